@@ -1,0 +1,27 @@
+PYTHON ?= python3
+BIN := .venv/bin
+HOST := .venv-host/bin
+
+export DO_NOT_TRACK := 1
+export AIRBYTE_OFFLINE_MODE := 1
+export DBT_SEND_ANONYMOUS_USAGE_STATS := false
+
+.PHONY: help dev host
+
+help: ## List the chores
+	@grep -hE '^[a-z-]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 16
+
+dev: .venv/ready ## Install the connector, the sandbox and the test tools in .venv
+
+host: .venv-host/ready ## Install PyAirbyte and dbt in .venv-host
+
+.venv/ready: pyproject.toml requirements/constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint requirements/constraints.txt --editable '.[dev]'
+	touch $@
+
+# PyAirbyte and the google-ads package pin different versions of OpenTelemetry, so they live apart.
+.venv-host/ready: requirements/host.txt requirements/host-constraints.txt
+	$(PYTHON) -m venv .venv-host
+	$(HOST)/pip install --quiet --constraint requirements/host-constraints.txt --requirement requirements/host.txt
+	touch $@

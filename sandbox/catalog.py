@@ -13,7 +13,7 @@ from sandbox.resources import FEED_TIMES, LOG_TIMES, SEGMENTING
 
 _REPORTING = re.compile(
     r"customer|campaign(_budget|_group)?|ad_group(_ad)?|asset_group|(accessible_)?bidding_strategy"
-    r"|conversion_action|video|shopping_product|experiment|(?!call_view).*_(view|insight|asset)"
+    r"|asset|conversion_action|video|shopping_product|experiment|(?!call_view).*_(view|insight|asset)"
 )
 _REFERENCE = re.compile(
     r"resource_name|.*labels|base_(campaign|ad_group)|client_customer|parent_geo_target|.*conversion_actions?"

@@ -6,10 +6,28 @@ export DO_NOT_TRACK := 1
 export AIRBYTE_OFFLINE_MODE := 1
 export DBT_SEND_ANONYMOUS_USAGE_STATS := false
 
-.PHONY: help dev host
+.PHONY: help dev host demo test lint format sandbox bench
 
 help: ## List the chores
 	@grep -hE '^[a-z-]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 16
+
+demo: dev host ## Sync a sandbox agency into DuckDB, correct it, and chart its spend
+	$(BIN)/python -m demo
+
+test: dev host ## Run every test
+	$(BIN)/pytest --numprocesses auto --dist worksteal
+
+lint: dev ## Check style, and the connector's types
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+format: dev ## Fix the style
+	$(BIN)/ruff check --fix
+	$(BIN)/ruff format
+
+sandbox: dev ## Serve a seeded agency on loopback, and write a config for it
+	$(BIN)/python -m sandbox --config-out secrets/sandbox.json
 
 dev: .venv/ready ## Install the connector, the sandbox and the test tools in .venv
 

@@ -1,0 +1,62 @@
+"""Ask Google what an account is, and which clients a manager has."""
+
+from datetime import date, datetime
+from zoneinfo import ZoneInfo
+
+import msgspec
+
+from source_google_ads.api.client import Client, Row
+from source_google_ads.api.errors import own_error
+from source_google_ads.gaql.query import Query
+from source_google_ads.resources.resource import own
+
+_ATTRIBUTES = "id descriptive_name time_zone currency_code manager test_account status"
+
+
+class Account(msgspec.Struct, frozen=True, array_like=True):
+    id: str
+    name: str = ""
+    time_zone: str = "UTC"
+    currency: str = ""
+    is_manager: bool = False
+    is_test: bool = False
+    login: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.id} ({self.name})" if self.name else self.id
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.time_zone)
+
+    def today(self, now: float) -> date:
+        return datetime.fromtimestamp(now, self.zone).date()
+
+
+def fetch_account(client: Client, account_id: str, login: str | None) -> Account:
+    rows = client.search_all(account_id, login, Query(own("customer", _ATTRIBUTES), "customer"))
+    if not rows:
+        raise own_error("CUSTOMER_NOT_FOUND", f"Google has no data on account {account_id}.")
+    return _account(rows[0]["customer"], login)
+
+
+def fetch_clients(client: Client, manager: Account) -> list[Account]:
+    """List the enabled and the test accounts under a manager, at any depth."""
+    login = manager.login or manager.id
+    query = Query(own("customer_client", _ATTRIBUTES), "customer_client")
+    listed = [row["customerClient"] for row in client.search_all(manager.id, login, query)]
+    # Test accounts are always CLOSED.
+    live = [_account(row, login) for row in listed if row.get("status") == "ENABLED" or row.get("testAccount")]
+    return [account for account in live if account.id != manager.id]
+
+
+def _account(row: Row, login: str | None) -> Account:
+    return Account(
+        id=str(row["id"]),
+        name=row.get("descriptiveName", ""),
+        time_zone=row.get("timeZone") or "UTC",
+        currency=row.get("currencyCode", ""),
+        is_manager=row.get("manager", False),
+        is_test=row.get("testAccount", False),
+        login=login,
+    )

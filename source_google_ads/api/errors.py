@@ -1,0 +1,224 @@
+"""The one table of errors: whom each touches, what to do about it, and what to tell the user."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from airbyte_cdk.models import FailureType
+from airbyte_cdk.utils.traced_exception import AirbyteTracedException
+
+
+class Scope(Enum):
+    REQUEST = auto()
+    POLL = auto()  # one stream of one account
+    ACCOUNT = auto()
+    STREAM = auto()
+    SOURCE = auto()
+
+
+class Action(Enum):
+    RETRY = auto()  # ask again after a back-off
+    NARROW = auto()  # ask for fewer days
+    RESTART = auto()  # run the query again from its first page
+    RENEW = auto()  # fetch a new access token, once
+    MOVE_START = auto()  # ask from a later day
+    WAIT = auto()  # sit out a short delay, or pause the scope for a long one
+    DEFER = auto()  # leave the work for a later sync
+    SKIP = auto()  # warn, and try again at the next poll
+    FAIL = auto()  # only the user can fix it
+
+
+class Rule(NamedTuple):
+    scope: Scope
+    action: Action
+    advice: str
+    # How long a WAIT lasts when Google names no delay; 0 backs off like a retry.
+    default_delay: float = 0
+
+
+_TABLE: dict[str, Rule] = {
+    # Credentials
+    """HTTP_401 OAUTH_TOKEN_EXPIRED OAUTH_TOKEN_INVALID OAUTH_TOKEN_REVOKED OAUTH_TOKEN_DISABLED
+    GOOGLE_ACCOUNT_COOKIE_INVALID authenticationError""": Rule(
+        Scope.SOURCE,
+        Action.RENEW,
+        "The access token is expired or not valid. Enter new credentials; a service account or a refresh token "
+        "renews itself.",
+    ),
+    "invalid_grant": Rule(
+        Scope.SOURCE,
+        Action.FAIL,
+        "The refresh token is expired or revoked: make a new one. Tokens last only 7 days while the OAuth consent "
+        "screen is in Testing.",
+    ),
+    "invalid_jwt": Rule(
+        Scope.SOURCE,
+        Action.FAIL,
+        "Google rejects the service account's key. Make a new key if it was deleted, and check this machine's clock.",
+    ),
+    "invalid_client unauthorized_client deleted_client tokenError": Rule(
+        Scope.SOURCE,
+        Action.FAIL,
+        "Check the credentials: client_id and client_secret must be those of the OAuth client that made the "
+        "refresh token, and that client or service account must still exist.",
+    ),
+    "ACCESS_TOKEN_SCOPE_INSUFFICIENT invalid_scope": Rule(
+        Scope.SOURCE, Action.FAIL, "Make a new token with the scope https://www.googleapis.com/auth/adwords."
+    ),
+    "NOT_ADS_USER": Rule(
+        Scope.SOURCE,
+        Action.FAIL,
+        "Add {user} as a user of the Google Ads account or its manager, under Admin > Access and security.",
+    ),
+    # The Cloud project
+    "SERVICE_DISABLED": Rule(
+        Scope.SOURCE, Action.FAIL, "Enable the Google Ads API in the credentials' Google Cloud project."
+    ),
+    "CLOUD_PROJECT_NOT_APPROVED_FOR_PRODUCTION DEVELOPER_TOKEN_NOT_APPROVED": Rule(
+        Scope.SOURCE,
+        Action.FAIL,
+        "The Cloud project has Test access, which reaches test accounts only. Apply for Explorer access or higher.",
+    ),
+    """PROJECT_DISABLED MISSING_TOS CLOUD_PROJECT_NOT_UNDER_ORGANIZATION SERVICE_ACCESS_DENIED
+    ORGANIZATION_NOT_APPROVED ORGANIZATION_NOT_RECOGNIZED""": Rule(
+        Scope.SOURCE,
+        Action.FAIL,
+        "The Cloud project is barred from the Google Ads API. Open that API's page in the Cloud console to accept "
+        "its terms and check the access level, or use another project's credentials.",
+    ),
+    "UNSUPPORTED_VERSION HTTP_404": Rule(
+        Scope.SOURCE, Action.FAIL, "Google no longer serves API {version}, it seems. Upgrade the connector."
+    ),
+    "INVALID_LOGIN_CUSTOMER_ID headerError": Rule(
+        Scope.SOURCE, Action.FAIL, "Set login_customer_id to the ten-digit id of a manager, or clear it."
+    ),
+    # Accounts
+    "TWO_STEP_VERIFICATION_NOT_ENROLLED ADVANCED_PROTECTION_NOT_ENROLLED": Rule(
+        Scope.ACCOUNT,
+        Action.SKIP,
+        "The account's admin demands 2-Step Verification or Advanced Protection. Turn it on for {user}.",
+    ),
+    "CUSTOMER_NOT_FOUND CLIENT_CUSTOMER_ID_INVALID INVALID_CUSTOMER_ID": Rule(
+        Scope.ACCOUNT,
+        Action.SKIP,
+        "No account has this id. Check customer_id; a new account takes some minutes.",
+    ),
+    "USER_PERMISSION_DENIED INVALID_LOGIN_CUSTOMER_ID_SERVING_CUSTOMER_ID_COMBINATION HTTP_403": Rule(
+        Scope.ACCOUNT,
+        Action.SKIP,
+        "If the account is reached through a manager, set login_customer_id to that manager's id. Otherwise add "
+        "{user} as a user of the account.",
+    ),
+    """CUSTOMER_NOT_ENABLED INCOMPLETE_SIGNUP ACTION_NOT_PERMITTED_FOR_SUSPENDED_ACCOUNT
+    ACCESS_DENIED_FOR_ACCOUNT_TYPE""": Rule(
+        Scope.ACCOUNT,
+        Action.SKIP,
+        "The account is cancelled, suspended, unfinished or not a Google Ads account. Reactivate it, or list it "
+        "in excluded_customer_ids.",
+    ),
+    "ACTION_NOT_PERMITTED authorizationError": Rule(
+        Scope.POLL,
+        Action.SKIP,
+        "Give {user} a higher role in the account, or deselect the stream. If Google speaks of test accounts, "
+        "apply for Explorer access or higher.",
+    ),
+    "REQUESTED_METRICS_FOR_MANAGER": Rule(
+        Scope.POLL, Action.SKIP, "A manager has no metrics. Set include_client_accounts to read its clients."
+    ),
+    "METRIC_ACCESS_DENIED": Rule(
+        Scope.STREAM,
+        Action.SKIP,
+        "Google offers a metric in this query only to callers on its allow-list. Remove it, or ask Google for access.",
+    ),
+    # Quota
+    "RESOURCE_EXHAUSTED": Rule(
+        Scope.SOURCE,
+        Action.WAIT,
+        "The Cloud project's quota is spent. Set daily_operations_budget to what its access level allows (2880 on "
+        "Explorer), less what other tools use.",
+        default_delay=3600,
+    ),
+    "ACCOUNT_RESOURCE_EXHAUSTED": Rule(
+        Scope.ACCOUNT, Action.WAIT, "The account's own quota is spent; it catches up afterwards.", 3600
+    ),
+    "RESOURCE_TEMPORARILY_EXHAUSTED HTTP_429 quotaError": Rule(
+        Scope.SOURCE, Action.WAIT, "Google's rate limit was hit. Lower num_workers if this recurs."
+    ),
+    "EXCESSIVE_SHORT_TERM_QUERY_RESOURCE_CONSUMPTION": Rule(
+        Scope.STREAM,
+        Action.WAIT,
+        "Google finds this query costly. Raise report_interval if this recurs.",
+        300,
+    ),
+    "EXCESSIVE_LONG_TERM_QUERY_RESOURCE_CONSUMPTION": Rule(
+        Scope.STREAM,
+        Action.WAIT,
+        "Google finds this query costly. Raise report_interval or simplify it.",
+        3600,
+    ),
+    "BUDGET_SPENT": Rule(
+        Scope.SOURCE, Action.DEFER, "Raise daily_operations_budget if the project's access level allows more."
+    ),
+    # Passing faults
+    "INTERNAL_ERROR TRANSIENT_ERROR HTTP_5XX BROKEN_REPLY internalError": Rule(
+        Scope.REQUEST, Action.RETRY, "The fault is on Google's side or on the way. The next sync catches up."
+    ),
+    "UNREACHABLE": Rule(
+        Scope.REQUEST,
+        Action.RETRY,
+        "Check this machine's network, proxy and firewall. The next sync catches up.",
+    ),
+    "DEADLINE_EXCEEDED HTTP_504 HTTP_408 TIMED_OUT": Rule(
+        Scope.REQUEST, Action.NARROW, "Google was too slow. Raise request_timeout_ms if this recurs."
+    ),
+    "EXPIRED_PAGE_TOKEN INVALID_PAGE_TOKEN REPEATED_PAGE_TOKEN": Rule(
+        Scope.REQUEST, Action.RESTART, "Google lost its place in the result. The next sync catches up."
+    ),
+    # Queries
+    "REQUESTED_DATE_GRANULARITY_NOT_SUPPORTED INVALID_DATE START_DATE_TOO_OLD DATE_TOO_OLD": Rule(
+        Scope.STREAM, Action.MOVE_START, "Google no longer keeps these days. Set a later start_date."
+    ),
+    "HTTP_4XX": Rule(
+        Scope.STREAM,
+        Action.FAIL,
+        "Fix the custom query as Google says. If the stream is a built-in one, deselect it and upgrade the connector.",
+    ),
+}
+RULES = {code: rule for codes, rule in _TABLE.items() for code in codes.split()}
+METRIC_DENIED = "METRIC_ACCESS_DENIED"
+
+
+class ApiError(AirbyteTracedException):
+    """A request that failed, with the rule for it and a message fit for the user."""
+
+    def __init__(self, code: str, rule: Rule, message: str, delay: float | None = None) -> None:
+        self.code = code
+        self.rule = rule
+        self.delay = rule.default_delay if delay is None else delay
+        passing = rule.scope is Scope.REQUEST or rule.action in (Action.WAIT, Action.DEFER)
+        failure_type = FailureType.transient_error if passing else FailureType.config_error
+        super().__init__(message, message, failure_type)
+
+    @property
+    def postpones(self) -> bool:
+        """Tell whether quota, not a fault, is what stands in the way."""
+        return self.rule.action in (Action.WAIT, Action.DEFER)
+
+    @property
+    def is_fault(self) -> bool:
+        """Tell a fault from a refusal or a pause, which an incremental sync only warns of."""
+        return not self.postpones and self.rule.action is not Action.SKIP
+
+    @property
+    def is_fatal(self) -> bool:
+        """Tell whether no request at all can succeed until the user acts."""
+        return self.rule.scope is Scope.SOURCE and not self.postpones
+
+
+def own_error(code: str, what_happened: str) -> ApiError:
+    """Make an error that Google did not word."""
+    return ApiError(code, RULES[code], f"{what_happened} {RULES[code].advice}")
+
+
+def rule_for(code: str) -> Rule:
+    """Look up a code that state remembers; one that is not in the table held back a single poll."""
+    return RULES.get(code) or RULES["authorizationError"]

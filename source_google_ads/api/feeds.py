@@ -1,0 +1,81 @@
+"""Page through the two change feeds, which cut silently at 10,000 rows and have no second page."""
+
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime, timedelta
+
+from source_google_ads.api.client import Row
+from source_google_ads.gaql.query import Query
+from source_google_ads.records.paths import values_at
+
+FEED_LIMIT = 10_000
+Search = Callable[[Query], list[Row]]
+# Asked for the rows of an instant that filled a whole reply, which no time filter can split.
+OnCrowd = Callable[[str, list[Row]], list[Row]]
+
+
+def feed_pages(
+    search: Search, query: Query, time_field: str, earliest: str, latest: str, on_crowd: OnCrowd
+) -> Iterator[list[Row]]:
+    """Yield each row of a time range once, newest first."""
+    while latest >= earliest:
+        bounded = query.where(time_field, ">=", earliest).where(time_field, "<=", latest)
+        rows = search(bounded.newest_first(time_field).limited(FEED_LIMIT))
+        if len(rows) < FEED_LIMIT:
+            yield rows
+            return
+        times = values_at(rows, time_field)
+        cut = times[-1]
+        if times[0] == cut:
+            yield on_crowd(cut, rows)
+            latest = _text(datetime.fromisoformat(cut) - timedelta(microseconds=1))
+        else:
+            # The cut may have split the last instant, so that one is asked for again.
+            yield rows[: times.index(cut)]
+            latest = end_of(cut)
+
+
+def end_of(time: str) -> str:
+    """Give the last microsecond that a time may stand for.
+
+    >>> end_of("2026-01-31 08:00:00")
+    '2026-01-31 08:00:00.999999'
+    """
+    return time if "." in time else f"{time}.999999"
+
+
+def split_crowd(search: Search, query: Query, rows: list[Row], splitters: Sequence[str]) -> tuple[list[Row], bool]:
+    """Complete a reply that was cut by splitting on other fields, and say whether that got every row."""
+    name = f"{query.resource}.resource_name"
+    found = dict(zip(values_at(rows, name), rows, strict=True))
+    if len(rows) < FEED_LIMIT:
+        return rows, True
+    if not splitters:
+        # Nothing else tells the rows apart, so exclude those in hand, as far as a list may go.
+        while len(rows) == FEED_LIMIT and len(found) <= 2 * FEED_LIMIT:
+            rows = search(query.where(name, "NOT IN", *found).limited(FEED_LIMIT))
+            known = len(found)
+            found.update(zip(values_at(rows, name), rows, strict=True))
+            if len(found) == known:
+                break
+        return list(found.values()), len(rows) < FEED_LIMIT
+
+    field = splitters[0]
+    column = values_at(rows, field)
+    if None in column:
+        return split_crowd(search, query, rows, splitters[1:])
+    seen = sorted(set(column))
+    halves = [half for half in (seen[::2], seen[1::2]) if half]
+    parts = [(query.where(field, "IN", *half), splitters if len(half) > 1 else splitters[1:]) for half in halves]
+    whole = True
+    for part, remaining in (*parts, (query.where(field, "NOT IN", *seen), splitters)):
+        same_rows = len(seen) == 1 and part is parts[0][0]
+        part_rows, complete = split_crowd(
+            search, part, rows if same_rows else search(part.limited(FEED_LIMIT)), remaining
+        )
+        found.update(zip(values_at(part_rows, name), part_rows, strict=True))
+        whole = whole and complete
+    return list(found.values()), whole
+
+
+def _text(time: datetime) -> str:
+    return time.isoformat(" ", "microseconds")

@@ -1,0 +1,95 @@
+"""Turn Google's error replies, in each of their shapes, into entries of the error table."""
+
+from typing import Any
+
+import msgspec
+
+from source_google_ads.api.errors import RULES, ApiError
+
+_MOST_CHARACTERS = 1000
+
+
+class _Quota(msgspec.Struct, rename="camel"):
+    rate_scope: str = ""
+    retry_delay: str = ""
+
+
+class _Extras(msgspec.Struct, rename="camel"):
+    quota_error_details: _Quota = msgspec.field(default_factory=_Quota)
+    unpublished_error_code: str = ""
+
+
+class _Error(msgspec.Struct, rename="camel"):
+    error_code: dict[str, str] = {}
+    message: str = ""
+    details: _Extras = msgspec.field(default_factory=_Extras)
+
+
+class _Detail(msgspec.Struct, rename="camel"):
+    """A GoogleAdsFailure, or the front end's ErrorInfo or RetryInfo."""
+
+    errors: list[_Error] = []
+    request_id: str = ""
+    reason: str = ""
+    retry_delay: str = ""
+
+
+class _Status(msgspec.Struct):
+    code: int = 0
+    message: str = ""
+    details: list[_Detail] = []
+
+
+class _Reply(msgspec.Struct):
+    error: _Status | None = None
+
+
+def read_refusal(status: int, body: bytes, account: str | None, **names: str) -> ApiError:
+    """Classify a failed API request; `names` fill the blanks in the advice."""
+    reply = _status_in(body)
+    status = reply.code or status
+    errors = [error for detail in reply.details for error in detail.errors]
+    codes = [error.details.unpublished_error_code or code for error in errors for code in error.error_code.values()]
+    codes += [detail.reason for detail in reply.details if detail.reason]
+    families = [family for error in errors for family in error.error_code]
+    by_status = [f"HTTP_{status}", "HTTP_4XX" if 400 <= status < 500 else "HTTP_5XX"]
+    key = next(key for key in (*codes, *families, *by_status) if key in RULES)
+    code = key if key in codes else next(iter(codes), f"HTTP {status}")
+
+    quotas = [error.details.quota_error_details for error in errors]
+    if key == "RESOURCE_EXHAUSTED" and any(quota.rate_scope == "ACCOUNT" for quota in quotas):
+        key = "ACCOUNT_RESOURCE_EXHAUSTED"
+    rule = RULES[key]
+    if rule is RULES["HTTP_429"] and any(quota.rate_scope == "ACCOUNT" for quota in quotas):
+        rule = rule._replace(scope=RULES["ACCOUNT_RESOURCE_EXHAUSTED"].scope)
+    delays = [*(quota.retry_delay for quota in quotas), *(detail.retry_delay for detail in reply.details)]
+
+    said = " ".join(dict.fromkeys(error.message for error in errors)) or reply.message
+    request_id = next((detail.request_id for detail in reply.details if detail.request_id), "")
+    message = (
+        f"Google answered {code}"
+        + (f" for account {account}" if account else "")
+        + (f" (request {request_id})" if request_id else "")
+        + (f': "{said[:_MOST_CHARACTERS]}"' if said else ".")
+    )
+    delay = max((float(delay.removesuffix("s")) for delay in delays if delay), default=None)
+    return ApiError(code, rule, f"{message} {rule.advice.format(**names)}", delay)
+
+
+def _status_in(body: bytes) -> _Status:
+    try:
+        reply = msgspec.json.decode(body, type=_Reply | list[_Reply])
+    except msgspec.DecodeError:
+        return _Status()  # HTML from a proxy or a front end
+    replies = reply if isinstance(reply, list) else [reply]
+    return next((each.error for each in replies if each.error), _Status())
+
+
+def read_token_refusal(reply: Any, is_service_account: bool) -> ApiError:
+    """Classify a refusal by the token endpoint."""
+    fields = reply if isinstance(reply, dict) else {}
+    code = str(fields.get("error", "an error"))[:100]
+    key = "invalid_jwt" if is_service_account and code == "invalid_grant" else code
+    rule = RULES[key if key.islower() and key in RULES else "tokenError"]
+    said = str(fields.get("error_description", ""))[:_MOST_CHARACTERS]
+    return ApiError(code, rule, f'Google\'s token endpoint answered {code}: "{said}" {rule.advice}')

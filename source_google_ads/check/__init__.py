@@ -1,0 +1,89 @@
+"""The connection test: prove the credentials, accounts and queries, and explain whatever is wrong."""
+
+import logging
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+from airbyte_cdk.models import FailureType
+
+from source_google_ads.api.client import Client
+from source_google_ads.api.errors import ApiError
+from source_google_ads.api.fields import fetch_fields, sunset_warnings
+from source_google_ads.api.quota import Quota
+from source_google_ads.check.accounts import prove_accounts
+from source_google_ads.check.forecast import forecast
+from source_google_ads.check.probes import probe
+from source_google_ads.config import Config, read_config
+from source_google_ads.config.form import Findings
+from source_google_ads.problems import ConfigError
+from source_google_ads.records.layout import Shape
+from source_google_ads.resources.custom import surprises
+from source_google_ads.resources.resource import Resource
+from source_google_ads.streams.shapes import field_problems
+
+logger = logging.getLogger("airbyte")
+
+MOST_OPERATIONS = 60
+
+
+def check_connection(typed: Mapping[str, Any]) -> str:
+    """Say what was proved, or raise with every problem found."""
+    findings = Findings()
+    try:
+        config = read_config(typed, findings)
+    except ConfigError as error:
+        raise ConfigError(*error.problems, *findings.warnings) from None
+    client = Client(config, Quota(MOST_OPERATIONS + len(config.custom_queries)))
+    proved, will_pass = [], False
+    try:
+        proved = _test(config, client, findings)
+    except ApiError as error:
+        if error.postpones:
+            # A failed test would block every stream, and a sync knows how to wait.
+            findings.warnings.append(f"The test stopped early. {error}")
+        else:
+            will_pass = error.failure_type is FailureType.transient_error and not findings.problems
+            findings.problems.append(str(error))
+
+    warnings = list(dict.fromkeys(findings.warnings))
+    for warning in warnings:
+        logger.warning("%s", warning)
+    closing = [
+        *(f"Warning: {warning}" for warning in warnings),
+        f"The test spent {client.quota.spent} operations.",
+    ]
+    if findings.problems:
+        failure = ConfigError(*findings.problems, *closing)
+        failure.failure_type = FailureType.transient_error if will_pass else failure.failure_type
+        raise failure
+    logger.info("%s", "\n".join([*proved, closing[-1]]))
+    return "\n".join([*proved, *closing])
+
+
+def _test(config: Config, client: Client, findings: Findings) -> list[str]:
+    now = time.time()
+    findings.warnings += sunset_warnings(config.api_version, datetime.fromtimestamp(now, UTC).date())
+    findings.warnings += [surprise for resource in config.custom_queries for surprise in surprises(resource)]
+    custom = _valid_custom_queries(config, client, findings)
+    sample = prove_accounts(config, client, findings, int(now))
+    if not sample.readable:
+        return []
+    return [
+        f"Connected to {', '.join(map(str, sample.readable))}.",
+        *probe([*custom, *config.resources], sample, config, client, findings, now),
+        forecast(config, sample, findings),
+    ]
+
+
+def _valid_custom_queries(config: Config, client: Client, findings: Findings) -> list[Resource]:
+    fields = fetch_fields(client) if config.custom_queries else {}
+    valid = []
+    for resource in config.custom_queries:
+        if problems := field_problems(resource, fields):
+            findings.problems += problems
+        else:
+            valid.append(replace(resource, query=Shape.of(resource.query, fields).spelled(resource.query)))
+    return valid

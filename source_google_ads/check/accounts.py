@@ -1,0 +1,85 @@
+"""Try a sample of the accounts, and answer a wrong id with the ones that can be reached."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from source_google_ads.api.accounts import Account, fetch_account
+from source_google_ads.api.client import Client
+from source_google_ads.api.directory import Directory
+from source_google_ads.api.errors import RULES, Action, ApiError
+from source_google_ads.config import Config
+from source_google_ads.config.form import Findings
+
+MOST_ACCOUNTS = 10
+_MOST_LISTED = 30
+_INACTIVE = RULES["CUSTOMER_NOT_ENABLED"]
+
+
+class Sample(NamedTuple):
+    readable: list[Account]
+    known: list[Account]
+    unsampled_ids: list[str]
+
+
+def prove_accounts(config: Config, client: Client, findings: Findings, now: int) -> Sample:
+    directory = Directory(config, {})
+    ids = sorted(directory.ids_for([]), key=lambda each: not config.shard.holds(each))
+    # Managers must leave room in the sample for their clients.
+    roots = ids[: MOST_ACCOUNTS // 2 if config.include_client_accounts else MOST_ACCOUNTS]
+    directory.look_up(client, roots, now, every_shard=True)
+    findings.warnings += directory.warnings()
+    if roots == ids:
+        findings.problems += directory.problems(config.offered)
+
+    errors = dict(directory.errors)
+    readable = [account for account in directory.accounts if account.id in directory.listings]
+    clients = [account for account in directory.accounts if not (account.is_manager or account in readable)]
+    clients.sort(key=lambda account: not config.shard.holds(account.id))
+    tried = clients[: MOST_ACCOUNTS - len(roots)]
+    for account in tried:
+        try:
+            readable.append(fetch_account(client, account.id, account.login))
+        except ApiError as error:
+            if error.is_fatal:
+                raise
+            errors[account.id] = error
+
+    has_client = any(not account.is_manager for account in readable)
+    untried = len(ids) - len(roots) + len(clients) - len(tried)
+    if errors and not has_client:
+        _raise_if_unproved(errors)
+    # Dead accounts at the head of a long list say nothing about the rest.
+    passes = has_client or (untried and all(error.rule is _INACTIVE for error in errors.values()))
+    report = findings.warnings if passes else findings.problems
+    report += [f"Account {account_id} cannot be read. {error}" for account_id, error in errors.items()]
+    if any(error.rule.action is Action.SKIP and error.rule is not _INACTIVE for error in errors.values()):
+        with suppress(ApiError):
+            report.append(_reachable(client, readable, MOST_ACCOUNTS - len(roots) - len(tried)))
+    return Sample(readable, directory.accounts, ids[len(roots) :])
+
+
+def _raise_if_unproved(errors: Mapping[str, ApiError]) -> None:
+    """Raise if it was an outage or quota, not the accounts, that kept them from being read."""
+    for error in sorted(errors.values(), key=lambda error: error.postpones):
+        if error.rule.action is not Action.SKIP:
+            raise error
+
+
+def _reachable(client: Client, readable: list[Account], most_look_ups: int) -> str:
+    ids = client.accessible_accounts()
+    if not ids:
+        return "The credentials are a user of no Google Ads account. Add them under Admin > Access and security."
+    named = {account.id: account for account in readable}
+    for account_id in [each for each in ids if each not in named][:most_look_ups]:
+        with suppress(ApiError):
+            named[account_id] = fetch_account(client, account_id, None)
+    shown = [
+        f"{'manager ' if named[each].is_manager else ''}{named[each]}" if each in named else each
+        for each in sorted(ids, key=lambda each: each not in named)[:_MOST_LISTED]
+    ]
+    more = f" and {len(ids) - len(shown):,} more" if len(ids) > len(shown) else ""
+    return (
+        f"The credentials directly reach {', '.join(shown)}{more}. For a client of a manager among these, set "
+        "login_customer_id to that manager."
+    )

@@ -1,0 +1,101 @@
+"""Run each chosen query for yesterday, as far as the test's operations go."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from source_google_ads.api.accounts import Account
+from source_google_ads.api.client import Client
+from source_google_ads.api.errors import Action, ApiError
+from source_google_ads.check.accounts import Sample
+from source_google_ads.config import Config
+from source_google_ads.config.form import Findings
+from source_google_ads.gaql.query import Query
+from source_google_ads.resources.resource import Kind, Resource
+from source_google_ads.streams.log import over_times
+from source_google_ads.streams.report import over_days
+from source_google_ads.sync.days import Span, day_text
+
+TRACKED_ROWS = 125_000
+
+
+def probe(
+    resources: Sequence[Resource],
+    sample: Sample,
+    config: Config,
+    client: Client,
+    findings: Findings,
+    now: float,
+) -> list[str]:
+    """Say what each probe found, and note what failed."""
+
+    def count(pair: tuple[Resource, Account]) -> int | ApiError:
+        resource, account = pair
+        try:
+            return client.count_rows(account.id, account.login, _query(resource, _yesterday(account, now)))
+        except ApiError as error:
+            return error
+
+    pairs = list(_pairs(resources, sample, config))[: int(client.quota.limit - client.quota.spent)]
+    with ThreadPoolExecutor(config.num_workers) as pool:
+        outcomes = list(pool.map(count, pairs))
+
+    counts: dict[str, list[str]] = {}
+    window_rows: dict[Resource, int] = {}
+    for (resource, account), outcome in zip(pairs, outcomes, strict=True):
+        if isinstance(outcome, ApiError):
+            _note_failure(resource, outcome, findings)
+        elif resource.kind is Kind.REPORT:
+            day = day_text(_yesterday(account, now).first)
+            counts.setdefault(resource.name, []).append(f"{outcome} rows for {day} in account {account.id}")
+            days = 1 + (resource.lookback_days or config.conversion_window_days)
+            window_rows[resource] = window_rows.get(resource, 0) + outcome * days
+        elif resource.is_custom:
+            counts[resource.name] = [f"{outcome} rows in account {account.id}"]
+    findings.warnings += [
+        f"{resource.name} has about {rows:,} rows in its window, and over {TRACKED_ROWS:,} may be too large for "
+        "row-level tracking. A changed day is then sent again whole: count only the rows with the greatest "
+        "revision of their account and day."
+        for resource, rows in window_rows.items()
+        if rows > TRACKED_ROWS
+    ]
+    return [f"{name}: {', '.join(found)}." for name, found in counts.items()]
+
+
+def _pairs(resources: Sequence[Resource], sample: Sample, config: Config) -> Iterator[tuple[Resource, Account]]:
+    """List the probes by worth: each resource once, custom queries and reports first, then other accounts' reports."""
+    clients = [account for account in sample.readable if not account.is_manager]
+    known = {account.id: account for account in sample.known}
+    for resource in sorted(resources, key=lambda each: (not each.is_custom, each.kind is not Kind.REPORT)):
+        if own := resource.customer_id:
+            yield resource, known.get(own) or Account(own, login=config.login_customer_id)
+        elif accounts := clients or (sample.readable if resource.includes_managers else []):
+            yield resource, accounts[0]
+    for account in clients[1:]:
+        yield from ((each, account) for each in resources if each.kind is Kind.REPORT and not each.is_custom)
+
+
+def _yesterday(account: Account, now: float) -> Span:
+    day = account.today(now).toordinal() - 1
+    return Span(day, day)
+
+
+def _query(resource: Resource, day: Span) -> Query:
+    if resource.kind is Kind.REPORT:
+        return over_days(resource.query, day)
+    if resource.kind is Kind.AS_WRITTEN:
+        return resource.query
+    query = over_times(resource, day) if resource.kind is Kind.LOG else resource.query
+    return query if resource.is_custom else query.limited(1)
+
+
+def _note_failure(resource: Resource, error: ApiError, findings: Findings) -> None:
+    is_invalid = error.rule.action in (Action.FAIL, Action.MOVE_START) or error.code == "REQUESTED_METRICS_FOR_MANAGER"
+    if error.is_fatal:
+        findings.problems.append(str(error))
+    elif resource.is_custom and is_invalid:
+        findings.problems.append(f"{resource.label}: {error}")
+    elif error.postpones:
+        if error.code != "BUDGET_SPENT":  # the test's own limit, which retries may reach
+            findings.warnings.append(f"Not every query was tried. {error}")
+    else:
+        findings.warnings.append(f"{resource.label} could not be read. {error}")

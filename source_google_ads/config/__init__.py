@@ -1,0 +1,147 @@
+"""The config as one typed, frozen value."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any, Literal
+
+from google.auth.credentials import Credentials
+
+from source_google_ads.config import values
+from source_google_ads.config.credentials import read_credentials
+from source_google_ads.config.form import Findings, Schema, specification
+from source_google_ads.config.queries import read_queries
+from source_google_ads.problems import ConfigError, did_you_mean, quoted
+from source_google_ads.resources import BUILT_IN, PRESETS, SYNC_STATUS, matching
+from source_google_ads.resources.resource import Kind, Resource
+
+MOST_ACCOUNT_IDS = 20_000
+Start = date | Literal["today"]
+
+
+@dataclass(frozen=True)
+class Config:
+    credentials: Credentials = field(repr=False)
+    customer_ids: tuple[str, ...]
+    excluded_customer_ids: frozenset[str]
+    login_customer_id: str | None
+    include_client_accounts: bool
+    resources: tuple[Resource, ...]
+    custom_queries: tuple[Resource, ...]
+    conversion_window_days: int
+    start_date: date | None
+    end_date: date | None
+    start_positions: Mapping[str, Start]
+    entity_interval: float
+    report_interval: float
+    reread_interval: float
+    daily_operations_budget: int
+    shard: values.Shard
+    omitted_as_null: bool
+    client_keys: Mapping[str, str]
+    api_version: str
+    num_workers: int
+    request_timeout_ms: int
+    max_retries: int
+    retry_backoff_ms: int
+
+    @property
+    def offered(self) -> tuple[Resource, ...]:
+        return (*self.resources, *self.custom_queries)
+
+    def interval_of(self, resource: Resource) -> float:
+        """Give the least seconds between two polls of a resource."""
+        if resource.same_in_every_account and self.reread_interval:
+            return max(self.reread_interval, 7 * 86400)
+        by_kind = {Kind.ENTITY: self.entity_interval, Kind.REREAD: self.reread_interval, Kind.AS_WRITTEN: 0}
+        return by_kind.get(resource.kind, self.report_interval)
+
+
+def read_config(typed: Mapping[str, Any], findings: Findings) -> Config:
+    """Read what is sound and note the rest; raise only if no account could be asked for."""
+    schema = specification()["connectionSpecification"]
+    options = schema["properties"]
+    form = findings.fill(typed, schema)
+
+    def parsed(key: str, parse: Any) -> Any:
+        return findings.read(key, parse, form[key])
+
+    def ids(key: str) -> list[str]:
+        texts = form[key] if isinstance(form[key], list) else [form[key]]
+        return [found for text in texts for found in findings.read(key, values.account_ids, text) or ()]
+
+    credentials = None
+    if form["credentials"] is not None:
+        credentials = read_credentials(form["credentials"], options["credentials"], findings)
+    customer_ids = tuple(dict.fromkeys(ids("customer_id") + ids("additional_customer_ids")))
+    login_customer_id = parsed("login_customer_id", values.account_id)
+    custom = read_queries(form["custom_queries"], options["custom_queries"]["items"], findings)
+    streams = [*BUILT_IN, *(resource.name for resource in custom), SYNC_STATUS]
+    selectors = form["resources"] or ([] if form["custom_queries"] else options["resources"]["default"])
+    chosen = {
+        name
+        for selector in _entries(selectors)
+        for name in findings.read("resources", lambda text: _streams(text, streams), selector) or ()
+    }
+    start_date, end_date = parsed("start_date", values.day), parsed("end_date", values.day)
+    if start_date and end_date and start_date > end_date:
+        findings.problems.append(f"start_date {start_date} is after end_date {end_date}. Swap or clear them.")
+    settings = {
+        "excluded_customer_ids": frozenset(ids("excluded_customer_ids")),
+        "start_positions": _start_positions(form["start_positions"], streams, findings),
+        "shard": parsed("shard", values.shard) or values.Shard(),
+        "client_keys": _client_keys(form["client_keys"], options["client_keys"]["items"], findings),
+        **{key: parsed(key, values.seconds) or 0 for key in options if key.endswith("_interval")},
+        **{key: int(form[key]) for key, option in options.items() if option["type"] == "integer"},
+        **{key: form[key] for key in ("include_client_accounts", "omitted_as_null", "api_version")},
+    }
+    if len(customer_ids) > MOST_ACCOUNT_IDS:
+        raise ConfigError(f"customer_id: there are over {MOST_ACCOUNT_IDS:,} ids. Give their manager instead.")
+    if credentials is None or not customer_ids:
+        raise ConfigError(*findings.problems or ["customer_id: it holds no id. An id has ten digits."])
+    return Config(
+        credentials=credentials,
+        customer_ids=customer_ids,
+        login_customer_id=login_customer_id,
+        resources=tuple(resource for name, resource in BUILT_IN.items() if name in chosen),
+        custom_queries=tuple(custom),
+        start_date=start_date,
+        end_date=end_date,
+        **settings,
+    )
+
+
+def _entries(texts: Iterable[str]) -> list[str]:
+    return [entry.strip() for text in texts for entry in re.split(r"[,;\r\n]", text) if entry.strip()]
+
+
+def _streams(text: str, streams: Collection[str]) -> list[str]:
+    selector = values.selector(text)
+    if len(selector) <= 100 and (names := matching(selector, streams)):
+        return names
+    hint = did_you_mean(selector, [*streams, *PRESETS]) or f" The presets are: {', '.join(PRESETS)}."
+    raise ValueError(f"{quoted(text)} matches no stream or preset.{hint}")
+
+
+def _start_positions(texts: Iterable[str], streams: Collection[str], findings: Findings) -> dict[str, Start]:
+    def position(entry: str) -> tuple[list[str], Start]:
+        name, equals, start = map(str.strip, entry.partition("="))
+        if not equals:
+            raise ValueError(f"{quoted(entry)} is not name=date. Write, say, keyword_view=2026-01-31.")
+        return _streams(name, streams), "today" if start.lower() == "today" else values.day(start)
+
+    read = [found for entry in _entries(texts) if (found := findings.read("start_positions", position, entry))]
+    # The entry that names the fewest streams is the most specific, and wins.
+    read.sort(key=lambda found: -len(found[0]))
+    return {name: start for names, start in read for name in names}
+
+
+def _client_keys(entries: Iterable[Mapping[str, Any]], schema: Schema, findings: Findings) -> dict[str, str]:
+    keys: dict[str, str] = {}
+    for number, entry in enumerate(entries):
+        pair = findings.fill(entry, schema, f"client_keys[{number}].")
+        for account in findings.read("client_keys", values.account_ids, pair["customer_id"]) or ():
+            if keys.setdefault(account, pair["client_key"]) != pair["client_key"]:
+                findings.problems.append(f"client_keys: account {account} has two keys. Keep one.")
+    return keys

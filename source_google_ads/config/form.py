@@ -1,0 +1,105 @@
+"""The form in spec.yaml, which is the one home of each option's type, range and default."""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import cache
+from importlib.resources import files
+from typing import Any, TypeVar
+
+import yaml
+from jsonschema import Draft7Validator, ValidationError
+
+from source_google_ads.config.values import trimmed
+from source_google_ads.problems import did_you_mean, quoted
+
+T = TypeVar("T")
+Schema = Mapping[str, Any]
+
+_TYPE_NAMES = {"integer": "a whole number", "boolean": "true or false", "array": "a list", "string": "text"}
+_KEYS_OF_OTHER_CONNECTORS = {
+    "developer_token": " Google no longer uses developer tokens: remove it.",
+    "customer_status_filter": " include_client_accounts reads the enabled clients.",
+    "table_name": " Did you mean name?",
+}
+
+
+@cache
+def specification() -> dict[str, Any]:
+    loaded: dict[str, Any] = yaml.safe_load(files("source_google_ads").joinpath("spec.yaml").read_bytes())
+    return loaded
+
+
+class Findings:
+    """Collects what is wrong with a config, so that all of it is reported at once."""
+
+    def __init__(self) -> None:
+        self.problems: list[str] = []
+        self.warnings: list[str] = []
+
+    def read(self, place: str, parse: Callable[[Any], T], value: Any) -> T | None:
+        """Parse a value that may be unset, noting a refusal."""
+        try:
+            return None if value is None else parse(value)
+        except ValueError as error:
+            self.problems.append(f"{place}: {error}")
+            return None
+
+    def fill(self, typed: Mapping[str, Any], schema: Schema, place: str = "") -> dict[str, Any]:
+        """Give each option of a form its tidied value, or its default where it is blank or wrong."""
+        options = schema["properties"]
+        for key in typed:
+            if key not in options and not key.startswith("_"):
+                hint = _KEYS_OF_OTHER_CONNECTORS.get(key) or did_you_mean(key.lower(), options)
+                self.warnings.append(f"The config key {quoted(place + key)} is unknown and is ignored.{hint}")
+        values = {}
+        for key, option in options.items():
+            value = _tidied(typed.get(key), option)
+            error = None if value is None else next(Draft7Validator(_outline(option)).iter_errors(value), None)
+            if error:
+                self.problems.append(f"{place}{key}: {_describe(error)}")
+            elif value is None and key in schema.get("required", ()):
+                self.problems.append(f"{place}{key} is missing. Fill in {quoted(option.get('title', key))}.")
+            values[key] = option.get("default") if error or value is None else value
+        return values
+
+
+def _outline(option: Schema) -> Schema:
+    """Keep the checks of one level; nested forms are filled on their own."""
+    kept = {key: option[key] for key in ("type", "enum", "minimum", "maximum", "maxItems") if key in option}
+    return {**kept, "items": _outline(option["items"])} if "items" in option else kept
+
+
+def _tidied(value: Any, option: Schema) -> Any:
+    kind = option["type"]
+    if isinstance(value, list) and "items" in option:
+        return [item for item in (_tidied(item, option["items"]) for item in value) if item is not None]
+    if type(value) is int and kind == "string":
+        return str(value)
+    if not isinstance(value, str):
+        return value
+    # A query's strings are the user's own, down to the invisible characters.
+    text = value.strip() if option.get("multiline") else trimmed(value)
+    if not text:
+        return None
+    if kind == "integer" and re.fullmatch(r"-?[0-9]{1,12}|[0-9]{1,3}(,[0-9]{3}){1,3}", text):
+        return int(text.replace(",", ""))
+    if kind == "boolean" and text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    if kind == "array" and option["items"]["type"] == "string":
+        return [text]
+    return text.lower() if "enum" in option else text
+
+
+def _describe(error: ValidationError) -> str:
+    """Word an error without its value, which may be a secret."""
+    limit: Any = error.validator_value
+    match str(error.validator):
+        case "minimum" | "maximum":
+            bounds: Any = error.schema
+            return f"it must be from {bounds['minimum']} to {bounds['maximum']}."
+        case "maxItems":
+            return f"it has over {limit} entries. Split them over several connections."
+        case "enum":
+            return f"it must be one of: {', '.join(limit)}."
+    wanted = _TYPE_NAMES.get(limit if isinstance(limit, str) else limit[0], "an object")
+    return f"{'each entry' if error.path else 'it'} must be {wanted}."

@@ -1,0 +1,52 @@
+"""Read the `custom_queries` option."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from source_google_ads.config.form import Findings, Schema
+from source_google_ads.config.values import account_id
+from source_google_ads.gaql.parse import parse, parse_parts
+from source_google_ads.gaql.query import Query
+from source_google_ads.problems import quoted
+from source_google_ads.resources.custom import custom_resource, refusals
+from source_google_ads.resources.resource import Resource
+
+# With `custom_` before it, a name must fit the 63 characters of a PostgreSQL table name.
+_NAME = re.compile(r"[A-Za-z0-9_]{1,56}")
+
+
+def read_queries(entries: Sequence[Mapping[str, Any]], schema: Schema, findings: Findings) -> list[Resource]:
+    """Read the queries that are sound, and note what is wrong with the rest."""
+    resources, taken = [], set()
+    for number, entry in enumerate(entries):
+        known_problems = len(findings.problems)
+        values = findings.fill(entry, schema, f"custom_queries[{number}].")
+        name = values["name"] or ""
+        place = f"Custom query {quoted(name)}"
+        if name and not _NAME.fullmatch(name):
+            findings.problems.append(
+                f"{place}: the name becomes a table's, so it takes up to 56 letters, digits and underscores, "
+                "such as spend_by_hour."
+            )
+        elif name and name.lower() in taken:
+            findings.problems.append(f"{place}: another query has this name (letter case aside). Rename one.")
+        taken.add(name.lower())
+        customer_id = findings.read(f"{place}: customer_id", account_id, values["customer_id"])
+        if query := findings.read(place, _query, values):
+            resource = custom_resource(name, query, values["as_written"], customer_id)
+            findings.problems.extend(f"{place}: {refusal}" for refusal in refusals(resource))
+            if len(findings.problems) == known_problems:
+                resources.append(resource)
+    return resources
+
+
+def _query(values: Mapping[str, Any]) -> Query:
+    text, resource, fields, filter_text = (values[key] for key in ("query", "resource", "fields", "filter"))
+    if text and (resource or fields or filter_text):
+        raise ValueError("give either query, or resource with fields and filter, but not both.")
+    if text:
+        return parse(text)
+    if not (resource and fields):
+        raise ValueError("give either query, or both resource and fields.")
+    return parse_parts(resource, fields if isinstance(fields, str) else "\n,".join(fields), filter_text or "")

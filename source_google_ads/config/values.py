@@ -1,0 +1,98 @@
+"""Read single config values as people type them; each raises ValueError with the fix."""
+
+import re
+from datetime import date
+from typing import NamedTuple
+
+import xxhash
+
+from source_google_ads.problems import quoted
+
+_INVISIBLE = "\ufeff\u200b-\u200f\u202a-\u202e\u2060"
+_ID_FILLER = re.compile(f"[\\s'\"{_INVISIBLE}\u2010-\u2015\u2212-]")
+_DAY = re.compile(r"(\d{4})(?:[-/. \u2010-\u2015](\d\d?)[-/. \u2010-\u2015](\d\d?)|(\d\d)(\d\d))(?:[T ]00:00:00Z?)?")
+_DURATION = re.compile(r"(\d{1,9}(?:\.\d{1,9})?)(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?)(?![a-z])")
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+class Shard(NamedTuple):
+    number: int = 1
+    total: int = 1
+
+    def holds(self, account_id: str) -> bool:
+        """Place an account by its id alone, so that it stays put when others join."""
+        return xxhash.xxh64_intdigest(account_id.encode()) % self.total == self.number - 1
+
+
+def trimmed(text: str) -> str:
+    return re.sub(f"[{_INVISIBLE}]", "", text).strip()
+
+
+def account_ids(text: str) -> list[str]:
+    """Read one id or several.
+
+    >>> account_ids(" 123-456-7890, 234 567 8901")
+    ['1234567890', '2345678901']
+    """
+    ids = []
+    for entry in re.split(r"[,;\r\n]", text):
+        # Ids set apart by spaces alone are clear only if each is whole.
+        words = [_ID_FILLER.sub("", word) for word in entry.split()]
+        candidates = words if all(len(word) == 10 for word in words) else ["".join(words)]
+        for digits in filter(None, (candidate.removeprefix("customers/") for candidate in candidates)):
+            if not re.fullmatch("[0-9]{10}", digits):
+                raise ValueError(
+                    f"{quoted(entry.strip())} is not an account id. An id has ten digits, such as 123-456-7890; "
+                    "Google Ads shows it beside the account's name."
+                )
+            ids.append(digits)
+    return ids
+
+
+def account_id(text: str) -> str:
+    ids = account_ids(text)
+    if len(ids) != 1:
+        raise ValueError(f"it takes one id of ten digits, but has {len(ids)}.")
+    return ids[0]
+
+
+def day(text: str) -> date:
+    """Read a date whose year comes first; 01/02/2026 could be two days."""
+    if match := _DAY.fullmatch(text):
+        year, month, day_of_month = (int(part) for part in match.groups() if part)
+        try:
+            return date(year, month, day_of_month)
+        except ValueError:
+            pass
+    raise ValueError(f"{quoted(text)} is not a date. Write it as YYYY-MM-DD, such as 2026-01-31.")
+
+
+def seconds(text: str) -> float:
+    """Read an interval.
+
+    >>> seconds("1H 30 min"), seconds("0")
+    (5400.0, 0)
+    """
+    compact = "".join(text.lower().split())
+    if compact != "0" and (not compact or _DURATION.sub("", compact)):
+        raise ValueError(
+            f"{quoted(text)} is not an interval. Write a number and a unit (s, m, h or d), such as 15m, "
+            "or 0 for every sync."
+        )
+    return sum(float(amount) * _SECONDS[unit[0]] for amount, unit in _DURATION.findall(compact))
+
+
+def shard(text: str) -> Shard:
+    match = re.fullmatch(r"(\d{1,4})\s*(?:/|of)\s*(\d{1,4})", text.lower())
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise ValueError(f"{quoted(text)} is not a shard. Write 2/8 for the second of eight, counting from 1.")
+    return Shard(int(match[1]), int(match[2]))
+
+
+def selector(text: str) -> str:
+    """Read a stream's name, a preset or a pattern.
+
+    >>> selector("Ad-Group *")
+    'ad_group_%'
+    """
+    return re.sub(r"[\s-]+", "_", text.strip().lower()).replace("*", "%")

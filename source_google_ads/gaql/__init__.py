@@ -1,0 +1,1 @@
+"""A query as a value: parse, validate, render. No I/O."""

@@ -1,0 +1,103 @@
+"""A GAQL query as a value, and its text."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Self
+
+DATE = "segments.date"
+PERIODS = ("segments.week", "segments.month", "segments.quarter", "segments.year")
+DATE_SEGMENTS = (DATE, *PERIODS)
+LIST_OPERATORS = ("IN", "NOT IN", "CONTAINS ANY", "CONTAINS ALL", "CONTAINS NONE")
+
+
+def literal(text: str) -> str:
+    r"""Write text as a GAQL string, so that it stays text.
+
+    >>> print(literal("it's a \\"))
+    'it\'s a \\'
+    """
+    return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
+
+
+def unquoted(value: str) -> str:
+    """Read a literal without its quotes; other backslashes stay, since patterns need them."""
+    return re.sub(r"\\(['\"])", r"\1", value[1:-1]) if value[0] in "'\"" else value
+
+
+def is_metric(field: str) -> bool:
+    return field.startswith("metrics.")
+
+
+def is_segment(field: str) -> bool:
+    return field.startswith("segments.")
+
+
+def owner(field: str) -> str:
+    """Name the resource that a field belongs to, or `metrics` or `segments`."""
+    return field.partition(".")[0]
+
+
+@dataclass(frozen=True)
+class Condition:
+    """One test in WHERE, whose values are literals in GAQL's own spelling."""
+
+    field: str
+    operator: str
+    values: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        if self.operator in LIST_OPERATORS:
+            return f"{self.field} {self.operator} ({', '.join(self.values)})"
+        return f"{self.field} {self.operator} {' AND '.join(self.values)}".rstrip()
+
+
+@dataclass(frozen=True)
+class Query:
+    """A whole query; `str` renders it.
+
+    >>> str(Query(("label.id",), "label").where("label.name", "IN", "a", "b").newest_first("label.id"))
+    "SELECT label.id FROM label WHERE label.name IN ('a', 'b') ORDER BY label.id DESC"
+    """
+
+    fields: tuple[str, ...]
+    resource: str
+    conditions: tuple[Condition, ...] = ()
+    order_by: tuple[tuple[str, str], ...] = ()
+    limit: int | None = None
+    parameters: tuple[tuple[str, str], ...] = ()
+
+    def __str__(self) -> str:
+        clauses = {
+            "SELECT": ", ".join(self.fields),
+            "FROM": self.resource,
+            "WHERE": " AND ".join(map(str, self.conditions)),
+            "ORDER BY": ", ".join(map(" ".join, self.order_by)),
+            "LIMIT": str(self.limit or ""),
+            "PARAMETERS": ", ".join(map("=".join, self.parameters)),
+        }
+        return " ".join(f"{keyword} {text}" for keyword, text in clauses.items() if text)
+
+    def where(self, field: str, operator: str, *texts: str) -> Self:
+        condition = Condition(field, operator, tuple(map(literal, texts)))
+        return replace(self, conditions=(*self.conditions, condition))
+
+    def newest_first(self, field: str) -> Self:
+        return replace(self, order_by=((field, "DESC"),))
+
+    def limited(self, rows: int) -> Self:
+        return replace(self, limit=rows)
+
+    @property
+    def filtered_fields(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(condition.field for condition in self.conditions))
+
+    @property
+    def meaning(self) -> str:
+        """Describe the rows and columns asked for, whatever the layout, order and quoting."""
+
+        def normal(condition: Condition) -> tuple[str, str, list[str]]:
+            values = list(map(unquoted, condition.values))
+            is_list = condition.operator in LIST_OPERATORS
+            return condition.field, condition.operator, sorted(set(values)) if is_list else values
+
+        return ascii((self.resource, sorted(self.fields), sorted(map(normal, self.conditions))))

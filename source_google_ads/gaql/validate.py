@@ -1,0 +1,128 @@
+"""Check a query against Google's field metadata, before Google has to."""
+
+from collections.abc import Iterator
+from itertools import combinations, islice, product
+
+from source_google_ads.gaql.fields import Field, Fields
+from source_google_ads.gaql.query import (
+    DATE,
+    DATE_SEGMENTS,
+    LIST_OPERATORS,
+    Condition,
+    Query,
+    is_metric,
+    is_segment,
+    owner,
+    unquoted,
+)
+from source_google_ads.gaql.renames import rename_advice
+from source_google_ads.problems import did_you_mean, quoted
+
+MOST_LIST_VALUES = 20_000
+_MOST_PROBLEMS = 20
+_NULL_TESTS = ("IS NULL", "IS NOT NULL")
+_OPERATORS_BY_TYPE = {
+    "ENUM": ("=", "!=", "IN", "NOT IN"),
+    "BOOLEAN": ("=", "!="),
+    "DOUBLE": ("=", "!=", "<", ">", "IN", "NOT IN"),
+    "FLOAT": ("=", "!=", "<", ">", "IN", "NOT IN"),
+}
+_REPEATED_OPERATORS = tuple(operator for operator in LIST_OPERATORS if operator.startswith("CONTAINS"))
+
+
+def problems_of(query: Query, fields: Fields) -> list[str]:
+    """List what Google would refuse in a query, each with its fix."""
+    return list(islice(_problems(query, fields), _MOST_PROBLEMS))
+
+
+def _problems(query: Query, fields: Fields) -> Iterator[str]:
+    source = fields.get(query.resource)
+    if source is None or source.category != "RESOURCE":
+        yield _unknown("resource", query.resource, [name for name in fields if "." not in name])
+        return
+
+    ordered = [name for name, _ in query.order_by]
+    used = list(dict.fromkeys((*query.fields, *query.filtered_fields, *ordered)))
+    known = [name for name in used if name in fields and "." in name]
+    for name in used:
+        if name not in fields or "." not in name:
+            yield _unknown_field(name, source, fields)
+
+    if misfits := [name for name in known if not _fits(name, source)]:
+        why = f", which has no daily metrics ({DATE})" if DATE in misfits else ""
+        yield f"{', '.join(misfits)} cannot be used with FROM {source.name}{why}. {_better_source(known, fields)}"
+    usable = {name: fields[name] for name in known if name not in misfits}
+
+    for name, field in usable.items():
+        if name in query.fields and not field.selectable:
+            yield f"{name} cannot be selected. Remove it."
+        if name in ordered and not field.sortable:
+            yield f"{name} cannot be sorted by. Remove it from ORDER BY."
+        splits_rows = is_segment(name) or owner(name) in source.segments
+        if splits_rows and name not in query.fields and name not in DATE_SEGMENTS:
+            yield f"{name} splits rows, so Google filters or sorts by it only if it is selected. Add it to SELECT."
+    yield from _clashes([field for name, field in usable.items() if name in query.fields or is_metric(name)])
+    for condition in query.conditions:
+        if condition.field in usable:
+            yield from _condition_problems(condition, usable[condition.field])
+
+
+def _unknown(noun: str, name: str, known: list[str]) -> str:
+    advice = rename_advice(name) or did_you_mean(name, known).strip() or "Look it up in Google's Query Builder."
+    return f"the {noun} {quoted(name)} is unknown. {advice}"
+
+
+def _unknown_field(name: str, source: Field, fields: Fields) -> str:
+    for prefix in (source.name, "metrics", "segments"):
+        if f"{prefix}.{name}" in fields:
+            return f"the field {quoted(name)} lacks its prefix. Did you mean {prefix}.{name}?"
+    return _unknown("field", name, [known for known in fields if "." in known])
+
+
+def _fits(name: str, source: Field) -> bool:
+    if is_metric(name) or is_segment(name):
+        return name in source.metrics or name in source.segments
+    return owner(name) in (source.name, *source.attribute_resources, *source.segments)
+
+
+def _better_source(names: list[str], fields: Fields) -> str:
+    owners = {owner(name) for name in names}
+    words = {word for name in names for word in name.split(".")[1:]}
+    sources = [
+        field.name
+        for field in fields.values()
+        if field.category == "RESOURCE" and all(_fits(name, field) for name in names)
+    ]
+    sources.sort(key=lambda source: (source not in owners, words.isdisjoint(source.split("_")), len(source)))
+    if not sources:
+        return "Remove that, or split the query in two."
+    return f"Remove that, or use FROM {' or '.join(sources[:3])}."
+
+
+def _clashes(selected: list[Field]) -> Iterator[str]:
+    segments = [field for field in selected if is_segment(field.name)]
+    metrics = [field for field in selected if is_metric(field.name)]
+    # A segment that lists no segment at all says nothing about which others it goes with.
+    pairs = [pair for pair in combinations(segments, 2) if any(map(is_segment, pair[0].selectable_with))]
+    for segment, other in (*product(segments, metrics), *pairs):
+        if other.name not in segment.selectable_with:
+            yield f"{segment.name} cannot be used together with {other.name}. Put them in separate queries."
+
+
+def _condition_problems(condition: Condition, field: Field) -> Iterator[str]:
+    allowed = _REPEATED_OPERATORS if field.is_repeated else _OPERATORS_BY_TYPE.get(field.data_type)
+    if not field.filterable:
+        yield f"{field.name} cannot be filtered. Remove it from WHERE, and filter in the warehouse."
+    elif allowed and condition.operator not in (*allowed, *_NULL_TESTS):
+        yield f"{field.name} cannot be filtered with {condition.operator}. Use one of: {', '.join(allowed)}."
+    elif not field.is_repeated and condition.operator in _REPEATED_OPERATORS:
+        yield f"{field.name} is not a list, so {condition.operator} does not apply. Use IN or LIKE."
+    elif len(condition.values) > MOST_LIST_VALUES:
+        yield f"the list for {field.name} has over {MOST_LIST_VALUES:,} values. Split the query."
+    elif field.enum_values:
+        for value in map(unquoted, condition.values):
+            if value.upper() not in field.enum_values:
+                hint = did_you_mean(value.upper(), field.enum_values)
+                yield f"{quoted(value)} is not a value of {field.name}.{hint or ' Check its spelling.'}"
+    elif field.data_type in ("STRING", "RESOURCE_NAME") and any(v[0] not in "'\"" for v in condition.values):
+        yield f"{field.name} is text. Put its value in straight quotes."

@@ -1,0 +1,79 @@
+"""Derive each row's id from what splits its query's rows."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from source_google_ads.gaql.query import DATE, Query, is_segment, owner
+from source_google_ads.records.paths import Table
+
+
+@dataclass(frozen=True)
+class Identity:
+    """The fields of an id. A row's key is its id with the date left blank, so keys repeat from day to day."""
+
+    names: tuple[str, ...]
+    dated: bool
+    segments: tuple[str, ...]
+
+    @classmethod
+    def of(cls, query: Query, splitting_resources: Collection[str]) -> "Identity":
+        # Sorted, so that reordering a SELECT changes no id.
+        resources = sorted({owner(field) for field in query.fields} & set(splitting_resources))
+        return cls(
+            names=tuple(f"{resource}.resource_name" for resource in (query.resource, *resources)),
+            dated=DATE in query.fields,
+            segments=tuple(sorted(field for field in query.fields if is_segment(field) and field != DATE)),
+        )
+
+    def keys_and_ids(self, table: Table) -> tuple[list[str], list[str]]:
+        if not self.dated and not self.segments and len(self.names) == 1:
+            names = table.column(self.names[0], "")
+            return names, names
+        heads = [_parts(table.column(field)) for field in self.names]
+        tails = [_parts(table.column(field)) for field in self.segments]
+        if not self.dated:
+            ids = _joined(*heads, *tails)
+            return ids, ids
+        days = table.column(DATE)
+        return _joined(*heads, [""] * len(days), *tails), _joined(*heads, days, *tails)
+
+    def id_of(self, key: str, day: str) -> str:
+        """Put the date back into a key.
+
+        >>> Identity(("campaign.resource_name",), True, ("segments.device",)).id_of("c/1||MOBILE", "2026-09-24")
+        'c/1|2026-09-24|MOBILE'
+        """
+        if not self.dated:
+            return key
+        parts = key.split("|")
+        parts[len(self.names)] = day
+        return "|".join(parts)
+
+    def placeholder_key(self, account_id: str) -> str:
+        """Make the key of the all-zero row that stands for no rows at all."""
+        return "|".join([f"customers/{account_id}", *[""] * (len(self.names) - 1 + self.dated), "%EMPTY"])
+
+
+def _joined(*columns: list[str]) -> list[str]:
+    return list(map("|".join, zip(*columns, strict=True)))
+
+
+def _parts(values: list[Any]) -> list[str]:
+    """Spell a column's values so that none holds `|` and no two look alike.
+
+    >>> _parts(["a|b", "a%7Cb", None, "", 9, True])
+    ['a%7Cb', 'a%257Cb', '', '%', '9', 'true']
+    """
+    return [
+        value if type(value) is str and value and "|" not in value and "%" not in value else _escaped(value)
+        for value in values
+    ]
+
+
+def _escaped(value: Any) -> str:
+    if value is None:
+        return ""
+    if not isinstance(value, str):
+        return str(value).lower()
+    return value.replace("%", "%25").replace("|", "%7C") or "%"

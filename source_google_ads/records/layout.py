@@ -1,0 +1,128 @@
+"""A stream's columns, and the conversion of Google's rows into them, a slice at a time."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice, repeat
+from typing import Any, NamedTuple
+
+import msgspec
+
+from source_google_ads.gaql.fields import Fields
+from source_google_ads.gaql.query import Query, is_metric, owner
+from source_google_ads.records import columns
+from source_google_ads.records.columns import CONVERTERS, Type, column_name, default_of, schema_of, type_of
+from source_google_ads.records.ids import Identity
+from source_google_ads.records.paths import Table
+
+Properties = dict[str, dict[str, Any]]
+_encode = msgspec.json.Encoder(decimal_format="number").encode
+
+
+class Shape(msgspec.Struct, frozen=True, array_like=True):
+    """All that a read needs of the field metadata, small enough for state."""
+
+    # A letter for each selected field, then for each filtered one.
+    types: str
+    splitting_resources: tuple[str, ...]
+
+    @classmethod
+    def of(cls, query: Query, fields: Fields) -> "Shape":
+        types = "".join(type_of(fields[name]) for name in (*query.fields, *query.filtered_fields))
+        return cls(types, tuple(sorted({owner(name) for name in query.fields} & fields[query.resource].segments)))
+
+    def fits(self, query: Query) -> bool:
+        return len(self.types) == len(query.fields + query.filtered_fields) and set(self.types) <= set(Type)
+
+    def spelled(self, query: Query) -> Query:
+        """Put enum values in capitals, which is the only way that Google takes them."""
+        types = self.types_by_field(query)
+        conditions = [
+            replace(condition, values=tuple(map(str.upper, condition.values)))
+            if types[condition.field] is Type.ENUM
+            else condition
+            for condition in query.conditions
+        ]
+        return replace(query, conditions=tuple(conditions))
+
+    def types_by_field(self, query: Query) -> dict[str, Type]:
+        return dict(zip((*query.fields, *query.filtered_fields), map(Type, self.types), strict=True))
+
+
+class Rows(NamedTuple):
+    """Converted rows: each one's key, and its columns as a JSON object."""
+
+    keys: list[str]
+    lines: list[bytes]
+
+
+class Writer:
+    """Writes columns of values as one JSON object a row, leaving out the columns that were deselected."""
+
+    def __init__(self, properties: Properties, selected: Collection[str] | None) -> None:
+        # The first column identifies the row, so it cannot be deselected.
+        first, *rest = properties
+        self.names = [first, *(name for name in rest if selected is None or name in selected)]
+        # Names reach msgspec as data, under stand-in attribute names.
+        renames = {f"c{index}": name for index, name in enumerate(self.names)}
+        self._record = msgspec.defstruct("Record", list(renames), rename=renames, gc=False)
+
+    def lines(self, count: int, values: Mapping[str, Iterable[Any]]) -> list[bytes]:
+        """Write `count` rows; a column with no values is null."""
+        given = [values.get(name, repeat(None)) for name in self.names]
+        return list(map(_encode, islice(map(self._record, *given), count)))
+
+
+class Layout:
+    def __init__(
+        self,
+        query: Query,
+        shape: Shape,
+        *,
+        with_id: bool = True,
+        extras: Properties | None = None,
+        selected: Collection[str] | None = None,
+        omitted_as_null: bool = False,
+    ) -> None:
+        types = shape.types_by_field(query)
+        self.identity = Identity.of(query, shape.splitting_resources)
+        self._with_id = with_id
+        self.properties: Properties = {"id": {"type": "string"}} if with_id else {}
+        self.properties["customer_id"] = dict(columns.INTEGER)
+        self.fields = {column_name(field): (field, types[field]) for field in query.fields}
+        self.fields.pop("customer_id", None)  # customer.id is that column already
+        self.properties |= {name: schema_of(kind) for name, (_, kind) in self.fields.items()}
+        self.properties |= extras or {}
+        self.writer = Writer(self.properties, selected)
+        self._readers = [
+            (name, field, None if omitted_as_null else default_of(field, kind), CONVERTERS.get(kind))
+            for name, (field, kind) in self.fields.items()
+            if name in self.writer.names
+        ]
+
+    def convert(
+        self,
+        rows: Sequence[dict[str, Any]],
+        account_id: str,
+        extras: Mapping[str, Iterable[Any]] | None = None,
+    ) -> Rows:
+        table = Table(rows)
+        keys, ids = self.identity.keys_and_ids(table) if self._with_id else ([], [])
+        values: dict[str, Iterable[Any]] = {
+            "id": ids,
+            "customer_id": repeat(int(account_id)),
+            **(extras or {}),
+        }
+        for name, field, default, convert in self._readers:
+            column = table.column(field, default)
+            values[name] = convert(column) if convert else column
+        return Rows(keys, self.writer.lines(len(rows), values))
+
+    def zeroed(self, keys: Sequence[str], account_id: str, day: str) -> list[bytes]:
+        """Write rows that hold only their id, account, date and zeroed metrics."""
+        zeros = {Type.INTEGER: 0, Type.NUMBER: 0.0}
+        values: dict[str, Iterable[Any]] = {
+            name: repeat(zeros.get(kind)) for name, (field, kind) in self.fields.items() if is_metric(field)
+        }
+        values["id"] = [self.identity.id_of(key, day) for key in keys]
+        values |= {"customer_id": repeat(int(account_id)), "segments_date": repeat(day)}
+        return self.writer.lines(len(keys), values)

@@ -1,0 +1,134 @@
+"""The rows of ad_spend_daily: each ad's spend, and what each campaign spent outside any ad."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from decimal import Decimal
+from itertools import repeat
+from typing import Any, NamedTuple
+
+from source_google_ads.records.columns import DATE, INTEGER, NUMBER, TEXT
+from source_google_ads.records.ids import Identity
+from source_google_ads.records.layout import Properties, Rows, Writer
+from source_google_ads.records.paths import Table
+
+SPEND_COLUMNS: Properties = {
+    "id": {"type": "string"},
+    "stat_date": DATE,
+    **dict.fromkeys(("platform", "client_key", "account_id", "campaign_id", "adgroup_id", "ad_id", "currency"), TEXT),
+    "spend": NUMBER,
+    "impressions": INTEGER,
+    "clicks": INTEGER,
+    "conversions": NUMBER,
+    "conversion_value": NUMBER,
+    "attribution_setting": TEXT,
+    "customer_id": INTEGER,
+}
+SPEND_IDENTITY = Identity(("resource_name",), dated=True, segments=())
+# Google rounds each row's conversions, so a campaign and its ads differ by this much with nothing between them.
+_ROUNDING_NOISE = 1e-4
+
+
+class Spend(NamedTuple):
+    name: str
+    campaign_id: str | None = None
+    adgroup_id: str | None = None
+    ad_id: str | None = None
+    cost_micros: int = 0
+    impressions: int = 0
+    clicks: int = 0
+    conversions: float = 0.0
+    conversion_value: float = 0.0
+
+
+class Owner(NamedTuple):
+    """The columns that all of an account's rows share."""
+
+    account_id: str
+    client_key: str
+    currency: str
+    attribution_setting: str | None
+
+
+def read_spend(rows: Sequence[dict[str, Any]], resource: str) -> list[Spend]:
+    table = Table(rows)
+    ids = [table.column(field) for field in ("campaign.id", "ad_group.id", "ad_group_ad.ad.id")]
+    counts = [map(int, table.column(f"metrics.{name}", 0)) for name in ("cost_micros", "impressions", "clicks")]
+    amounts = [map(_finite, table.column(f"metrics.{name}", 0)) for name in ("conversions", "conversions_value")]
+    return list(map(Spend, table.column(f"{resource}.resource_name"), *ids, *counts, *amounts))
+
+
+def outside_ads(campaigns: Iterable[Spend], ads: Iterable[Spend]) -> list[Spend]:
+    """Subtract each campaign's ads from it, so that the day sums to what its campaigns spent.
+
+    >>> [rest.cost_micros for rest in outside_ads([Spend("c", "1", cost_micros=9)], [Spend("a", "1", cost_micros=4)])]
+    [5]
+    """
+    by_campaign: defaultdict[str | None, list[Spend]] = defaultdict(list)
+    for ad in ads:
+        by_campaign[ad.campaign_id].append(ad)
+    rests = []
+    for campaign in campaigns:
+        own = by_campaign[campaign.campaign_id]
+        rest = campaign._replace(
+            cost_micros=campaign.cost_micros - sum(ad.cost_micros for ad in own),
+            impressions=campaign.impressions - sum(ad.impressions for ad in own),
+            clicks=campaign.clicks - sum(ad.clicks for ad in own),
+            conversions=_less(campaign.conversions, [ad.conversions for ad in own]),
+            conversion_value=_less(campaign.conversion_value, [ad.conversion_value for ad in own]),
+        )
+        if rest.cost_micros or rest.impressions or rest.clicks or rest.conversions or rest.conversion_value:
+            rests.append(rest)
+    return rests
+
+
+def attribution_setting(conversion_actions: Sequence[dict[str, Any]]) -> str:
+    """Describe the models and windows of the actions that count as conversions.
+
+    >>> attribution_setting([{"conversionAction": {"status": "ENABLED", "includeInConversionsMetric": True,
+    ...     "attributionModelSettings": {"attributionModel": "GOOGLE_ADS_LAST_CLICK"},
+    ...     "clickThroughLookbackWindowDays": "30", "viewThroughLookbackWindowDays": "1"}}])
+    'GOOGLE_ADS_LAST_CLICK 30d_click 1d_view'
+    """
+    settings = set()
+    for action in (row["conversionAction"] for row in conversion_actions):
+        counts = action.get("includeInConversionsMetric", action.get("primaryForGoal"))
+        if counts and action.get("status") == "ENABLED":
+            model = action.get("attributionModelSettings", {}).get("attributionModel", "UNSPECIFIED")
+            days = {kind: action.get(f"{kind}ThroughLookbackWindowDays") for kind in ("click", "view")}
+            settings.add(" ".join([model, *(f"{count}d_{kind}" for kind, count in days.items() if count)]))
+    return "; ".join(sorted(settings)) or "none"
+
+
+class SpendLayout:
+    def __init__(self, selected: Collection[str] | None) -> None:
+        self._writer = Writer(SPEND_COLUMNS, selected)
+
+    def convert(self, spends: Sequence[Spend], owner: Owner, day: str) -> Rows:
+        return self._write([f"{spend.name}|" for spend in spends], spends, owner, day)
+
+    def zeroed(self, keys: Sequence[str], owner: Owner, day: str) -> list[bytes]:
+        return self._write(list(keys), [Spend("")] * len(keys), owner, day).lines
+
+    def _write(self, keys: list[str], spends: Sequence[Spend], owner: Owner, day: str) -> Rows:
+        shared = {
+            **owner._asdict(),
+            "platform": "google_ads",
+            "stat_date": day,
+            "customer_id": int(owner.account_id),
+        }
+        values: dict[str, Iterable[Any]] = dict(zip(Spend._fields, zip(*spends, strict=True), strict=False))
+        values |= {name: repeat(value) for name, value in shared.items()}
+        values["id"] = [SPEND_IDENTITY.id_of(key, day) for key in keys]
+        # A double would lose micros in currencies with large amounts.
+        values["spend"] = [Decimal(spend.cost_micros).scaleb(-6) for spend in spends]
+        return Rows(keys, self._writer.lines(len(keys), values))
+
+
+def _finite(value: Any) -> float:
+    return number if math.isfinite(number := float(value)) else 0.0
+
+
+def _less(total: float, parts: list[float]) -> float:
+    rest = total - math.fsum(parts)
+    return 0.0 if parts and abs(rest) < _ROUNDING_NOISE else round(rest, 6)

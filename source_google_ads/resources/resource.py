@@ -1,0 +1,61 @@
+"""What the connector knows about one stream's rows."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from source_google_ads.gaql.query import DATE, Query
+
+
+class Kind(IntEnum):
+    """How a resource is read, in the order that a sync reads them."""
+
+    ENTITY = 1
+    REREAD = 2
+    LOG = 3
+    REPORT = 4
+    AS_WRITTEN = 5
+
+
+@dataclass(frozen=True)
+class Resource:
+    name: str
+    kind: Kind
+    query: Query
+
+    # Entities: the fields that the parts of a resource name hold, for when only the name is left.
+    name_parts: tuple[str, ...] = ()
+
+    # Re-reads.
+    includes_managers: bool = False
+    same_in_every_account: bool = False
+
+    # Reports and logs. Where a number of days is None, the rule for reports applies.
+    time_field: str = DATE
+    default_days: int | None = None
+    kept_days: int | None = None
+    lookback_days: int | None = None
+    one_day_per_query: bool = False
+    deletes: bool = True
+
+    # Custom queries.
+    is_custom: bool = False
+    customer_id: str | None = None
+
+    @property
+    def label(self) -> str:
+        """Name the resource as its user knows it."""
+        return f"Custom query '{self.name.removeprefix('custom_')}'" if self.is_custom else self.name
+
+
+def own(resource: str, attributes: str) -> tuple[str, ...]:
+    """Spell out a resource's attributes.
+
+    >>> own("label", "id name")
+    ('label.id', 'label.name')
+    """
+    return tuple(f"{resource}.{attribute}" for attribute in attributes.split())
+
+
+def attributes_of(resource: str, attributes: str, joins: str = "") -> Query:
+    """Select a resource's attributes after the ids that join it to others."""
+    return Query((*joins.split(), *own(resource, f"resource_name {attributes}")), resource)

@@ -1,0 +1,59 @@
+"""The entry point. It differs from the CDK's in writing a page of records in one piece."""
+
+import gc
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any, BinaryIO
+
+from airbyte_cdk.entrypoint import AirbyteEntrypoint
+from airbyte_cdk.logger import PRINT_BUFFER
+from airbyte_cdk.models import AirbyteMessage, AirbyteStateStats, ConnectorSpecification
+
+from source_google_ads.source import SourceGoogleAds
+from source_google_ads.streams.base import Page
+
+
+class PageEntrypoint(AirbyteEntrypoint):
+    def __init__(self, output: BinaryIO) -> None:
+        super().__init__(SourceGoogleAds(sends_pages=True))
+        self._output = output
+
+    def execute(self, arguments: Sequence[str]) -> None:
+        for message in self.run(self.parse_args(list(arguments))):
+            self._write(f"{message}\n".encode())
+
+    @staticmethod
+    def validate_connection(source_spec: ConnectorSpecification, config: Any) -> None:
+        """Leave it to the source, which reports every problem at once and prints no value that may be secret."""
+
+    def read(
+        self, source_spec: ConnectorSpecification, config: Any, catalog: Any, state: list[Any]
+    ) -> Iterator[AirbyteMessage]:
+        self.set_up_secret_filter(config, source_spec.connectionSpecification)
+        since_checkpoint: Counter[str] = Counter()
+        for message in self.source.read(self.logger, config, catalog, state):
+            if isinstance(message, Page):
+                since_checkpoint[message.stream] += message.chunk.rows
+                self._write(message.protocol_lines())
+                continue
+            if message.state and message.state.stream:
+                rows = since_checkpoint.pop(message.state.stream.stream_descriptor.name, 0)
+                message.state.sourceStats = AirbyteStateStats(recordCount=float(rows))
+            yield message
+
+    def _write(self, lines: bytes) -> None:
+        # Logs from any thread go through this buffer, and must not land inside a line.
+        with PRINT_BUFFER.lock:
+            PRINT_BUFFER.flush()
+            self._output.write(lines)
+            self._output.flush()
+
+
+def run() -> None:
+    # Rows are many short-lived objects without cycles; collecting as often as usual would rescan the CDK's heap.
+    gc.freeze()
+    gc.set_threshold(200_000)
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    PRINT_BUFFER.flush_interval = 0
+    PageEntrypoint(sys.stdout.buffer).execute(sys.argv[1:])

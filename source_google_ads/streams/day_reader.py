@@ -1,0 +1,90 @@
+"""Read a span of days, newest first, in as few queries as Google can manage."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from source_google_ads.api.client import Client
+from source_google_ads.api.errors import Action, ApiError
+from source_google_ads.records.layout import Rows
+from source_google_ads.streams.snapshot import Snapshot
+from source_google_ads.sync.days import Span, day_text
+
+logger = logging.getLogger("airbyte")
+
+# A slice of rows, and each one's day.
+DatedRows = tuple[list[int], Rows]
+# How far a start that Google finds too old is moved, time after time.
+_START_MOVES = (1, 3, 9, 27)
+
+
+class Days(NamedTuple):
+    """Days that are now completely read. The snapshot is of the first; the others have no rows."""
+
+    span: Span
+    snapshot: Snapshot
+    # False for days that Google no longer keeps, whose rows must not be taken for vanished.
+    is_served: bool = True
+
+
+class DayReader:
+    def __init__(self, client: Client, fetch: Callable[[Span], Iterable[DatedRows]], most_days: int) -> None:
+        self._client = client
+        self._fetch = fetch
+        self._slow_in_a_row = 0
+        self._most_days = most_days
+        # A width worth starting from next time: one slow reply is chance, two in a row are not.
+        self.learned_days = 0
+
+    def read(self, span: Span) -> Iterator[list[Days]]:
+        first, last = span
+        moves = iter(_START_MOVES)
+        restarts = 0
+        while last >= first:
+            piece = next(Span(first, last).pieces(self._most_days or span.days))
+            try:
+                for batch in _whole_days(self._fetch(piece), piece):
+                    last, restarts, self._slow_in_a_row = batch[-1].span.first - 1, 0, 0
+                    yield batch
+            except ApiError as error:
+                left = Span(piece.first, last)
+                if error.rule.action is Action.MOVE_START and (move := next(moves, 0)):
+                    first = min(piece.first + move, last + 1)
+                    logger.warning("%s Starting at %s instead.", error, day_text(first))
+                elif error.rule.action in (Action.NARROW, Action.RESTART) and left.days > 1:
+                    self._narrow(error, left)
+                else:
+                    self._client.allow_restart(error, restarts)
+                    restarts += 1
+        if first > span.first:
+            yield [Days(Span(span.first, first - 1), Snapshot(), is_served=False)]
+
+    def _narrow(self, error: ApiError, left: Span) -> None:
+        self._most_days = (left.days + 1) // 2
+        self._slow_in_a_row += error.rule.action is Action.NARROW
+        if self._slow_in_a_row > 1:
+            self.learned_days = self._most_days
+        logger.info("%s Going on with %d days a query.", error, self._most_days)
+
+
+def _whole_days(slices: Iterable[DatedRows], span: Span) -> Iterator[list[Days]]:
+    """A day is complete when an older one starts, or the query ends."""
+    last, current, snapshot = span.last, span.last, Snapshot()
+    for days, rows in slices:
+        batch, start = [], 0
+        for day, group in groupby(days):
+            if not span.first <= day <= current:
+                raise RuntimeError(f"Google sent rows of {day_text(day)} out of order, or outside the range asked.")
+            if day < current and snapshot.count:
+                batch.append(Days(Span(current, last), snapshot.completed()))
+                last, snapshot = current - 1, Snapshot()
+            end = start + len(list(group))
+            snapshot.add(Rows(rows.keys[start:end], rows.lines[start:end]))
+            current, start = day, end
+        if batch:
+            yield batch
+    batch = [Days(Span(current, last), snapshot.completed())]
+    if current > span.first:
+        batch.append(Days(Span(span.first, current - 1), Snapshot()))
+    yield batch

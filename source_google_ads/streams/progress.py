@@ -1,0 +1,40 @@
+"""Tell the user how a long read is going."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Sequence
+
+from source_google_ads.sync.plan import Task
+
+logger = logging.getLogger("airbyte")
+_EVERY_SECONDS = 30
+
+
+class Progress:
+    def __init__(self, stream: str) -> None:
+        self._stream = stream
+        self.rows_read = 0
+        self.days_done = 0
+        self.start([])
+
+    def start(self, tasks: Sequence[Task]) -> None:
+        self._tasks_left = Counter(task.account_id for task in tasks)
+        self._days = sum(task.span.days for task in tasks if task.span)
+        self._started = self._logged = time.time()
+
+    def task_done(self, task: Task) -> None:
+        self._tasks_left[task.account_id] -= 1
+
+    def log_now_and_then(self) -> None:
+        now = time.time()
+        if now - self._logged < _EVERY_SECONDS:
+            return
+        self._logged = now
+        done = sum(not left for left in self._tasks_left.values())
+        days = f", {self.days_done:,} of {self._days:,} days" if self._days else ""
+        rate = self.rows_read / (now - self._started)
+        logger.info(
+            f"{self._stream}: {done:,} of {len(self._tasks_left):,} accounts{days} done; "
+            f"{self.rows_read:,} rows read, {rate:,.0f} rows a second."
+        )

@@ -1,0 +1,229 @@
+"""What the streams of one sync share: accounts, spending, the change feed and each account's standing."""
+
+import logging
+import time
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, date, datetime
+from functools import cached_property
+from typing import Any
+
+import msgspec
+
+from source_google_ads.api.client import Client
+from source_google_ads.api.directory import Directory, Listing
+from source_google_ads.api.errors import METRIC_DENIED, Action, ApiError, Scope
+from source_google_ads.api.fields import fetch_fields, sunset_warnings
+from source_google_ads.api.quota import Quota
+from source_google_ads.config import Config
+from source_google_ads.problems import ConfigError
+from source_google_ads.resources.custom import surprises
+from source_google_ads.resources.resource import Kind, Resource
+from source_google_ads.streams.change_feed import ChangeFeed
+from source_google_ads.streams.shapes import guard_meanings, load_shapes
+from source_google_ads.streams.spending import Spending
+from source_google_ads.sync.budget import daily_operations
+from source_google_ads.sync.plan import Task
+from source_google_ads.sync.room import stream_room
+from source_google_ads.sync.schedule import HOUR
+from source_google_ads.sync.state import Status, StreamState, pack
+
+logger = logging.getLogger("airbyte")
+
+# So many reads failing in a row, each after its retries, is an outage: asking on would only spend quota.
+_OUTAGE_FAILURES = 8
+
+
+class Run:
+    def __init__(
+        self,
+        config: Config,
+        resources: Sequence[Resource],
+        incremental: Collection[str] = (),
+        selected_columns: Mapping[str, Collection[str]] | None = None,
+        saved: Mapping[str, Mapping[str, Any]] | None = None,
+    ) -> None:
+        started = time.time()
+        self.now = int(started)
+        self.synced_at = datetime.fromtimestamp(started, UTC).isoformat(timespec="microseconds")
+        self.config = config
+        self.resources = resources
+        self.incremental = [resource.name for resource in resources if resource.name in incremental]
+        self.selected_columns = selected_columns or {}
+
+        saved = saved or {}
+        self.states = {
+            resource.name: StreamState(
+                resource.name, saved.get(resource.name, {}) if resource.name in incremental else {}
+            )
+            for resource in resources
+        }
+        self.state_sizes = {name: len(msgspec.json.encode(saved.get(name, {}))) for name in self.incremental}
+        known = [self.states[name] for name in self.incremental]
+        for name in saved.keys() - self.states.keys():
+            with suppress(ConfigError):  # a stream that is left out today still spent yesterday
+                known.append(StreamState(name, saved[name]))
+
+        self.spending = Spending(config, known if self.incremental else [], self.now)
+        self._client = Client(config, self.spending.quota)
+        # A full refresh answers to neither the budget nor an earlier sync's pause.
+        self._unbudgeted = Quota()
+        self.directory = Directory(config, _newest_listings(known) if self.incremental else {})
+        self.feed = ChangeFeed(self.now)
+
+        self.wanted: dict[str, list[Task]] = {name: [] for name in self.states}
+        self.chosen: dict[str, list[Task]] = {name: [] for name in self.states}
+        self.refusals: dict[str, ApiError] = {}
+        # Why no stream should ask any more, and why a stream without a shape cannot.
+        self.halt: ApiError | None = None
+        self._shapes_postponed: ApiError | None = None
+        self.was_all_refused = False
+        self._failures_in_a_row = 0
+        self._said: set[str] = set()
+
+    def load_shapes(self) -> None:
+        load_shapes(self.resources, self.states, self.config.api_version, lambda: fetch_fields(self._shared_client))
+
+    def prepare(self) -> None:
+        """Check the queries and find the accounts, before any data is read."""
+        guard_meanings(self.resources, self.states)
+        try:
+            self.load_shapes()
+        except ApiError as error:
+            if not error.postpones:
+                raise
+            self._shapes_postponed = error
+        if self.resources:
+            self.directory.look_up(self._shared_client, self.directory.ids_for(self.resources), self.now)
+        if problems := list(self.directory.problems(self.resources)):
+            raise ConfigError(*problems)
+        self.was_all_refused = bool(self._refusals_of_all())
+        # One stream keeps the accounts for all: the first to checkpoint.
+        for index, name in enumerate(self.incremental):
+            self.states[name].stored.directory = b"" if index else pack(self.directory.listings)
+        self.warn(*(f"Account {root} could not be looked up. {why}" for root, why in self.directory.errors.items()))
+        self.warn(*self.directory.warnings(), *sunset_warnings(self.config.api_version, self.utc_today))
+        for resource in (resource for resource in self.resources if resource.is_custom):
+            self.warn(*surprises(resource))
+
+    def plan(self, tasks: Iterable[Task]) -> None:
+        """Decide who is polled, across all streams, so that the last stream is not starved."""
+        affordable, resources = [], {resource.name: resource for resource in self.resources}
+        # By account, so that among equals an account gets all of its streams together.
+        for task in sorted(tasks, key=lambda task: task.account_id):
+            self.wanted[task.stream].append(task)
+            if task.stream not in self.incremental:
+                self.chosen[task.stream].append(task)
+            elif not self.obstacle(resources[task.stream], task.account_id):
+                affordable.append(task)
+        counts = {r: len(self.directory.accounts_of(r)) for r in self.resources if r.name in self.incremental}
+        demand = daily_operations(self.config, counts, self.spending.seconds_since_last_poll or HOUR)
+        for task in self.spending.choose(affordable, demand * 1.1):  # a tenth more for edits and retries
+            self.chosen[task.stream].append(task)
+        for chosen in self.chosen.values():
+            # A whole read takes in the account's poll.
+            whole = {task.account_id for task in chosen if task.is_whole}
+            chosen[:] = [task for task in chosen if task.is_whole or task.account_id not in whole]
+
+    def client_for(self, stream: str) -> Client:
+        return self._client.under(self._quota_of(stream), stream)
+
+    def start_stream(self, name: str) -> list[Task]:
+        """Give a stream its tasks."""
+        if name in self.incremental:
+            later = self.incremental[self.incremental.index(name) + 1 :]
+            self.spending.hold_back_for(task for stream in later for task in self.chosen[stream])
+        return self.chosen[name]
+
+    def obstacle(self, resource: Resource, account_id: str) -> ApiError | None:
+        """Give the reason, if one is known already, not to ask for a resource of an account."""
+        unshaped = self._shapes_postponed if self.states[resource.name].stored.shape is None else None
+        pause = self._quota_of(resource.name).pause_on(account_id, resource.name)
+        return self.halt or pause or unshaped or self.refusal_of(resource, account_id)
+
+    def refusal_of(self, resource: Resource, account_id: str) -> ApiError | None:
+        return None if resource.same_in_every_account else self.refusals.get(account_id)
+
+    def note_outcome(self, account_id: str, error: ApiError | None) -> None:
+        """Let the other workers and streams learn from a read at once."""
+        if error is None:
+            self._failures_in_a_row = 0
+        elif error.rule.scope is Scope.ACCOUNT and error.rule.action is Action.SKIP:
+            self.refusals[account_id] = error
+        elif error.rule.scope is Scope.REQUEST:
+            self._failures_in_a_row += 1
+        if error and (error.is_fatal or self._failures_in_a_row >= _OUTAGE_FAILURES):
+            self.halt = self.halt or error
+
+    def checkpoint(self, resource: Resource) -> dict[str, Any]:
+        """Write a stream's state down, within the room that the other streams leave it."""
+        state = self.states[resource.name]
+        self.spending.record_in(state.stored)
+        kinds = {each.name: each.kind for each in self.resources if each.name in self.incremental}
+        # One day more than the window, for the time zones that are behind UTC.
+        lookback = (resource.lookback_days or self.config.conversion_window_days) + 1
+        recent_first = self.utc_today.toordinal() - lookback if resource.kind in (Kind.REPORT, Kind.LOG) else 0
+        encoded = state.encode(stream_room(resource.name, kinds, self.state_sizes), recent_first)
+        self.state_sizes[resource.name] = len(encoded)
+        return msgspec.json.decode(encoded, type=dict[str, Any])
+
+    def warn(self, *messages: str) -> None:
+        for message in messages:
+            if message not in self._said:
+                self._said.add(message)
+                logger.warning("%s", message)
+
+    def raise_if_failed(self) -> None:
+        """Fail a sync whose streams all ended well, if a fault hid accounts or all of them are refused."""
+        for root, error in self.directory.errors.items():
+            if error.is_fault and root not in self.directory.listings:
+                raise error
+        if refusals := self._refusals_of_all():
+            raise ConfigError("Google refuses every account, so there is nothing to sync.", *refusals)
+
+    def _refusals_of_all(self) -> list[str]:
+        """Give each account's refusal if every account is refused, and nothing otherwise."""
+        standings: dict[str, list[str]] = {}
+        has_clients = any(not account.is_manager for account in self.directory.accounts)
+        for resource in self.resources:
+            for account in self.directory.accounts_of(resource):
+                position = self.states[resource.name].positions.get(account.id)
+                if position and not (account.is_manager and has_clients):
+                    is_refused = position.status is Status.REFUSED and position.code != METRIC_DENIED
+                    standings.setdefault(account.id, []).append(position.message if is_refused else "")
+            for root, error in self.directory.errors_of(resource).items():
+                standings.setdefault(root, [str(error) if error.rule.action is Action.SKIP else ""])
+        standings |= {account_id: [str(error)] for account_id, error in self.refusals.items()}
+        return [each[0] for each in standings.values()] if all(map(all, standings.values())) else []
+
+    @cached_property
+    def dormant_since(self) -> dict[str, int]:
+        """Find the accounts whose reports have all been empty, and since when."""
+        since: dict[str, list[int]] = {}
+        for resource in self.resources:
+            for account_id, position in self.states[resource.name].positions.items():
+                if resource.kind is Kind.REPORT and position.polled_at:
+                    since.setdefault(account_id, []).append(position.idle_since)
+                elif position.refetches:
+                    since.setdefault(account_id, []).append(0)
+        return {account_id: max(times) for account_id, times in since.items() if all(times)}
+
+    @property
+    def operations(self) -> int:
+        return self.spending.quota.spent + self._unbudgeted.spent
+
+    @property
+    def utc_today(self) -> date:
+        return datetime.fromtimestamp(self.now, UTC).date()
+
+    @property
+    def _shared_client(self) -> Client:
+        return self._client if len(self.incremental) == len(self.resources) else self._client.under(self._unbudgeted)
+
+    def _quota_of(self, stream: str) -> Quota:
+        return self.spending.quota if stream in self.incremental else self._unbudgeted
+
+
+def _newest_listings(states: Iterable[StreamState]) -> dict[str, Listing]:
+    listings = [item for state in states for item in state.unpack(state.stored.directory, dict[str, Listing]).items()]
+    return dict(sorted(listings, key=lambda item: item[1].looked_up_at))

@@ -1,0 +1,1 @@
+"""What to read and what changed. No I/O; the clock is passed in."""

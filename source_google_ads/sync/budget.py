@@ -1,0 +1,78 @@
+"""Spread a day's operations over the day."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+
+from source_google_ads.config import Config
+from source_google_ads.resources.reports import AD_SPEND_DAILY
+from source_google_ads.resources.resource import Kind, Resource
+from source_google_ads.sync.schedule import DAY, HOUR, MINUTE, WEEK, polls_a_day
+
+# Each is the time of an hour's last operation, and how many that hour had.
+Spending = Sequence[tuple[int, int]]
+_MOST_RESERVED = 150
+
+
+def usable_budget(config: Config) -> float:
+    """Give this connection's operations a day, less a reserve for `check` and `discover`."""
+    share = config.daily_operations_budget // config.shard.total
+    return share - min(_MOST_RESERVED, share // 20) if config.daily_operations_budget else math.inf
+
+
+def in_last_day(spending: Iterable[tuple[int, int]], now: float) -> list[tuple[int, int]]:
+    return sorted((min(moment, math.ceil(now)), count) for moment, count in spending if moment + DAY > now)
+
+
+def recorded(spending: Spending, operations: int, now: float) -> list[tuple[int, int]]:
+    """Add operations to the hour that they were spent in.
+
+    >>> recorded([(3700, 5)], 2, now=3800)
+    [(3800, 7)]
+    """
+    hours = in_last_day(spending, now)
+    if operations and hours and hours[-1][0] // HOUR == now // HOUR:
+        operations += hours.pop()[1]
+    return [*hours, (math.ceil(now), operations)] if operations else hours
+
+
+def allowance(budget: float, spending: Spending, now: float, gap: float | None, daily_demand: float) -> float:
+    """Give what one sync may plan to spend; `gap` is the time since the last sync that polled.
+
+    It is the most that leaves each later sync of the next 24 hours either its demand or an equal amount.
+    """
+    hours = in_last_day(spending, now)
+    left = budget - sum(count for _, count in hours)
+    # A first load may hurry through a third of the budget, and a sync started by hand through half.
+    by_hand = gap is not None and gap < 2 * MINUTE
+    burst = left - budget * (1 / 2 if by_hand else 2 / 3)
+    if budget == math.inf or gap is None:
+        return budget if budget == math.inf else max(burst, 0)
+
+    # The tightest moments are those just before an hour's spending stops counting.
+    moments, room = [(float(DAY), budget)], left
+    for moment, count in hours:
+        moments.append((moment + DAY - now, room))
+        room += count
+    even = min(room / (1 + seconds / max(gap, 1)) for seconds, room in moments)
+    spare = min(room - daily_demand * seconds / DAY for seconds, room in moments)
+    return max(0, min(left, max(burst, min(even, budget / 2), spare)))
+
+
+def daily_operations(config: Config, accounts: Mapping[Resource, int], seconds_between_syncs: float) -> float:
+    """Estimate a day's operations for resources with so many accounts each, edits aside."""
+
+    def polls(interval: float) -> float:
+        return polls_a_day(interval, seconds_between_syncs)
+
+    entities = [count for resource, count in accounts.items() if resource.kind is Kind.ENTITY]
+    total = max(entities, default=0) * polls(config.entity_interval) + sum(entities) * DAY / WEEK
+    if config.include_client_accounts:
+        total += len(config.customer_ids) * polls(HOUR)
+    for resource, count in accounts.items():
+        if resource == AD_SPEND_DAILY:
+            total += count * (2 * polls(config.report_interval) + polls(config.reread_interval))
+        elif resource.kind is not Kind.ENTITY:
+            queries = 1 + (resource.lookback_days or 0) if resource.one_day_per_query else 1
+            readers = min(count, 1) if resource.same_in_every_account else count
+            total += readers * queries * polls(config.interval_of(resource))
+    return total

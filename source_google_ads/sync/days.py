@@ -1,0 +1,72 @@
+"""Sets of days, as sorted spans of date ordinals."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+from functools import cache
+from typing import NamedTuple
+
+
+class Span(NamedTuple):
+    """The days from `first` to `last`, both included."""
+
+    first: int
+    last: int
+
+    @property
+    def days(self) -> int:
+        return max(0, self.last - self.first + 1)
+
+    def pieces(self, most_days: int) -> Iterator["Span"]:
+        """Cut the span up, newest piece first.
+
+        >>> [tuple(piece) for piece in Span(1, 5).pieces(2)]
+        [(4, 5), (2, 3), (1, 1)]
+        """
+        for last in range(self.last, self.first - 1, -most_days):
+            yield Span(max(self.first, last - most_days + 1), last)
+
+
+@cache
+def day_text(ordinal: int) -> str:
+    return date.fromordinal(ordinal).isoformat()
+
+
+@cache
+def day_number(text: str) -> int:
+    return date.fromisoformat(text).toordinal()
+
+
+def joined(spans: Sequence[Span], added: Span) -> list[Span]:
+    """Add a span to a set.
+
+    >>> joined([Span(1, 2), Span(6, 7)], Span(3, 5))
+    [Span(first=1, last=7)]
+    """
+    apart = []
+    for span in spans:
+        if span.last < added.first - 1 or span.first > added.last + 1:
+            apart.append(span)
+        else:
+            added = Span(min(span.first, added.first), max(span.last, added.last))
+    return sorted([*apart, added])
+
+
+def before(spans: Sequence[Span], day: int) -> list[Span]:
+    return [Span(span.first, min(span.last, day - 1)) for span in spans if span.first < day]
+
+
+def missing(spans: Sequence[Span], wanted: Span) -> list[Span]:
+    """List the wanted days that a set lacks, newest first.
+
+    >>> [tuple(gap) for gap in missing([Span(3, 4)], Span(1, 9))]
+    [(5, 9), (1, 2)]
+    """
+    gaps, first = [], wanted.first
+    for span in spans:
+        gaps.append(Span(first, min(span.first - 1, wanted.last)))
+        first = max(first, span.last + 1)
+    return [gap for gap in reversed([*gaps, Span(first, wanted.last)]) if gap.days]
+
+
+def holds(spans: Sequence[Span], day: int) -> bool:
+    return any(span.first <= day <= span.last for span in spans)

@@ -1,0 +1,81 @@
+"""Choose the polls that a sync's allowance pays for, before any stream reads."""
+
+import math
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+
+from source_google_ads.sync.days import Span
+
+_HISTORY_SHARE = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """One read of one stream in one account."""
+
+    stream: str
+    account_id: str
+    cost: int
+    # Infinite for an account's first read.
+    urgency: float = 0
+    # Tasks that share a request, such as the change feed's, go together and pay for it once.
+    shares: Hashable = None
+    is_history: bool = False
+    is_whole: bool = False
+    span: Span | None = None
+
+
+@dataclass(frozen=True)
+class _Bundle:
+    tasks: list[Task]
+    cost: int
+    urgency: float
+
+
+def choose(tasks: Sequence[Task], allowance: float, largest_cost: float = math.inf) -> list[Task]:
+    """Take the stalest polls first, then history.
+
+    A cost counts as `largest_cost` at most, so that a tiny budget still reaches every task.
+    """
+    current = sorted(_bundles(task for task in tasks if not task.is_history), key=lambda bundle: -bundle.urgency)
+    history = _bundles(task for task in tasks if task.is_history)
+
+    # History gets a slice even when polls could use it all, but not while an account has no data at all.
+    reserved = 0.0
+    if history and not any(bundle.urgency == math.inf for bundle in current) and allowance >= 2 * history[0].cost:
+        reserved = min(sum(bundle.cost for bundle in history), max(history[0].cost, allowance * _HISTORY_SHARE))
+
+    polls, left = _take(current, allowance - reserved, largest_cost)
+    if len(polls) < len(current):
+        left = 0
+    backfills, _ = _take(history, left + reserved, largest_cost)
+    return [task for bundle in (*polls, *backfills) for task in bundle.tasks]
+
+
+def cost_of(tasks: Iterable[Task]) -> int:
+    return sum(bundle.cost for bundle in _bundles(tasks))
+
+
+def _bundles(tasks: Iterable[Task]) -> list[_Bundle]:
+    groups: dict[Hashable, list[Task]] = {}
+    for task in tasks:
+        groups.setdefault(task.shares or task, []).append(task)
+    bundles = []
+    for group in groups.values():
+        cost = sum(task.cost for task in group) + (group[0].shares is not None)
+        urgency = max(task.urgency for task in group)
+        # An account that is edited all the time refetches a lot; it waits longer, so that reports do not.
+        refetches = group[0].shares is not None and not any(task.is_whole for task in group)
+        bundles.append(_Bundle(group, cost, urgency / max(1, cost / 2) if refetches else urgency))
+    return bundles
+
+
+def _take(bundles: Sequence[_Bundle], allowance: float, largest_cost: float) -> tuple[list[_Bundle], float]:
+    """Stop at the first that does not fit: passing over it would starve the dear ones."""
+    taken = []
+    for bundle in bundles:
+        if (cost := min(bundle.cost, largest_cost)) > allowance:
+            break
+        taken.append(bundle)
+        allowance -= cost
+    return taken, allowance

@@ -1,0 +1,93 @@
+"""Which days of a report or log an account owes.
+
+A position keeps the days that are settled. A poll reopens the recent ones, and whatever is wanted but not
+settled is owed: so one rule covers the backfill, a pause, an earlier start date and a crash.
+"""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+import pendulum
+
+from source_google_ads.config import Config
+from source_google_ads.resources.resource import Resource
+from source_google_ads.sync.days import Span, before, missing
+from source_google_ads.sync.schedule import DAY, WEEK, is_week_over
+from source_google_ads.sync.state import Position
+
+# The longest conversion window, and the 54 days in which a conversion can still be adjusted.
+DEEP_DAYS = 90 + 54
+_QUERIES_A_TASK = 10
+
+
+@dataclass(frozen=True)
+class Window:
+    """An account's days for one resource, at one moment."""
+
+    today: int
+    wanted: Span
+    # The start that was asked for, which may be older than what Google keeps.
+    asked_first: int
+    default_first: int
+    oldest_kept: int
+    lookback_days: int
+    goes_deep: bool
+
+    @classmethod
+    def of(cls, resource: Resource, config: Config, today: date, default_first: int = 0) -> "Window":
+        """Work out the days; `default_first` is the default start as it was at the account's first read."""
+        day = pendulum.date(today.year, today.month, today.day)
+        # The exact last day that Google keeps is not documented, so stay one inside.
+        kept = day - timedelta(resource.kept_days) if resource.kept_days else day.subtract(months=37).add(days=1)
+        default = day - timedelta(resource.default_days) if resource.default_days else day.subtract(years=2)
+        start = config.start_positions.get(resource.name, config.start_date)
+        chosen = today if start == "today" else start
+        first = chosen.toordinal() if chosen else max(default_first or default.toordinal(), kept.toordinal())
+        return cls(
+            today=today.toordinal(),
+            wanted=Span(max(first, kept.toordinal()), min(today, config.end_date or today).toordinal()),
+            asked_first=first,
+            default_first=default.toordinal(),
+            oldest_kept=kept.toordinal(),
+            lookback_days=resource.lookback_days or config.conversion_window_days,
+            goes_deep=resource.lookback_days is None,
+        )
+
+    @property
+    def recent_first(self) -> int:
+        """Give the first day that each poll re-reads."""
+        return self.today - self.lookback_days
+
+    def is_deep_due(self, position: Position, now: int) -> bool:
+        return self.goes_deep and is_week_over(position.deep_at, now)
+
+    def horizon(self, position: Position, now: int) -> int:
+        """Give the oldest day that a later poll may reopen, and so the oldest worth remembering."""
+        if not self.goes_deep:
+            return self.recent_first
+        overdue_days = max(0, now - position.deep_at - WEEK) // DAY if position.deep_at else 0
+        return self.today - DEEP_DAYS - overdue_days
+
+    def reopened(self, position: Position, now: int) -> list[Span]:
+        """Give the days that stay settled when a poll starts."""
+        first = self.horizon(position, now) if self.is_deep_due(position, now) else self.recent_first
+        return before(position.settled, min(first, position.recent_first or first))
+
+    def reads(self, position: Position, now: int, polls: bool, most_days: int) -> tuple[Span | None, list[Span]]:
+        """Split the owed days into the poll's and the history's; `most_days` is a query's limit, or 0.
+
+        Days next to the window ride along in its query for nothing. A first poll leaves them out, so that every
+        account's current data comes before any backfill.
+        """
+        settled = self.reopened(position, now) if polls else position.settled
+        last = self.wanted.last if polls else min(self.wanted.last, position.recent_first - 1)
+        owed = missing(settled, Span(self.wanted.first, last))
+        poll = None
+        if polls and owed and owed[0].last >= self.recent_first:
+            poll = owed.pop(0)
+            if (most_days or not position.polled_at) and poll.first < self.recent_first:
+                owed.insert(0, Span(poll.first, self.recent_first - 1))
+                poll = Span(self.recent_first, poll.last)
+        if most_days:
+            owed = [piece for span in owed for piece in span.pieces(most_days * _QUERIES_A_TASK)]
+        return poll, owed

@@ -24,6 +24,15 @@ def unquoted(value: str) -> str:
     return re.sub(r"\\(['\"])", r"\1", value[1:-1]) if value[0] in "'\"" else value
 
 
+def bare(value: str) -> str:
+    """Take the quotes off a literal that is one plain word or number, and put it in capitals.
+
+    >>> bare("'paused'"), bare("'1 OR 2'")
+    ('PAUSED', "'1 OR 2'")
+    """
+    return text.upper() if re.fullmatch(r"\w+|-?\d+(\.\d+)?", text := unquoted(value), re.ASCII) else value
+
+
 def is_metric(field: str) -> bool:
     return field.startswith("metrics.")
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from source_google_ads.gaql.fields import Fields
-from source_google_ads.gaql.query import Query, is_metric, owner
+from source_google_ads.gaql.query import Query, bare, is_metric, owner
 from source_google_ads.records import columns
 from source_google_ads.records.columns import CONVERTERS, Type, column_name, default_of, schema_of, type_of
 from source_google_ads.records.ids import Identity
@@ -34,11 +34,11 @@ class Shape(msgspec.Struct, frozen=True, array_like=True):
         return len(self.types) == len(query.fields + query.filtered_fields) and set(self.types) <= set(Type)
 
     def spelled(self, query: Query) -> Query:
-        """Put enum values in capitals, which is the only way that Google takes them."""
+        """Write enums, flags and numbers bare and in capitals: Google takes no other case, and no mixed list."""
         types = self.types_by_field(query)
         conditions = [
-            replace(condition, values=tuple(map(str.upper, condition.values)))
-            if types[condition.field] is Type.ENUM
+            replace(condition, values=tuple(map(bare, condition.values)))
+            if types[condition.field] in (Type.ENUM, Type.BOOLEAN, Type.INTEGER, Type.NUMBER)
             else condition
             for condition in query.conditions
         ]

@@ -101,7 +101,12 @@ class Run:
         # One stream keeps the accounts for all: the first to checkpoint.
         for index, name in enumerate(self.incremental):
             self.states[name].stored.directory = b"" if index else pack(self.directory.listings)
-        self.warn(*(f"Account {root} could not be looked up. {why}" for root, why in self.directory.errors.items()))
+        for root, failure in self.directory.errors.items():
+            listing = self.directory.listings.get(root)
+            if listing and listing.clients is None and failure.rule.action is Action.SKIP:
+                self.note_outcome(root, failure)
+            else:
+                self.warn(f"Account {root} could not be looked up. {failure}")
         self.warn(*self.directory.warnings(), *sunset_warnings(self.config.api_version, self.utc_today))
         for resource in (resource for resource in self.resources if resource.is_custom):
             self.warn(*surprises(resource))

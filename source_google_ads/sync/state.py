@@ -60,7 +60,7 @@ class Stored(msgspec.Struct, kw_only=True):
     version: int = VERSION
     meaning: str
     query: str
-    shape: Shape | None
+    shape: Shape | None = None
     revision: int
     spent: list[tuple[int, int]]
     pauses: dict[str, int]
@@ -112,7 +112,6 @@ def _read(stream: str, saved: Mapping[str, Any]) -> Stored:
         return Stored(
             meaning="",
             query="",
-            shape=None,
             revision=0,
             spent=[],
             pauses={},

@@ -1,0 +1,9 @@
+name: google_ads
+version: 0.1.0
+config-version: 2
+require-dbt-version: ">=1.11.0"
+profile: google_ads
+
+models:
+  google_ads:
+    +materialized: view

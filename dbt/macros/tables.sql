@@ -1,0 +1,43 @@
+{# The lower-case names of a table's columns; none if the table is missing, or while dbt only parses. #}
+{% macro columns_of(relation) %}
+    {% for part in (relation.database, relation.schema, relation.identifier) %}
+        {% do google_ads.checked(part, '[\\w -]+', 'A database, schema or table name', 'letters, digits, _ and -') %}
+    {% endfor %}
+    {% set found = execute and adapter.get_relation(relation.database, relation.schema, relation.identifier) %}
+    {{ return(adapter.get_columns_in_relation(found) | map(attribute='name') | map('lower') | list if found else []) }}
+{% endmacro %}
+
+{% macro required_columns_of(relation, required) %}
+    {% set columns = google_ads.columns_of(relation) %}
+    {% set missing = required | reject('in', columns) | join(', ') %}
+    {% if execute and missing %}
+        {{ exceptions.raise_compiler_error(relation ~ (' lacks ' ~ missing if columns else ' does not exist') ~ '.') }}
+    {% endif %}
+    {{ return(columns) }}
+{% endmacro %}
+
+{# Selects columns by name and type. One that is missing is null, and a missing table has no rows. #}
+{% macro select_typed(relation, types) %}
+    {%- set columns = google_ads.columns_of(relation) -%}
+    select
+    {%- for name, type in types.items() %}
+        {{ google_ads.as_type(name if name in columns else 'null', type) }} as {{ name }}{{ ',' if not loop.last }}
+    {%- endfor %}
+    {{ 'from ' ~ relation if columns else 'limit 0' }}
+{% endmacro %}
+
+{# Every stream is optional, so a wrong schema would otherwise build empty models and pass every test. #}
+{% macro require_any_stream() %}
+    {% if execute %}
+        {% set tables = graph.sources.values() | selectattr('package_name', 'eq', 'google_ads') | list %}
+        {% for table in tables %}
+            {% if google_ads.columns_of(table) %}
+                {{ return('') }}
+            {% endif %}
+        {% endfor %}
+        {{ exceptions.raise_compiler_error(
+            "None of the connector's tables is in " ~ tables[0].database ~ '.' ~ tables[0].schema
+            ~ '. Sync first, or set google_ads_database, google_ads_schema or google_ads_table_prefix.'
+        ) }}
+    {% endif %}
+{% endmacro %}

@@ -1,0 +1,12 @@
+{{ google_ads.require_any_stream() }}
+{%- set rows = google_ads.select_typed(source('google_ads', 'customer'), {
+    'id': 'text', 'customer_id': 'integer', 'customer_descriptive_name': 'text', 'customer_currency_code': 'text',
+    'customer_time_zone': 'text', 'revision': 'integer', '_ab_cdc_deleted_at': 'timestamp',
+}) %}
+
+select
+    customer_id,
+    customer_descriptive_name as account_name,
+    customer_currency_code as currency,
+    customer_time_zone as time_zone
+from ({{ google_ads.current_rows(rows, 'customer_id') }}) as accounts

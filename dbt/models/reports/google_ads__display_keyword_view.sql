@@ -1,0 +1,1 @@
+{{ google_ads.report_view('display_keyword_view') }}

@@ -1,15 +1,18 @@
 """Fixtures and guards for every test."""
 
+import gzip
 import ipaddress
 import os
 import sys
 from datetime import UTC, datetime
 
+import msgspec
 import pytest
 from hypothesis import HealthCheck, settings
 
 from harness import FIELDS_FILE
 from sandbox import Sandbox, seed_account
+from source_google_ads.gaql.fields import Field
 
 pytest_plugins = ["airbyte_cdk.test.standard_tests.pytest_hooks"]
 
@@ -60,8 +63,9 @@ def account(google):
     return seed_account(google.add_account(1112223333, name="Alpine Boots"), days=40, full=False)
 
 
-@pytest.fixture
-def real_fields():
+@pytest.fixture(scope="session")
+def google_fields():
     if FIELDS_FILE is None:
         pytest.skip("Google's field list is not beside this checkout")
-    return FIELDS_FILE
+    listed = msgspec.json.decode(gzip.decompress(FIELDS_FILE.read_bytes()), type=list[Field])
+    return {field.name: field for field in listed}

@@ -7,6 +7,7 @@ import os
 import sys
 import tempfile
 from contextlib import contextmanager
+from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
 from unittest import mock
@@ -19,6 +20,8 @@ from airbyte_cdk.logger import AirbyteLogFormatter
 
 from source_google_ads import SourceGoogleAds
 from source_google_ads.run import PageEntrypoint
+
+_clocks = []
 
 
 class Output:
@@ -80,7 +83,7 @@ def run_command(google, command, *, stock_entry_point=False, **files):
         tempfile.TemporaryDirectory() as folder,
         mock.patch.dict(os.environ, google.env),
         mock.patch.object(sys, "excepthook"),
-        time_machine.travel(google.clock.now(), tick=False),
+        _clock_at(google.clock.now()),
         _logging_to(output),
     ):
         arguments = [command]
@@ -99,6 +102,21 @@ def run_command(google, command, *, stock_entry_point=False, **files):
             trace = assemble_uncaught_exception(type(error), error).as_sanitized_airbyte_message()
             output.write(f"{AirbyteEntrypoint.airbyte_message_to_string(trace)}\n".encode())
     return Output(output.getvalue(), failed, google.requests[asked_before:])
+
+
+def let_time_pass(**time):
+    """Move the clock of the command that is running."""
+    _clocks[-1].shift(timedelta(**time))
+
+
+@contextmanager
+def _clock_at(moment):
+    with time_machine.travel(moment, tick=False) as clock:
+        _clocks.append(clock)
+        try:
+            yield
+        finally:
+            _clocks.pop()
 
 
 @contextmanager

@@ -35,3 +35,6 @@ class Warehouse:
         for row in self.rows(stream) if by_revision else self.tables[stream].values():
             sums[row["customer_id"], row.get("segments_date") or row["stat_date"]] += row[column]
         return {key: round(value, 6) for key, value in sums.items() if round(value, 6)}
+
+    def column(self, stream, column):
+        return {row["id"]: row[column] for row in self.rows(stream)}

@@ -1,0 +1,113 @@
+"""Installed outside the checkout, as the Dockerfile does it or from a git URL, all four commands work."""
+
+import json
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+import yaml
+
+from harness import Connection, Output, facts
+from sandbox import Sandbox, seed_account
+
+ROOT = Path(__file__).resolve().parents[1]
+CONSTRAINTS = ROOT / "requirements" / "constraints.txt"
+DOCKERFILE = [shlex.split(line) for line in (ROOT / "Dockerfile").read_text().splitlines() if line]
+
+
+@pytest.fixture
+def live():
+    """A sandbox on the real clock, for commands in processes of their own."""
+    with Sandbox() as google:
+        yield google
+
+
+def files_for(connection, folder):
+    contents = {"config": connection.config, "catalog": connection.catalog, "state": connection.state_messages}
+    for name, content in contents.items():
+        # With a byte-order mark, as Windows editors save a config.
+        (folder / f"{name}.json").write_text(json.dumps(content), encoding="utf-8-sig" if name == "config" else "utf-8")
+    return [part for name in contents for part in (f"--{name}", f"{name}.json")]
+
+
+def as_the_dockerfile_does(folder):
+    context = folder / "image"
+    for *sources, target in (line[1:] for line in DOCKERFILE if line[0] == "COPY"):
+        for source in sources:
+            (context / target).mkdir(parents=True, exist_ok=True)
+            if (ROOT / source).is_dir():
+                shutil.copytree(ROOT / source, context / target, dirs_exist_ok=True)
+            else:
+                shutil.copy(ROOT / source, context / target)
+    return context
+
+
+def wheel(folder):
+    build = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", folder]
+    subprocess.run([*build, as_the_dockerfile_does(folder)], check=True, capture_output=True)
+    return next(folder.glob("*.whl"))
+
+
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("installed")
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    return folder / "bin"
+
+
+def test_all_four_commands_run_from_a_wheel_and_from_a_git_url(live, environment, tmp_path):
+    account = seed_account(live.add_account(1112223333, name="Kaffeerösterei"), days=5)
+    connection = Connection(live, account, credentials=live.credentials("service_account"))
+    arguments = files_for(connection, tmp_path)
+
+    def run(*command):
+        env = {**os.environ, **live.env, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+        done = subprocess.run([environment / "source-google-ads", *command], cwd=tmp_path, env=env, capture_output=True)
+        assert (done.returncode, done.stderr) == (0, b""), done.stdout[-2000:]
+        return Output(done.stdout, failed=False)
+
+    # One environment serves both, since installing the CDK is what takes the time.
+    for source in (wheel(tmp_path), f"git+file://{ROOT}"):
+        pip = [environment / "pip", "--quiet"]
+        subprocess.run([*pip, "uninstall", "--yes", "source-google-ads"], check=True, capture_output=True)
+        subprocess.run(
+            [*pip, "install", "--no-compile", "--constraint", CONSTRAINTS, source], check=True, capture_output=True
+        )
+
+        assert "credentials" in run("spec").of_type("SPEC")[0]["connectionSpecification"]["properties"]
+        assert "Kaffeerösterei" in run("check", *arguments[:2]).connection_status["message"]
+        assert len(run("discover", *arguments[:2]).of_type("CATALOG")[0]["streams"]) == 11
+        connection.warehouse.tables.clear()
+        connection.deliver(run("read", *arguments).messages)
+        assert connection.warehouse.totals("campaign_performance") == facts(account)
+
+
+def test_a_killed_process_is_resumed_from_what_it_printed(live, tmp_path):
+    account = seed_account(live.add_account(1112223333), days=700)
+    connection = Connection(live, account, ["campaign_performance"])
+    command = [Path(sys.executable).with_name("source-google-ads"), "read", *files_for(connection, tmp_path)]
+    with subprocess.Popen(command, cwd=tmp_path, env={**os.environ, **live.env}, stdout=subprocess.PIPE) as process:
+        printed = [process.stdout.readline() for _ in range(3000)]
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+    connection.deliver(map(json.loads, printed))
+
+    assert len(connection.sync(seconds=2).records()) < 700 * 7 - 2000
+    assert connection.warehouse.totals("campaign_performance") == facts(account)
+
+
+def test_the_image_the_metadata_and_the_package_agree():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    metadata = yaml.safe_load((ROOT / "metadata.yaml").read_text())["data"]
+    (command,) = project["scripts"]
+
+    assert metadata["dockerImageTag"] == project["version"]
+    assert ["FROM", metadata["connectorBuildOptions"]["baseImage"]] in DOCKERFILE
+    assert ["LABEL", f"io.airbyte.version={project['version']}"] in DOCKERFILE
+    assert ["ENV", f"AIRBYTE_ENTRYPOINT={command}"] in DOCKERFILE

@@ -1,0 +1,60 @@
+"""The arithmetic of days and of operations."""
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from source_google_ads.sync.budget import allowance, recorded
+from source_google_ads.sync.days import Span, before, joined, missing
+from source_google_ads.sync.plan import Task, choose, cost_of
+from source_google_ads.sync.schedule import DAY, HOUR
+
+spans = st.tuples(st.integers(0, 60), st.integers(0, 12)).map(lambda pair: Span(pair[0], pair[0] + pair[1]))
+
+
+def days_in(some):
+    return {day for span in some for day in range(span.first, span.last + 1)}
+
+
+@given(st.lists(spans), spans, st.integers(0, 70), st.integers(1, 9))
+def test_spans_behave_as_sets_of_days(added, wanted, day, most):
+    held = []
+    for span in added:
+        held = joined(held, span)
+    assert days_in(held) == days_in(added)
+    assert all(earlier.last + 1 < later.first for earlier, later in zip(held, held[1:], strict=False))  # noqa: RUF007
+    assert days_in(missing(held, wanted)) == days_in([wanted]) - days_in(held)
+    assert days_in(before(held, day)) == {each for each in days_in(held) if each < day}
+    pieces = list(wanted.pieces(most))
+    assert days_in(pieces) == days_in([wanted]) and max(piece.days for piece in pieces) <= most
+
+
+@given(st.integers(20, 15_000), st.lists(st.sampled_from([1, 300, HOUR, HOUR + 40, 6 * HOUR, 2 * DAY]), max_size=80))
+def test_spending_every_allowance_never_passes_the_budget_in_any_24_hours(budget, gaps):
+    now, hours, log = 10 * DAY, [], []
+    for gap in [None, *gaps]:
+        now += gap or 0
+        spent = int(allowance(budget, hours, now, gap, daily_demand=10 * budget))
+        hours = recorded(hours, spent, now)
+        log.append((now, spent))
+        assert sum(count for moment, count in log if moment > now - DAY) <= budget
+        assert len(hours) <= 26
+
+
+def test_an_endless_demand_is_met_evenly_from_the_second_day():
+    hours, spent = [], []
+    for hour in range(1, 97):
+        spent.append(int(allowance(15_000, hours, hour * HOUR, HOUR if hour > 1 else None, daily_demand=60_000)))
+        hours = recorded(hours, spent[-1], hour * HOUR)
+    assert spent[0] == 5_000 and min(spent) > 400
+    assert min(spent[25:]) >= 590 and max(spent[25:]) <= 630
+
+
+@given(st.lists(st.tuples(st.integers(0, 9), st.floats(0, 9), st.booleans())), st.integers(0, 60))
+def test_a_plan_stays_within_its_allowance_and_takes_the_stalest_polls(wishes, allowed):
+    tasks = [Task("s", str(n), cost, urgency, is_history=history) for n, (cost, urgency, history) in enumerate(wishes)]
+    chosen = choose(tasks, allowed)
+
+    assert cost_of(chosen) <= allowed
+    assert cost_of(tasks) > allowed or len(chosen) == len(tasks)
+    passed_over = [task.urgency for task in tasks if task not in chosen and not task.is_history]
+    assert all(task.urgency >= max(passed_over, default=0) for task in chosen if not task.is_history)

@@ -1,0 +1,35 @@
+"""Different rows never share an id, and an id can be rebuilt from its key."""
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from source_google_ads.gaql.query import Query
+from source_google_ads.records.columns import column_name
+from source_google_ads.records.ids import Identity
+from source_google_ads.records.paths import Table
+
+FIELDS = ("segments.product_title", "campaign.id", "segments.date", "segments.keyword.info.text")
+awkward = st.none() | st.text("|%7C25a", max_size=4)
+
+
+def row(campaign, title, keyword):
+    segments = {"date": "2026-09-24", "productTitle": title, "keyword": {"info": {"text": keyword}}}
+    return {"view": {"resourceName": "customers/1/view"}, "campaign": {"resourceName": campaign}, "segments": segments}
+
+
+@given(st.lists(st.tuples(awkward, awkward, awkward), unique=True))
+def test_ids_are_distinct_whatever_the_values_and_the_order_of_the_select(splits):
+    table = Table([row(*split) for split in splits])
+    identity = Identity.of(Query(FIELDS, "view"), ["campaign"])
+    keys, ids = identity.keys_and_ids(table)
+
+    assert len(set(ids)) == len(splits)
+    assert [identity.id_of(key, "2026-09-24") for key in keys] == ids
+    assert Identity.of(Query(FIELDS[::-1], "view"), ["campaign"]).keys_and_ids(table)[1] == ids
+    assert identity.placeholder_key("1") not in keys
+
+
+def test_no_two_of_googles_fields_share_a_column(google_fields):
+    columns = [column_name(name) for name in google_fields if "." in name]
+    assert len(set(columns)) == len(columns)
+    assert max(map(len, columns)) == 63

@@ -1,0 +1,126 @@
+"""The budget holds, is spread over the day, and starves nobody. The full-size runs are in benchmarks/."""
+
+import random
+from datetime import timedelta
+
+from harness import Connection, facts
+from harness.agency import longest_waits, small_agency
+from sandbox import faults
+
+REPORT = "campaign_performance"
+
+
+def test_one_account_every_five_minutes_costs_about_360_a_day(google, account):
+    connection = Connection(google, account)
+    connection.sync()
+    jitter, start, spent = random.Random(1), google.clock.now(), 0
+    for number in range(1, 289):
+        google.clock.set(start + timedelta(minutes=5 * number, seconds=jitter.uniform(-12, 12)))
+        spent += connection.sync().operations
+    assert 355 <= spent <= 372
+
+
+def test_a_sync_with_nothing_due_sends_no_request(google):
+    manager, _ = small_agency(google, active=3)
+    connection = Connection(google, manager, resources=["%"], include_client_accounts=True)
+    connection.sync()
+    output = connection.sync(minutes=4)
+    assert not output.requests and not output.records()
+    assert "0 rows read, 0 sent; 0 operations spent" in output.logs
+
+
+def test_thirty_accounts_share_a_tenth_of_basic_access(google):
+    manager, accounts = small_agency(google, active=30)
+    connection = Connection(google, manager, include_client_accounts=True, daily_operations_budget=1500)
+    spent = [connection.sync(hours=1).operations for _ in range(60)]
+
+    assert google.peak_daily_operations <= 1500
+    assert 45 <= min(spent[26:]) and max(spent[26:]) <= 75
+    assert max(longest_waits(google, "campaign", after=timedelta(days=1)).values()) <= timedelta(hours=3)
+    connection.config["daily_operations_budget"] = 0
+    connection.sync(hours=1)
+    assert connection.warehouse.totals(REPORT) == facts(*accounts)
+
+
+def test_current_data_goes_before_backfill_and_the_deferred_are_named(google):
+    manager, accounts = small_agency(google, active=10)
+    connection = Connection(google, manager, [REPORT], include_client_accounts=True, daily_operations_budget=30)
+    output = connection.sync()
+
+    assert min(row["segments_date"] for row in output.records()) == "2026-08-25"
+    assert {row["status"] for row in output.statuses(REPORT).values()} == {"deferred"}
+    assert "10 accounts are deferred" in output.warnings and "daily_operations_budget" in output.warnings
+    for _ in range(24):
+        connection.sync(hours=3)
+    last = accounts[0].today() - timedelta(2)
+    assert connection.warehouse.totals(REPORT).items() >= facts(*accounts, last=last).items()
+    assert google.peak_daily_operations <= 30
+
+
+def test_retries_count_and_never_pass_the_budget(google):
+    manager, _ = small_agency(google, active=3)
+    connection = Connection(google, manager, include_client_accounts=True, daily_operations_budget=200, max_retries=20)
+    connection.sync()
+    google.inject(
+        faults.ads_error("internalError", "INTERNAL_ERROR"), when=lambda request: request.resource != "customer_client"
+    )
+    outputs = [connection.sync(hours=1, may_fail=True) for _ in range(8)]
+
+    assert 180 <= google.peak_daily_operations <= 200
+    assert not outputs[-1].failed and not outputs[-1].operations and "until 2026-09-25" in outputs[-1].warnings
+
+
+def test_a_budget_smaller_than_one_accounts_first_read_still_gets_through(google, account):
+    connection = Connection(google, account, daily_operations_budget=8)
+    for _ in range(24):
+        output = connection.sync(hours=6)
+    assert all(row["last_success_at"] for row in output.records("sync_status"))
+    assert google.peak_daily_operations <= 8 + 1  # and discover's
+
+
+def test_a_shard_spends_its_part_of_the_budget(google):
+    manager, _ = small_agency(google, active=40)
+    connection = Connection(google, manager, include_client_accounts=True, daily_operations_budget=800, shard="2/8")
+    assert 80 <= sum(connection.sync(hours=1).operations for _ in range(24)) <= 100
+
+
+def test_a_dormant_account_costs_less_and_loses_nothing_when_it_wakes(google):
+    manager, (active, dormant) = small_agency(google, active=1, dormant=1)
+    connection = Connection(google, manager, include_client_accounts=True)
+    for _ in range(30):
+        connection.sync(hours=1)
+    asked = [str(request.customer_id) for _ in range(24) for request in connection.sync(hours=1).queries()]
+    assert asked.count(str(dormant.id)) < 0.5 * asked.count(str(active.id))
+
+    dormant.add_fact(dormant.today(), cost_micros=5, impressions=1)
+    for _ in range(7):
+        connection.sync(hours=1)
+    assert connection.warehouse.totals(REPORT) == facts(active, dormant)
+
+
+def test_refused_accounts_do_not_crowd_out_the_others(google):
+    manager, accounts = small_agency(google, active=20)
+    connection = Connection(google, manager, include_client_accounts=True, daily_operations_budget=1000)
+    dead = {str(account.id) for account in accounts[:14]}
+    google.inject(
+        faults.ads_error("authorizationError", "CUSTOMER_NOT_ENABLED"), when=lambda r: str(r.customer_id) in dead
+    )
+    for _ in range(36):
+        connection.sync(hours=1)
+    waits = longest_waits(google, "campaign", after=timedelta(days=1))
+    assert len(waits) == 6 and max(waits.values()) <= timedelta(hours=2)
+
+
+def test_sync_status_shows_how_fresh_each_account_is(google, account):
+    connection = Connection(google, account, ["campaign", REPORT])
+    connection.sync()
+    output = connection.sync(minutes=30)
+
+    assert output.statuses("campaign")[account.id]["last_success_at"] == "2026-09-24T15:30:00+00:00"
+    row = output.statuses(REPORT)[account.id]
+    assert (row["status"], row["last_success_at"], row["synced_through"]) == (
+        "ok",
+        "2026-09-24T15:00:00+00:00",
+        "2026-09-24",
+    )
+    assert len(output.records("sync_status")) == 2

@@ -1,0 +1,179 @@
+"""Whatever happens, the next clean sync leaves the warehouse equal to Google Ads.
+
+HISTORIES=2000 runs it long.
+"""
+
+import os
+from contextlib import ExitStack
+from datetime import UTC, datetime, timedelta
+from unittest import mock
+
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
+
+from harness import Connection, entities, facts
+from sandbox import Sandbox, faults, seed_account
+from source_google_ads.streams import outbox
+from source_google_ads.sync import room
+
+REPORTS = {"campaign_performance": "metrics_clicks", "ad_spend_daily": "clicks", "custom_hours": "metrics_clicks"}
+KEYWORDS = "ad_group_criterion"
+ZONES = ("Pacific/Auckland", "America/New_York", "Europe/Berlin")
+numbers = st.integers(0, 999)
+# Hourly polls cover the window. Older days are owed only by the weekly read, so the test then lets a week pass.
+days_ago = st.one_of(st.integers(0, 3), st.integers(0, 29), st.integers(31, 60))
+
+
+class History(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.stack = ExitStack()
+        self.google = self.stack.enter_context(Sandbox(now=datetime(2026, 10, 24, 15, tzinfo=UTC)))
+        self.manager = self.google.add_manager(9000000000)
+        self.accounts, self.dropped, self.refused = [], [], set()
+        self.owes_weekly_read = False
+
+    @initialize(
+        deletes=st.booleans(),
+        state_bytes=st.sampled_from([5_000_000, 14_000, 8_000, 4_000]),
+        page_size=st.sampled_from([70, 10_000]),
+    )
+    def connect(self, deletes, state_bytes, page_size):
+        self.stack.enter_context(mock.patch.object(room, "CONNECTION_BYTES", state_bytes))
+        self.stack.enter_context(mock.patch.object(outbox, "_LEAST_BATCH_BYTES", 2_000))
+        self.stack.enter_context(mock.patch.object(outbox, "_BATCH_TO_STATE", 4))
+        self.has_room = state_bytes == 5_000_000
+        self.add_account()
+        hours = {"name": "hours", "query": "SELECT segments.hour, metrics.clicks FROM customer"}
+        self.connection = Connection(
+            self.google,
+            self.manager,
+            [*REPORTS, KEYWORDS, "label", "call_view"],
+            custom_queries=[hours],
+            include_client_accounts=True,
+            start_date="2026-09-15",
+            reread_interval="1h",
+            num_workers=1,
+            max_retries=1,
+            deletes=deletes,
+        )
+        self.connection.discover()
+        self.google.page_size = page_size
+
+    def account(self, number):
+        return self.accounts[number % len(self.accounts)]
+
+    def day(self, account, ago):
+        self.owes_weekly_read |= ago >= 30
+        return max(account.today() - timedelta(ago), datetime(2026, 9, 15, tzinfo=UTC).date())
+
+    @precondition(lambda self: len(self.accounts) < 3)
+    @rule()
+    def add_account(self):
+        number = len(self.accounts)
+        account = self.google.add_account(1000000000 + number, manager=self.manager, time_zone=ZONES[number])
+        self.accounts.append(seed_account(account, days=35, campaigns=2, full=False, active=number == 0))
+
+    @rule(number=numbers, ago=days_ago, change=st.sampled_from(["restate", "drop", "empty", "add"]))
+    def change_a_day(self, number, ago, change):
+        account = self.account(number)
+        day = self.day(account, ago)
+        found = account.facts(day)
+        if change == "add" or not found:
+            fact = account.add_fact(day, device="TABLET", segments={"hour": number % 24}, clicks=number + 1)
+            self.dropped.append((account, fact, "drop"))
+        elif change == "restate":
+            account.restate(fact := found[number % len(found)], clicks=number)
+            self.dropped.append((account, fact, "restate"))
+        else:
+            gone = found if change == "empty" else [found[number % len(found)]]
+            account.drop(*gone)
+            self.dropped += [(account, fact, "restate") for fact in gone]
+
+    @precondition(lambda self: self.dropped)
+    @rule()
+    def revert_the_last_changes(self):
+        for account, fact, undo in reversed(self.dropped):
+            if (age := (account.today() - fact.day).days) < 100:
+                self.day(account, age)
+                getattr(account, undo)(fact)
+        self.dropped.clear()
+
+    @rule(
+        number=numbers,
+        kind=st.sampled_from([KEYWORDS, "label"]),
+        change=st.sampled_from(["create", "edit", "remove", "drop"]),
+    )
+    def change_an_entity(self, number, kind, change):
+        account = self.account(number)
+        found = account.all(kind)
+        if change == "create" or not found:
+            account.create(kind, delay=timedelta(minutes=number % 4))
+        elif change == "edit":
+            account.edit(
+                found[number % len(found)], **({"name": str(number)} if kind == "label" else {"cpc_bid_micros": number})
+            )
+        else:
+            account.remove(found[number % len(found)], gone=change == "drop")
+
+    @rule(number=numbers)
+    def add_a_call(self, number):
+        account = self.account(number)
+        account.add_log("call_view", at=self.google.clock.now() - timedelta(hours=number % 24))
+
+    @rule(wait=st.sampled_from([timedelta(minutes=7), timedelta(hours=9), timedelta(days=3), timedelta(days=40)]))
+    def pause(self, wait):
+        if self.google.clock.now() < datetime(2026, 11, 30, tzinfo=UTC):
+            self.google.clock.advance(wait)
+
+    @rule(number=numbers, fault=st.sampled_from(["refused", "quota", "flaky"]))
+    def sync_with_trouble(self, number, fault):
+        account = self.account(number)
+        chosen = {
+            "refused": faults.ads_error("authorizationError", "CUSTOMER_NOT_ENABLED"),
+            "quota": faults.quota("DEVELOPER", 600),
+            "flaky": faults.random_mix(0.4, number),
+        }
+        self.google.inject(chosen[fault], when=lambda request: str(request.customer_id) == str(account.id))
+        self.connection.sync(hours=1, may_fail=True)
+        self.google.clear_faults()
+
+    @rule(share=st.floats(0, 1))
+    def crash(self, share):
+        self.google.clock.advance(timedelta(hours=1))
+        messages = [each for each in self.connection.read().messages if each["type"] in ("RECORD", "STATE")]
+        self.connection.deliver(messages[: int(len(messages) * share)])
+
+    @rule()
+    def clean_sync(self):
+        self.connection.sync(hours=1, days=7 * self.owes_weekly_read)
+        self.owes_weekly_read = False
+        warehouse = self.connection.warehouse
+        expected = facts(*self.accounts, figure="clicks", first=datetime(2026, 9, 15, tzinfo=UTC).date())
+        for report, column in REPORTS.items():
+            assert warehouse.totals(report, column) == expected, report
+            assert not self.has_room or warehouse.totals(report, column, by_revision=False) == expected, report
+
+        def everywhere(kind, attribute):
+            return {
+                name: value for account in self.accounts for name, value in entities(account, kind, attribute).items()
+            }
+
+        named = {key: name for key, name in warehouse.column("label", "label_name").items() if "%EMPTY" not in key}
+        assert named == everywhere("label", "name")
+        assert set(warehouse.tables["call_view"]) == set(everywhere("call_view", "type"))
+        statuses, bids = everywhere(KEYWORDS, "status"), everywhere(KEYWORDS, "cpc_bid_micros")
+        assert set(warehouse.tables[KEYWORDS]) >= set(statuses)
+        for name, row in warehouse.tables[KEYWORDS].items():
+            assert row["ad_group_criterion_status"] == statuses.get(name, "REMOVED")
+            assert name not in bids or row["ad_group_criterion_cpc_bid_micros"] == (bids[name] or 0)
+
+    def teardown(self):
+        with self.stack:
+            if self.accounts:
+                self.clean_sync()
+
+
+TestHistories = History.TestCase
+TestHistories.settings = settings(max_examples=int(os.environ.get("HISTORIES", "25")), stateful_step_count=30)

@@ -15,6 +15,11 @@
 
 {# A merge cannot see a row that is gone from its source, whether deleted, superseded or removed outright. #}
 {% macro delete_vanished_spend() %}
-    delete from {{ this }} as kept
-    where not exists (select 1 from {{ ref('agency__current_spend') }} as served where served.id = kept.id)
+    delete from {{ this }}
+    where id in (
+        select kept.id
+        from {{ this }} as kept
+        left join {{ ref('agency__current_spend') }} as served on served.id = kept.id
+        where served.id is null
+    )
 {% endmacro %}

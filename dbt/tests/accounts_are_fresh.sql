@@ -25,7 +25,7 @@ successes as (
 
     select customer_id, 'any', 'unknown', 'Not in sync_status, so judged by its newest row.', max(synced_at)
     from report_rows
-    where not exists (select 1 from statuses where statuses.customer_id = report_rows.customer_id)
+    where customer_id not in (select customer_id from statuses)
     group by customer_id
 )
 

@@ -1,7 +1,7 @@
 with spend_rows as (
     select
     {%- for name in google_ads.spend_columns() %}
-        {%- if name in ('adgroup_id', 'ad_id') %}
+        {%- if name in ('campaign_id', 'adgroup_id', 'ad_id') %}
         {#- PyAirbyte loads PostgreSQL through pandas, which turns a column of digits and nulls into floats. #}
         replace({{ name }}, '.0', '') as {{ name }},
         {%- elif name == 'spend' %}

@@ -1,0 +1,43 @@
+"""What passes between the two environments."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+# A warehouse is described once, as a target of a dbt profile.
+Target = dict[str, Any]
+
+
+def duckdb_target(path: Path) -> Target:
+    options = {"autoinstall_known_extensions": False}
+    return {"type": "duckdb", "path": str(path), "schema": "main", "config_options": options}
+
+
+class Sync(NamedTuple):
+    rows_sent: Counter[str]
+    operations: int
+    error: str | None
+
+    @property
+    def data_rows(self) -> int:
+        return self.rows_sent.total() - self.rows_sent["sync_status"]
+
+
+class Node(NamedTuple):
+    """What became of one dbt model or test."""
+
+    kind: str
+    status: str
+    message: str | None
+    sql: str | None
+    config: dict[str, Any]
+
+
+class DbtRun(NamedTuple):
+    nodes: dict[str, Node]
+    error: str | None
+
+    @property
+    def problems(self) -> dict[str, str | None]:
+        failed = {name: node.message for name, node in self.nodes.items() if node.status not in ("success", "pass")}
+        return failed | ({"dbt": self.error} if self.error else {})

@@ -1,0 +1,1 @@
+"""`make demo`: a sandbox agency, synced through PyAirbyte into DuckDB and modelled with dbt."""

@@ -1,0 +1,47 @@
+"""A user's dbt project that installs the package, over tables small enough to work out on paper."""
+
+import json
+
+from host.client import PACKAGE
+
+SETTINGS = {"agency_other_spend_tables": ["meta_spend"], "agency_conversions_table": "orders"}
+_SHAPE = """
+    id text, stat_date date, platform text, client_key text, account_id text, currency text, spend decimal(38, 9),
+    impressions bigint, clicks bigint, conversions decimal(38, 9), attribution_setting text
+"""
+TABLES = f"""
+    create table ad_spend_daily ({_SHAPE});
+    insert into ad_spend_daily values
+        ('1', '2026-08-01', 'google_ads', 'alpine', '1', 'USD', 100, 10000, 100, 10, 'last_click'),
+        ('2', '2026-08-31', 'google_ads', 'alpine', '1', 'USD', 200, 20000, 100, 10, 'last_click'),
+        ('3', '2026-09-01', 'google_ads', 'alpine', '1', 'USD', 50, 0, 0, 0, 'last_click'),
+        ('4', '2026-08-05', 'google_ads', 'birch', '2', 'USD', 80, 4000, 200, 4, 'last_click'),
+        ('5', '2026-08-05', 'google_ads', 'birch', '3', 'EUR', 900, 30000, 200, 4, 'last_click'),
+        ('6', '2026-09-05', 'google_ads', 'cedar', '4', 'USD', 10, 1000, 10, 1, 'data_driven; last_click');
+    create table meta_raw ({_SHAPE}, _ab_cdc_deleted_at timestamp);
+    insert into meta_raw values
+        ('1', '2026-08-02', 'meta', 'alpine', 'act_1', 'USD', 200, 50000, 500, 15, '7d_click', null),
+        ('2', '2026-08-03', 'meta', 'alpine', 'act_1', 'USD', 999, 1, 1, 1, '7d_click', '2026-08-04');
+    create table shop_orders (client text, placed date, source text);
+    insert into shop_orders values
+        ('alpine', '2026-08-01', 'google_ads'), ('alpine', '2026-08-02', 'google_ads'),
+        ('alpine', '2026-08-09', 'meta'), ('alpine', '2026-08-20', null), ('alpine', '2026-08-31', null),
+        ('birch', '2026-08-06', null), ('cedar', '2026-09-06', null);
+"""
+
+
+def install(warehouse, folder, project=None, macros=""):
+    """Point the warehouse at a new project in `folder`."""
+    orders = "client as client_key, placed as conversion_date, source as platform, 1 as conversions"
+    files = {
+        "dbt_project.yml": json.dumps({"name": "client", "profile": "google_ads", "vars": SETTINGS, **(project or {})}),
+        "packages.yml": json.dumps({"packages": [{"local": str(PACKAGE)}]}),
+        "models/meta_spend.sql": "select * from {{ target.schema }}.meta_raw",
+        "models/orders.sql": f"select {orders} from {{{{ target.schema }}}}.shop_orders",
+        "macros/own.sql": macros,
+    }
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    warehouse.project = folder
+    assert not warehouse.dbt("deps").error

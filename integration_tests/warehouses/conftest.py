@@ -1,0 +1,72 @@
+import os
+import secrets
+import shutil
+from datetime import UTC, datetime
+from types import SimpleNamespace
+
+import pytest
+
+from harness import FIELDS_FILE
+from host.client import Host
+from host.values import duckdb_target
+from integration_tests.warehouses.postgres import find_binaries, running_server
+from integration_tests.warehouses.warehouse import Warehouse, config_of
+from sandbox import Sandbox, seed_account
+from source_google_ads.resources.reports import REPORTS
+
+
+@pytest.fixture(scope="session")
+def host(tmp_path_factory):
+    with Host(tmp_path_factory.mktemp("host")) as host:
+        yield host
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not (binaries := find_binaries()):
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop("PostgreSQL's initdb is neither on the PATH nor in /usr/lib/postgresql")
+    with running_server(binaries) as server:
+        yield server
+
+
+@pytest.fixture
+def empty_duckdb(host, tmp_path):
+    return Warehouse(host, duckdb_target(tmp_path / "warehouse.duckdb"))
+
+
+@pytest.fixture
+def empty_postgres(host, postgres):
+    warehouse = Warehouse(host, postgres | {"schema": f"test_{secrets.token_hex(4)}"})
+    warehouse.query(f"create schema {warehouse.target['schema']}")
+    return warehouse
+
+
+@pytest.fixture(params=["duckdb", "postgres"])
+def empty(request):
+    return request.getfixturevalue(f"empty_{request.param}")
+
+
+@pytest.fixture(scope="session")
+def agency(host, tmp_path_factory):
+    """Two clients with every report, synced once into DuckDB and built."""
+    folder = tmp_path_factory.mktemp("agency")
+    with Sandbox(fields=FIELDS_FILE, now=datetime(2026, 9, 24, 15, tzinfo=UTC)) as google:
+        manager = google.add_manager(1234567890)
+        boots = seed_account(google.add_account(1112223333, manager=manager, name="Alpine Boots"), days=8)
+        tea = google.add_account(4445556666, manager=manager, name="Tea House", currency="EUR")
+        seed_account(tea, days=8, campaigns=2, full=False, product="tea")
+        target = duckdb_target(folder / "warehouse.duckdb")
+        warehouse = Warehouse(host, target, google_ads_as_of=google.clock.now().isoformat())
+        streams = ["agency", *(report.name for report in REPORTS)]
+        warehouse.sync(google, config_of(google, manager, *streams, start_date="2026-09-17"))
+    warehouse.succeed("build")
+    backup = shutil.copy(target["path"], folder / "backup")
+    return SimpleNamespace(google=google, boots=boots, tea=tea, warehouse=warehouse, backup=backup)
+
+
+@pytest.fixture
+def built(agency):
+    """The agency's warehouse as it was built. Its path stays the same, so dbt need not parse again."""
+    shutil.copy(agency.backup, agency.warehouse.target["path"])
+    return agency.warehouse

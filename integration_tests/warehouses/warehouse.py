@@ -1,0 +1,73 @@
+"""A warehouse under test, and the figures that it should hold."""
+
+from decimal import Decimal
+
+from host.client import PACKAGE
+
+SPEND_FIGURES = "sum(spend), sum(impressions), sum(clicks), sum(conversions), sum(conversion_value)"
+REPORT_FIGURES = (
+    "sum(metrics_cost), sum(metrics_impressions), sum(metrics_clicks), sum(metrics_conversions), "
+    "sum(metrics_conversions_value)"
+)
+
+
+class Warehouse:
+    def __init__(self, host, target, **settings):
+        self.host = host
+        self.target = target
+        self.project = PACKAGE
+        self.settings = settings
+
+    def sync(self, google, config):
+        sync = self.host.sync(google, config, self.target)
+        assert not sync.error, sync.error
+        return sync
+
+    def query(self, sql):
+        return self.host.query(self.target, sql)
+
+    def dbt(self, *arguments, **settings):
+        return self.host.dbt(self.target, *arguments, project=self.project, **self.settings | settings)
+
+    def succeed(self, *arguments, **settings):
+        run = self.dbt(*arguments, **settings)
+        assert run.nodes or run.error
+        assert not run.problems, run.problems
+        return run
+
+    def by_day(self, sql):
+        """Key a query's rows by account and day, leaving out days of zeros."""
+        return {(int(account), day): _to_micros(rest) for account, day, *rest in self.query(sql) if any(rest)}
+
+    def spend(self, table="agency__ad_spend_daily"):
+        return self.by_day(f"select account_id, stat_date, {SPEND_FIGURES} from {table} group by 1, 2")
+
+    def report(self, stream):
+        sql = f"select customer_id, segments_date, {REPORT_FIGURES} from google_ads__{stream} group by 1, 2"
+        return self.by_day(sql)
+
+
+def facts_of(*accounts):
+    return {
+        (account.id, day): _to_micros(
+            [Decimal(t.cost_micros).scaleb(-6), t.impressions, t.clicks, t.conversions, t.conversions_value]
+        )
+        for account in accounts
+        for day, t in account.totals().items()
+    }
+
+
+def config_of(google, manager, *resources, **settings):
+    return {
+        "credentials": google.credentials("refresh_token"),
+        "customer_id": str(manager.id),
+        "include_client_accounts": True,
+        "resources": list(resources),
+        "retry_backoff_ms": 0,
+        **settings,
+    }
+
+
+def _to_micros(figures):
+    """Round doubles; a decimal has to be exact."""
+    return tuple(round(Decimal(figure), 6) if isinstance(figure, float) else figure for figure in figures)

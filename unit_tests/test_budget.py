@@ -35,7 +35,7 @@ def test_thirty_accounts_share_a_tenth_of_basic_access(google):
     spent = [connection.sync(hours=1).operations for _ in range(60)]
 
     assert google.peak_daily_operations <= 1500
-    assert 45 <= min(spent[26:]) and max(spent[26:]) <= 75
+    assert min(spent[26:]) >= 45 and max(spent[26:]) <= 75
     assert max(longest_waits(google, "campaign", after=timedelta(days=1)).values()) <= timedelta(hours=3)
     connection.config["daily_operations_budget"] = 0
     connection.sync(hours=1)

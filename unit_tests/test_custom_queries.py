@@ -99,10 +99,12 @@ def test_a_bad_entry_is_refused(google, account, entries, said):
     "entry",
     [
         {
-            "query": "select Campaign.Id,segments.date ,metrics.clicks,metrics.clicks\r\nfrom campaign where campaign.status='enabled';"
+            "query": "select Campaign.Id,segments.date ,metrics.clicks,metrics.clicks\r\n"
+            "from campaign where campaign.status='enabled';"
         },
         {
-            "query": "/* a 'note' */ SELECT campaign.id, metrics.clicks FROM campaign WHERE campaign.status = enabled -- LIMIT"
+            "query": "/* a 'note' */ SELECT campaign.id, metrics.clicks FROM campaign "
+            "WHERE campaign.status = enabled -- LIMIT"
         },
         {
             "resource": "Campaign",
@@ -224,13 +226,15 @@ def test_a_query_may_read_an_account_of_its_own(google, account):
 
 
 def test_a_synced_query_cannot_change_its_meaning(google, account):
-    query = "SELECT campaign.id, segments.device, metrics.clicks FROM campaign WHERE campaign.status IN ('ENABLED', 'PAUSED')"
+    query = "SELECT campaign.id, segments.device, metrics.clicks FROM campaign "
+    query += "WHERE campaign.status IN ('ENABLED', 'PAUSED')"
     connection = connect(google, account, query)
     connection.sync()
     (entry,) = connection.config["custom_queries"]
 
     entry["query"] = (
-        'select campaign.id,\n segments.device, metrics.clicks from campaign where campaign.status in ("PAUSED", ENABLED) -- x'
+        "select campaign.id,\n segments.device, metrics.clicks from campaign "
+        'where campaign.status in ("PAUSED", ENABLED) -- x'
     )
     assert not connection.sync(hours=1).records()
     for changed in (query.replace("device", "hour"), query.replace(", 'PAUSED'", ""), query.replace("id,", "name,")):

@@ -1,11 +1,12 @@
 """Ask Google what an account is, and which clients a manager has."""
 
 from datetime import date, datetime
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import msgspec
 
-from source_google_ads.api.client import Client, Row
+from source_google_ads.api.client import Client
 from source_google_ads.api.errors import own_error
 from source_google_ads.gaql.query import Query
 from source_google_ads.resources.resource import own
@@ -50,7 +51,7 @@ def fetch_clients(client: Client, manager: Account) -> list[Account]:
     return [account for account in live if account.id != manager.id]
 
 
-def _account(row: Row, login: str | None) -> Account:
+def _account(row: dict[str, Any], login: str | None) -> Account:
     return Account(
         id=str(row["id"]),
         name=row.get("descriptiveName", ""),

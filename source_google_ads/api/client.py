@@ -6,7 +6,7 @@ import logging
 import os
 import random
 from collections.abc import Generator, Iterator, Mapping
-from itertools import count
+from itertools import chain, count
 from typing import Any, Self
 
 import backoff
@@ -19,9 +19,9 @@ from source_google_ads.api.refusals import read_refusal
 from source_google_ads.api.transport import Transport
 from source_google_ads.config import Config
 from source_google_ads.gaql.query import Query
+from source_google_ads.records.rows import Row, RowDecoder
 
 logger = logging.getLogger("airbyte")
-Row = dict[str, Any]
 
 LONGEST_WAIT_SECONDS = 60
 # A page of 10,000 rows is parsed a slice at a time, which keeps it small and in the processor's cache.
@@ -37,7 +37,7 @@ class Reply(msgspec.Struct, rename="camel"):
 
 
 _REPLY = msgspec.json.Decoder(Reply)
-_ROWS = msgspec.json.Decoder(list[Row])
+_PLAIN_ROWS: RowDecoder = msgspec.json.Decoder(list[dict[str, Any]])
 
 
 class Client:
@@ -58,17 +58,29 @@ class Client:
         other.quota, other._stream = quota, stream
         return other
 
-    def search(self, account: str, login: str | None, query: Query, *, can_narrow: bool = False) -> Iterator[list[Row]]:
+    def search(
+        self, account: str, login: str | None, query: Query, decoder: RowDecoder, *, can_narrow: bool = False
+    ) -> Iterator[list[Row]]:
         """Yield a query's rows in slices; with `can_narrow`, a time-out is raised instead of retried."""
         body = {"query": str(query)}
-        return self._pages(f"customers/{account}/googleAds:search", body, account, login, can_narrow)
+        return map(
+            decoder.decode, self._slices(f"customers/{account}/googleAds:search", body, account, login, can_narrow)
+        )
 
-    def search_all(self, account: str, login: str | None, query: Query, *, can_narrow: bool = False) -> list[Row]:
+    def search_all(
+        self,
+        account: str,
+        login: str | None,
+        query: Query,
+        decoder: RowDecoder = _PLAIN_ROWS,
+        *,
+        can_narrow: bool = False,
+    ) -> list[Row]:
         """Read a small result whole, starting again if Google loses its place."""
         restarts = count()
         while True:
             try:
-                return [row for rows in self.search(account, login, query, can_narrow=can_narrow) for row in rows]
+                return list(chain.from_iterable(self.search(account, login, query, decoder, can_narrow=can_narrow)))
             except ApiError as error:
                 self.allow_restart(error, next(restarts))
 
@@ -85,16 +97,17 @@ class Client:
         total = int(reply.total_results_count) or len(reply.results)
         return min(total, query.limit or total)
 
-    def search_fields(self, query: str) -> Iterator[list[Row]]:
-        return self._pages("googleAdsFields:search", {"query": query, "pageSize": 10_000}, None, None, False)
+    def search_fields(self, query: str) -> Iterator[bytes]:
+        """Yield field metadata as JSON lists."""
+        return self._slices("googleAdsFields:search", {"query": query, "pageSize": 10_000}, None, None, False)
 
     def accessible_accounts(self) -> list[str]:
         reply = self._request("customers:listAccessibleCustomers", None, None, None)
         return [name.removeprefix("customers/") for name in reply.resource_names]
 
-    def _pages(
+    def _slices(
         self, path: str, body: Mapping[str, Any], account: str | None, login: str | None, can_narrow: bool
-    ) -> Iterator[list[Row]]:
+    ) -> Iterator[bytes]:
         used_tokens: set[str] = set()
         while True:
             reply = self._request(path, body, account, login, can_narrow and not used_tokens)
@@ -102,7 +115,7 @@ class Client:
             if token in used_tokens:
                 raise own_error("REPEATED_PAGE_TOKEN", f"Google repeated a page token for account {account}.")
             for start in range(0, len(reply.results), _SLICE_ROWS):
-                yield _ROWS.decode(b"[%b]" % b",".join(reply.results[start : start + _SLICE_ROWS]))
+                yield b"[%b]" % b",".join(reply.results[start : start + _SLICE_ROWS])
             if not token:
                 return
             used_tokens.add(token)

@@ -3,9 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
 
-from source_google_ads.api.client import Row
 from source_google_ads.gaql.query import Query
-from source_google_ads.records.paths import values_at
+from source_google_ads.records.rows import Row, column
 
 FEED_LIMIT = 10_000
 Search = Callable[[Query], list[Row]]
@@ -23,7 +22,7 @@ def feed_pages(
         if len(rows) < FEED_LIMIT:
             yield rows
             return
-        times = values_at(rows, time_field)
+        times = column(rows, time_field)
         cut = times[-1]
         if times[0] == cut:
             yield on_crowd(cut, rows)
@@ -46,7 +45,7 @@ def end_of(time: str) -> str:
 def split_crowd(search: Search, query: Query, rows: list[Row], splitters: Sequence[str]) -> tuple[list[Row], bool]:
     """Complete a reply that was cut by splitting on other fields, and say whether that got every row."""
     name = f"{query.resource}.resource_name"
-    found = dict(zip(values_at(rows, name), rows, strict=True))
+    found = dict(zip(column(rows, name), rows, strict=True))
     if len(rows) < FEED_LIMIT:
         return rows, True
     if not splitters:
@@ -54,16 +53,16 @@ def split_crowd(search: Search, query: Query, rows: list[Row], splitters: Sequen
         while len(rows) == FEED_LIMIT and len(found) <= 2 * FEED_LIMIT:
             rows = search(query.where(name, "NOT IN", *found).limited(FEED_LIMIT))
             known = len(found)
-            found.update(zip(values_at(rows, name), rows, strict=True))
+            found.update(zip(column(rows, name), rows, strict=True))
             if len(found) == known:
                 break
         return list(found.values()), len(rows) < FEED_LIMIT
 
     field = splitters[0]
-    column = values_at(rows, field)
-    if None in column:
+    values = column(rows, field)
+    if None in values:
         return split_crowd(search, query, rows, splitters[1:])
-    seen = sorted(set(column))
+    seen = sorted(set(values))
     halves = [half for half in (seen[::2], seen[1::2]) if half]
     parts = [(query.where(field, "IN", *half), splitters if len(half) > 1 else splitters[1:]) for half in halves]
     whole = True
@@ -72,7 +71,7 @@ def split_crowd(search: Search, query: Query, rows: list[Row], splitters: Sequen
         part_rows, complete = split_crowd(
             search, part, rows if same_rows else search(part.limited(FEED_LIMIT)), remaining
         )
-        found.update(zip(values_at(part_rows, name), part_rows, strict=True))
+        found.update(zip(column(part_rows, name), part_rows, strict=True))
         whole = whole and complete
     return list(found.values()), whole
 

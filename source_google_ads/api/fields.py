@@ -14,7 +14,11 @@ _NOTICE = timedelta(days=120)
 def fetch_fields(client: Client) -> Fields:
     """Fetch every field for one operation; near misses are sought among all of them."""
     query = f"SELECT {', '.join(Field.__struct_fields__)}"
-    return {field.name: field for rows in client.search_fields(query) for field in msgspec.convert(rows, list[Field])}
+    return {
+        field.name: field
+        for rows in client.search_fields(query)
+        for field in msgspec.json.decode(rows, type=list[Field])
+    }
 
 
 def sunset_warnings(version: str, today: date) -> list[str]:

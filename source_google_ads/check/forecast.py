@@ -24,6 +24,6 @@ def forecast(config: Config, sample: Sample, findings: Findings) -> str:
         )
     limit = f"a budget of {config.daily_operations_budget // config.shard.total}" if budget < math.inf else "no budget"
     return (
-        f"Accounts to read: {accounts}. They need about {hourly:.0f} operations a day on an hourly schedule, or {often:.0f} on a "
-        f"5-minute one, against {limit}. {freshness}"
+        f"Accounts to read: {accounts}. They need about {hourly:.0f} operations a day on an hourly schedule, "
+        f"or {often:.0f} on a 5-minute one, against {limit}. {freshness}"
     )

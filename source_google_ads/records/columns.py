@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from enum import StrEnum
 from typing import Any
 
@@ -98,24 +98,34 @@ def default_of(field: str, kind: Type) -> Any:
     return "[]" if kind is Type.LIST else _DEFAULTS.get(kind)
 
 
+NUMBERS: dict[Type, type] = {Type.INTEGER: int, Type.NUMBER: float}
 _canonical_json = msgspec.json.Encoder(order="deterministic").encode
 
 
-def _numbers(number: Callable[[Any], Any]) -> Callable[[list[Any]], list[Any]]:
-    # float() also reads Google's "NaN" and "Infinity", which are then written as null.
-    return lambda values: [None if value is None else number(value) for value in values]
+def finisher_of(field: str, kind: Type, omitted_as_null: bool) -> Callable[[Sequence[Any]], Sequence[Any]]:
+    """Make the function that turns a field's decoded values into its column's."""
+    default = None if omitted_as_null else default_of(field, kind)
+    convert: Callable[[Any], Any] | None = None
+    if kind is Type.DATE:
+        convert = _date
+    elif kind in (Type.MESSAGE, Type.LIST):
+        convert = _text
+    elif field.count(".") > 1:
+        # Only a resource's own fields are typed by the decoder.
+        convert = _text if kind is Type.TEXT else NUMBERS.get(kind)
+
+    def finish(values: Sequence[Any]) -> Sequence[Any]:
+        if convert:
+            return [default if value is None else convert(value) for value in values]
+        return values if default is None else [default if value is None else value for value in values]
+
+    return finish
 
 
-def _texts(values: list[Any]) -> list[Any]:
+def _date(value: str) -> str | None:
+    return value or None
+
+
+def _text(value: Any) -> str:
     # A field mask is a message that Google already sends as text.
-    return [value if value is None or type(value) is str else _canonical_json(value).decode() for value in values]
-
-
-CONVERTERS: dict[Type, Callable[[list[Any]], list[Any]]] = {
-    Type.INTEGER: _numbers(int),
-    Type.NUMBER: _numbers(float),
-    Type.DATE: lambda values: [value or None for value in values],
-    Type.TEXT: _texts,
-    Type.MESSAGE: _texts,
-    Type.LIST: _texts,
-}
+    return value if type(value) is str else _canonical_json(value).decode()

@@ -1,11 +1,11 @@
 """Derive each row's id from what splits its query's rows."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from source_google_ads.gaql.query import DATE, Query, is_segment, owner
-from source_google_ads.records.paths import Table
+from source_google_ads.records.rows import Row, column
 
 
 @dataclass(frozen=True)
@@ -26,16 +26,16 @@ class Identity:
             segments=tuple(sorted(field for field in query.fields if is_segment(field) and field != DATE)),
         )
 
-    def keys_and_ids(self, table: Table) -> tuple[list[str], list[str]]:
+    def keys_and_ids(self, rows: Sequence[Row]) -> tuple[list[str], list[str]]:
         if not self.dated and not self.segments and len(self.names) == 1:
-            names = table.column(self.names[0], "")
+            names = column(rows, self.names[0])
             return names, names
-        heads = [_parts(table.column(field)) for field in self.names]
-        tails = [_parts(table.column(field)) for field in self.segments]
+        heads = [_parts(column(rows, field)) for field in self.names]
+        tails = [_parts(column(rows, field)) for field in self.segments]
         if not self.dated:
             ids = _joined(*heads, *tails)
             return ids, ids
-        days = table.column(DATE)
+        days = column(rows, DATE)
         return _joined(*heads, [""] * len(days), *tails), _joined(*heads, days, *tails)
 
     def id_of(self, key: str, day: str) -> str:

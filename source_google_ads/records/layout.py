@@ -9,10 +9,9 @@ import msgspec
 
 from source_google_ads.gaql.fields import Fields
 from source_google_ads.gaql.query import Query, bare, is_metric, owner
-from source_google_ads.records import columns
-from source_google_ads.records.columns import CONVERTERS, Type, column_name, default_of, schema_of, type_of
+from source_google_ads.records.columns import INTEGER, NUMBERS, Type, column_name, finisher_of, schema_of, type_of
 from source_google_ads.records.ids import Identity
-from source_google_ads.records.paths import Table
+from source_google_ads.records.rows import Row, columns, decoder_of
 
 Properties = dict[str, dict[str, Any]]
 _encode = msgspec.json.Encoder(decimal_format="number").encode
@@ -49,14 +48,14 @@ class Shape(msgspec.Struct, frozen=True, array_like=True):
 
 
 class Rows(NamedTuple):
-    """Converted rows: each one's key, and its columns as a JSON object."""
+    """Converted rows: each one's key, and its JSON object, left open for the columns that many rows share."""
 
     keys: list[str]
     lines: list[bytes]
 
 
 class Writer:
-    """Writes columns of values as one JSON object a row, leaving out the columns that were deselected."""
+    """Writes columns of values as one open JSON object a row, leaving out the columns that were deselected."""
 
     def __init__(self, properties: Properties, selected: Collection[str] | None) -> None:
         # The first column identifies the row, so it cannot be deselected.
@@ -69,7 +68,7 @@ class Writer:
     def lines(self, count: int, values: Mapping[str, Iterable[Any]]) -> list[bytes]:
         """Write `count` rows; a column with no values is null."""
         given = [values.get(name, repeat(None)) for name in self.names]
-        return list(map(_encode, islice(map(self._record, *given), count)))
+        return [_encode(record)[:-1] for record in islice(map(self._record, *given), count)]
 
 
 class Layout:
@@ -85,36 +84,36 @@ class Layout:
     ) -> None:
         types = shape.types_by_field(query)
         self.identity = Identity.of(query, shape.splitting_resources)
+        numbers = {field: NUMBERS[kind] for field, kind in types.items() if kind in NUMBERS}
+        self.decoder = decoder_of((*query.fields, *self.identity.names), numbers)
         self._with_id = with_id
         self.properties: Properties = {"id": {"type": "string"}} if with_id else {}
-        self.properties["customer_id"] = dict(columns.INTEGER)
+        self.properties["customer_id"] = dict(INTEGER)
         self.fields = {column_name(field): (field, types[field]) for field in query.fields}
         self.fields.pop("customer_id", None)  # customer.id is that column already
         self.properties |= {name: schema_of(kind) for name, (_, kind) in self.fields.items()}
         self.properties |= extras or {}
         self.writer = Writer(self.properties, selected)
-        self._readers = [
-            (name, field, None if omitted_as_null else default_of(field, kind), CONVERTERS.get(kind))
+        self._finishers = [
+            (name, field, finisher_of(field, kind, omitted_as_null))
             for name, (field, kind) in self.fields.items()
             if name in self.writer.names
         ]
 
     def convert(
         self,
-        rows: Sequence[dict[str, Any]],
+        rows: Sequence[Row],
         account_id: str,
         extras: Mapping[str, Iterable[Any]] | None = None,
     ) -> Rows:
-        table = Table(rows)
-        keys, ids = self.identity.keys_and_ids(table) if self._with_id else ([], [])
+        keys, ids = self.identity.keys_and_ids(rows) if self._with_id else ([], [])
         values: dict[str, Iterable[Any]] = {
             "id": ids,
             "customer_id": repeat(int(account_id)),
             **(extras or {}),
         }
-        for name, field, default, convert in self._readers:
-            column = table.column(field, default)
-            values[name] = convert(column) if convert else column
+        decoded = columns(rows, (field for _, field, _ in self._finishers))
+        values |= {name: finish(next(decoded)) for name, _, finish in self._finishers}
         return Rows(keys, self.writer.lines(len(rows), values))
 
     def zeroed(self, keys: Sequence[str], account_id: str, day: str) -> list[bytes]:

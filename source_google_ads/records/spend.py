@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from source_google_ads.records.columns import DATE, INTEGER, NUMBER, TEXT
 from source_google_ads.records.ids import Identity
 from source_google_ads.records.layout import Properties, Rows, Writer
-from source_google_ads.records.paths import Table
+from source_google_ads.records.rows import Row, column, decoder_of
 
 SPEND_COLUMNS: Properties = {
     "id": {"type": "string"},
@@ -25,6 +25,14 @@ SPEND_COLUMNS: Properties = {
     "customer_id": INTEGER,
 }
 SPEND_IDENTITY = Identity(("resource_name",), dated=True, segments=())
+_IDS = ("campaign.id", "ad_group.id", "ad_group_ad.ad.id")
+_FIGURES: dict[str, type] = {
+    **dict.fromkeys(("metrics.cost_micros", "metrics.impressions", "metrics.clicks"), int),
+    **dict.fromkeys(("metrics.conversions", "metrics.conversions_value"), float),
+}
+SPEND_DECODER = decoder_of(
+    ("segments.date", "campaign.resource_name", "ad_group_ad.resource_name", *_IDS, *_FIGURES), _FIGURES
+)
 # Google rounds each row's conversions, so a campaign and its ads differ by this much with nothing between them.
 _ROUNDING_NOISE = 1e-4
 
@@ -50,12 +58,10 @@ class Owner(NamedTuple):
     attribution_setting: str | None
 
 
-def read_spend(rows: Sequence[dict[str, Any]], resource: str) -> list[Spend]:
-    table = Table(rows)
-    ids = [table.column(field) for field in ("campaign.id", "ad_group.id", "ad_group_ad.ad.id")]
-    counts = [map(int, table.column(f"metrics.{name}", 0)) for name in ("cost_micros", "impressions", "clicks")]
-    amounts = [map(_finite, table.column(f"metrics.{name}", 0)) for name in ("conversions", "conversions_value")]
-    return list(map(Spend, table.column(f"{resource}.resource_name"), *ids, *counts, *amounts))
+def read_spend(rows: Sequence[Row], resource: str) -> list[Spend]:
+    ids = [column(rows, field) for field in _IDS]
+    figures = [map(_figure, column(rows, field), repeat(number(0))) for field, number in _FIGURES.items()]
+    return list(map(Spend, column(rows, f"{resource}.resource_name"), *ids, *figures))
 
 
 def outside_ads(campaigns: Iterable[Spend], ads: Iterable[Spend]) -> list[Spend]:
@@ -125,8 +131,8 @@ class SpendLayout:
         return Rows(keys, self._writer.lines(len(keys), values))
 
 
-def _finite(value: Any) -> float:
-    return number if math.isfinite(number := float(value)) else 0.0
+def _figure(value: float | None, zero: float) -> Any:
+    return value if value and math.isfinite(value) else zero
 
 
 def _less(total: float, parts: list[float]) -> float:

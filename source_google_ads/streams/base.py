@@ -37,13 +37,13 @@ class Page(AirbyteMessage):
     chunk: Chunk
 
     def protocol_lines(self) -> bytes:
-        """Wrap every row in its message in one pass: JSON holds no raw newline, so `}\\n` ends a row."""
+        """Wrap every row in its message in one pass: JSON holds no raw newline, so each one ends a row."""
         head = b'{"type":"RECORD","record":{"stream":%b,"emitted_at":%d,"data":' % (
             msgspec.json.encode(self.stream),
             time.time_ns() // 1_000_000,
         )
-        wrapped = self.chunk.lines[:-1].replace(b"}\n", b"%b}}}\n%b" % (self.chunk.stamp, head))
-        return b"".join([head, memoryview(wrapped)[:-1], self.chunk.stamp, b"}}}\n"])
+        tail = self.chunk.stamp + b"}}}\n"
+        return head + memoryview(self.chunk.lines.replace(b"\n", tail + head))[: -len(head)]
 
     def records(self) -> Iterator[AirbyteMessage]:
         for line in self.protocol_lines().splitlines():

@@ -8,12 +8,13 @@ from zlib import decompress
 import msgspec
 
 from source_google_ads.api.accounts import Account
-from source_google_ads.api.client import Client, Row
+from source_google_ads.api.client import Client
 from source_google_ads.api.errors import Action, ApiError
 from source_google_ads.api.feeds import end_of, feed_pages
 from source_google_ads.gaql.query import Query
 from source_google_ads.records.changes import Change
-from source_google_ads.records.paths import json_key
+from source_google_ads.records.rows import Row, decoder_of
+from source_google_ads.resources.entities import ENTITIES
 from source_google_ads.resources.resource import own
 from source_google_ads.sync.schedule import DAY, HOUR
 from source_google_ads.sync.state import pack
@@ -22,6 +23,8 @@ from source_google_ads.sync.state import pack
 LONGEST_PAUSE = 88 * DAY
 _TIME = "change_status.last_change_date_time"
 _MOST_PAGES = 30
+_OWN_FIELDS = "resource_name last_change_date_time resource_type resource_status"
+_DECODER = decoder_of(own("change_status", " ".join([_OWN_FIELDS, *(entity.name for entity in ENTITIES)])))
 
 
 class Changes(NamedTuple):
@@ -91,7 +94,7 @@ class ChangeFeed:
         resources = list(self._wanted[account.id])
         names = " ".join(dict.fromkeys(["campaign", *resources]))
         query = Query(
-            own("change_status", f"resource_name last_change_date_time resource_type resource_status {names}"),
+            own("change_status", f"{_OWN_FIELDS} {names}"),
             "change_status",
         ).where("change_status.resource_type", "IN", *map(str.upper, resources))
         by_type: dict[str, dict[str, Change]] = {resource: {} for resource in resources}
@@ -102,16 +105,16 @@ class ChangeFeed:
             return rows
 
         def search(bounded: Query) -> list[Row]:
-            return client.search_all(account.id, account.login, bounded)
+            return client.search_all(account.id, account.login, bounded, _DECODER)
 
         latest = (_local(account, self._now) + timedelta(days=1)).isoformat(" ", "seconds")
         for number, rows in enumerate(feed_pages(search, query, _TIME, earliest, latest, note_crowd), 1):
             time = latest
-            for listed in (row["changeStatus"] for row in rows):
-                resource, time = listed.get("resourceType", "").lower(), listed["lastChangeDateTime"]
-                if resource in by_type and (entity := listed.get(json_key(resource))):
-                    status = listed.get("resourceStatus", "UNSPECIFIED")
-                    change = Change(listed.get("resourceName", ""), time, status, listed.get("campaign", ""))
+            for listed in (row.change_status for row in rows):
+                resource, time = (listed.resource_type or "").lower(), listed.last_change_date_time
+                if resource in by_type and (entity := getattr(listed, resource)):
+                    status = listed.resource_status or "UNSPECIFIED"
+                    change = Change(listed.resource_name or "", time, status, listed.campaign or "")
                     by_type[resource].setdefault(entity, change)
             if time < needed:
                 break

@@ -4,15 +4,14 @@ from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import count
+from itertools import count, repeat
 from typing import NamedTuple
 
 from source_google_ads.api.accounts import Account
-from source_google_ads.api.client import Row
 from source_google_ads.api.errors import ApiError
 from source_google_ads.gaql.query import Query
 from source_google_ads.records.changes import CHANGE_COLUMNS, Change, change_columns, gone_entities
-from source_google_ads.records.paths import Table, values_at
+from source_google_ads.records.rows import Row, column
 from source_google_ads.resources.resource import Resource
 from source_google_ads.streams.change_feed import LONGEST_PAUSE, just_after, overlap_start
 from source_google_ads.streams.polled import PolledStream
@@ -100,14 +99,14 @@ class EntityStream(PolledStream):
                 set(unsent),
             )
             live = None if known is None else set(known) - expected
+        status_field = f"{self.name}.status"
         for query in queries:
             for rows in self._each_once(account, query):
-                table = Table(rows)
-                names = table.column(self._name_field)
+                names = column(rows, self._name_field)
                 expected.difference_update(names)
                 if live is not None and len(live) <= MOST_KEYS:
-                    statuses = table.column(f"{self.name}.status")
-                    live.update(name for name, status in zip(names, statuses, strict=True) if status != "REMOVED")
+                    statuses = column(rows, status_field) if status_field in query.fields else repeat(None)
+                    live.update(name for name, status in zip(names, statuses, strict=False) if status != "REMOVED")
                 extras = change_columns(list(map(changes.get, names)), account.zone, self.run.now)
                 yield [chunk_of(self.layout.convert(rows, account.id, extras).lines, self.stamp())]
         yield from self._gone(account, sorted(expected), changes)
@@ -143,8 +142,8 @@ class EntityStream(PolledStream):
         while True:
             skipped = set(yielded)
             try:
-                for rows in self.client.search(account.id, account.login, query):
-                    hashes = map(hash, values_at(rows, self._name_field))
+                for rows in self.client.search(account.id, account.login, query, self.layout.decoder):
+                    hashes = map(hash, column(rows, self._name_field))
                     new = {name: row for name, row in zip(hashes, rows, strict=True) if name not in skipped}
                     yielded.extend(new)
                     yield list(new.values())

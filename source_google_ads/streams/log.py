@@ -5,11 +5,10 @@ from datetime import datetime
 from functools import partial
 
 from source_google_ads.api.accounts import Account
-from source_google_ads.api.client import Row
 from source_google_ads.api.errors import Action, ApiError
 from source_google_ads.api.feeds import FEED_LIMIT, end_of, feed_pages, split_crowd
 from source_google_ads.gaql.query import Query
-from source_google_ads.records.paths import values_at
+from source_google_ads.records.rows import Row, column
 from source_google_ads.resources.resource import Resource, own
 from source_google_ads.streams.day_reader import DatedRows
 from source_google_ads.streams.polled import PolledStream
@@ -38,7 +37,7 @@ class LogStream(ReportStream):
         newest = span.last
         for rows in self._slices(account, span):
             days = []
-            for text in values_at(rows, self.resource.time_field):
+            for text in column(rows, self.resource.time_field):
                 time = datetime.fromisoformat(text)
                 day = (time.astimezone(account.zone) if time.tzinfo else time).toordinal()
                 # Where Google cuts or sorts by another zone than the account's, the row still counts.
@@ -49,8 +48,10 @@ class LogStream(ReportStream):
     def _slices(self, account: Account, span: Span) -> Iterable[list[Row]]:
         if self.name != _CHANGE_EVENT:
             query = over_times(self.resource, span)
-            return self.client.search(account.id, account.login, query, can_narrow=span.days > 1)
-        search = partial(self.client.search_all, account.id, account.login, can_narrow=span.days > 1)
+            return self.client.search(account.id, account.login, query, self.layout.decoder, can_narrow=span.days > 1)
+        search = partial(
+            self.client.search_all, account.id, account.login, decoder=self.layout.decoder, can_narrow=span.days > 1
+        )
         field = self.resource.time_field
 
         def complete(instant: str, rows: list[Row]) -> list[Row]:

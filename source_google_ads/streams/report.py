@@ -4,9 +4,8 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 
 from source_google_ads.api.accounts import Account
-from source_google_ads.api.client import Row
 from source_google_ads.gaql.query import DATE, Query
-from source_google_ads.records.paths import values_at
+from source_google_ads.records.rows import Row, RowDecoder, column
 from source_google_ads.resources.resource import Resource
 from source_google_ads.streams.compared import ComparedStream
 from source_google_ads.streams.day_reader import DatedRows, DayReader, Days
@@ -78,11 +77,11 @@ class ReportStream(ComparedStream):
 
     def read_span(self, account: Account, span: Span) -> Iterator[DatedRows]:
         """Run the query for some days, newest first."""
-        for rows in self.search(account, self.query, span):
-            yield list(map(day_number, values_at(rows, DATE))), self.layout.convert(rows, account.id)
+        for rows in self.search(account, self.query, self.layout.decoder, span):
+            yield list(map(day_number, column(rows, DATE))), self.layout.convert(rows, account.id)
 
-    def search(self, account: Account, query: Query, span: Span) -> Iterator[list[Row]]:
-        return self.client.search(account.id, account.login, over_days(query, span), can_narrow=span.days > 1)
+    def search(self, account: Account, query: Query, decoder: RowDecoder, span: Span) -> Iterator[list[Row]]:
+        return self.client.search(account.id, account.login, over_days(query, span), decoder, can_narrow=span.days > 1)
 
     def take(self, task: Task, item: Days) -> None:
         account, (first, last) = self.accounts[task.account_id], item.span

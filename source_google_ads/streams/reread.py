@@ -29,7 +29,7 @@ class RereadStream(ComparedStream):
         while True:
             snapshot = Snapshot()
             try:
-                for rows in self.client.search(asked.id, asked.login, self.query):
+                for rows in self.client.search(asked.id, asked.login, self.query, self.layout.decoder):
                     snapshot.add(self.layout.convert(rows, owner.id))
                 return snapshot.completed()
             except ApiError as error:

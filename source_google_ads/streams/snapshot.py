@@ -65,5 +65,5 @@ class Snapshot:
 
 
 def _with_id_suffix(line: bytes, suffix: str) -> bytes:
-    record = msgspec.json.decode(line)
-    return msgspec.json.encode({**record, "id": record["id"] + suffix})
+    record = msgspec.json.decode(line + b"}")
+    return msgspec.json.encode({**record, "id": record["id"] + suffix})[:-1]

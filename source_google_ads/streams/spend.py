@@ -12,9 +12,10 @@ from source_google_ads.gaql.query import DATE, Query
 from source_google_ads.records.columns import TIMESTAMP
 from source_google_ads.records.ids import Identity
 from source_google_ads.records.layout import Properties
-from source_google_ads.records.paths import values_at
+from source_google_ads.records.rows import column
 from source_google_ads.records.spend import (
     SPEND_COLUMNS,
+    SPEND_DECODER,
     SPEND_IDENTITY,
     Owner,
     Spend,
@@ -99,8 +100,8 @@ class SpendStream(ReportStream):
         return self._spend_layout.zeroed(keys, self._owner(account), day_text(scope))
 
     def _spends(self, account: Account, query: Query, span: Span) -> Iterator[tuple[int, Spend]]:
-        for rows in self.search(account, query, span):
-            yield from zip(map(day_number, values_at(rows, DATE)), read_spend(rows, query.resource), strict=True)
+        for rows in self.search(account, query, SPEND_DECODER, span):
+            yield from zip(map(day_number, column(rows, DATE)), read_spend(rows, query.resource), strict=True)
 
     def _is_attribution_due(self, position: Position) -> bool:
         return is_due(position.attribution_at, self.run.config.reread_interval, self.run.now)

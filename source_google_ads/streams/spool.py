@@ -9,7 +9,7 @@ _CHUNK_BYTES = 500_000
 
 
 class Chunk(NamedTuple):
-    """Rows as JSON objects, each ended by a newline, and the JSON of the columns that they all share."""
+    """Rows as open JSON objects, each ended by a newline, and the JSON of the columns that they all share."""
 
     lines: bytes
     rows: int

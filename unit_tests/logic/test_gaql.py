@@ -29,7 +29,32 @@ queries = st.builds(
     st.sampled_from([(), (("include_drafts", "true"),)]),
 )
 pieces = st.sampled_from(
-    "SELECT FROM WHERE AND IN NOT ORDER BY LIMIT PARAMETERS a.b ( ) , ; = ' \" \\ /* */ -- 1 \n".split(" ")
+    [
+        "SELECT",
+        "FROM",
+        "WHERE",
+        "AND",
+        "IN",
+        "NOT",
+        "ORDER",
+        "BY",
+        "LIMIT",
+        "PARAMETERS",
+        "a.b",
+        "(",
+        ")",
+        ",",
+        ";",
+        "=",
+        "'",
+        '"',
+        "\\",
+        "/*",
+        "*/",
+        "--",
+        "1",
+        "\n",
+    ]
 )
 
 

@@ -1,12 +1,14 @@
 """Different rows never share an id, and an id can be rebuilt from its key."""
 
+import json
+
 from hypothesis import given
 from hypothesis import strategies as st
 
 from source_google_ads.gaql.query import Query
 from source_google_ads.records.columns import column_name
 from source_google_ads.records.ids import Identity
-from source_google_ads.records.paths import Table
+from source_google_ads.records.rows import decoder_of
 
 FIELDS = ("segments.product_title", "campaign.id", "segments.date", "segments.keyword.info.text")
 awkward = st.none() | st.text("|%7C25a", max_size=4)
@@ -19,13 +21,13 @@ def row(campaign, title, keyword):
 
 @given(st.lists(st.tuples(awkward, awkward, awkward), unique=True))
 def test_ids_are_distinct_whatever_the_values_and_the_order_of_the_select(splits):
-    table = Table([row(*split) for split in splits])
     identity = Identity.of(Query(FIELDS, "view"), ["campaign"])
-    keys, ids = identity.keys_and_ids(table)
+    rows = decoder_of((*FIELDS, *identity.names)).decode(json.dumps([row(*split) for split in splits]))
+    keys, ids = identity.keys_and_ids(rows)
 
     assert len(set(ids)) == len(splits)
     assert [identity.id_of(key, "2026-09-24") for key in keys] == ids
-    assert Identity.of(Query(FIELDS[::-1], "view"), ["campaign"]).keys_and_ids(table)[1] == ids
+    assert Identity.of(Query(FIELDS[::-1], "view"), ["campaign"]).keys_and_ids(rows)[1] == ids
     assert identity.placeholder_key("1") not in keys
 
 

@@ -33,9 +33,7 @@ def call(google, path, body, headers=None, timeout=30):
 
 
 def search(google, query=IDS, customer=PLAIN, headers=None, timeout=30, **body):
-    return call(
-        google, f"v25/customers/{customer}/googleAds:search", {"query": query, **body}, headers, timeout
-    )
+    return call(google, f"v25/customers/{customer}/googleAds:search", {"query": query, **body}, headers, timeout)
 
 
 def failure(response):
@@ -72,9 +70,7 @@ def code(response):
         (IDS + " WHERE metrics.ctr >= 0.1", "OPERATOR_FIELD_MISMATCH"),
         (IDS + " WHERE campaign.id IN ()", "PROHIBITED_EMPTY_LIST_IN_CONDITION"),
         (IDS + " WHERE campaign.id IN (1, '2')", "PROHIBITED_VALUE_COMBINATION_IN_LIST"),
-        pytest.param(
-            IDS + f" WHERE campaign.id IN ({'1,' * 20_000}1)", "FILTER_HAS_TOO_MANY_VALUES", id="long"
-        ),
+        pytest.param(IDS + f" WHERE campaign.id IN ({'1,' * 20_000}1)", "FILTER_HAS_TOO_MANY_VALUES", id="long"),
         (IDS + " WHERE segments.device = MOBILE", "EXPECTED_REFERENCED_FIELD_IN_SELECT_CLAUSE"),
         (
             "SELECT campaign.id FROM campaign_asset WHERE campaign.status = ENABLED",
@@ -110,10 +106,7 @@ def test_accounts_are_reached_directly_or_through_their_manager(google):
     assert code(search(google, headers=login)) == "USER_PERMISSION_DENIED"
     assert code(search(google, customer=1000000009)) == "CUSTOMER_NOT_FOUND"
     assert code(search(google, customer="100-000-0003")) == "INVALID_CUSTOMER_ID"
-    assert (
-        code(search(google, "SELECT metrics.clicks FROM customer", MANAGER))
-        == "REQUESTED_METRICS_FOR_MANAGER"
-    )
+    assert code(search(google, "SELECT metrics.clicks FROM customer", MANAGER)) == "REQUESTED_METRICS_FOR_MANAGER"
     client = google.account(CLIENT)
     client.edit(client.customer, status="CANCELED")
     assert code(search(google, customer=CLIENT, headers=login)) == "CUSTOMER_NOT_ENABLED"

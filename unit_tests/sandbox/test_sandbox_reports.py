@@ -180,9 +180,7 @@ def test_feeds_list_changes_in_the_accounts_zone_once_they_show(google):
     account.edit(keyword, silently=True, cpc_bid_micros=1)
     account.remove(keyword, gone=True, delay=timedelta(minutes=3))
     time = "change_status.last_change_date_time"
-    query = (
-        f"SELECT {time}, change_status.resource_status FROM change_status WHERE {time} DURING TODAY LIMIT 9"
-    )
+    query = f"SELECT {time}, change_status.resource_status FROM change_status WHERE {time} DURING TODAY LIMIT 9"
 
     def listed():
         return [tuple(row["changeStatus"].values())[1:] for row in google.rows(account, query)]

@@ -95,9 +95,7 @@ class Account:
             ad["resource_name"] = resource_name(self.id, "ad", ad["id"])
         protos.field(kind).wire(entity.fields)
 
-        tail = "~".join(
-            links[part].tail if part in links else str(entity.get(part) or number) for part in parts
-        )
+        tail = "~".join(links[part].tail if part in links else str(entity.get(part) or number) for part in parts)
         entity.resource_name = resource_name(self.id, kind, tail)
         rows = self._entities.setdefault(kind, {})
         if entity.resource_name in rows and not rows[entity.resource_name].gone:
@@ -156,9 +154,7 @@ class Account:
         """Make a row vanish, with no trace in the feeds."""
         self.remove(entity, gone=True, silently=True)
 
-    def add_log(
-        self, kind: str, *, at: datetime | None = None, delay: timedelta = _NO_TIME, **fields: Any
-    ) -> Entity:
+    def add_log(self, kind: str, *, at: datetime | None = None, delay: timedelta = _NO_TIME, **fields: Any) -> Entity:
         """Add a call or a lead that happened `at` (now) and shows up `delay` after that."""
         at = at or self.clock.now()
         stamp = at.astimezone(self.zone).isoformat(" ", "seconds")
@@ -268,6 +264,4 @@ def _links(fields: Json) -> dict[str, Entity]:
 
 
 def _plain(fields: Json) -> Json:
-    return {
-        name: value.resource_name if isinstance(value, Entity) else value for name, value in fields.items()
-    }
+    return {name: value.resource_name if isinstance(value, Entity) else value for name, value in fields.items()}

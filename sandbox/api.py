@@ -112,9 +112,7 @@ class Sandbox(World):
         """End the given injections, or all of them."""
         self._injections.active = [i for i in self._injections.active if injections and i not in injections]
 
-    def _handle(
-        self, method: str, path: str, headers: dict[str, str], data: bytes
-    ) -> tuple[Reply, str, bool]:
+    def _handle(self, method: str, path: str, headers: dict[str, str], data: bytes) -> tuple[Reply, str, bool]:
         number = next(self._numbers)
         request = Request(self.clock.now(), "unknown", headers, id=f"sandbox-{number}")
         try:
@@ -184,15 +182,11 @@ class Sandbox(World):
             return json_reply({"resourceNames": names} if names else {}, billed=True)
         if request.kind == "fields":
             page_size = body.get("pageSize") or 10_000
-            return Reply(
-                search_fields(self.catalog, request.query, page_size, request.page_token), billed=True
-            )
+            return Reply(search_fields(self.catalog, request.query, page_size, request.page_token), billed=True)
 
         account = self.authorize(request.customer_id, request.headers.get("login-customer-id"))
         if "pageSize" in body:
-            raise AdsFailure(
-                "requestError", "PAGE_SIZE_NOT_SUPPORTED", "Setting the page size is not supported."
-            )
+            raise AdsFailure("requestError", "PAGE_SIZE_NOT_SUPPORTED", "Setting the page size is not supported.")
         if request.page_token:
             results, page = self._page_tokens.redeem(request)
         else:

@@ -51,16 +51,10 @@ class Execution:
         return {"metrics": self._write_metrics(totals)}
 
     def _rows(self) -> Iterator[Row]:
-        tests = [
-            (self._getter(f.field, f.operator), f.test)
-            for f in self._plan.filters
-            if f.field not in dates.CORE
-        ]
+        tests = [(self._getter(f.field, f.operator), f.test) for f in self._plan.filters if f.field not in dates.CORE]
         measures = [metric(name) for name in self._plan.metrics] if self._plan.segments else []
         hide_drafts = "include_drafts" not in self._query.parameters
-        drafts = {
-            c for c in self._account.all("campaign") if hide_drafts and c.get("experiment_type") == "DRAFT"
-        }
+        drafts = {c for c in self._account.all("campaign") if hide_drafts and c.get("experiment_type") == "DRAFT"}
         for rows in self._batches():
             for get, test in tests:
                 rows = [row for row in rows if test(get(row))]

@@ -30,9 +30,7 @@ class Refusal(Exception):
         if self.code:
             kind = "type.googleapis.com/google.rpc.ErrorInfo"
             service = {"service": "googleads.googleapis.com"}
-            error["details"] = [
-                {"@type": kind, "reason": self.code, "domain": "googleapis.com", "metadata": service}
-            ]
+            error["details"] = [{"@type": kind, "reason": self.code, "domain": "googleapis.com", "metadata": service}]
         return {"error": error}
 
 
@@ -72,9 +70,7 @@ def query_error(code: str, message: str = "") -> AdsFailure:
 
 
 def quota_error(scope: str, seconds: float | None, code: str = "RESOURCE_EXHAUSTED") -> AdsFailure:
-    rate = (
-        "Requests per service per method" if scope == "ACCOUNT" else "Number of operations for basic access"
-    )
+    rate = "Requests per service per method" if scope == "ACCOUNT" else "Number of operations for basic access"
     details, message = {"rateScope": scope, "rateName": rate}, "Too many requests."
     if seconds is not None:
         details["retryDelay"] = f"{seconds:.3f}".removesuffix(".000") + "s"

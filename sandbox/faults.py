@@ -37,9 +37,7 @@ def ads_error(family: str, code: str, message: str = "", *, in_array: bool = Fal
     return _refuse(AdsFailure(family, code, message), in_array)
 
 
-def quota(
-    scope: str = "DEVELOPER", retry_delay: float | None = None, code: str = "RESOURCE_EXHAUSTED"
-) -> Fault:
+def quota(scope: str = "DEVELOPER", retry_delay: float | None = None, code: str = "RESOURCE_EXHAUSTED") -> Fault:
     """A 429 whose details name the scope (DEVELOPER or ACCOUNT) and the delay in seconds, if any."""
     return _refuse(quota_error(scope, retry_delay, code))
 
@@ -112,10 +110,7 @@ def random_mix(rate: float, seed: int = 0, among: Sequence[Fault] = ()) -> Fault
     dice = random.Random(seed)
     choices = among or (
         *(bare(500), bare(503), html(), cut(), cut(mid_reply=False), truncated(), expired_page_token()),
-        *(
-            ads_error("internalError", code)
-            for code in ("INTERNAL_ERROR", "TRANSIENT_ERROR", "DEADLINE_EXCEEDED")
-        ),
+        *(ads_error("internalError", code) for code in ("INTERNAL_ERROR", "TRANSIENT_ERROR", "DEADLINE_EXCEEDED")),
         ads_error("quotaError", "RESOURCE_TEMPORARILY_EXHAUSTED"),
         quota("ACCOUNT", 0.001),
     )

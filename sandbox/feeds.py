@@ -22,11 +22,7 @@ def feed_rows(account: Account, plan: Plan) -> list[Entity]:
     listed = []
     for number, change in enumerate(list(account.changes)):
         stamp = change.at.astimezone(account.zone).replace(tzinfo=None).isoformat(" ", precision)
-        if (
-            change.listed_at <= now
-            and change.entity.kind.upper() in types
-            and all(t(stamp) for t in in_range)
-        ):
+        if change.listed_at <= now and change.entity.kind.upper() in types and all(t(stamp) for t in in_range):
             listed.append((change, stamp, number))
     if feed == "change_event":
         return [_event(account, *item) for item in listed]

@@ -41,9 +41,7 @@ class Filter:
     test: Callable[[Any], bool]
 
 
-def compile_filter(
-    condition: Condition, meta: Json, now: datetime | None = None, whole_days: bool = False
-) -> Filter:
+def compile_filter(condition: Condition, meta: Json, now: datetime | None = None, whole_days: bool = False) -> Filter:
     """`now` is in the account's zone. With `whole_days`, a bare date as upper bound is that day's end."""
     field, op, tokens = condition
     data_type = meta["dataType"]

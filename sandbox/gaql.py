@@ -60,12 +60,8 @@ def _tokenize(text: str) -> list[Token]:
         kind, token = str(match.lastgroup), match.group()
         if kind == "bad":
             code = "STRING_NOT_TERMINATED" if token in "'\"" else "UNEXPECTED_INPUT"
-            raise query_error(
-                code if token.isascii() else "BAD_SYMBOL", f"Error in query: unexpected {token}."
-            )
-        tokens.append(
-            Token(kind, re.sub(r"""\\(['"\\])""", r"\1", token[1:-1]) if kind == "string" else token)
-        )
+            raise query_error(code if token.isascii() else "BAD_SYMBOL", f"Error in query: unexpected {token}.")
+        tokens.append(Token(kind, re.sub(r"""\\(['"\\])""", r"\1", token[1:-1]) if kind == "string" else token))
     return tokens
 
 

@@ -17,9 +17,7 @@ _SUMS: dict[str, Metric] = {
     "video_trueview_views": attrgetter("video_views"),
     "active_view_measurable_impressions": lambda t: t.impressions - t.search_impressions,
     "active_view_impressions": lambda t: (t.impressions - t.search_impressions) * 7 // 10,
-    "active_view_measurable_cost_micros": lambda t: (
-        t.cost_micros if t.impressions > t.search_impressions else 0
-    ),
+    "active_view_measurable_cost_micros": lambda t: t.cost_micros if t.impressions > t.search_impressions else 0,
     "interaction_event_types": lambda t: ["CLICK"] * bool(t.clicks) + ["VIDEO_VIEW"] * bool(t.video_views),
 }
 RATIOS = {

@@ -79,16 +79,12 @@ class OAuth:
     def authenticate(self, authorization: str) -> None:
         scheme, _, token = authorization.partition(" ")
         if scheme.lower() != "bearer" or token not in self._tokens:
-            raise Refusal(
-                401, "Request had invalid authentication credentials. Expected OAuth 2 access token."
-            )
+            raise Refusal(401, "Request had invalid authentication credentials. Expected OAuth 2 access token.")
         expires, scope = self._tokens[token]
         if self.revoked:
             raise AdsFailure("authenticationError", "OAUTH_TOKEN_REVOKED")
         if expires <= self._clock.now():
-            raise Refusal(
-                401, "Request had invalid authentication credentials. Expected OAuth 2 access token."
-            )
+            raise Refusal(401, "Request had invalid authentication credentials. Expected OAuth 2 access token.")
         if SCOPE not in scope.split():
             message = "Request had insufficient authentication scopes."
             raise Refusal(403, message, reason="ACCESS_TOKEN_SCOPE_INSUFFICIENT")
@@ -125,9 +121,7 @@ class OAuth:
             raise OAuthError("invalid_grant", "Invalid JWT: Failed audience check.")
         now, issued, expires = self._clock.now().timestamp(), claims.get("iat", 0), claims.get("exp", 0)
         if not (issued - _SKEW_SECONDS <= now < expires <= issued + 3600):
-            message = (
-                "Invalid JWT: Token must be a short-lived token (60 minutes). Check your iat and exp values."
-            )
+            message = "Invalid JWT: Token must be a short-lived token (60 minutes). Check your iat and exp values."
             raise OAuthError("invalid_grant", message)
         if not str(claims.get("scope")).startswith("https://www.googleapis.com/auth/"):
             raise OAuthError("invalid_scope", "Invalid OAuth scope or ID token audience provided.")

@@ -97,9 +97,7 @@ class Report:
         totals = fact.totals()
         if "segments.click_type" in self._others:
             totals = self._by_click_type(totals, fact.day)
-        return [
-            pair for cells in self._groups[line] for pair in zip(cells, totals.split(len(cells)), strict=True)
-        ]
+        return [pair for cells in self._groups[line] for pair in zip(cells, totals.split(len(cells)), strict=True)]
 
     def _by_click_type(self, totals: Totals, day: date) -> Totals:
         # An impression counts under each type it offered, and recent clicks are not all typed yet.

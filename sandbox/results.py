@@ -22,9 +22,7 @@ _KEPT = 500
 class ResultSet:
     """The rows of one query. All but the far pages of a very large report are fixed when it is asked."""
 
-    def __init__(
-        self, request: Request, plan: Plan, execution: Execution, page_size: int, keep: bool
-    ) -> None:
+    def __init__(self, request: Request, plan: Plan, execution: Execution, page_size: int, keep: bool) -> None:
         self.id = secrets.token_hex(8)
         self.asked = (request.customer_id, request.query)
         self._mask = {"fieldMask": ",".join(map(camel, plan.query.select))}

@@ -48,9 +48,7 @@ def seed_account(
     """
     seeder = _Seeder(account, seed, product, full)
     builders = (seeder.search, seeder.performance_max, seeder.video, seeder.shopping, seeder.display)
-    for build in itertools.islice(
-        itertools.cycle(builders), (5 if full else 1) if campaigns is None else campaigns
-    ):
+    for build in itertools.islice(itertools.cycle(builders), (5 if full else 1) if campaigns is None else campaigns):
         build()
     if full:
         seeder.everything_else()
@@ -78,9 +76,7 @@ def seed_bulk(
 
 def _run(account: Account, lines: list[Line], days: int, active: bool, intraday: bool) -> None:
     today = account.today()
-    account.ledger.traffic.append(
-        Traffic(lines, today - (days - 1) * DAY, date.max if active else today, intraday)
-    )
+    account.ledger.traffic.append(Traffic(lines, today - (days - 1) * DAY, date.max if active else today, intraday))
 
 
 class _Seeder:
@@ -151,12 +147,8 @@ class _Seeder:
         self.line(ad, size=60)  # matched with no keyword
         if not self.full:
             return
-        twin = self.add(
-            "ad_group_ad", self.add("ad_group", campaign, name="Sale"), ad=creative | {"id": ad.id}
-        )
-        self.line(
-            twin, keyword=self.keyword(twin, f"cheap {product}", "EXACT"), search_term=f"sale | {product}"
-        )
+        twin = self.add("ad_group_ad", self.add("ad_group", campaign, name="Sale"), ad=creative | {"id": ad.id})
+        self.line(twin, keyword=self.keyword(twin, f"cheap {product}", "EXACT"), search_term=f"sale | {product}")
         signup = self.add(
             "conversion_action",
             name=f"Sign-up | Newsletter {self.campaigns}",
@@ -170,16 +162,10 @@ class _Seeder:
         self.add("ad_group_ad", ad.links["ad_group"], status="REMOVED")
 
     def performance_max(self) -> None:
-        campaign = self.campaign(
-            "Performance Max", "PERFORMANCE_MAX", maximize_conversion_value={"target_roas": 3.5}
-        )
+        campaign = self.campaign("Performance Max", "PERFORMANCE_MAX", maximize_conversion_value={"target_roas": 3.5})
         group = self.add("asset_group", campaign, final_urls=["https://shop.example/"], ad_strength="GOOD")
-        self.add(
-            "asset_group_asset", group, self.add("asset", type="TEXT", text_asset={"text": "Shop the range"})
-        )
-        self.line(
-            group, size=220, search_term=f"best {self.product}", segments=self._product(1, "House brand")
-        )
+        self.add("asset_group_asset", group, self.add("asset", type="TEXT", text_asset={"text": "Shop the range"}))
+        self.line(group, size=220, search_term=f"best {self.product}", segments=self._product(1, "House brand"))
         self.line(group, "DESKTOP", size=120)
 
     def video(self) -> None:

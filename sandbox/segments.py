@@ -33,10 +33,7 @@ def variants(line: Line, names: list[str]) -> list[Json]:
     choices = {name: _choices(line, name) for name in names}
     usual = {name: values[0] for name, values in choices.items()}
     found = [usual, *(usual | {name: values[1]} for name, values in choices.items() if len(values) > 1)]
-    if (
-        len(texts := [name for name, values in choices.items() if len(values) > 1 and values[0] in _TEXTS])
-        > 1
-    ):
+    if len(texts := [name for name, values in choices.items() if len(values) > 1 and values[0] in _TEXTS]) > 1:
         found += [usual | dict(zip(texts, pair, strict=False)) for pair in (("a|b", "c"), ("a", "b|c"))]
     return found
 

@@ -33,9 +33,7 @@ def validate(query: Query, catalog: Catalog, account: Account) -> Plan:
     now, whole_days = account.now(), account.quirks.bare_date_means_whole_day
     filters = [compile_filter(c, catalog.fields[c.field], now, whole_days) for c in query.where]
     if account.is_manager and any(_owner(name) == "metrics" for name in _used(query)):
-        raise query_error(
-            "REQUESTED_METRICS_FOR_MANAGER", "Metrics cannot be requested for a manager account."
-        )
+        raise query_error("REQUESTED_METRICS_FOR_MANAGER", "Metrics cannot be requested for a manager account.")
 
     if query.resource in FEED_TIMES:
         date_range = _feed_range(query, filters, now.replace(tzinfo=None))

@@ -108,9 +108,7 @@ def _country(line: Line) -> int:
 def _geographic(account: Account, line: Line) -> list[Entity]:
     country = _country(line)
     return [
-        _row(
-            account, "geographic_view", f"{country}~{type}", country_criterion_id=country, location_type=type
-        )
+        _row(account, "geographic_view", f"{country}~{type}", country_criterion_id=country, location_type=type)
         for type in ("LOCATION_OF_PRESENCE", "AREA_OF_INTEREST")
     ]
 
@@ -118,20 +116,14 @@ def _geographic(account: Account, line: Line) -> list[Entity]:
 def _user_location(account: Account, line: Line) -> list[Entity]:
     country, kind = _country(line), "user_location_view"
     return [
-        _row(
-            account, kind, f"{country}~{str(on).lower()}", country_criterion_id=country, targeting_location=on
-        )
+        _row(account, kind, f"{country}~{str(on).lower()}", country_criterion_id=country, targeting_location=on)
         for on in (True, False)
     ]
 
 
 def _landing_page(kind: str, field: str, suffix: str) -> Source:
     def source(account: Account, line: Line) -> list[Entity]:
-        urls = (
-            line.ad.get("ad.final_urls")
-            if line.ad
-            else line.asset_group and line.asset_group.get("final_urls")
-        )
+        urls = line.ad.get("ad.final_urls") if line.ad else line.asset_group and line.asset_group.get("final_urls")
         url = (urls or ["https://shop.example/"])[0] + suffix
         return [_row(account, kind, str(zlib.crc32(url.encode())), **{field: url})]
 

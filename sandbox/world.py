@@ -73,18 +73,14 @@ class World:
             "manager": False,
             "auto_tagging_enabled": True,
         }
-        account = Account(
-            int(id), self.clock, self.quirks, fields, manager is None if direct is None else direct
-        )
+        account = Account(int(id), self.clock, self.quirks, fields, manager is None if direct is None else direct)
         self.accounts[account.id] = account
         self._managers[account] = []
         if manager is not None:
             self.link(manager, account)
         return account
 
-    def add_manager(
-        self, id: int | str, *, parent: Account | int | str | None = None, **options: Any
-    ) -> Account:
+    def add_manager(self, id: int | str, *, parent: Account | int | str | None = None, **options: Any) -> Account:
         """Add a manager, with the options of `add_account`."""
         account = self.add_account(id, manager=parent, **options)
         account.customer.fields["manager"] = True

@@ -29,6 +29,10 @@ format: dev ## Fix the style
 sandbox: dev ## Serve a seeded agency on loopback, and write a config for it
 	$(BIN)/python -m sandbox --config-out secrets/sandbox.json
 
+bench: dev .venv-peer/ready ## Time the connector beside Airbyte's and a bare loop (about 15 minutes)
+	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.scale
+
 dev: .venv/ready ## Install the connector, the sandbox and the test tools in .venv
 
 host: .venv-host/ready ## Install PyAirbyte and dbt in .venv-host
@@ -42,4 +46,9 @@ host: .venv-host/ready ## Install PyAirbyte and dbt in .venv-host
 .venv-host/ready: requirements/host.txt requirements/host-constraints.txt
 	$(PYTHON) -m venv .venv-host
 	$(HOST)/pip install --quiet --constraint requirements/host-constraints.txt --requirement requirements/host.txt
+	touch $@
+
+.venv-peer/ready:
+	$(PYTHON) -m venv .venv-peer
+	.venv-peer/bin/pip install --quiet airbyte-source-google-ads==6.1.7 airbyte-cdk==7.39.1
 	touch $@

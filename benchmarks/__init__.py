@@ -1,0 +1,1 @@
+"""Measurements of speed, memory, state and quota against the sandbox."""

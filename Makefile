@@ -6,7 +6,7 @@ export DO_NOT_TRACK := 1
 export AIRBYTE_OFFLINE_MODE := 1
 export DBT_SEND_ANONYMOUS_USAGE_STATS := false
 
-.PHONY: help dev host demo test lint format sandbox bench
+.PHONY: help dev host demo test lint format docs sandbox bench
 
 help: ## List the chores
 	@grep -hE '^[a-z-]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 16
@@ -25,6 +25,9 @@ lint: dev ## Check style, and the connector's types
 format: dev ## Fix the style
 	$(BIN)/ruff check --fix
 	$(BIN)/ruff format
+
+docs: dev ## Write the resource reference again
+	$(BIN)/python scripts/resource_reference.py > docs/resources.md
 
 sandbox: dev ## Serve a seeded agency on loopback, and write a config for it
 	$(BIN)/python -m sandbox --config-out secrets/sandbox.json

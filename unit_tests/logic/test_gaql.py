@@ -28,34 +28,8 @@ queries = st.builds(
     st.none() | st.integers(1, 10**9),
     st.sampled_from([(), (("include_drafts", "true"),)]),
 )
-pieces = st.sampled_from(
-    [
-        "SELECT",
-        "FROM",
-        "WHERE",
-        "AND",
-        "IN",
-        "NOT",
-        "ORDER",
-        "BY",
-        "LIMIT",
-        "PARAMETERS",
-        "a.b",
-        "(",
-        ")",
-        ",",
-        ";",
-        "=",
-        "'",
-        '"',
-        "\\",
-        "/*",
-        "*/",
-        "--",
-        "1",
-        "\n",
-    ]
-)
+KEYWORDS = ["SELECT", "FROM", "WHERE", "AND", "IN", "NOT", "ORDER", "BY", "LIMIT", "PARAMETERS"]
+pieces = st.sampled_from([*KEYWORDS, *"(),;='\"\\1\n", "a.b", "/*", "*/", "--"])
 
 
 @given(queries)

@@ -1,0 +1,53 @@
+"""The docs agree with the code."""
+
+import json
+import re
+from pathlib import Path
+
+from harness import Connection
+from scripts.resource_reference import reference
+from source_google_ads.api.errors import RULES
+from source_google_ads.config.form import specification
+from source_google_ads.resources import BUILT_IN
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def page(name):
+    return (ROOT / "docs" / f"{name}.md").read_text()
+
+
+def test_the_resource_reference_is_current():
+    assert page("resources") == reference(), "run `make docs`"
+
+
+def test_every_option_is_documented_with_its_default():
+    rows = {key: row for row in page("options").splitlines() for key in re.findall(r"`(\w+)`", row[: row.find(" | ")])}
+    for key, option in specification()["connectionSpecification"]["properties"].items():
+        default = rows[key].split(" | ")[1].strip("`")
+        assert "default" not in option or default in (option["default"], json.dumps(option["default"])), key
+
+
+def test_each_of_the_other_connectors_30_streams_maps_to_ours_or_to_a_query_that_syncs(google, account):
+    table = page("from-airbytes-connector").partition("## Streams")[2]
+    targets = [re.findall(r"`(.+?)`", row) for row in table.splitlines() if re.match(r"\| [a-z_]+ \|", row)]
+    assert len(targets) == 30 and all(targets)
+    unknown = [target for row in targets for target in row if target not in BUILT_IN]
+    queries = [{"name": f"q{number}", "query": query} for number, query in enumerate(unknown)]
+    queries += json.loads(re.search(r"```json(.+?)```", page("custom-queries"), re.DOTALL)[1])
+
+    output = Connection(google, account, custom_queries=queries, start_date="2026-09-24").sync()
+    assert all(request.status == 200 for request in output.requests) and not output.warnings
+
+
+def test_the_codes_in_troubleshooting_are_in_the_error_table():
+    codes = set(re.findall(r"`([A-Z_]{8,})`", page("troubleshooting")))
+    assert codes - set(RULES) == {"UNRECOGNIZED_FIELD"}  # which the rule for all bad requests covers
+
+
+def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
+    for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for target in re.findall(r"\]\((?!https:)([^)#]+)", path.read_text()):
+            assert (path.parent / target).exists(), (path.name, target)
+    listed = set(re.findall(r"docs/([\w-]+\.md)", (ROOT / "README.md").read_text()))
+    assert listed == {path.name for path in (ROOT / "docs").glob("*.md")}

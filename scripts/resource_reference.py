@@ -51,7 +51,9 @@ def _section(resource: Resource) -> str:
         "Metrics": list(filter(is_metric, fields)),
     }
     paragraphs = [" ".join(text for text, holds in facts.items() if holds)]
-    paragraphs += [f"{title}: {', '.join(f'`{column_name(f)}`' for f in some)}" for title, some in lists.items() if some]
+    paragraphs += [
+        f"{title}: {', '.join(f'`{column_name(f)}`' for f in some)}" for title, some in lists.items() if some
+    ]
     return "\n\n".join([f"\n### {resource.name}", *(textwrap.fill(text, 120) for text in paragraphs if text)])
 
 

@@ -159,3 +159,12 @@ def test_a_row_restated_below_a_metric_filter_is_deleted(google, account):
     account.restate(desktop_fact(account, 2), cost_micros=99)
     (row,) = connection.sync(hours=1).records()
     assert row[DELETED_AT]
+
+
+def test_a_start_of_today_stays_on_the_first_day_so_that_it_is_still_restated(google, account):
+    connection = Connection(google, account, [REPORT], start_positions=["%=today"])
+    first_day = account.today()
+    connection.sync()
+    account.restate(desktop_fact(account, 0), cost_micros=1)
+    connection.sync(days=2)
+    assert connection.warehouse.totals(REPORT) == facts(account, first=first_day)

@@ -1,7 +1,6 @@
 """One HTTP exchange, with its network faults named."""
 
 from collections.abc import Mapping
-from importlib.metadata import version
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -24,7 +23,7 @@ class Transport:
         self._timeout = timeout_seconds
         self._session = requests.Session()
         # Google compresses only for agents that say gzip here too.
-        self._session.headers["User-Agent"] = f"source-google-ads/{version('source-google-ads')} (gzip)"
+        self._session.headers["User-Agent"] = "source-google-ads (gzip)"
         self._session.headers["Accept-Encoding"] = "gzip"
         # Any auth at all keeps requests from replacing our header with a .netrc entry.
         self._session.auth = lambda request: request

@@ -35,7 +35,7 @@ class ReportStream(ComparedStream):
         self._learned_days: dict[str, int] = {}
 
     def tasks_of(self, account: Account, position: Position) -> Iterable[Task]:
-        window = Window.of(self.resource, self.run.config, account.today(self.run.now), position.default_first)
+        window = Window.of(self.resource, self.run.config, account.today(self.run.now), position.started_on)
         self._windows[account.id] = window
         if not self.is_incremental:
             return [Task(self.name, account.id, 1, span=window.wanted if window.wanted.days else None)]
@@ -60,7 +60,7 @@ class ReportStream(ComparedStream):
             self._explain_dates(self.accounts[task.account_id], position, window)
             position.settled = window.reopened(position, self.run.now)
             position.recent_first = window.recent_first
-            position.default_first = position.default_first or window.default_first
+            position.started_on = position.started_on or window.today
             if window.is_deep_due(position, self.run.now):
                 position.deep_at, position.most_days = self.run.now, 0
 

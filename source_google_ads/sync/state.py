@@ -41,7 +41,7 @@ class Position(msgspec.Struct, omit_defaults=True):
     # Reports and logs.
     settled: list[Span] = []
     recent_first: int = 0
-    default_first: int = 0
+    started_on: int = 0
     most_days: int = 0
     idle_since: int = 0
 

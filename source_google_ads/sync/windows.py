@@ -28,26 +28,23 @@ class Window:
     wanted: Span
     # The start that was asked for, which may be older than what Google keeps.
     asked_first: int
-    default_first: int
     oldest_kept: int
     lookback_days: int
     goes_deep: bool
 
     @classmethod
-    def of(cls, resource: Resource, config: Config, today: date, default_first: int = 0) -> "Window":
-        """Work out the days; `default_first` is the default start as it was at the account's first read."""
-        day = pendulum.date(today.year, today.month, today.day)
+    def of(cls, resource: Resource, config: Config, today: date, started_on: int = 0) -> "Window":
+        """Work out the days. `today` and the default start count from the first read, or days would slip out."""
+        day, origin = (pendulum.Date.fromordinal(each) for each in (today.toordinal(), started_on or today.toordinal()))
         # The exact last day that Google keeps is not documented, so stay one inside.
         kept = day - timedelta(resource.kept_days) if resource.kept_days else day.subtract(months=37).add(days=1)
-        default = day - timedelta(resource.default_days) if resource.default_days else day.subtract(years=2)
+        default = origin - timedelta(resource.default_days) if resource.default_days else origin.subtract(years=2)
         start = config.start_positions.get(resource.name, config.start_date)
-        chosen = today if start == "today" else start
-        first = chosen.toordinal() if chosen else max(default_first or default.toordinal(), kept.toordinal())
+        first = (min(origin, day) if start == "today" else start or max(default, kept)).toordinal()
         return cls(
             today=today.toordinal(),
             wanted=Span(max(first, kept.toordinal()), min(today, config.end_date or today).toordinal()),
             asked_first=first,
-            default_first=default.toordinal(),
             oldest_kept=kept.toordinal(),
             lookback_days=resource.lookback_days or config.conversion_window_days,
             goes_deep=resource.lookback_days is None,

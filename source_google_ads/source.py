@@ -110,11 +110,11 @@ class SourceGoogleAds(AbstractSource):
         finally:
             self._syncing = []
             log_summary(run, polled)
-        run.raise_if_failed()
+        run.troubles.raise_if_failed()
 
     @property
     def stop_sync_on_stream_failure(self) -> bool:
-        return any(stream.run.halt and stream.run.halt.is_fatal for stream in self._syncing)
+        return any((halt := stream.run.troubles.halt) and halt.is_fatal for stream in self._syncing)
 
     def _read_stream(  # type: ignore[override]
         self, stream_instance: PagedStream, configured_stream: ConfiguredAirbyteStream, **_: Any

@@ -96,7 +96,8 @@ def test_a_client_that_leaves_is_named_and_keeps_its_rows(google):
     connection.sync()
     google.unlink(manager, leaves)
 
-    assert "1000000002" in connection.sync(hours=1).warnings
+    output = connection.sync(hours=1)
+    assert "1000000002" in output.warnings and output.statuses(REPORT)[leaves.id]["status"] == "refused"
     assert connection.warehouse.totals(REPORT) == facts(stays, leaves)
 
 
@@ -136,6 +137,16 @@ def test_the_sync_fails_while_every_account_is_refused(google, fault):
         assert "1000000001" in error["message"] and "1000000002" in error["message"]
     google.clear_faults()
     assert len(accounts_in(connection.sync(), REPORT)) == 2
+
+
+def test_a_full_refresh_beside_incremental_streams_sees_a_client_that_has_just_joined(google):
+    manager = google.add_manager(1234567890)
+    small(google, 1000000001, manager=manager)
+    query = {"name": "all", "query": "SELECT campaign.id FROM campaign", "as_written": True}
+    connection = Connection(google, manager, include_client_accounts=True, custom_queries=[query])
+    connection.sync()
+    small(google, 1000000002, manager=manager)
+    assert accounts_in(connection.sync(minutes=10), "custom_all") == {1000000001, 1000000002}
 
 
 def test_discover_asks_only_for_the_fields(google):

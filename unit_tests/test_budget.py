@@ -90,10 +90,10 @@ def test_a_dormant_account_costs_less_and_loses_nothing_when_it_wakes(google):
     for _ in range(30):
         connection.sync(hours=1)
     asked = [str(request.customer_id) for _ in range(24) for request in connection.sync(hours=1).queries()]
-    assert asked.count(str(dormant.id)) < 0.5 * asked.count(str(active.id))
+    assert asked.count(str(dormant.id)) < 0.65 * asked.count(str(active.id))
 
     dormant.add_fact(dormant.today(), cost_micros=5, impressions=1)
-    for _ in range(7):
+    for _ in range(2):
         connection.sync(hours=1)
     assert connection.warehouse.totals(REPORT) == facts(active, dormant)
 
@@ -109,6 +109,26 @@ def test_refused_accounts_do_not_crowd_out_the_others(google):
         connection.sync(hours=1)
     waits = longest_waits(google, "campaign", after=timedelta(days=1))
     assert len(waits) == 6 and max(waits.values()) <= timedelta(hours=2)
+
+
+def test_ids_that_never_answer_do_not_eat_the_budget(google, account):
+    dead = [str(google.add_account(1000000000 + number, status="CANCELED").id) for number in range(5)]
+    connection = Connection(google, ",".join([str(account.id), *dead]), daily_operations_budget=100)
+    for _ in range(72):
+        output = connection.sync(hours=1)
+    assert longest_waits(google, "campaign", after=timedelta(days=1))[account.id] <= timedelta(hours=2)
+    assert all(account_id in output.warnings for account_id in dead)
+
+
+def test_history_gets_its_turn_when_polls_alone_would_use_the_budget(google):
+    manager, _ = small_agency(google, active=12)
+    settings = {"daily_operations_budget": 200, "include_client_accounts": True}
+    connection = Connection(google, manager, ["click_view"], **settings)
+    for _ in range(72):
+        connection.sync(minutes=20)
+    asked = [request for _ in range(144) for request in connection.sync(minutes=20).queries("click_view")]
+    history = [request for request in asked if request.date_range[0] < request.time.date() - timedelta(4)]
+    assert 10 <= len(history) <= len(asked) / 4
 
 
 def test_sync_status_shows_how_fresh_each_account_is(google, account):

@@ -121,3 +121,17 @@ def test_a_custom_query_runs_for_one_day_and_googles_refusal_names_it(google, ac
     )
     message, _ = checked(connection, "FAILED")
     assert "'spend'" in message and "No such thing." in message
+
+
+def test_a_query_with_its_own_account_is_tried_in_that_accounts_zone(google, account):
+    google.add_account(2223334444, time_zone="Pacific/Auckland")
+    queries = [{"name": "own", "query": "SELECT metrics.clicks FROM campaign", "customer_id": "2223334444"}]
+    message, _ = checked(Connection(google, account, custom_queries=queries), "SUCCEEDED")
+    assert "custom_own: 0 rows for 2026-09-24 in account 2223334444" in message
+
+
+def test_field_metadata_that_is_down_does_not_block_the_streams(google, account):
+    google.inject(faults.bare(503), when=lambda request: request.kind == "fields")
+    queries = [{"name": "q", "query": "SELECT metrics.clicks FROM campaign"}]
+    _, output = checked(Connection(google, account, custom_queries=queries), "SUCCEEDED")
+    assert "could not be checked" in output.warnings

@@ -264,3 +264,11 @@ def test_conversions_by_action_are_keyed_on_the_action(google):
     query = "SELECT segments.conversion_action, metrics.conversions FROM keyword_view"
     assert len(connect(google, account, query).sync().records()) == 2
     assert len(Connection(google, account, ["campaign_conversions"]).sync().records()) == 2
+
+
+def test_a_query_of_constants_is_read_once_for_all_accounts(google, account):
+    google.add_account(2223334444)
+    output = connect(
+        google, f"{account.id},2223334444", "SELECT geo_target_constant.name FROM geo_target_constant"
+    ).sync()
+    assert len(output.records()) == len(google.constants.all("geo_target_constant"))

@@ -1,6 +1,7 @@
 """Every kind of error Google gives has its scope, action and advice."""
 
 import base64
+import dataclasses
 import json
 import socket
 import time
@@ -124,6 +125,7 @@ def test_a_bad_query_fails_its_stream_alone_and_is_never_retried(google, connect
     assert output.errors[0]["stream_descriptor"]["name"] == REPORT
     assert injection.hits == 1
     assert len(output.records("keyword_view")) == 2
+    assert connection.sync(minutes=5, may_fail=True).failed
 
 
 def test_a_denied_metric_pauses_its_stream_with_a_warning_at_each_sync(google, account, other, connection):
@@ -280,7 +282,40 @@ def test_a_range_that_is_too_slow_is_halved_and_the_width_is_remembered(google, 
 
     hits = injection.hits
     connection.sync(hours=1)
-    assert injection.hits == hits == 4
+    assert injection.hits == hits == 6
+
+
+@pytest.mark.parametrize("time_outs", [1, 2, 5])
+def test_a_spell_of_time_outs_costs_little_and_is_then_forgotten(google, account, time_outs):
+    google.inject(faults.bare(504), when=is_report, times=time_outs)
+    connection = Connection(google, account, [REPORT])
+    assert len(connection.sync().queries("campaign")) <= 12
+    assert connection.warehouse.totals(REPORT) == facts(account)
+    assert len(connection.sync(hours=1).queries("campaign")) == 1
+
+
+def test_a_range_that_google_finds_too_wide_is_read_by_the_month(google, account):
+    injection = google.inject(faults.too_slow(31, ads_error("queryError", "DATE_RANGE_TOO_WIDE")))
+    connection = Connection(google, account, [REPORT], start_date="2026-05-01")
+    connection.sync()
+    assert (injection.hits, connection.warehouse.totals(REPORT)) == (1, facts(account))
+
+
+@pytest.mark.parametrize("mode", ["incremental", "full_refresh"])
+def test_entities_load_while_their_feed_fails(google, account, mode):
+    google.inject(faults.bare(500), when=lambda request: request.resource == "change_status")
+    output = Connection(google, account, ["campaign", "ad_group"], mode=mode).sync()
+    assert len(output.records()) == 2 and "without their change times" in output.warnings
+
+
+def test_a_row_of_the_wrong_type_is_a_transient_error_that_sends_nothing(google, connection):
+    def spoil(request, proceed):
+        return dataclasses.replace(proceed(), body=b'{"results": [{"metrics": {"clicks": "many"}}]}')
+
+    google.inject(faults.Fault(spoil), when=is_report)
+    output = connection.sync(hours=1, may_fail=True)
+    assert output.errors[0]["failure_type"] == "transient_error" and "unreadable row" in output.errors[0]["message"]
+    assert not output.records(REPORT)
 
 
 def test_days_that_google_finds_too_old_move_the_start_and_delete_nothing(google, account):

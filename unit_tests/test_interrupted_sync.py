@@ -9,6 +9,7 @@ import pytest
 
 from harness import Connection, entities, facts, let_time_pass
 from sandbox import faults, seed_account
+from source_google_ads.streams import outbox
 
 REPORT = "campaign_performance"
 
@@ -55,17 +56,24 @@ def test_what_was_delivered_but_not_confirmed_and_then_reverted_is_put_right(goo
         assert retried.warehouse.column("campaign", "campaign_name") == entities(account, "campaign", "name")
 
 
-def test_a_retry_within_seconds_sends_only_the_marked_days(google, account):
+def test_rows_delivered_several_checkpoints_past_the_saved_one_are_put_right(google, account, monkeypatch):
+    monkeypatch.setattr(outbox, "_LEAST_BATCH_BYTES", 1)
+    monkeypatch.setattr(outbox, "_BATCH_TO_STATE", 0)
     connection = Connection(google, account, [REPORT])
     connection.sync()
-    fact = account.facts(account.today() - timedelta(3))[0]
-    account.restate(fact, cost_micros=1)
+    originals = [account.facts(account.today() - timedelta(ago))[0] for ago in range(20)]
+    for fact in originals:
+        account.restate(fact, cost_micros=1)
     google.clock.advance(timedelta(hours=1))
-    messages = [message for message in connection.read().messages if message["type"] in ("RECORD", "STATE")]
-    assert [message["type"] for message in messages[:3]] == ["STATE", "RECORD", "STATE"]
-    connection.deliver(messages[:2])
+    mark, *rest = (message for message in connection.read().messages if message["type"] in ("RECORD", "STATE"))
+    assert mark["type"] == "STATE" and sum(message["type"] == "STATE" for message in rest) > 19
+    connection.deliver([mark, *(message for message in rest if message["type"] == "RECORD")])
+    for fact in originals:
+        account.restate(fact)
 
-    assert {row["segments_date"] for row in connection.sync(seconds=5).records()} == {str(fact.day)}
+    assert len(connection.sync(seconds=5).records()) == 31 * 2
+    assert connection.warehouse.totals(REPORT) == facts(account)
+    assert not connection.sync(hours=1).records()
 
 
 @pytest.mark.parametrize("share", [0.1, 0.5, 0.9])

@@ -62,10 +62,15 @@ class Client:
         self, account: str, login: str | None, query: Query, decoder: RowDecoder, *, can_narrow: bool = False
     ) -> Iterator[list[Row]]:
         """Yield a query's rows in slices; with `can_narrow`, a time-out is raised instead of retried."""
-        body = {"query": str(query)}
-        return map(
-            decoder.decode, self._slices(f"customers/{account}/googleAds:search", body, account, login, can_narrow)
-        )
+        for rows in self._slices(
+            f"customers/{account}/googleAds:search", {"query": str(query)}, account, login, can_narrow
+        ):
+            try:
+                yield decoder.decode(rows)
+            except msgspec.DecodeError as error:
+                raise own_error(
+                    "BROKEN_REPLY", f"Google sent an unreadable row for account {account}: {error}."
+                ) from None
 
     def search_all(
         self,

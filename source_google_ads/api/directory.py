@@ -7,13 +7,15 @@ import msgspec
 
 from source_google_ads.api.accounts import Account, fetch_account, fetch_clients
 from source_google_ads.api.client import Client
-from source_google_ads.api.errors import ApiError
+from source_google_ads.api.errors import RULES, Action, ApiError
 from source_google_ads.config import Config
 from source_google_ads.resources.resource import Resource
 from source_google_ads.sync.schedule import DAY, HOUR, is_due
 
+_REFUSED = RULES["USER_PERMISSION_DENIED"]
 
-class Listing(msgspec.Struct, array_like=True):
+
+class Listing(msgspec.Struct, array_like=True, tag=True):
     """What Google said of one configured id."""
 
     looked_up_at: int
@@ -21,21 +23,45 @@ class Listing(msgspec.Struct, array_like=True):
     clients: list[Account] | None = None
 
 
+class Refusal(msgspec.Struct, array_like=True, tag=True):
+    """A configured id about which Google would say nothing."""
+
+    looked_up_at: int
+    login: str | None
+    code: str
+    message: str
+
+
 class Directory:
-    def __init__(self, config: Config, remembered: Mapping[str, Listing]) -> None:
+    def __init__(self, config: Config, remembered: Mapping[str, Listing | Refusal]) -> None:
         self._config = config
         self._roots = [root for root in config.customer_ids if root not in config.excluded_customer_ids]
         self.listings = {
             root: listing
             for root, listing in remembered.items()
-            if listing.account.login == config.login_customer_id
+            if isinstance(listing, Listing)
+            and listing.account.login == config.login_customer_id
             and (listing.clients is not None) == self._opens(listing.account)
         }
+        self.refusals = {
+            root: refusal
+            for root, refusal in remembered.items()
+            if isinstance(refusal, Refusal) and refusal.login == config.login_customer_id
+        }
         self.errors: dict[str, ApiError] = {}
-        self.dropped: list[Account] = []
+        self.dropped: dict[str, str] = {}
         self._reached: dict[str, Account] = {}
 
-    def look_up(self, client: Client, ids: Sequence[str], now: int, every_shard: bool = False) -> None:
+    def look_up(
+        self,
+        client: Client,
+        ids: Sequence[str],
+        now: int,
+        *,
+        every_shard: bool = False,
+        tree_interval: float = HOUR,
+        refusal_interval: float = 0,
+    ) -> None:
         """Bring the given ids up to date, noting each one's error."""
         if not (every_shard or self._config.include_client_accounts):
             ids = list(filter(self._config.shard.holds, ids))
@@ -43,15 +69,26 @@ class Directory:
         before = self._index()
         # Trees go first: an id found in one needs no look-up of its own.
         trees = [root for root, listing in self.listings.items() if listing.clients is not None]
-        self._refresh(client, [root for root in trees if self._is_stale(root, now, HOUR)], now)
+        self._refresh(client, [root for root in trees if self._is_stale(root, now, tree_interval)], now)
         covered = {client.id for listing in self.listings.values() for client in listing.clients or ()}
         rest = [root for root in ids if root not in covered and root not in trees]
-        self._refresh(client, [root for root in rest if self._is_stale(root, now, 30 * DAY)], now)
+        self.refusals = {
+            root: refusal
+            for root in rest
+            if (refusal := self.refusals.get(root)) and not is_due(refusal.looked_up_at, refusal_interval, now)
+        }
+        self.errors |= {root: ApiError(old.code, _REFUSED, old.message) for root, old in self.refusals.items()}
+        stale = [root for root in rest if root not in self.refusals and self._is_stale(root, now, 30 * DAY)]
+        self._refresh(client, stale, now)
         self._reached = self._index()
         self.errors = {
             root: error for root, error in self.errors.items() if root in self.listings or root not in self._reached
         }
-        self.dropped = [account for account in before.values() if account.id not in self._reached]
+        self.dropped = {
+            account.id: f"Account {account} is no longer an enabled client. Its rows stay, and are not updated."
+            for account in before.values()
+            if account.id not in self._reached
+        }
 
     def ids_for(self, resources: Sequence[Resource]) -> list[str]:
         """List the ids to look up for some resources."""
@@ -114,8 +151,7 @@ class Directory:
         for account in self._reached.values():
             if account.is_manager and account.id in self._config.excluded_customer_ids:
                 yield f"Excluding manager {account} does not exclude its clients. List them too, to leave them out."
-        for account in self.dropped:
-            yield f"Account {account} was cancelled or left its manager. Its rows stay, and are no longer updated."
+        yield from self.dropped.values()
 
     def _opens(self, account: Account) -> bool:
         return account.is_manager and self._config.include_client_accounts and account.id in self._roots
@@ -147,6 +183,8 @@ class Directory:
                     self.listings[root] = found
                 else:
                     self.errors[root] = found
+                    if found.rule.action is Action.SKIP and root not in self.listings:
+                        self.refusals[root] = Refusal(now, login, found.code, found.safe_message)
 
 
 def _closed_manager(account: Account) -> str:

@@ -4,6 +4,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from airbyte_cdk.models import FailureType
+from airbyte_cdk.utils.airbyte_secrets_utils import filter_secrets
 from airbyte_cdk.utils.traced_exception import AirbyteTracedException
 
 
@@ -184,7 +185,7 @@ _TABLE: dict[str, Rule] = {
     ),
 }
 RULES = {code: rule for codes, rule in _TABLE.items() for code in codes.split()}
-METRIC_DENIED = "METRIC_ACCESS_DENIED"
+_LONGEST_KEPT_MESSAGE = 800
 
 
 class ApiError(AirbyteTracedException):
@@ -197,6 +198,11 @@ class ApiError(AirbyteTracedException):
         passing = rule.scope is Scope.REQUEST or rule.action in (Action.WAIT, Action.DEFER)
         failure_type = FailureType.transient_error if passing else FailureType.config_error
         super().__init__(message, message, failure_type)
+
+    @property
+    def safe_message(self) -> str:
+        """Give the message for state or a record, which the CDK does not filter for secrets as it does logs."""
+        return filter_secrets(str(self))[:_LONGEST_KEPT_MESSAGE]
 
     @property
     def postpones(self) -> bool:
@@ -217,8 +223,3 @@ class ApiError(AirbyteTracedException):
 def own_error(code: str, what_happened: str) -> ApiError:
     """Make an error that Google did not word."""
     return ApiError(code, RULES[code], f"{what_happened} {RULES[code].advice}")
-
-
-def rule_for(code: str) -> Rule:
-    """Look up a code that state remembers; one that is not in the table held back a single poll."""
-    return RULES.get(code) or RULES["authorizationError"]

@@ -10,7 +10,7 @@ from typing import Any
 from airbyte_cdk.models import FailureType
 
 from source_google_ads.api.client import Client
-from source_google_ads.api.errors import ApiError
+from source_google_ads.api.errors import ApiError, Scope
 from source_google_ads.api.fields import fetch_fields, sunset_warnings
 from source_google_ads.api.quota import Quota
 from source_google_ads.check.accounts import prove_accounts
@@ -79,7 +79,13 @@ def _test(config: Config, client: Client, findings: Findings) -> list[str]:
 
 
 def _valid_custom_queries(config: Config, client: Client, findings: Findings) -> list[Resource]:
-    fields = fetch_fields(client) if config.custom_queries else {}
+    try:
+        fields = fetch_fields(client) if config.custom_queries else {}
+    except ApiError as error:
+        if error.rule.scope is not Scope.REQUEST:
+            raise
+        findings.warnings.append(f"The custom queries could not be checked. {error}")
+        return []
     valid = []
     for resource in config.custom_queries:
         if problems := field_problems(resource, fields):

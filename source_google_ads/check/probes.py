@@ -1,9 +1,10 @@
 """Run each chosen query for yesterday, as far as the test's operations go."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
-from source_google_ads.api.accounts import Account
+from source_google_ads.api.accounts import Account, fetch_account
 from source_google_ads.api.client import Client
 from source_google_ads.api.errors import Action, ApiError
 from source_google_ads.check.accounts import Sample
@@ -14,8 +15,9 @@ from source_google_ads.resources.resource import Kind, Resource
 from source_google_ads.streams.log import over_times
 from source_google_ads.streams.report import over_days
 from source_google_ads.sync.days import Span, day_text
+from source_google_ads.sync.room import TRACKED_ROWS, size_warning
 
-TRACKED_ROWS = 125_000
+_MOST_LOOK_UPS = 5
 
 
 def probe(
@@ -35,7 +37,9 @@ def probe(
         except ApiError as error:
             return error
 
-    pairs = list(_pairs(resources, sample, config))[: int(client.quota.limit - client.quota.spent)]
+    pairs = list(_pairs(resources, sample, _own_accounts(resources, sample, config, client)))[
+        : int(client.quota.limit - client.quota.spent)
+    ]
     with ThreadPoolExecutor(config.num_workers) as pool:
         outcomes = list(pool.map(count, pairs))
 
@@ -51,23 +55,32 @@ def probe(
             window_rows[resource] = window_rows.get(resource, 0) + outcome * days
         elif resource.is_custom:
             counts[resource.name] = [f"{outcome} rows in account {account.id}"]
-    findings.warnings += [
-        f"{resource.name} has about {rows:,} rows in its window, and over {TRACKED_ROWS:,} may be too large for "
-        "row-level tracking. A changed day is then sent again whole: count only the rows with the greatest "
-        "revision of their account and day."
-        for resource, rows in window_rows.items()
-        if rows > TRACKED_ROWS
-    ]
+    findings.warnings += [size_warning(each.name, rows) for each, rows in window_rows.items() if rows > TRACKED_ROWS]
     return [f"{name}: {', '.join(found)}." for name, found in counts.items()]
 
 
-def _pairs(resources: Sequence[Resource], sample: Sample, config: Config) -> Iterator[tuple[Resource, Account]]:
+def _own_accounts(resources: Sequence[Resource], sample: Sample, config: Config, client: Client) -> dict[str, Account]:
+    """Find the accounts that custom queries name, looking the first few up for their time zones."""
+    known = {account.id: account for account in sample.known}
+    unknown = dict.fromkeys(
+        each.customer_id for each in resources if each.customer_id and each.customer_id not in known
+    )
+    for number, account_id in enumerate(unknown):
+        known[account_id] = Account(account_id, login=config.login_customer_id)
+        if number < _MOST_LOOK_UPS:
+            with suppress(ApiError):  # the probe will meet it again, and report it
+                known[account_id] = fetch_account(client, account_id, config.login_customer_id)
+    return known
+
+
+def _pairs(
+    resources: Sequence[Resource], sample: Sample, own_accounts: Mapping[str, Account]
+) -> Iterator[tuple[Resource, Account]]:
     """List the probes by worth: each resource once, custom queries and reports first, then other accounts' reports."""
     clients = [account for account in sample.readable if not account.is_manager]
-    known = {account.id: account for account in sample.known}
     for resource in sorted(resources, key=lambda each: (not each.is_custom, each.kind is not Kind.REPORT)):
         if own := resource.customer_id:
-            yield resource, known.get(own) or Account(own, login=config.login_customer_id)
+            yield resource, own_accounts[own]
         elif accounts := clients or (sample.readable if resource.includes_managers else []):
             yield resource, accounts[0]
     for account in clients[1:]:

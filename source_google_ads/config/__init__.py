@@ -52,7 +52,7 @@ class Config:
 
     def interval_of(self, resource: Resource) -> float:
         """Give the least seconds between two polls of a resource."""
-        if resource.same_in_every_account and self.reread_interval:
+        if resource.same_in_every_account and not resource.is_custom and self.reread_interval:
             return max(self.reread_interval, 7 * 86400)
         by_kind = {Kind.ENTITY: self.entity_interval, Kind.REREAD: self.reread_interval, Kind.AS_WRITTEN: 0}
         return by_kind.get(resource.kind, self.report_interval)

@@ -28,6 +28,7 @@ def custom_resource(name: str, query: Query, as_written: bool, customer_id: str 
         query,
         includes_managers=not asks_metrics
         and (customer_id is not None or query.resource in ("customer", "customer_client")),
+        same_in_every_account=kind is Kind.REREAD and query.resource.endswith("_constant"),
         # A row that stops matching `campaign.status = 'ENABLED'` was still spent.
         deletes=not (kind is Kind.REPORT and filters_attribute),
         is_custom=True,

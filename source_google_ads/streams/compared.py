@@ -9,6 +9,7 @@ from source_google_ads.records.ids import Identity
 from source_google_ads.streams.polled import PolledStream
 from source_google_ads.streams.snapshot import Snapshot
 from source_google_ads.streams.spool import chunk_of
+from source_google_ads.sync.room import REVISION_ADVICE
 
 REVISED_STAMP: Mapping[str, Schema] = {"revision": INTEGER, **PolledStream.stamp_columns}
 
@@ -57,8 +58,5 @@ class ComparedStream(PolledStream):
 
     def end(self) -> None:
         if squeezed := sorted(self.memory.ledgers.squeezed):
-            self.run.warn(
-                f"{self.name} is too large for row-level tracking in {len(squeezed)} accounts, such as {squeezed[0]}. "
-                "What changes is sent again whole: count only the rows with the greatest revision of their account "
-                "and day."
-            )
+            where = f"in {len(squeezed)} accounts, such as {squeezed[0]}"
+            self.run.warn(f"{self.name} is too large for row-level tracking {where}. {REVISION_ADVICE}")

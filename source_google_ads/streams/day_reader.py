@@ -6,10 +6,11 @@ from itertools import groupby
 from typing import NamedTuple
 
 from source_google_ads.api.client import Client
-from source_google_ads.api.errors import Action, ApiError
+from source_google_ads.api.errors import Action, ApiError, own_error
 from source_google_ads.records.layout import Rows
 from source_google_ads.streams.snapshot import Snapshot
 from source_google_ads.sync.days import Span, day_text
+from source_google_ads.sync.width import Width
 
 logger = logging.getLogger("airbyte")
 
@@ -17,6 +18,7 @@ logger = logging.getLogger("airbyte")
 DatedRows = tuple[list[int], Rows]
 # How far a start that Google finds too old is moved, time after time.
 _START_MOVES = (1, 3, 9, 27)
+_WIDEST_EVERYWHERE = 31
 
 
 class Days(NamedTuple):
@@ -28,44 +30,34 @@ class Days(NamedTuple):
     is_served: bool = True
 
 
-class DayReader:
-    def __init__(self, client: Client, fetch: Callable[[Span], Iterable[DatedRows]], most_days: int) -> None:
-        self._client = client
-        self._fetch = fetch
-        self._slow_in_a_row = 0
-        self._most_days = most_days
-        # A width worth starting from next time: one slow reply is chance, two in a row are not.
-        self.learned_days = 0
-
-    def read(self, span: Span) -> Iterator[list[Days]]:
-        first, last = span
-        moves = iter(_START_MOVES)
-        restarts = 0
-        while last >= first:
-            piece = next(Span(first, last).pieces(self._most_days or span.days))
-            try:
-                for batch in _whole_days(self._fetch(piece), piece):
-                    last, restarts, self._slow_in_a_row = batch[-1].span.first - 1, 0, 0
-                    yield batch
-            except ApiError as error:
-                left = Span(piece.first, last)
-                if error.rule.action is Action.MOVE_START and (move := next(moves, 0)):
-                    first = min(piece.first + move, last + 1)
-                    logger.warning("%s Starting at %s instead.", error, day_text(first))
-                elif error.rule.action in (Action.NARROW, Action.RESTART) and left.days > 1:
-                    self._narrow(error, left)
-                else:
-                    self._client.allow_restart(error, restarts)
-                    restarts += 1
-        if first > span.first:
-            yield [Days(Span(span.first, first - 1), Snapshot(), is_served=False)]
-
-    def _narrow(self, error: ApiError, left: Span) -> None:
-        self._most_days = (left.days + 1) // 2
-        self._slow_in_a_row += error.rule.action is Action.NARROW
-        if self._slow_in_a_row > 1:
-            self.learned_days = self._most_days
-        logger.info("%s Going on with %d days a query.", error, self._most_days)
+def read_days(
+    client: Client, fetch: Callable[[Span], Iterable[DatedRows]], span: Span, width: Width
+) -> Iterator[list[Days]]:
+    first, last = span
+    moves = iter(_START_MOVES)
+    restarts = 0
+    while last >= first:
+        piece = next(Span(first, last).pieces(width.days or span.days))
+        try:
+            for batch in _whole_days(fetch(piece), piece):
+                last, restarts = batch[-1].span.first - 1, 0
+                yield batch
+            width.note_success()
+        except ApiError as error:
+            left, action = Span(piece.first, last).days, error.rule.action
+            if action is Action.MOVE_START and (move := next(moves, 0)):
+                first = min(piece.first + move, last + 1)
+                logger.warning("%s Starting at %s instead.", error, day_text(first))
+            elif error.code == "DATE_RANGE_TOO_WIDE" and left > _WIDEST_EVERYWHERE:
+                width.limit_to(_WIDEST_EVERYWHERE)
+            elif action in (Action.NARROW, Action.RESTART) and piece.days > 1:
+                width.note_failure(left, may_be_chance=action is Action.NARROW)
+                logger.info("%s Going on with %d days a query.", error, width.days or left)
+            else:
+                client.allow_restart(error, restarts)
+                restarts += 1
+    if first > span.first:
+        yield [Days(Span(span.first, first - 1), Snapshot(), is_served=False)]
 
 
 def _whole_days(slices: Iterable[DatedRows], span: Span) -> Iterator[list[Days]]:
@@ -75,7 +67,7 @@ def _whole_days(slices: Iterable[DatedRows], span: Span) -> Iterator[list[Days]]
         batch, start = [], 0
         for day, group in groupby(days):
             if not span.first <= day <= current:
-                raise RuntimeError(f"Google sent rows of {day_text(day)} out of order, or outside the range asked.")
+                raise own_error("BROKEN_REPLY", f"Google sent rows of {day_text(day)} out of order or out of range.")
             if day < current and snapshot.count:
                 batch.append(Days(Span(current, last), snapshot.completed()))
                 last, snapshot = current - 1, Snapshot()

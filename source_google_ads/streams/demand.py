@@ -3,13 +3,12 @@
 import math
 from collections.abc import Hashable
 
-from source_google_ads.api.errors import Action, Scope, rule_for
 from source_google_ads.resources.resource import Kind, Resource
 from source_google_ads.streams.run import Run
 from source_google_ads.sync import schedule
 from source_google_ads.sync.days import Span
 from source_google_ads.sync.plan import Task
-from source_google_ads.sync.state import Position, Status
+from source_google_ads.sync.state import Position, Refused
 
 _WHOLE_ACCOUNT_REPORTS = ("customer_performance", "campaign_performance", "ad_spend_daily")
 
@@ -27,12 +26,11 @@ class Demand:
 
     def is_due(self, account_id: str, position: Position) -> bool:
         run, interval = self._run, self._interval
-        if position.status is Status.REFUSED:
-            # Trying an account that is refused as a whole costs one request in all; a single stream waits its turn.
-            if _is_account_refused(position) or run.was_all_refused or rule_for(position.code).action is Action.FAIL:
-                return True
+        if position.refused in (Refused.POLL, Refused.METRIC) and not run.was_all_refused:
             return schedule.is_due(position.tried_at, min(interval, schedule.HOUR), run.now)
-        if self._resource.kind is Kind.REPORT and account_id in run.dormant_since:
+        if position.refused:
+            return True  # an account costs one request to try, for all its streams
+        if self._resource.kind is Kind.REPORT and account_id in run.dormant_since and not self._watches_for_waking:
             interval = schedule.dormant_interval(interval, position.polled_at - run.dormant_since[account_id])
         return schedule.is_due(position.polled_at, interval, run.now)
 
@@ -51,10 +49,6 @@ class Demand:
         urgency = schedule.urgency(waited, self._interval)
         if account_id in self._run.dormant_since:
             urgency = schedule.dormant_urgency(waited, self._interval, self._watches_for_waking)
-        if _is_account_refused(position):
+        if position.refused is Refused.ACCOUNT:
             cost, shares = 0, ("refused", account_id)  # most likely again, at the first request of any stream
         return Task(self._resource.name, account_id, cost, urgency, shares, is_whole=is_whole, span=span)
-
-
-def _is_account_refused(position: Position) -> bool:
-    return position.status is Status.REFUSED and rule_for(position.code).scope is Scope.ACCOUNT

@@ -8,12 +8,12 @@ from itertools import count, repeat
 from typing import NamedTuple
 
 from source_google_ads.api.accounts import Account
-from source_google_ads.api.errors import ApiError
+from source_google_ads.api.errors import ApiError, Scope
 from source_google_ads.gaql.query import Query
 from source_google_ads.records.changes import CHANGE_COLUMNS, Change, change_columns, gone_entities
 from source_google_ads.records.rows import Row, column
 from source_google_ads.resources.resource import Resource
-from source_google_ads.streams.change_feed import LONGEST_PAUSE, just_after, overlap_start
+from source_google_ads.streams.change_feed import LONGEST_PAUSE, Changes, just_after, overlap_start
 from source_google_ads.streams.polled import PolledStream
 from source_google_ads.streams.run import Run
 from source_google_ads.streams.shapes import digest
@@ -80,7 +80,8 @@ class EntityStream(PolledStream):
             position.feed_from = position.feed_from or overlap_start(self.accounts[task.account_id], self.run.now)
 
     def fetch(self, task: Task, account: Account) -> Iterator[Sequence[Chunk | _Outcome]]:
-        changes, unlisted_until = self.run.feed.changes(self.client, account, self.name)
+        feed = self._changes(task, account)
+        changes, unlisted_until = feed or ({}, "")
         since, ledger = self._since[account.id], self.memory.ledgers.copy_of(account.id)
         sent = set(ledger.keys_of(_SENT_CHANGES) or ())
         unsent = [
@@ -111,7 +112,7 @@ class EntityStream(PolledStream):
                 yield [chunk_of(self.layout.convert(rows, account.id, extras).lines, self.stamp())]
         yield from self._gone(account, sorted(expected), changes)
 
-        feed_from = max(since, overlap_start(account, self.run.now))
+        feed_from = since if since and not feed else max(since, overlap_start(account, self.run.now))
         if unlisted_until:
             # The whole read has covered the changes that could not be listed.
             feed_from = max(feed_from, just_after(account, unlisted_until))
@@ -134,6 +135,16 @@ class EntityStream(PolledStream):
         position.feed_from, position.refetches = outcome.feed_from, outcome.refetches
         if outcome.was_whole:
             position.deep_at, position.settings = self.run.now, self._settings
+
+    def _changes(self, task: Task, account: Account) -> Changes | None:
+        """Read the feed; a whole read needs it only for the times of changes, and goes on without."""
+        try:
+            return self.run.feed.changes(self.client, account, self.name)
+        except ApiError as error:
+            if not task.is_whole or error.postpones or error.rule.scope in (Scope.ACCOUNT, Scope.SOURCE):
+                raise
+            self.run.warn(f"The entities of account {account} are read whole, without their change times. {error}")
+            return None
 
     def _each_once(self, account: Account, query: Query) -> Iterator[list[Row]]:
         """Yield a query's rows as they come, and none again if the query has to be restarted."""

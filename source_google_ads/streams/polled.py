@@ -9,7 +9,7 @@ from typing import Any
 from airbyte_cdk.models import AirbyteMessage
 
 from source_google_ads.api.accounts import Account
-from source_google_ads.api.errors import METRIC_DENIED, ApiError
+from source_google_ads.api.errors import ApiError
 from source_google_ads.gaql.query import Query
 from source_google_ads.gaql.renames import column_advice
 from source_google_ads.records.layout import Layout, Properties, Shape
@@ -20,11 +20,11 @@ from source_google_ads.streams.outbox import Outbox
 from source_google_ads.streams.progress import Progress
 from source_google_ads.streams.run import Run
 from source_google_ads.streams.shapes import meaning_of
-from source_google_ads.streams.standing import Standings
+from source_google_ads.streams.standing import Standings, refused_by
 from source_google_ads.streams.workers import Ended, in_parallel
 from source_google_ads.sync.plan import Task
 from source_google_ads.sync.schedule import MINUTE
-from source_google_ads.sync.state import Position
+from source_google_ads.sync.state import Position, Refused
 
 _CHECKPOINT_SECONDS = 5 * MINUTE
 
@@ -69,6 +69,9 @@ class PolledStream(PagedStream):
         position.polled_at = self.run.now
         position.through = self.accounts[task.account_id].today(self.run.now).toordinal()
 
+    def distrust(self, account_id: str, position: Position) -> None:
+        """Arrange to send whole what a sync that died may have sent past its last saved checkpoint."""
+
     def end(self) -> None:
         """Say what is left to say, once the last checkpoint is made."""
 
@@ -103,11 +106,14 @@ class PolledStream(PagedStream):
         self._warn_of_lost_columns()
         self._checkpointed_at = time.time()
         self.progress.start(tasks)
+        self._distrust_what_was_in_flight()
         self.begin(tasks)
+        self._set_in_flight(tasks, True)
         try:
             for wave in self._waves(tasks):
                 yield from self._run(wave)
             yield from self._send()
+            self._set_in_flight(tasks, False)
             self._standings.settle(self.accounts)
         except Exception:
             if self.is_incremental:
@@ -124,13 +130,24 @@ class PolledStream(PagedStream):
         assert self.memory.stored.shape, "no task runs before the field types are known"
         return self.memory.stored.shape
 
+    def _distrust_what_was_in_flight(self) -> None:
+        for account_id, position in self.memory.positions.items():
+            if position.in_flight:
+                self.distrust(account_id, position)
+                self.memory.ledgers.release(account_id)
+                position.in_flight = False
+
+    def _set_in_flight(self, tasks: Sequence[Task], in_flight: bool) -> None:
+        for task in tasks:
+            self.memory.position(task.account_id).in_flight = in_flight
+
     def _waves(self, tasks: Sequence[Task]) -> Iterator[Sequence[Task]]:
         polls = [task for task in tasks if not task.is_history]
-        if polls and all(self.memory.position(each).code == METRIC_DENIED for each in self.accounts):
+        if polls and all(self.memory.position(each).refused is Refused.METRIC for each in self.accounts):
             # A metric is denied to the caller, so one account shows whether it still is.
             probe = polls.pop(0)
             yield [probe]
-            if (error := self._standings.errors.get(probe.account_id)) and error.code == METRIC_DENIED:
+            if (error := self._standings.errors.get(probe.account_id)) and refused_by(error) is Refused.METRIC:
                 self._standings.stop = error
         yield polls
         yield [task for task in tasks if task.is_history]
@@ -159,9 +176,9 @@ class PolledStream(PagedStream):
             yield from self.fetch(task, self.accounts[task.account_id])
         except ApiError as error:
             self._standings.note(task.account_id, error)
-            self.run.note_outcome(task.account_id, error)
+            self.run.troubles.note(task.account_id, error)
             raise
-        self.run.note_outcome(task.account_id, None)
+        self.run.troubles.note(task.account_id, None)
 
     def _end_task(self, task: Task, error: Exception | None) -> None:
         position = self.memory.position(task.account_id)
@@ -172,7 +189,7 @@ class PolledStream(PagedStream):
         else:
             self.outbox.once_sent(lambda: self.finish(task, position))
         # An account goes to the back of the queue once it has had its turn, unless quota cut that short.
-        had_turn = task in self._started or task.account_id in self.run.refusals
+        had_turn = task in self._started or task.account_id in self.run.troubles.refusals
         if had_turn and not task.is_history and not (isinstance(error, ApiError) and error.postpones):
             position.tried_at = self.run.now
         self.memory.ledgers.release(task.account_id)

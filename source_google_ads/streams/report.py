@@ -1,6 +1,7 @@
 """Resources that are read by day."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from source_google_ads.api.accounts import Account
@@ -8,13 +9,15 @@ from source_google_ads.gaql.query import DATE, Query
 from source_google_ads.records.rows import Row, RowDecoder, column
 from source_google_ads.resources.resource import Resource
 from source_google_ads.streams.compared import ComparedStream
-from source_google_ads.streams.day_reader import DatedRows, DayReader, Days
+from source_google_ads.streams.day_reader import DatedRows, Days, read_days
 from source_google_ads.streams.run import Run
 from source_google_ads.streams.snapshot import Snapshot
 from source_google_ads.sync import days
 from source_google_ads.sync.days import Span, day_number, day_text
 from source_google_ads.sync.plan import Task
-from source_google_ads.sync.state import Position, Status
+from source_google_ads.sync.room import TRACKED_ROWS, size_warning
+from source_google_ads.sync.state import Position
+from source_google_ads.sync.width import Width
 from source_google_ads.sync.windows import Window
 
 
@@ -31,7 +34,7 @@ class ReportStream(ComparedStream):
         super().__init__(resource, run)
         self._windows: dict[str, Window] = {}
         self._horizons: dict[str, int] = {}
-        self._active: set[str] = set()
+        self._window_rows: Counter[str] = Counter()
         self._learned_days: dict[str, int] = {}
 
     def tasks_of(self, account: Account, position: Position) -> Iterable[Task]:
@@ -40,7 +43,7 @@ class ReportStream(ComparedStream):
         if not self.is_incremental:
             return [Task(self.name, account.id, 1, span=window.wanted if window.wanted.days else None)]
         is_due = self.demand.is_due(account.id, position)
-        if not is_due and position.status is Status.REFUSED:
+        if not is_due and position.refused:
             return []
         most_days = self._most_days(position, is_due and window.is_deep_due(position, self.run.now))
         poll, history = window.reads(position, self.run.now, is_due, most_days)
@@ -66,14 +69,11 @@ class ReportStream(ComparedStream):
 
     def fetch(self, task: Task, account: Account) -> Iterator[Sequence[Days]]:
         if task.span:
-            most_days = self._most_days(self.memory.position(account.id), False)
-            most_days = most_days or self._learned_days.get(account.id, 0)
-            reader = DayReader(self.client, lambda span: self.read_span(account, span), most_days)
-            try:
-                yield from reader.read(task.span)
-            finally:
-                if reader.learned_days:
-                    self._learned_days[account.id] = reader.learned_days
+            known = self._learned_days.get(account.id) or self._most_days(self.memory.position(account.id), False)
+            width = Width(known)
+            yield from read_days(self.client, lambda span: self.read_span(account, span), task.span, width)
+            if width.is_settled and width.days != known:
+                self._learned_days[account.id] = width.days
 
     def read_span(self, account: Account, span: Span) -> Iterator[DatedRows]:
         """Run the query for some days, newest first."""
@@ -90,8 +90,8 @@ class ReportStream(ComparedStream):
             self.send_difference(account, first, item.snapshot, remember=first >= self._horizons[account.id])
             for emptied in self.memory.ledgers.of(account.id).scopes_within(first + 1, last):
                 self.send_difference(account, emptied, Snapshot())
-        if item.snapshot.count and first >= self._windows[account.id].recent_first:
-            self._active.add(account.id)
+        if self.is_incremental and first >= self._windows[account.id].recent_first:
+            self._window_rows[account.id] += item.snapshot.count
         self.progress.days_done += item.span.days
 
         def settle() -> None:
@@ -105,12 +105,20 @@ class ReportStream(ComparedStream):
         if not task.is_history:
             position.polled_at = self.run.now
             position.through = window.wanted.last if window.wanted.days else 0
-            position.idle_since = 0 if task.account_id in self._active else position.idle_since or self.run.now
+            position.idle_since = 0 if self._window_rows[task.account_id] else position.idle_since or self.run.now
         horizon = window.horizon(position, self.run.now)
         self.memory.ledgers.forget(
             task.account_id,
             lambda day: day < horizon and (day < window.wanted.first or days.holds(position.settled, day)),
         )
+
+    def distrust(self, account_id: str, position: Position) -> None:
+        self.memory.ledgers.of(account_id).distrust(lambda day: not days.holds(position.settled, day))
+
+    def end(self) -> None:
+        super().end()
+        if self._window_rows.total() > TRACKED_ROWS and not self.memory.ledgers.squeezed:
+            self.run.warn(size_warning(self.name, self._window_rows.total()))
 
     def zeroed(self, keys: Sequence[str], account: Account, scope: int) -> list[bytes]:
         return self.layout.zeroed(keys, account.id, day_text(scope))

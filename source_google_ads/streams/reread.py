@@ -24,6 +24,13 @@ class RereadStream(ComparedStream):
     def take(self, task: Task, item: Snapshot) -> None:
         self.send_difference(self.accounts[task.account_id], _ONLY_SCOPE, item)
 
+    def finish(self, task: Task, position: Position) -> None:
+        super().finish(task, position)
+        position.in_flight = False
+
+    def distrust(self, account_id: str, position: Position) -> None:
+        self.memory.ledgers.of(account_id).distrust(lambda scope: True)
+
     def read_whole(self, asked: Account, owner: Account) -> Snapshot:
         restarts = count()
         while True:
@@ -47,7 +54,7 @@ class ConstantStream(RereadStream):
 
     def fetch(self, task: Task, account: Account) -> Iterator[Sequence[Snapshot]]:
         candidates = self.run.directory.accounts_of(self.resource)
-        *others, last = sorted(candidates, key=lambda candidate: candidate.id in self.run.refusals)
+        *others, last = sorted(candidates, key=lambda candidate: candidate.id in self.run.troubles.refusals)
         for asked in others:
             try:
                 yield [self.read_whole(asked, account)]

@@ -11,8 +11,8 @@ from typing import Any
 import msgspec
 
 from source_google_ads.api.client import Client
-from source_google_ads.api.directory import Directory, Listing
-from source_google_ads.api.errors import METRIC_DENIED, Action, ApiError, Scope
+from source_google_ads.api.directory import Directory, Listing, Refusal
+from source_google_ads.api.errors import Action, ApiError
 from source_google_ads.api.fields import fetch_fields, sunset_warnings
 from source_google_ads.api.quota import Quota
 from source_google_ads.config import Config
@@ -22,16 +22,14 @@ from source_google_ads.resources.resource import Kind, Resource
 from source_google_ads.streams.change_feed import ChangeFeed
 from source_google_ads.streams.shapes import guard_meanings, load_shapes
 from source_google_ads.streams.spending import Spending
+from source_google_ads.streams.troubles import Troubles
 from source_google_ads.sync.budget import daily_operations
 from source_google_ads.sync.plan import Task
 from source_google_ads.sync.room import stream_room
 from source_google_ads.sync.schedule import HOUR
-from source_google_ads.sync.state import Status, StreamState, pack
+from source_google_ads.sync.state import StreamState, pack
 
 logger = logging.getLogger("airbyte")
-
-# So many reads failing in a row, each after its retries, is an outage: asking on would only spend quota.
-_OUTAGE_FAILURES = 8
 
 
 class Run:
@@ -73,12 +71,9 @@ class Run:
 
         self.wanted: dict[str, list[Task]] = {name: [] for name in self.states}
         self.chosen: dict[str, list[Task]] = {name: [] for name in self.states}
-        self.refusals: dict[str, ApiError] = {}
-        # Why no stream should ask any more, and why a stream without a shape cannot.
-        self.halt: ApiError | None = None
+        self.troubles = Troubles(resources, self.states, self.directory)
         self._shapes_postponed: ApiError | None = None
         self.was_all_refused = False
-        self._failures_in_a_row = 0
         self._said: set[str] = set()
 
     def load_shapes(self) -> None:
@@ -94,17 +89,27 @@ class Run:
                 raise
             self._shapes_postponed = error
         if self.resources:
-            self.directory.look_up(self._shared_client, self.directory.ids_for(self.resources), self.now)
+            is_mixed = len(self.incremental) < len(self.resources)
+            self.directory.look_up(
+                self._shared_client,
+                self.directory.ids_for(self.resources),
+                self.now,
+                # A full refresh must not miss a client that has just joined.
+                tree_interval=0 if is_mixed else HOUR,
+                refusal_interval=0 if is_mixed else self.spending.seconds_between_retries(len(self.directory.refusals)),
+            )
         if problems := list(self.directory.problems(self.resources)):
             raise ConfigError(*problems)
-        self.was_all_refused = bool(self._refusals_of_all())
+        self.was_all_refused = bool(self.troubles.refusals_of_all())
         # One stream keeps the accounts for all: the first to checkpoint.
         for index, name in enumerate(self.incremental):
-            self.states[name].stored.directory = b"" if index else pack(self.directory.listings)
+            self.states[name].stored.directory = (
+                b"" if index else pack(self.directory.listings | self.directory.refusals)
+            )
         for root, failure in self.directory.errors.items():
             listing = self.directory.listings.get(root)
             if listing and listing.clients is None and failure.rule.action is Action.SKIP:
-                self.note_outcome(root, failure)
+                self.troubles.note(root, failure)
             else:
                 self.warn(f"Account {root} could not be looked up. {failure}")
         self.warn(*self.directory.warnings(), *sunset_warnings(self.config.api_version, self.utc_today))
@@ -144,21 +149,7 @@ class Run:
         """Give the reason, if one is known already, not to ask for a resource of an account."""
         unshaped = self._shapes_postponed if self.states[resource.name].stored.shape is None else None
         pause = self._quota_of(resource.name).pause_on(account_id, resource.name)
-        return self.halt or pause or unshaped or self.refusal_of(resource, account_id)
-
-    def refusal_of(self, resource: Resource, account_id: str) -> ApiError | None:
-        return None if resource.same_in_every_account else self.refusals.get(account_id)
-
-    def note_outcome(self, account_id: str, error: ApiError | None) -> None:
-        """Let the other workers and streams learn from a read at once."""
-        if error is None:
-            self._failures_in_a_row = 0
-        elif error.rule.scope is Scope.ACCOUNT and error.rule.action is Action.SKIP:
-            self.refusals[account_id] = error
-        elif error.rule.scope is Scope.REQUEST:
-            self._failures_in_a_row += 1
-        if error and (error.is_fatal or self._failures_in_a_row >= _OUTAGE_FAILURES):
-            self.halt = self.halt or error
+        return self.troubles.halt or pause or unshaped or self.troubles.refusal_of(resource, account_id)
 
     def checkpoint(self, resource: Resource) -> dict[str, Any]:
         """Write a stream's state down, within the room that the other streams leave it."""
@@ -177,29 +168,6 @@ class Run:
             if message not in self._said:
                 self._said.add(message)
                 logger.warning("%s", message)
-
-    def raise_if_failed(self) -> None:
-        """Fail a sync whose streams all ended well, if a fault hid accounts or all of them are refused."""
-        for root, error in self.directory.errors.items():
-            if error.is_fault and root not in self.directory.listings:
-                raise error
-        if refusals := self._refusals_of_all():
-            raise ConfigError("Google refuses every account, so there is nothing to sync.", *refusals)
-
-    def _refusals_of_all(self) -> list[str]:
-        """Give each account's refusal if every account is refused, and nothing otherwise."""
-        standings: dict[str, list[str]] = {}
-        has_clients = any(not account.is_manager for account in self.directory.accounts)
-        for resource in self.resources:
-            for account in self.directory.accounts_of(resource):
-                position = self.states[resource.name].positions.get(account.id)
-                if position and not (account.is_manager and has_clients):
-                    is_refused = position.status is Status.REFUSED and position.code != METRIC_DENIED
-                    standings.setdefault(account.id, []).append(position.message if is_refused else "")
-            for root, error in self.directory.errors_of(resource).items():
-                standings.setdefault(root, [str(error) if error.rule.action is Action.SKIP else ""])
-        standings |= {account_id: [str(error)] for account_id, error in self.refusals.items()}
-        return [each[0] for each in standings.values()] if all(map(all, standings.values())) else []
 
     @cached_property
     def dormant_since(self) -> dict[str, int]:
@@ -229,6 +197,8 @@ class Run:
         return self.spending.quota if stream in self.incremental else self._unbudgeted
 
 
-def _newest_listings(states: Iterable[StreamState]) -> dict[str, Listing]:
-    listings = [item for state in states for item in state.unpack(state.stored.directory, dict[str, Listing]).items()]
+def _newest_listings(states: Iterable[StreamState]) -> dict[str, Listing | Refusal]:
+    listings = [
+        item for state in states for item in state.unpack(state.stored.directory, dict[str, Listing | Refusal]).items()
+    ]
     return dict(sorted(listings, key=lambda item: item[1].looked_up_at))

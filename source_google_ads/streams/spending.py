@@ -8,7 +8,7 @@ from source_google_ads.api.quota import Quota
 from source_google_ads.config import Config
 from source_google_ads.sync.budget import allowance, in_last_day, recorded, usable_budget
 from source_google_ads.sync.plan import Task, choose, cost_of
-from source_google_ads.sync.schedule import DAY
+from source_google_ads.sync.schedule import DAY, HOUR
 from source_google_ads.sync.state import Stored, StreamState
 
 
@@ -36,10 +36,14 @@ class Spending:
         """Give the time at which the oldest spending stops counting, if there is a budget."""
         return None if self.budget == math.inf else min([self._now, *(moment for moment, _ in self._earlier)]) + DAY
 
+    def seconds_between_retries(self, refused_ids: int) -> float:
+        """Ask again about refused ids at every sync while there is plenty, and else on a tenth of the budget."""
+        return 0 if self._limit >= self.budget * 0.9 else max(HOUR, refused_ids * DAY / (self.budget * 0.1))
+
     def choose(self, tasks: Sequence[Task], daily_demand: float) -> list[Task]:
         spent = [*self._earlier, (self._now, self.quota.spent)]
         allowed = allowance(self.budget, spent, self._now, self.seconds_since_last_poll, daily_demand)
-        return choose(tasks, allowed, largest_cost=max(1, self.budget / 4))
+        return choose(tasks, allowed, max(1, self.budget / 4), self._now)
 
     def hold_back_for(self, later: Iterable[Task]) -> None:
         """Keep retries and refetches from spending what the streams still to come were promised."""

@@ -2,26 +2,27 @@
 
 from collections.abc import Mapping
 
-from airbyte_cdk.utils.airbyte_secrets_utils import filter_secrets
-
 from source_google_ads.api.accounts import Account
-from source_google_ads.api.errors import METRIC_DENIED, Action, ApiError, Scope, own_error, rule_for
+from source_google_ads.api.errors import ApiError, Scope, own_error
 from source_google_ads.resources.resource import Resource
 from source_google_ads.streams.run import Run
-from source_google_ads.sync.state import Position, Status
+from source_google_ads.sync.state import Position, Refused, Status
 
-_LONGEST_MESSAGE = 800
 _PUT_OFF = own_error("BUDGET_SPENT", "Put off to a later sync, to keep within the operations budget.")
 
 
 def status_of(error: ApiError) -> Status:
     if error.postpones:
         return Status.DEFERRED if error.code == "BUDGET_SPENT" else Status.THROTTLED
-    return Status.REFUSED if error.rule.action in (Action.SKIP, Action.FAIL) else Status.DEFERRED
+    return Status.REFUSED if error.rule.scope is not Scope.REQUEST else Status.DEFERRED
 
 
-def message_of(error: ApiError) -> str:
-    return filter_secrets(str(error))[:_LONGEST_MESSAGE]
+def refused_by(error: ApiError | None) -> Refused:
+    if error is None or status_of(error) is not Status.REFUSED:
+        return Refused.NOTHING
+    if error.is_fault:
+        return Refused.QUERY
+    return {Scope.ACCOUNT: Refused.ACCOUNT, Scope.STREAM: Refused.METRIC}.get(error.rule.scope, Refused.POLL)
 
 
 class Standings:
@@ -53,14 +54,14 @@ class Standings:
         denied = []
         for account in accounts.values():
             position = self._memory.position(account.id)
-            if error := self.errors.get(account.id) or run.refusal_of(self._resource, account.id):
+            if error := self.errors.get(account.id) or run.troubles.refusal_of(self._resource, account.id):
                 _set(position, error)
-            elif account.id in asked or position.status is not Status.REFUSED:
+            elif account.id in asked or not position.refused:
                 _set(position, (self.obstacle(account.id) or _PUT_OFF) if account.id in waiting else None)
-            if position.code == METRIC_DENIED:
+            if position.refused is Refused.METRIC:
                 denied.append((account, position))
-            elif position.status is Status.REFUSED and not (error and error.is_fault):
-                what = "" if rule_for(position.code).scope is Scope.ACCOUNT else f" in {name}"
+            elif position.refused in (Refused.ACCOUNT, Refused.POLL):
+                what = "" if position.refused is Refused.ACCOUNT else f" in {name}"
                 run.warn(f"Account {account} is skipped{what}; its rows stay and it will catch up. {position.message}")
         if denied:
             whom = ", ".join(str(account) for account, _ in denied[:10]) + (", ..." if denied[10:] else "")
@@ -83,5 +84,5 @@ class Standings:
 
 def _set(position: Position, error: ApiError | None) -> None:
     position.status = status_of(error) if error else Status.OK
-    position.code = error.code if error else ""
-    position.message = message_of(error) if error else ""
+    position.refused = refused_by(error)
+    position.message = error.safe_message if error else ""

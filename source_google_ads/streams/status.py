@@ -13,9 +13,9 @@ from source_google_ads.streams.base import NO_STATE, PagedStream
 from source_google_ads.streams.polled import PolledStream
 from source_google_ads.streams.run import Run
 from source_google_ads.streams.spool import chunk_of
-from source_google_ads.streams.standing import message_of, status_of
+from source_google_ads.streams.standing import status_of
 from source_google_ads.sync.days import day_text
-from source_google_ads.sync.state import Position
+from source_google_ads.sync.state import Position, Status
 
 _COLUMNS: Properties = {
     "id": {"type": "string"},
@@ -31,19 +31,27 @@ _COLUMNS: Properties = {
 def status_rows(stream: PolledStream) -> Iterator[dict[str, Any]]:
     run = stream.run
     failed_lookups = run.directory.errors_of(stream.resource)
-    for account_id in dict.fromkeys([*stream.accounts, *failed_lookups]):
+    dropped = [account_id for account_id in run.directory.dropped if account_id in stream.memory.positions]
+    for account_id in dict.fromkeys([*stream.accounts, *failed_lookups, *dropped]):
         position = stream.memory.positions.get(account_id) or Position()
+        status, message = position.status, position.message
         # A refusal in a later stream holds for this one too.
-        error = (
-            run.refusal_of(stream.resource, account_id) if account_id in stream.accounts else failed_lookups[account_id]
-        )
+        is_listed = account_id in stream.accounts
+        if (
+            error := run.troubles.refusal_of(stream.resource, account_id)
+            if is_listed
+            else failed_lookups.get(account_id)
+        ):
+            status, message = status_of(error), error.safe_message
+        elif not is_listed:
+            status, message = Status.REFUSED, run.directory.dropped[account_id]
         polled_at = datetime.fromtimestamp(position.polled_at, UTC).isoformat() if position.polled_at else None
         yield {
             "id": f"customers/{account_id}|{stream.name}",
             "customer_id": int(account_id),
             "stream": stream.name,
-            "status": status_of(error) if error else position.status,
-            "message": message_of(error) if error else position.message or None,
+            "status": status,
+            "message": message or None,
             "last_success_at": polled_at,
             "synced_through": day_text(position.through) if position.through else None,
         }

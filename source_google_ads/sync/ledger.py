@@ -130,6 +130,12 @@ class Ledger:
             numbers = None if keys is None else self._number(scope, list(keys))
             self._entries[scope] = _Entry(0, members=None if numbers is None else bitmap(numbers))
 
+    def distrust(self, is_in_doubt: Callable[[int], bool]) -> None:
+        """Have some scopes go whole when they are next read, changed or not."""
+        for scope, entry in self._entries.items():
+            if is_in_doubt(scope):
+                entry.digest = entry.prints = None
+
     def forget(self, is_obsolete: Callable[[int], bool]) -> None:
         self._entries = {scope: entry for scope, entry in self._entries.items() if not is_obsolete(scope)}
 

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 from source_google_ads.sync.days import Span
+from source_google_ads.sync.schedule import HOUR
 
 _HISTORY_SHARE = 0.1
 
@@ -32,7 +33,7 @@ class _Bundle:
     urgency: float
 
 
-def choose(tasks: Sequence[Task], allowance: float, largest_cost: float = math.inf) -> list[Task]:
+def choose(tasks: Sequence[Task], allowance: float, largest_cost: float, now: int) -> list[Task]:
     """Take the stalest polls first, then history.
 
     A cost counts as `largest_cost` at most, so that a tiny budget still reaches every task.
@@ -42,8 +43,11 @@ def choose(tasks: Sequence[Task], allowance: float, largest_cost: float = math.i
 
     # History gets a slice even when polls could use it all, but not while an account has no data at all.
     reserved = 0.0
-    if history and not any(bundle.urgency == math.inf for bundle in current) and allowance >= 2 * history[0].cost:
-        reserved = min(sum(bundle.cost for bundle in history), max(history[0].cost, allowance * _HISTORY_SHARE))
+    if history and not any(bundle.urgency == math.inf for bundle in current):
+        reserved = min(sum(bundle.cost for bundle in history), allowance * _HISTORY_SHARE)
+        # Where that share pays for no query, history has one hour in ten instead.
+        if reserved < history[0].cost:
+            reserved = min(history[0].cost, allowance) if now // HOUR % round(1 / _HISTORY_SHARE) == 0 else 0
 
     polls, left = _take(current, allowance - reserved, largest_cost)
     if len(polls) < len(current):

@@ -13,6 +13,16 @@ _COMFORTABLE_BYTES = 1_200_000
 _MOST_BYTES = {Kind.ENTITY: 400_000, Kind.REREAD: 1_800_000}
 _REPORT_WEIGHT = 8
 _ACCOUNT_OVERHEAD_BYTES = 20
+# A window of up to this many rows is tracked row by row; a larger one only if its keys repeat and there is room.
+TRACKED_ROWS = 125_000
+REVISION_ADVICE = (
+    "What changes is then sent again whole: count only the rows with the greatest revision of their account and day."
+)
+
+
+def size_warning(stream: str, rows: int) -> str:
+    size = f"{stream} has about {rows:,} rows in its window"
+    return f"{size}, which may be too large for row-level tracking. {REVISION_ADVICE}"
 
 
 def stream_room(stream: str, kinds: Mapping[str, Kind], sizes: Mapping[str, int]) -> int:

@@ -24,6 +24,16 @@ class Status(StrEnum):
     DEFERRED = "deferred"
 
 
+class Refused(StrEnum):
+    """What it was that Google refused, which decides when to ask again."""
+
+    NOTHING = ""
+    ACCOUNT = "account"
+    POLL = "poll"  # this stream of this account
+    METRIC = "metric"
+    QUERY = "query"
+
+
 class Position(msgspec.Struct, omit_defaults=True):
     """Where one account stands in one stream. Times are epoch seconds, days are ordinals, and 0 is never."""
 
@@ -33,8 +43,10 @@ class Position(msgspec.Struct, omit_defaults=True):
     deep_at: int = 0
     through: int = 0
     status: Status = Status.OK
-    code: str = ""
+    refused: Refused = Refused.NOTHING
     message: str = ""
+    # Set while a sync is sending this account's rows. If it is still set at the start of one, that sync died.
+    in_flight: bool = False
     # A digest of the settings that the rows were sent under; when it changes, all are sent again.
     settings: str = ""
 

@@ -17,7 +17,6 @@ from source_google_ads.sync.state import Position
 
 # The longest conversion window, and the 54 days in which a conversion can still be adjusted.
 DEEP_DAYS = 90 + 54
-_QUERIES_A_TASK = 10
 
 
 @dataclass(frozen=True)
@@ -86,5 +85,5 @@ class Window:
                 owed.insert(0, Span(poll.first, self.recent_first - 1))
                 poll = Span(self.recent_first, poll.last)
         if most_days:
-            owed = [piece for span in owed for piece in span.pieces(most_days * _QUERIES_A_TASK)]
+            owed = [piece for span in owed for piece in span.pieces(most_days)]
         return poll, owed

@@ -49,10 +49,10 @@ def test_an_endless_demand_is_met_evenly_from_the_second_day():
     assert min(spent[25:]) >= 590 and max(spent[25:]) <= 630
 
 
-@given(st.lists(st.tuples(st.integers(0, 9), st.floats(0, 9), st.booleans())), st.integers(0, 60))
-def test_a_plan_stays_within_its_allowance_and_takes_the_stalest_polls(wishes, allowed):
+@given(st.lists(st.tuples(st.integers(0, 9), st.floats(0, 9), st.booleans())), st.integers(0, 60), st.integers(0, 9))
+def test_a_plan_stays_within_its_allowance_and_takes_the_stalest_polls(wishes, allowed, hour):
     tasks = [Task("s", str(n), cost, urgency, is_history=history) for n, (cost, urgency, history) in enumerate(wishes)]
-    chosen = choose(tasks, allowed)
+    chosen = choose(tasks, allowed, largest_cost=99, now=hour * HOUR)
 
     assert cost_of(chosen) <= allowed
     assert cost_of(tasks) > allowed or len(chosen) == len(tasks)

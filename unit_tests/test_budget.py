@@ -144,3 +144,15 @@ def test_sync_status_shows_how_fresh_each_account_is(google, account):
         "2026-09-24",
     )
     assert len(output.records("sync_status")) == 2
+
+
+def test_accounts_that_are_edited_all_the_time_do_not_delay_the_reports(google):
+    manager, accounts = small_agency(google, active=15, days=2)
+    connection = Connection(google, manager, include_client_accounts=True, daily_operations_budget=800)
+    for _ in range(48):
+        for account in accounts:
+            for kind in ("campaign", "ad_group", "ad_group_criterion"):
+                account.edit(account.first(kind), status="ENABLED")
+        connection.sync(hours=1)
+    waits = longest_waits(google, "ad_group", after=timedelta(hours=27))
+    assert max(waits.values()) <= timedelta(hours=3)

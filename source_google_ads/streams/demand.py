@@ -49,6 +49,8 @@ class Demand:
         urgency = schedule.urgency(waited, self._interval)
         if account_id in self._run.dormant_since:
             urgency = schedule.dormant_urgency(waited, self._interval, self._watches_for_waking)
+        if self._resource.kind is Kind.REPORT:
+            urgency = schedule.report_urgency(urgency)
         if position.refused is Refused.ACCOUNT:
             cost, shares = 0, ("refused", account_id)  # most likely again, at the first request of any stream
         return Task(self._resource.name, account_id, cost, urgency, shares, is_whole=is_whole, span=span)

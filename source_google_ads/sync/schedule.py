@@ -52,6 +52,11 @@ def urgency(waited: float, interval: float) -> float:
     return 1 + (waited - period) / max(period / 6, HOUR)
 
 
+def report_urgency(urgency: float) -> float:
+    """Put a report that is about to miss its third hour ahead of the other kinds that have waited as long."""
+    return urgency * 1.5 if urgency > 2.5 else urgency
+
+
 def dormant_urgency(waited: float, interval: float, watches_for_waking: bool) -> float:
     """Rank a dormant account's poll, so that those which would show it waking run within a day."""
-    return min(urgency(waited, interval), waited / (7 * HOUR if watches_for_waking else 2 * DAY))
+    return min(urgency(waited, interval), waited / (7 * HOUR if watches_for_waking else DAY))

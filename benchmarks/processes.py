@@ -5,7 +5,7 @@ import os
 import platform
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -76,11 +76,11 @@ def timed_read(connection: Connection, folder: Path, repeats: int = 1, **options
     return sorted(timings, key=lambda timing: timing.seconds)[repeats // 2]
 
 
-def print_table(*rows: Sequence[object]) -> None:
-    for index, row in enumerate(rows):
+def print_table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print each row as soon as it is measured."""
+    print(f"| {' | '.join(heading)} |\n{'|---' * len(heading)}|")
+    for row in rows:
         print(f"| {' | '.join(map(str, row))} |", flush=True)
-        if not index:
-            print("|---" * len(row) + "|")
 
 
 def _is(line: bytes, kind: str) -> bool:

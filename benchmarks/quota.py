@@ -77,4 +77,4 @@ SCENARIOS: dict[str, tuple[str, Callable[[], tuple[object, ...]]]] = {
 
 if __name__ == "__main__":
     heading = ("Scenario", "Busiest 24 hours", "Last day", "Report wait", "Entity wait", "Waking noticed", "State")
-    print_table(heading, *((SCENARIOS[key][0], *SCENARIOS[key][1]()) for key in sys.argv[1:] or SCENARIOS))
+    print_table(heading, ((SCENARIOS[key][0], *SCENARIOS[key][1]()) for key in sys.argv[1:] or SCENARIOS))

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from benchmarks.keywords import keyword_connection
@@ -50,4 +51,4 @@ if __name__ == "__main__":
     print(f"First syncs on {machine()}")
     with tempfile.TemporaryDirectory() as scratch:
         heading = ("Data", "Rows", "Whole process", "Start-up aside", "Checkpoints", "Peak", "Peak, slow reader")
-        print_table(heading, *rows(Path(scratch)), *accounts(Path(scratch)))
+        print_table(heading, chain(rows(Path(scratch)), accounts(Path(scratch))))

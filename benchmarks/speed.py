@@ -56,7 +56,7 @@ def main(folder: Path, google: Sandbox) -> None:
             )
         )
     print(f"{KEYWORDS * DAYS:,} rows of {len(FIELDS)} fields on {machine()}")
-    print_table(("Measure", "Result", "Compared"), *rows)
+    print_table(("Measure", "Result", "Compared"), rows)
 
 
 def _totals(timing: Timing, separator: str) -> Counter[tuple[str, str]]:

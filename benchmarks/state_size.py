@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 from benchmarks.processes import print_table
-from harness import Connection, Output, facts
+from harness import Connection, facts
 from sandbox import Account, Sandbox, seed_bulk
 
 KEPT = ("id", "customer_id", "segments_date", "metrics_cost_micros", "revision", "synced_at", "_ab_cdc_deleted_at")
 
 
-def measure(report: str, accounts: int, days: int, **rows_a_day: int) -> tuple[object, ...]:
+def measure(report: str, accounts: int, days: int, rows_a_day: dict[str, int]) -> tuple[object, ...]:
     with Sandbox(now=datetime(2026, 9, 24, 15, tzinfo=UTC)) as google:
         seeded = [seed_bulk(google.add_account(1000000000 + n), days=days, **rows_a_day) for n in range(accounts)]
         connection = Connection(google, ",".join(str(account.id) for account in seeded), [report])
@@ -22,7 +22,7 @@ def measure(report: str, accounts: int, days: int, **rows_a_day: int) -> tuple[o
         def sync() -> int:
             nonlocal largest
             google.clock.advance(timedelta(hours=1))
-            output: Output = connection.read()
+            output = connection.read()
             assert not output.failed, output.errors
             for message in output.messages:
                 connection.deliver([message])
@@ -43,11 +43,13 @@ def _change(accounts: Sequence[Account]) -> None:
     account.drop(account.facts(account.today() - timedelta(20))[0])
 
 
+CASES = {
+    "4,000 keywords, 31 days": ("keyword_view", 1, 31, {"keywords": 4000}),
+    "4,000 keywords, 150 days": ("keyword_view", 1, 150, {"keywords": 4000}),
+    "300 accounts of 200 keywords, 31 days": ("keyword_view", 300, 31, {"keywords": 200}),
+    "100,000 search terms a day, 31 days": ("search_term_view", 1, 31, {"search_terms": 100_000}),
+}
+
 if __name__ == "__main__":
-    print_table(
-        ("Report", "Rows", "Largest state", "Quiet poll sends", "One restated and one vanished row send"),
-        ("4,000 keywords, 31 days", *measure("keyword_view", 1, 31, keywords=4000)),
-        ("4,000 keywords, 150 days", *measure("keyword_view", 1, 150, keywords=4000)),
-        ("300 accounts of 200 keywords, 31 days", *measure("keyword_view", 300, 31, keywords=200)),
-        ("100,000 search terms a day, 31 days", *measure("search_term_view", 1, 31, search_terms=100_000)),
-    )
+    heading = ("Report", "Rows", "Largest state", "Quiet poll sends", "One restated and one vanished row send")
+    print_table(heading, ((name, *measure(*case)) for name, case in CASES.items()))

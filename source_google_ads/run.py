@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO
 
+import msgspec
 from airbyte_cdk.entrypoint import AirbyteEntrypoint
 from airbyte_cdk.logger import PRINT_BUFFER
-from airbyte_cdk.models import AirbyteMessage, AirbyteStateStats, ConnectorSpecification
+from airbyte_cdk.models import AirbyteMessage, AirbyteMessageSerializer, AirbyteStateStats, ConnectorSpecification
 
 from source_google_ads.source import SourceGoogleAds
 from source_google_ads.streams.base import Page
@@ -36,17 +37,19 @@ class PageEntrypoint(AirbyteEntrypoint):
             if isinstance(message, Page):
                 since_checkpoint[message.stream] += message.chunk.rows
                 self._write(message.protocol_lines())
-                continue
-            if message.state and message.state.stream:
+            elif message.state and message.state.stream:
                 rows = since_checkpoint.pop(message.state.stream.stream_descriptor.name, 0)
                 message.state.sourceStats = AirbyteStateStats(recordCount=float(rows))
-            yield message
+                # The CDK's way to standard output would hold four more copies of megabytes of state.
+                self._write(msgspec.json.encode(AirbyteMessageSerializer.dump(message)), b"\n")
+            else:
+                yield message
 
-    def _write(self, lines: bytes) -> None:
+    def _write(self, *parts: bytes) -> None:
         # Logs from any thread go through this buffer, and must not land inside a line.
         with PRINT_BUFFER.lock:
             PRINT_BUFFER.flush()
-            self._output.write(lines)
+            self._output.writelines(parts)
             self._output.flush()
 
 

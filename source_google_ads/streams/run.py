@@ -159,9 +159,9 @@ class Run:
         # One day more than the window, for the time zones that are behind UTC.
         lookback = (resource.lookback_days or self.config.conversion_window_days) + 1
         recent_first = self.utc_today.toordinal() - lookback if resource.kind in (Kind.REPORT, Kind.LOG) else 0
-        encoded = state.encode(stream_room(resource.name, kinds, self.state_sizes), recent_first)
-        self.state_sizes[resource.name] = len(encoded)
-        return msgspec.json.decode(encoded, type=dict[str, Any])
+        room = stream_room(resource.name, kinds, self.state_sizes)
+        dumped, self.state_sizes[resource.name] = state.dump(room, recent_first)
+        return dumped
 
     def warn(self, *messages: str) -> None:
         for message in messages:

@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-_MEMORY_BYTES = 4_000_000
+_MEMORY_BYTES = 1_000_000
 _CHUNK_BYTES = 500_000
 
 

@@ -12,7 +12,7 @@ T = TypeVar("T")
 E = TypeVar("E")
 
 # A short queue is what lets a slow destination slow the reading.
-_QUEUE_LENGTH = 4
+_QUEUE_LENGTH = 2
 _TICK_SECONDS = 1
 
 

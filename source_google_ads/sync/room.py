@@ -55,6 +55,10 @@ class Ledgers:
         self._obsolete: dict[str, Callable[[int], bool]] = {}
         self.squeezed: set[str] = set()
 
+    @property
+    def json_bytes(self) -> int:
+        return sum(self._sizes()) * 4 // 3 + _ACCOUNT_OVERHEAD_BYTES * len(self._blobs)
+
     def of(self, account_id: str) -> Ledger:
         if account_id not in self._open:
             self._open[account_id] = self.copy_of(account_id)

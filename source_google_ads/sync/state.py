@@ -99,12 +99,12 @@ class StreamState:
         except (zlib.error, msgspec.DecodeError) as error:
             raise damaged(self.stream, error) from None
 
-    def encode(self, room: int, recent_first: int) -> bytes:
-        """Write the state as JSON of at most `room` bytes; days before `recent_first` give way first."""
+    def dump(self, room: int, recent_first: int) -> tuple[dict[str, Any], int]:
+        """Give the state as JSON values, and their size, of at most `room`; days before `recent_first` yield first."""
         self.stored.positions = pack(self.positions)
         overhead = len(msgspec.json.encode(msgspec.structs.replace(self.stored, ledgers={})))
         self.ledgers.fit(room - overhead, recent_first)
-        return msgspec.json.encode(self.stored)
+        return msgspec.to_builtins(self.stored), overhead + self.ledgers.json_bytes
 
 
 def pack(value: Any) -> bytes:

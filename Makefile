@@ -32,7 +32,7 @@ docs: dev ## Write the resource reference again
 sandbox: dev ## Serve a seeded agency on loopback, and write a config for it
 	$(BIN)/python -m sandbox --config-out secrets/sandbox.json
 
-bench: dev .venv-peer/ready ## Time the connector beside Airbyte's and a bare loop (about 15 minutes)
+bench: dev .venv-peer/ready ## Time the connector beside Airbyte's and a bare loop (about 35 minutes)
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.scale
 

@@ -55,7 +55,7 @@ _DEFAULTS: dict[str, Json] = {
         "call_tracking_display_location": "AD",
     },
     "lead_form_submission_data": {
-        "lead_form_submission_fields": [{"field_type": "EMAIL", "field_value": "lead@example.com"}],
+        "lead_form_submission_fields": [{"field_type": "EMAIL", "field_value": "lead@example.com"}]
     },
     "local_services_lead": {
         "category_id": "xcat:service_area_business_plumber",

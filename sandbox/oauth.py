@@ -69,12 +69,7 @@ class OAuth:
         else:
             raise OAuthError("unsupported_grant_type", f"Invalid grant_type: {form.get('grant_type', '')}")
         seconds = int(self.lifetime.total_seconds())
-        return {
-            "access_token": self._issue(scope),
-            "expires_in": seconds,
-            "scope": scope,
-            "token_type": "Bearer",
-        }
+        return {"access_token": self._issue(scope), "expires_in": seconds, "scope": scope, "token_type": "Bearer"}
 
     def authenticate(self, authorization: str) -> None:
         scheme, _, token = authorization.partition(" ")

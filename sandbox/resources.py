@@ -52,10 +52,7 @@ LOG_TIMES = {
     "lead_form_submission_data": "submission_date_time",
     "local_services_lead": "creation_date_time",
 }
-FEED_TIMES = {
-    "change_status": "change_status.last_change_date_time",
-    "change_event": "change_event.change_date_time",
-}
+FEED_TIMES = {"change_status": "change_status.last_change_date_time", "change_event": "change_event.change_date_time"}
 
 
 def resource_name(customer_id: int, kind: str, tail: str) -> str:

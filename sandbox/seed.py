@@ -131,10 +131,7 @@ class _Seeder:
         creative = {
             "final_urls": [f"https://shop.example/{product}", f"https://shop.example/{product}/sale"],
             "responsive_search_ad": {
-                "headlines": [
-                    {"text": product.title(), "pinned_field": "HEADLINE_1"},
-                    {"text": "Free returns"},
-                ],
+                "headlines": [{"text": product.title(), "pinned_field": "HEADLINE_1"}, {"text": "Free returns"}],
                 "descriptions": [{"text": 'Rated "excellent" — order today.'}],
                 "path1": product,
             },

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
+from msgspec.structs import replace
 
 from source_google_ads.api.accounts import Account, fetch_account, fetch_clients
 from source_google_ads.api.client import Client
@@ -160,7 +161,10 @@ class Directory:
         return root not in self.listings or is_due(self.listings[root].looked_up_at, interval, now)
 
     def _index(self) -> dict[str, Account]:
-        direct = {root: listing.account for root, listing in self.listings.items()}
+        direct = {
+            root: each.account if each.clients is None else replace(each.account, login=each.account.login or root)
+            for root, each in self.listings.items()
+        }
         listed = {client.id: client for listing in self.listings.values() for client in listing.clients or ()}
         return listed | direct
 

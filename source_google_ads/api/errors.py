@@ -99,9 +99,7 @@ _TABLE: dict[str, Rule] = {
         "The account's admin demands 2-Step Verification or Advanced Protection. Turn it on for {user}.",
     ),
     "CUSTOMER_NOT_FOUND CLIENT_CUSTOMER_ID_INVALID INVALID_CUSTOMER_ID": Rule(
-        Scope.ACCOUNT,
-        Action.SKIP,
-        "No account has this id. Check customer_id; a new account takes some minutes.",
+        Scope.ACCOUNT, Action.SKIP, "No account has this id. Check customer_id; a new account takes some minutes."
     ),
     "USER_PERMISSION_DENIED INVALID_LOGIN_CUSTOMER_ID_SERVING_CUSTOMER_ID_COMBINATION HTTP_403": Rule(
         Scope.ACCOUNT,
@@ -145,16 +143,10 @@ _TABLE: dict[str, Rule] = {
         Scope.SOURCE, Action.WAIT, "Google's rate limit was hit. Lower num_workers if this recurs."
     ),
     "EXCESSIVE_SHORT_TERM_QUERY_RESOURCE_CONSUMPTION": Rule(
-        Scope.STREAM,
-        Action.WAIT,
-        "Google finds this query costly. Raise report_interval if this recurs.",
-        300,
+        Scope.STREAM, Action.WAIT, "Google finds this query costly. Raise report_interval if this recurs.", 300
     ),
     "EXCESSIVE_LONG_TERM_QUERY_RESOURCE_CONSUMPTION": Rule(
-        Scope.STREAM,
-        Action.WAIT,
-        "Google finds this query costly. Raise report_interval or simplify it.",
-        3600,
+        Scope.STREAM, Action.WAIT, "Google finds this query costly. Raise report_interval or simplify it.", 3600
     ),
     "BUDGET_SPENT": Rule(
         Scope.SOURCE, Action.DEFER, "Raise daily_operations_budget if the project's access level allows more."
@@ -164,9 +156,7 @@ _TABLE: dict[str, Rule] = {
         Scope.REQUEST, Action.RETRY, "The fault is on Google's side or on the way. The next sync catches up."
     ),
     "UNREACHABLE": Rule(
-        Scope.REQUEST,
-        Action.RETRY,
-        "Check this machine's network, proxy and firewall. The next sync catches up.",
+        Scope.REQUEST, Action.RETRY, "Check this machine's network, proxy and firewall. The next sync catches up."
     ),
     "DEADLINE_EXCEEDED HTTP_504 HTTP_408 TIMED_OUT": Rule(
         Scope.REQUEST, Action.NARROW, "Google was too slow. Raise request_timeout_ms if this recurs."

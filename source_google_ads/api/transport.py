@@ -34,13 +34,7 @@ class Transport:
         host = urlsplit(url).netloc
         try:
             with self._session.request(
-                method,
-                url,
-                headers=headers,
-                data=body,
-                timeout=self._timeout,
-                stream=True,
-                allow_redirects=False,
+                method, url, headers=headers, data=body, timeout=self._timeout, stream=True, allow_redirects=False
             ) as reply:
                 return Response(reply.status_code, reply.headers, reply.raw.read(decode_content=True))
         except (requests.ReadTimeout, urllib3.exceptions.ReadTimeoutError):

@@ -51,10 +51,7 @@ def check_connection(typed: Mapping[str, Any]) -> str:
     warnings = list(dict.fromkeys(findings.warnings))
     for warning in warnings:
         logger.warning("%s", warning)
-    closing = [
-        *(f"Warning: {warning}" for warning in warnings),
-        f"The test spent {client.quota.spent} operations.",
-    ]
+    closing = [*(f"Warning: {warning}" for warning in warnings), f"The test spent {client.quota.spent} operations."]
     if findings.problems:
         failure = ConfigError(*findings.problems, *closing)
         failure.failure_type = FailureType.transient_error if will_pass else failure.failure_type

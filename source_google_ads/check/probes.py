@@ -21,12 +21,7 @@ _MOST_LOOK_UPS = 5
 
 
 def probe(
-    resources: Sequence[Resource],
-    sample: Sample,
-    config: Config,
-    client: Client,
-    findings: Findings,
-    now: float,
+    resources: Sequence[Resource], sample: Sample, config: Config, client: Client, findings: Findings, now: float
 ) -> list[str]:
     """Say what each probe found, and note what failed."""
 

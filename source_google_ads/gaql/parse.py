@@ -57,12 +57,7 @@ def parse_parts(resource: str, fields: str, filter_text: str) -> Query:
     query = Query(columns.fields(), source.name("a resource"))
     columns.finish()
     source.finish()
-    if conditions.accept("WHERE") or conditions.token.text.upper() not in (
-        "",
-        "ORDER",
-        "LIMIT",
-        "PARAMETERS",
-    ):
+    if conditions.accept("WHERE") or conditions.token.text.upper() not in ("", "ORDER", "LIMIT", "PARAMETERS"):
         query = replace(query, conditions=conditions.conditions())
     return conditions.closing_clauses(query)
 

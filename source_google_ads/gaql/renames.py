@@ -18,13 +18,7 @@ _REPLACEMENTS = {
     **dict.fromkeys(
         (
             *("feed", "feed_item", "feed_item_set", "feed_item_set_link", "feed_item_target", "feed_mapping"),
-            *(
-                "feed_placeholder_view",
-                "extension_feed_item",
-                "ad_group_feed",
-                "campaign_feed",
-                "customer_feed",
-            ),
+            *("feed_placeholder_view", "extension_feed_item", "ad_group_feed", "campaign_feed", "customer_feed"),
             *("ad_group_extension_setting", "campaign_extension_setting", "customer_extension_setting"),
         ),
         _ASSETS,

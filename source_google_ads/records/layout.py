@@ -100,18 +100,9 @@ class Layout:
             if name in self.writer.names
         ]
 
-    def convert(
-        self,
-        rows: Sequence[Row],
-        account_id: str,
-        extras: Mapping[str, Iterable[Any]] | None = None,
-    ) -> Rows:
+    def convert(self, rows: Sequence[Row], account_id: str, extras: Mapping[str, Iterable[Any]] | None = None) -> Rows:
         keys, ids = self.identity.keys_and_ids(rows) if self._with_id else ([], [])
-        values: dict[str, Iterable[Any]] = {
-            "id": ids,
-            "customer_id": repeat(int(account_id)),
-            **(extras or {}),
-        }
+        values: dict[str, Iterable[Any]] = {"id": ids, "customer_id": repeat(int(account_id)), **(extras or {})}
         decoded = columns(rows, (field for _, field, _ in self._finishers))
         values |= {name: finish(next(decoded)) for name, _, finish in self._finishers}
         return Rows(keys, self.writer.lines(len(rows), values))

@@ -117,12 +117,7 @@ class SpendLayout:
         return self._write(list(keys), [Spend("")] * len(keys), owner, day).lines
 
     def _write(self, keys: list[str], spends: Sequence[Spend], owner: Owner, day: str) -> Rows:
-        shared = {
-            **owner._asdict(),
-            "platform": "google_ads",
-            "stat_date": day,
-            "customer_id": int(owner.account_id),
-        }
+        shared = {**owner._asdict(), "platform": "google_ads", "stat_date": day, "customer_id": int(owner.account_id)}
         values: dict[str, Iterable[Any]] = dict(zip(Spend._fields, zip(*spends, strict=True), strict=False))
         values |= {name: repeat(value) for name, value in shared.items()}
         values["id"] = [SPEND_IDENTITY.id_of(key, day) for key in keys]

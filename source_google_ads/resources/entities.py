@@ -163,16 +163,10 @@ ENTITIES = (
     # Campaigns and ad groups split the rows of asset links, so the links name their parents instead.
     _entity("customer_asset", "asset.id customer_asset.field_type", _ASSET_LINK, joins="asset.id"),
     _entity(
-        "campaign_asset",
-        "campaign.id asset.id campaign_asset.field_type",
-        f"campaign {_ASSET_LINK}",
-        joins="asset.id",
+        "campaign_asset", "campaign.id asset.id campaign_asset.field_type", f"campaign {_ASSET_LINK}", joins="asset.id"
     ),
     _entity(
-        "ad_group_asset",
-        "ad_group.id asset.id ad_group_asset.field_type",
-        f"ad_group {_ASSET_LINK}",
-        joins="asset.id",
+        "ad_group_asset", "ad_group.id asset.id ad_group_asset.field_type", f"ad_group {_ASSET_LINK}", joins="asset.id"
     ),
     _entity(
         "asset_group",
@@ -192,10 +186,7 @@ ENTITIES = (
         """,
     ),
     _entity(
-        "campaign_asset_set",
-        "campaign.id asset_set.id",
-        "campaign asset_set status",
-        joins="campaign.id asset_set.id",
+        "campaign_asset_set", "campaign.id asset_set.id", "campaign asset_set status", joins="campaign.id asset_set.id"
     ),
     _entity("combined_audience", "combined_audience.id", "id name description status"),
 )

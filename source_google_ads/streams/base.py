@@ -97,12 +97,7 @@ class PagedStream(Stream):
 
     def stamp(self, revision: int = 0, deleted: bool = False) -> bytes:
         at = self.run.synced_at
-        values = {
-            "revision": revision,
-            "fetched_at": at,
-            "synced_at": at,
-            DELETED_AT: at if deleted else None,
-        }
+        values = {"revision": revision, "fetched_at": at, "synced_at": at, DELETED_AT: at if deleted else None}
         sent = {
             name: values[name]
             for name in self.stamp_columns

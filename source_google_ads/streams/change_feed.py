@@ -93,10 +93,9 @@ class ChangeFeed:
     def _page(self, client: Client, account: Account, earliest: str, needed: str) -> _Feed:
         resources = list(self._wanted[account.id])
         names = " ".join(dict.fromkeys(["campaign", *resources]))
-        query = Query(
-            own("change_status", f"{_OWN_FIELDS} {names}"),
-            "change_status",
-        ).where("change_status.resource_type", "IN", *map(str.upper, resources))
+        query = Query(own("change_status", f"{_OWN_FIELDS} {names}"), "change_status").where(
+            "change_status.resource_type", "IN", *map(str.upper, resources)
+        )
         by_type: dict[str, dict[str, Change]] = {resource: {} for resource in resources}
         unlisted = [""]
 

@@ -59,10 +59,7 @@ class EntityStream(PolledStream):
             return [whole]
         poll = self.demand.poll(account.id, position, position.refetches, shares=("feed", account.id))
         if is_week_over(position.deep_at, now):
-            return [
-                poll,
-                replace(whole, urgency=min(poll.urgency, urgency(abs(now - position.deep_at), WEEK))),
-            ]
+            return [poll, replace(whole, urgency=min(poll.urgency, urgency(abs(now - position.deep_at), WEEK)))]
         return [poll]
 
     def planned(self, tasks: Sequence[Task]) -> None:
@@ -95,10 +92,7 @@ class EntityStream(PolledStream):
             live: set[str] | None = set()
         else:
             batches = (unsent[start : start + _NAMES_A_QUERY] for start in range(0, len(unsent), _NAMES_A_QUERY))
-            queries, expected = (
-                [self.query.where(self._name_field, "IN", *batch) for batch in batches],
-                set(unsent),
-            )
+            queries, expected = ([self.query.where(self._name_field, "IN", *batch) for batch in batches], set(unsent))
             live = None if known is None else set(known) - expected
         status_field = f"{self.name}.status"
         for query in queries:

@@ -41,10 +41,7 @@ def guard_meanings(resources: Sequence[Resource], states: Mapping[str, StreamSta
 
 
 def load_shapes(
-    resources: Sequence[Resource],
-    states: Mapping[str, StreamState],
-    version: str,
-    fetch: Callable[[], Fields],
+    resources: Sequence[Resource], states: Mapping[str, StreamState], version: str, fetch: Callable[[], Fields]
 ) -> None:
     """Put each resource's shape into its state, asking Google only about new queries."""
     unknown = []

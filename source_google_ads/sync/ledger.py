@@ -185,12 +185,7 @@ class Ledger:
             rows.append((scope - previous, entry.revision, digest, members, has_prints, entry.loose))
             if has_prints:
                 prints.append(entry.prints or b"")
-        blob = (
-            zlib.compress(msgspec.msgpack.encode(rows)),
-            b"".join(prints),
-            self._key_count,
-            self._packed_keys,
-        )
+        blob = (zlib.compress(msgspec.msgpack.encode(rows)), b"".join(prints), self._key_count, self._packed_keys)
         body = msgspec.msgpack.encode(blob)
         return _checksum(body) + body
 

@@ -121,16 +121,7 @@ def damaged(stream: str, cause: object) -> ConfigError:
 def _read(stream: str, saved: Mapping[str, Any]) -> Stored:
     # The CDK's own keys mark the end of a full refresh, which keeps nothing.
     if all(key.startswith("__ab_") for key in saved):
-        return Stored(
-            meaning="",
-            query="",
-            revision=0,
-            spent=[],
-            pauses={},
-            directory=b"",
-            positions=b"",
-            ledgers={},
-        )
+        return Stored(meaning="", query="", revision=0, spent=[], pauses={}, directory=b"", positions=b"", ledgers={})
     version = saved.get("version")
     if isinstance(version, int) and version > VERSION:
         raise ConfigError(

@@ -98,10 +98,7 @@ def test_a_bad_query_is_refused_and_costs_an_operation(google, query, expected):
 
 def test_accounts_are_reached_directly_or_through_their_manager(google):
     login = {"login-customer-id": str(MANAGER)}
-    assert search(google, customer=CLIENT, headers=login).json().keys() == {
-        "fieldMask",
-        "queryResourceConsumption",
-    }
+    assert search(google, customer=CLIENT, headers=login).json().keys() == {"fieldMask", "queryResourceConsumption"}
     assert code(search(google, customer=CLIENT)) == "USER_PERMISSION_DENIED"
     assert code(search(google, headers=login)) == "USER_PERMISSION_DENIED"
     assert code(search(google, customer=1000000009)) == "CUSTOMER_NOT_FOUND"

@@ -2,14 +2,13 @@
 
 import json
 from datetime import UTC, date, datetime, timedelta
-from pathlib import Path
 
 import pytest
 from google.ads.googleads.v25.services.types.google_ads_service import GoogleAdsRow
 
+from harness import FIELDS_FILE
 from sandbox import Sandbox, catalog, seed_account, seed_bulk
 
-FIELDS = Path(__file__).parents[3] / "shared/google-ads/fields_v25.json.gz"
 NOW = datetime(2026, 9, 24, 15, tzinfo=UTC)
 TODAY = date(2026, 9, 24)
 WEEK = "segments.date BETWEEN '2026-09-10' AND '2026-09-16'"
@@ -45,11 +44,9 @@ def total(rows, key="costMicros"):
     return sum(float(row["metrics"][key]) for row in rows)
 
 
-@pytest.mark.parametrize("fields", [None, FIELDS], ids=["derived", "published"])
+@pytest.mark.parametrize("fields", list(dict.fromkeys([None, FIELDS_FILE])))
 @pytest.mark.parametrize("fill", [False, True])
 def test_every_resource_has_rows_that_googles_protos_parse(fields, fill):
-    if fields and not fields.exists():
-        pytest.skip("needs the published field list")
     google = Sandbox(fields, NOW)
     google.quirks.fill_unset_fields = fill
     account = seed_account(google.add_account(1112223333))
@@ -61,9 +58,9 @@ def test_every_resource_has_rows_that_googles_protos_parse(fields, fill):
             assert all(resource in GoogleAdsRow.from_json(json.dumps(row)) for row in rows)
 
 
-@pytest.mark.skipif(not FIELDS.exists(), reason="needs the published field list")
+@pytest.mark.skipif(FIELDS_FILE is None, reason="needs the published field list")
 def test_derived_metadata_allows_what_the_published_list_allows():
-    derived, published = catalog.load(None), catalog.load(FIELDS)
+    derived, published = catalog.load(None), catalog.load(FIELDS_FILE)
     for resource in RESOURCES.split():
         for listing in ("attributeResources", "metrics", "segments"):
             assert published.listed(resource, listing) <= derived.listed(resource, listing), resource

@@ -42,7 +42,8 @@ class Spending:
 
     def choose(self, tasks: Sequence[Task], daily_demand: float) -> list[Task]:
         spent = [*self._earlier, (self._now, self.quota.spent)]
-        allowed = allowance(self.budget, spent, self._now, self.seconds_since_last_poll, daily_demand)
+        first_reads = cost_of(task for task in tasks if task.urgency == math.inf)
+        allowed = allowance(self.budget, spent, self._now, self.seconds_since_last_poll, daily_demand, first_reads)
         return choose(tasks, allowed, max(1, self.budget / 4), self._now)
 
     def hold_back_for(self, later: Iterable[Task]) -> None:

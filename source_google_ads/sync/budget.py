@@ -11,6 +11,7 @@ from source_google_ads.sync.schedule import DAY, HOUR, MINUTE, WEEK, polls_a_day
 # Each is the time of an hour's last operation, and how many that hour had.
 Spending = Sequence[tuple[int, int]]
 _MOST_RESERVED = 150
+_LEAST_BURST = 500
 
 
 def usable_budget(config: Config) -> float:
@@ -35,18 +36,21 @@ def recorded(spending: Spending, operations: int, now: float) -> list[tuple[int,
     return [*hours, (math.ceil(now), operations)] if operations else hours
 
 
-def allowance(budget: float, spending: Spending, now: float, gap: float | None, daily_demand: float) -> float:
+def allowance(
+    budget: float, spending: Spending, now: float, gap: float | None, daily_demand: float, first_reads: int = 0
+) -> float:
     """Give what one sync may plan to spend; `gap` is the time since the last sync that polled.
 
-    It is the most that leaves each later sync of the next 24 hours either its demand or an equal amount.
+    `first_reads` is the cost of the polls that accounts have never had. The result is the most that
+    leaves each later sync of the next 24 hours either its demand or an equal amount.
     """
+    if budget == math.inf:
+        return budget
     hours = in_last_day(spending, now)
     left = budget - sum(count for _, count in hours)
-    # A first load may hurry through a third of the budget, and a sync started by hand through half.
-    by_hand = gap is not None and gap < 2 * MINUTE
-    burst = left - budget * (1 / 2 if by_hand else 2 / 3)
-    if budget == math.inf or gap is None:
-        return budget if budget == math.inf else max(burst, 0)
+    burst = _burst(budget, gap, first_reads) - (budget - left)
+    if gap is None:
+        return max(burst, 0)
 
     # The tightest moments are those just before an hour's spending stops counting.
     moments, room = [(float(DAY), budget)], left
@@ -56,6 +60,14 @@ def allowance(budget: float, spending: Spending, now: float, gap: float | None, 
     even = min(room / (1 + seconds / max(gap, 1)) for seconds, room in moments)
     spare = min(room - daily_demand * seconds / DAY for seconds, room in moments)
     return max(0, min(left, max(burst, min(even, budget / 2), spare)))
+
+
+def _burst(budget: float, gap: float | None, first_reads: int) -> float:
+    """Give how much of a day's budget may be spent without pacing."""
+    if gap is not None and gap < 2 * MINUTE:
+        return budget / 2  # a sync started by hand
+    # Hurrying a first load that cannot finish would only leave the rest of its day too little to keep up.
+    return budget / 3 if first_reads <= budget / 3 else min(budget / 3, max(budget / 8, _LEAST_BURST))
 
 
 def daily_operations(config: Config, accounts: Mapping[Resource, int], seconds_between_syncs: float) -> float:

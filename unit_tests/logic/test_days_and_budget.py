@@ -58,3 +58,7 @@ def test_a_plan_stays_within_its_allowance_and_takes_the_stalest_polls(wishes, a
     assert cost_of(tasks) > allowed or len(chosen) == len(tasks)
     passed_over = [task.urgency for task in tasks if task not in chosen and not task.is_history]
     assert all(task.urgency >= max(passed_over, default=0) for task in chosen if not task.is_history)
+
+
+def test_a_first_load_hurries_only_if_that_finishes_it():
+    assert [allowance(15_000, [], HOUR, None, 0, first_reads) for first_reads in (3_300, 11_000)] == [5_000, 1_875]

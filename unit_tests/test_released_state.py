@@ -1,0 +1,24 @@
+"""State that a release wrote opens, whole, in every later one. Never regenerate a file in released_state/."""
+
+import json
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+
+from harness import DELETED_AT, Connection
+
+STREAMS = ["ad_group_criterion", "customer", "call_view", "campaign_performance"]
+
+
+@pytest.mark.parametrize("path", Path(__file__).with_name("released_state").glob("*.json"), ids=lambda path: path.stem)
+def test_a_sync_goes_on_from_it_and_sends_only_what_changed(google, account, path):
+    """Each file is the state after one sync of STREAMS from the `account` fixture with one call."""
+    account.add_log("call_view")
+    connection = Connection(google, account, STREAMS)
+    connection.state = json.loads(path.read_bytes())
+    account.drop(account.facts(account.today() - timedelta(9))[1])
+    output = connection.sync(days=1)
+
+    assert [bool(row[DELETED_AT]) for row in output.records()] == [True]
+    assert output.operations == len(STREAMS)

@@ -9,9 +9,10 @@ import pytest
 from harness import DELETED_AT, Connection
 
 STREAMS = ["ad_group_criterion", "customer", "call_view", "campaign_performance"]
+FILES = sorted(Path(__file__).with_name("released_state").glob("*.json"))
 
 
-@pytest.mark.parametrize("path", Path(__file__).with_name("released_state").glob("*.json"), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_a_sync_goes_on_from_it_and_sends_only_what_changed(google, account, path):
     """Each file is the state after one sync of STREAMS from the `account` fixture with one call."""
     account.add_log("call_view")

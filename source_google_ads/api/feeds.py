@@ -44,10 +44,10 @@ def end_of(time: str) -> str:
 
 def split_crowd(search: Search, query: Query, rows: list[Row], splitters: Sequence[str]) -> tuple[list[Row], bool]:
     """Complete a reply that was cut by splitting on other fields, and say whether that got every row."""
-    name = f"{query.resource}.resource_name"
-    found = dict(zip(column(rows, name), rows, strict=True))
     if len(rows) < FEED_LIMIT:
         return rows, True
+    name = f"{query.resource}.resource_name"
+    found = dict(zip(column(rows, name), rows, strict=True))
     if not splitters:
         # Nothing else tells the rows apart, so exclude those in hand, as far as a list may go.
         while len(rows) == FEED_LIMIT and len(found) <= 2 * FEED_LIMIT:

@@ -46,7 +46,7 @@ def probe(
         elif resource.kind is Kind.REPORT:
             day = day_text(_yesterday(account, now).first)
             counts.setdefault(resource.name, []).append(f"{outcome} rows for {day} in account {account.id}")
-            days = 1 + (resource.lookback_days or config.conversion_window_days)
+            days = 1 + config.lookback_of(resource)
             window_rows[resource] = window_rows.get(resource, 0) + outcome * days
         elif resource.is_custom:
             counts[resource.name] = [f"{outcome} rows in account {account.id}"]

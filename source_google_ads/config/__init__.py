@@ -50,6 +50,10 @@ class Config:
     def offered(self) -> tuple[Resource, ...]:
         return (*self.resources, *self.custom_queries)
 
+    def lookback_of(self, resource: Resource) -> int:
+        """Give the days before today that each poll of a report or log re-reads."""
+        return resource.lookback_days or self.conversion_window_days
+
     def interval_of(self, resource: Resource) -> float:
         """Give the least seconds between two polls of a resource."""
         if resource.same_in_every_account and not resource.is_custom and self.reread_interval:

@@ -20,7 +20,7 @@ _SPLITTERS = own(_CHANGE_EVENT, "change_resource_type campaign ad_group resource
 
 
 def over_times(resource: Resource, span: Span) -> Query:
-    """Make the query for a log's days, or for a feed the first of its queries."""
+    """Make the query for a log's days, newest first."""
     earliest, latest = _times(span)
     query = resource.query.where(resource.time_field, ">=", earliest).where(resource.time_field, "<=", latest)
     return query.newest_first(resource.time_field)

@@ -47,6 +47,7 @@ class Run:
         self.config = config
         self.resources = resources
         self.incremental = [resource.name for resource in resources if resource.name in incremental]
+        self._has_full_refresh = len(self.incremental) < len(resources)
         self.selected_columns = selected_columns or {}
 
         saved = saved or {}
@@ -89,14 +90,14 @@ class Run:
                 raise
             self._shapes_postponed = error
         if self.resources:
-            is_mixed = len(self.incremental) < len(self.resources)
+            retry_interval = self.spending.seconds_between_retries(len(self.directory.refusals))
             self.directory.look_up(
                 self._shared_client,
                 self.directory.ids_for(self.resources),
                 self.now,
                 # A full refresh must not miss a client that has just joined.
-                tree_interval=0 if is_mixed else HOUR,
-                refusal_interval=0 if is_mixed else self.spending.seconds_between_retries(len(self.directory.refusals)),
+                tree_interval=0 if self._has_full_refresh else HOUR,
+                refusal_interval=0 if self._has_full_refresh else retry_interval,
             )
         if problems := list(self.directory.problems(self.resources)):
             raise ConfigError(*problems)
@@ -157,7 +158,7 @@ class Run:
         self.spending.record_in(state.stored)
         kinds = {each.name: each.kind for each in self.resources if each.name in self.incremental}
         # One day more than the window, for the time zones that are behind UTC.
-        lookback = (resource.lookback_days or self.config.conversion_window_days) + 1
+        lookback = self.config.lookback_of(resource) + 1
         recent_first = self.utc_today.toordinal() - lookback if resource.kind in (Kind.REPORT, Kind.LOG) else 0
         room = stream_room(resource.name, kinds, self.state_sizes)
         dumped, self.state_sizes[resource.name] = state.dump(room, recent_first)
@@ -191,7 +192,7 @@ class Run:
 
     @property
     def _shared_client(self) -> Client:
-        return self._client if len(self.incremental) == len(self.resources) else self._client.under(self._unbudgeted)
+        return self._client.under(self._unbudgeted) if self._has_full_refresh else self._client
 
     def _quota_of(self, stream: str) -> Quota:
         return self.spending.quota if stream in self.incremental else self._unbudgeted

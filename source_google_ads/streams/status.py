@@ -37,11 +37,8 @@ def status_rows(stream: PolledStream) -> Iterator[dict[str, Any]]:
         status, message = position.status, position.message
         # A refusal in a later stream holds for this one too.
         is_listed = account_id in stream.accounts
-        if (
-            error := run.troubles.refusal_of(stream.resource, account_id)
-            if is_listed
-            else failed_lookups.get(account_id)
-        ):
+        error = run.troubles.refusal_of(stream.resource, account_id) if is_listed else failed_lookups.get(account_id)
+        if error:
             status, message = status_of(error), error.safe_message
         elif not is_listed:
             status, message = Status.REFUSED, run.directory.dropped[account_id]

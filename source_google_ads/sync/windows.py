@@ -45,7 +45,7 @@ class Window:
             wanted=Span(max(first, kept.toordinal()), min(today, config.end_date or today).toordinal()),
             asked_first=first,
             oldest_kept=kept.toordinal(),
-            lookback_days=resource.lookback_days or config.conversion_window_days,
+            lookback_days=config.lookback_of(resource),
             goes_deep=resource.lookback_days is None,
         )
 

@@ -12,7 +12,7 @@ help: ## List the chores
 	@grep -hE '^[a-z-]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 16
 
 demo: dev host ## Sync a sandbox agency into DuckDB, correct it, and chart its spend
-	$(BIN)/python -m demo
+	$(BIN)/python -m dev.demo
 
 test: dev host ## Run every test
 	$(BIN)/pytest --numprocesses auto --dist worksteal
@@ -27,14 +27,14 @@ format: dev ## Fix the style
 	$(BIN)/ruff format
 
 docs: dev ## Write the resource reference again
-	$(BIN)/python scripts/resource_reference.py > docs/resources.md
+	$(BIN)/python -m dev.resource_reference > docs/resources.md
 
 sandbox: dev ## Serve a seeded agency on loopback, and write a config for it
-	$(BIN)/python -m sandbox --config-out secrets/sandbox.json
+	$(BIN)/python -m dev.sandbox --config-out secrets/sandbox.json
 
 bench: dev .venv-peer/ready ## Time the connector beside Airbyte's and a bare loop (about 35 minutes)
-	$(BIN)/python -m benchmarks.speed
-	$(BIN)/python -m benchmarks.scale
+	$(BIN)/python -m dev.benchmarks.speed
+	$(BIN)/python -m dev.benchmarks.scale
 
 dev: .venv/ready ## Install the connector, the sandbox and the test tools in .venv
 

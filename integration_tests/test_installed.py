@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from harness import Connection, Output, facts
-from sandbox import Sandbox, seed_account
+from dev.harness import Connection, Output, facts
+from dev.sandbox import Sandbox, seed_account
 
 ROOT = Path(__file__).resolve().parents[1]
 CONSTRAINTS = ROOT / "requirements" / "constraints.txt"

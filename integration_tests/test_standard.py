@@ -9,8 +9,8 @@ import pytest
 from airbyte_cdk.test.models import ConnectorTestScenario
 from airbyte_cdk.test.standard_tests import SourceTestSuiteBase
 
-from harness import FIELDS_FILE
-from sandbox import Sandbox, seed_agency
+from dev.harness import FIELDS_FILE
+from dev.sandbox import Sandbox, seed_agency
 from source_google_ads import SourceGoogleAds
 
 # The scenarios are listed before any fixture runs, so they name files that the fixture writes.

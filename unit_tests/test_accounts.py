@@ -4,8 +4,8 @@ from collections import Counter
 
 import pytest
 
-from harness import Connection, facts
-from sandbox import faults, seed_account, seed_agency
+from dev.harness import Connection, facts
+from dev.sandbox import faults, seed_account, seed_agency
 
 NOT_ENABLED = faults.ads_error("authorizationError", "CUSTOMER_NOT_ENABLED")
 REPORT = "customer_performance"

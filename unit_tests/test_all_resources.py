@@ -6,8 +6,8 @@ from datetime import timedelta
 import jsonschema
 import pytest
 
-from harness import Connection
-from sandbox import faults, seed_account
+from dev.harness import Connection
+from dev.sandbox import faults, seed_account
 from source_google_ads.gaql.validate import problems_of
 from source_google_ads.resources import BUILT_IN
 from source_google_ads.resources.reports import REPORTS, STANDARD_METRICS

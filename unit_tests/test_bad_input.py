@@ -8,7 +8,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from harness import Connection, run_command
+from dev.harness import Connection, run_command
 from source_google_ads.config.form import specification
 
 

@@ -1,11 +1,11 @@
-"""The budget holds, is spread over the day, and starves nobody. The full-size runs are in benchmarks/."""
+"""The budget holds, is spread over the day, and starves nobody. The full-size runs are in dev/benchmarks/."""
 
 import random
 from datetime import timedelta
 
-from harness import Connection, facts
-from harness.agency import longest_waits, small_agency
-from sandbox import faults
+from dev.harness import Connection, facts
+from dev.harness.agency import longest_waits, small_agency
+from dev.sandbox import faults
 
 REPORT = "campaign_performance"
 

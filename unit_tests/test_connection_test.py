@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from harness import Connection
-from sandbox import faults, seed_account, seed_agency, seed_bulk
+from dev.harness import Connection
+from dev.sandbox import faults, seed_account, seed_agency, seed_bulk
 
 
 def checked(connection, status):

@@ -5,8 +5,8 @@ from datetime import timedelta
 
 import pytest
 
-from harness import FIELDS_FILE, Connection, facts
-from sandbox import faults, seed_account, seed_agency
+from dev.harness import FIELDS_FILE, Connection, facts
+from dev.sandbox import faults, seed_account, seed_agency
 
 CASES_FILE = FIELDS_FILE and FIELDS_FILE.parents[1] / "cases" / "queries.json"
 CASES = json.loads(CASES_FILE.read_bytes()) if CASES_FILE else []

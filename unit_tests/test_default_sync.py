@@ -6,8 +6,8 @@ from datetime import UTC, date, datetime, timedelta
 import jsonschema
 import pytest
 
-from harness import Connection, facts
-from sandbox import faults, seed_account, seed_agency
+from dev.harness import Connection, facts
+from dev.sandbox import faults, seed_account, seed_agency
 
 DEFAULTS = [
     *("campaign", "campaign_budget", "campaign_criterion", "ad_group", "ad_group_ad", "ad_group_criterion"),

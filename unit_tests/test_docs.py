@@ -4,8 +4,8 @@ import json
 import re
 from pathlib import Path
 
-from harness import Connection
-from scripts.resource_reference import reference
+from dev.harness import Connection
+from dev.resource_reference import reference
 from source_google_ads.api.errors import RULES
 from source_google_ads.config.form import specification
 from source_google_ads.resources import BUILT_IN

@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from harness import DELETED_AT, Connection, entities
-from sandbox import faults, seed_account
+from dev.harness import DELETED_AT, Connection, entities
+from dev.sandbox import faults, seed_account
 from source_google_ads.resources.entities import ENTITIES
 
 KEYWORDS = "ad_group_criterion"

@@ -10,9 +10,9 @@ from datetime import timedelta
 
 import pytest
 
-from harness import Connection, entities, facts
-from sandbox import faults, seed_account
-from sandbox.faults import ads_error
+from dev.harness import Connection, entities, facts
+from dev.sandbox import faults, seed_account
+from dev.sandbox.faults import ads_error
 from source_google_ads.api import client as client_module
 
 REPORT = "campaign_performance"

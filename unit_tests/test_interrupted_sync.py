@@ -7,8 +7,8 @@ from datetime import timedelta
 
 import pytest
 
-from harness import Connection, entities, facts, let_time_pass
-from sandbox import faults, seed_account
+from dev.harness import Connection, entities, facts, let_time_pass
+from dev.sandbox import faults, seed_account
 from source_google_ads.streams import outbox
 
 REPORT = "campaign_performance"

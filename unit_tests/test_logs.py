@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from harness import Connection
+from dev.harness import Connection
 
 TIMED_LOGS = ["call_view", "lead_form_submission_data", "local_services_lead"]
 

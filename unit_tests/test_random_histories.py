@@ -12,8 +12,8 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
-from harness import Connection, entities, facts
-from sandbox import Sandbox, faults, seed_account
+from dev.harness import Connection, entities, facts
+from dev.sandbox import Sandbox, faults, seed_account
 from source_google_ads.streams import outbox
 from source_google_ads.sync import room
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import DELETED_AT, Connection
+from dev.harness import DELETED_AT, Connection
 
 STREAMS = ["ad_group_criterion", "customer", "call_view", "campaign_performance"]
 FILES = sorted(Path(__file__).with_name("released_state").glob("*.json"))

@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from harness import DELETED_AT, Connection, facts
-from sandbox import seed_account
+from dev.harness import DELETED_AT, Connection, facts
+from dev.sandbox import seed_account
 
 REPORT = "campaign_performance"
 

@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from harness import DELETED_AT, Connection, facts
-from sandbox import seed_bulk
+from dev.harness import DELETED_AT, Connection, facts
+from dev.sandbox import seed_bulk
 from source_google_ads.sync import room
 
 REPORT = "keyword_view"

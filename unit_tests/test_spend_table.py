@@ -5,8 +5,8 @@ from datetime import timedelta
 
 import pytest
 
-from harness import DELETED_AT, Connection, facts
-from sandbox import faults, seed_account
+from dev.harness import DELETED_AT, Connection, facts
+from dev.sandbox import faults, seed_account
 
 SPEND = "ad_spend_daily"
 

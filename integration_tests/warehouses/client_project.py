@@ -2,7 +2,7 @@
 
 import json
 
-from host.client import PACKAGE
+from dev.host.client import PACKAGE
 
 SETTINGS = {"agency_other_spend_tables": ["meta_spend"], "agency_conversions_table": "orders"}
 _SHAPE = """

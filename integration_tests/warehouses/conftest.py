@@ -6,12 +6,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness import FIELDS_FILE
-from host.client import Host
-from host.values import duckdb_target
+from dev.harness import FIELDS_FILE
+from dev.host.client import Host
+from dev.host.values import duckdb_target
+from dev.sandbox import Sandbox, seed_account
 from integration_tests.warehouses.postgres import find_binaries, running_server
 from integration_tests.warehouses.warehouse import Warehouse, config_of
-from sandbox import Sandbox, seed_account
 from source_google_ads.resources.reports import REPORTS
 
 

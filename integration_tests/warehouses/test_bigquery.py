@@ -10,8 +10,8 @@ from collections import Counter
 
 import pytest
 
-from host.client import PACKAGE, HostError
-from host.values import duckdb_target
+from dev.host.client import PACKAGE, HostError
+from dev.host.values import duckdb_target
 from integration_tests.warehouses.client_project import TABLES, install
 from integration_tests.warehouses.warehouse import Warehouse
 
@@ -40,12 +40,12 @@ def test_every_model_and_test_parses_as_bigquery_and_keeps_its_meaning(host, age
     names = [path.stem for folder in ("models", "tests") for path in (PACKAGE / folder).rglob("*.sql")]
     assert "as int64" in nodes["google_ads__accounts"].sql
     for name in names:
-        rows = warehouse.query(host.call("host.bigquery:as_duckdb", nodes[name].sql))
+        rows = warehouse.query(host.call("dev.host.bigquery:as_duckdb", nodes[name].sql))
         if nodes[name].kind == "test" or name == "agency__ad_spend_daily":
             assert rows == [], name  # nothing fails, and nothing is left to merge
         else:
             assert Counter(rows) == Counter(warehouse.query(f"select * from {name}")), name
-    assert host.call("host.bigquery:as_duckdb", nodes["hook"].sql).startswith("DELETE FROM")
+    assert host.call("dev.host.bigquery:as_duckdb", nodes["hook"].sql).startswith("DELETE FROM")
 
     config = nodes["agency__ad_spend_daily"].config
     assert config["partition_by"] == {"field": "stat_date", "data_type": "date"}
@@ -59,4 +59,4 @@ def test_every_model_and_test_parses_as_bigquery_and_keeps_its_meaning(host, age
 )
 def test_the_check_refuses_other_dialects(host, sql):
     with pytest.raises(HostError, match=r"Not BigQuery's|ParseError"):
-        host.call("host.bigquery:as_duckdb", sql)
+        host.call("dev.host.bigquery:as_duckdb", sql)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from host.client import PACKAGE
+from dev.host.client import PACKAGE
 
 BOOTS = "customer_id = 1112223333"
 MICRO_MORE = "metrics_cost_micros = metrics_cost_micros + 1"

@@ -7,14 +7,14 @@ from decimal import Decimal
 
 import pytest
 
-from demo.reconcile import reconcile
-from demo.story import Story
-from host.client import ROOT
+from dev.demo.reconcile import reconcile
+from dev.demo.story import Story
+from dev.host.client import ROOT
 
 
 def test_the_demo_corrects_reconciles_and_draws(tmp_path):
     (tmp_path / "demo.duckdb").write_text("left by an earlier run")
-    command = [sys.executable, "-m", "demo", "--folder", tmp_path]
+    command = [sys.executable, "-m", "dev.demo", "--folder", tmp_path]
     demo = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
 
     assert (demo.returncode, demo.stderr) == (0, "")

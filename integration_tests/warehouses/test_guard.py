@@ -2,7 +2,7 @@
 
 import pytest
 
-from host.client import HostError
+from dev.host.client import HostError
 
 
 @pytest.mark.parametrize(

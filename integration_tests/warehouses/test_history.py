@@ -2,8 +2,8 @@
 
 from datetime import timedelta
 
+from dev.sandbox import faults, seed_account
 from integration_tests.warehouses.warehouse import REPORT_FIGURES, config_of, facts_of
-from sandbox import faults, seed_account
 
 REPORTS = ("customer_performance", "campaign_performance")
 RAW_FIGURES = REPORT_FIGURES.replace("sum(metrics_cost)", "sum(metrics_cost_micros) * 0.000001")

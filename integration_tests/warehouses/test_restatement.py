@@ -2,8 +2,8 @@
 
 from datetime import timedelta
 
+from dev.sandbox import seed_account
 from integration_tests.warehouses.warehouse import config_of, facts_of
-from sandbox import seed_account
 
 LONGEST_COLUMN = "customer_conversion_tracking_setting_conversion_tracking_status"
 

@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 
-from host.client import PACKAGE
+from dev.host.client import PACKAGE
 
 SPEND_FIGURES = "sum(spend), sum(impressions), sum(clicks), sum(conversions), sum(conversion_value)"
 REPORT_FIGURES = (

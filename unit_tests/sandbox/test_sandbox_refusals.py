@@ -7,7 +7,7 @@ import jwt
 import pytest
 import requests
 
-from sandbox import Sandbox, faults, seed_account
+from dev.sandbox import Sandbox, faults, seed_account
 
 NOW = datetime(2026, 9, 24, 15, tzinfo=UTC)
 MANAGER, CLIENT, PLAIN = 1000000001, 1000000002, 1000000003

@@ -6,8 +6,8 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 from google.ads.googleads.v25.services.types.google_ads_service import GoogleAdsRow
 
-from harness import FIELDS_FILE
-from sandbox import Sandbox, catalog, seed_account, seed_bulk
+from dev.harness import FIELDS_FILE
+from dev.sandbox import Sandbox, catalog, seed_account, seed_bulk
 
 NOW = datetime(2026, 9, 24, 15, tzinfo=UTC)
 TODAY = date(2026, 9, 24)

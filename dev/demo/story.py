@@ -1,0 +1,94 @@
+"""The demo's steps."""
+
+import sys
+from collections import Counter
+from datetime import date, timedelta
+from pathlib import Path
+
+from dev.demo.reconcile import DAILY_SPEND, reconcile
+from dev.demo.tables import print_table
+from dev.host.client import Host
+from dev.host.values import duckdb_target
+from dev.sandbox import Account, Sandbox, seed_agency
+
+DAYS = 60
+_BY_CAMPAIGN = """
+    select account_name, campaign_name, currency, round(sum(spend), 2)
+    from google_ads__ad_spend_daily
+    group by all
+    order by 1, 4 desc
+"""
+_BY_CLIENT_AND_DAY = """
+    select daily.currency, accounts.account_name, daily.stat_date, sum(daily.spend)
+    from agency__ad_spend_daily as daily
+    join google_ads__accounts as accounts on accounts.customer_id = cast(daily.account_id as bigint)
+    group by all
+"""
+
+
+class Story:
+    def __init__(self, google: Sandbox, host: Host, database: Path) -> None:
+        self._google = google
+        self._host = host
+        self._target = duckdb_target(database)
+        manager = seed_agency(google, days=DAYS)
+        self._clients = [account for account in manager.tree() if not account.is_manager]
+        self._config = {
+            "credentials": google.credentials("service_account"),
+            "customer_id": str(manager.id),
+            "include_client_accounts": True,
+            "resources": ["agency"],
+        }
+
+    def load(self) -> None:
+        print(f"Syncing {len(self._clients)} client accounts of a sandbox manager through PyAirbyte into DuckDB\n")
+        self._sync(f"1. First sync, {DAYS} days of history")
+        self._sync("2. An hour later, nothing has changed")
+
+    def correct(self) -> None:
+        late, short = self._clients[:2]
+        late_day, short_day = late.today() - timedelta(25), short.today() - timedelta(10)
+        fact = late.facts(late_day)[0]
+        late.restate(fact, conversions=fact.conversions + 1)
+        short.drop(*(fact for fact in short.facts(short_day) if fact.line.channel == "PERFORMANCE_MAX"))
+        watched = [
+            ("A conversion lands 25 days late", late, late_day, "conversions"),
+            ("Google drops a campaign's row", short, short_day, "spend"),
+        ]
+        before = [self._stored(*figure) for _, *figure in watched]
+        self._sync("3. An hour later, Google has restated")
+        for (event, account, day, column), old in zip(watched, before, strict=True):
+            name = account.customer.get("descriptive_name")
+            print(f"     {event}: {name}, {day}, {column} {old} -> {self._stored(account, day, column)}")
+
+    def model(self) -> None:
+        run = self._host.dbt(self._target, "build", google_ads_as_of=self._google.clock.now().isoformat())
+        if run.problems:
+            sys.exit(f"dbt build failed: {run.problems}")
+        kinds = Counter(node.kind for node in run.nodes.values())
+        print(f"\ndbt build: {kinds['model']} models built, {kinds['test']} data tests passed")
+        print("\nSpend by account and campaign\n")
+        print_table(("Account", "Campaign", "Currency", "Spend"), self._host.query(self._target, _BY_CAMPAIGN))
+
+    def check(self) -> None:
+        lines = reconcile(self._clients, self._host.query(self._target, DAILY_SPEND))
+        print("\nThe sandbox's facts against the warehouse\n")
+        print_table(("Account", "Currency", "Days", "Sandbox", "Warehouse", "Days that differ"), lines)
+        if any(line.days_that_differ for line in lines):
+            sys.exit("The warehouse differs from the sandbox.")
+
+    def draw(self, chart: Path) -> None:
+        rows = self._host.query(self._target, _BY_CLIENT_AND_DAY)
+        self._host.call("dev.host.chart:draw_spend", rows, "Daily spend by client (sandbox data)", chart)
+
+    def _sync(self, title: str) -> None:
+        self._google.clock.advance(timedelta(hours=1))
+        sync = self._host.sync(self._google, self._config, self._target)
+        if sync.error:
+            sys.exit(f"The sync failed: {sync.error}")
+        sent = f"{sync.data_rows:>5,} rows (+{sync.rows_sent['sync_status']} of sync_status)"
+        print(f"  {title:<38} {sent}, {sync.operations} operations", flush=True)
+
+    def _stored(self, account: Account, day: date, column: str) -> str:
+        sql = f"select sum({column}) from ad_spend_daily where customer_id = {account.id} and stat_date = '{day}'"
+        return f"{self._host.query(self._target, sql)[0][0]:,.2f}"

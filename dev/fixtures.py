@@ -1,0 +1,71 @@
+"""Fixtures and guards for every test."""
+
+import gzip
+import ipaddress
+import os
+import sys
+from datetime import UTC, datetime
+
+import msgspec
+import pytest
+from hypothesis import HealthCheck, settings
+
+from dev.harness import FIELDS_FILE
+from dev.sandbox import Sandbox, seed_account
+from source_google_ads.gaql.fields import Field
+
+pytest_plugins = ["airbyte_cdk.test.standard_tests.pytest_hooks"]
+
+os.environ.update(DO_NOT_TRACK="1", AIRBYTE_OFFLINE_MODE="1", DBT_SEND_ANONYMOUS_USAGE_STATS="false")
+settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+settings.load_profile("seeded")
+
+NOW = datetime(2026, 9, 24, 15, tzinfo=UTC)
+_strays = []
+
+
+def _refuse_other_hosts(event, arguments):
+    if event == "socket.getaddrinfo":
+        host = arguments[0]
+    elif event in ("socket.connect", "socket.sendto") and isinstance(arguments[1], tuple):
+        host = arguments[1][0]
+    else:
+        return
+    try:
+        is_loopback = host in (None, "localhost") or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        is_loopback = False
+    if not is_loopback:
+        _strays.append(host)
+        raise RuntimeError(f"A test reached for {host}.")
+
+
+sys.addaudithook(_refuse_other_hosts)
+
+
+@pytest.fixture(autouse=True)
+def stray_hosts():
+    """Fail a test that reached beyond loopback, even if the code under test swallowed the error."""
+    _strays.clear()
+    yield _strays
+    assert not _strays
+
+
+@pytest.fixture
+def google():
+    with Sandbox(fields=FIELDS_FILE, now=NOW) as sandbox:
+        yield sandbox
+
+
+@pytest.fixture
+def account(google):
+    """One small Search account, with 40 days of traffic."""
+    return seed_account(google.add_account(1112223333, name="Alpine Boots"), days=40, full=False)
+
+
+@pytest.fixture(scope="session")
+def google_fields():
+    if FIELDS_FILE is None:
+        pytest.skip("Google's field list is not beside this checkout")
+    listed = msgspec.json.decode(gzip.decompress(FIELDS_FILE.read_bytes()), type=list[Field])
+    return {field.name: field for field in listed}

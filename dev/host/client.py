@@ -1,0 +1,88 @@
+"""Call the worker in .venv-host."""
+
+import json
+import os
+import pickle
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Any, Self
+
+from dev.host.guard import STRAYS_FILE
+from dev.host.values import DbtRun, Sync, Target
+from dev.sandbox import Sandbox
+
+ROOT = Path(__file__).resolve().parents[2]
+PACKAGE = ROOT / "dbt"
+
+
+class HostError(Exception):
+    pass
+
+
+class Host:
+    def __init__(self, folder: Path) -> None:
+        """Start the worker, which keeps its log and every scratch file in `folder`."""
+        self._folder = folder
+        self._log = folder / "host.log"
+        self._strays = folder / "strays.txt"
+        self._output = folder / "connector.jsonl"
+        self._strays.write_text("")
+        environment = {
+            "PYTHONPATH": str(ROOT),
+            "DO_NOT_TRACK": "1",
+            "AIRBYTE_OFFLINE_MODE": "1",
+            "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
+            "NO_LIVE_PROGRESS": "1",
+            "AIRBYTE_LOGGING_ROOT": str(folder / "logs"),
+            "MPLCONFIGDIR": str(folder / "matplotlib"),
+            "CONNECTOR_PYTHON": sys.executable,
+            "CONNECTOR_OUTPUT": str(self._output),
+            STRAYS_FILE: str(self._strays),
+        }
+        with self._log.open("w") as log:
+            self._worker = subprocess.Popen(
+                [ROOT / ".venv-host/bin/python", "-m", "dev.host.worker"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                cwd=folder,
+                env=os.environ | environment,
+            )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._worker.communicate()
+
+    def sync(self, google: Sandbox, config: dict[str, Any], target: Target) -> Sync:
+        """Sync through PyAirbyte, at the sandbox's time."""
+        spent = google.operations
+        environment = {**google.env, "CONNECTOR_NOW": google.clock.now().isoformat()}
+        error = self.call("dev.host.sync:sync", config, target, environment)
+        messages = map(json.loads, self._output.read_bytes().splitlines())
+        sent = Counter(message["record"]["stream"] for message in messages if message["type"] == "RECORD")
+        return Sync(sent, google.operations - spent, error)
+
+    def query(self, target: Target, sql: str) -> list[tuple[Any, ...]]:
+        return self.call("dev.host.query:query", target, sql)
+
+    def dbt(self, target: Target, *arguments: str, project: Path = PACKAGE, **settings: Any) -> DbtRun:
+        folder = self._folder / "dbt" / project.name
+        return self.call("dev.host.transform:dbt", target, project, list(arguments), settings, folder)
+
+    def call(self, function: str, *arguments: Any) -> Any:
+        """Run `module:function` in the worker."""
+        pickle.dump((function, arguments), self._worker.stdin)
+        self._worker.stdin.flush()
+        if not self._worker.stdout.peek(1):
+            raise HostError(f"The worker died:\n{self._log.read_text()[-4000:]}")
+        result, error = pickle.load(self._worker.stdout)
+        if strays := self._strays.read_text().split():
+            self._strays.write_text("")
+            raise HostError(f"{function} reached for {', '.join(strays)}.")
+        if error:
+            raise HostError(error)
+        return result

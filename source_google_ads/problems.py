@@ -1,15 +1,25 @@
-"""Mistakes that only the user can fix, and help with wording them."""
+"""Failures as the user sees them, and help with wording them."""
 
 from collections.abc import Iterable
 
-from airbyte_cdk.models import FailureType
-from airbyte_cdk.utils.traced_exception import AirbyteTracedException
 from rapidfuzz import fuzz, process
+
+from source_google_ads.redaction import redacted
 
 _MOST_PROBLEMS_SHOWN = 50
 
 
-class ConfigError(AirbyteTracedException):
+class SourceError(Exception):
+    """A failure whose message is fit for the user, and holds no secret."""
+
+    # Whether it may pass by itself, so that running again is worthwhile.
+    is_transient = False
+
+    def __init__(self, message: str) -> None:
+        super().__init__(redacted(message))
+
+
+class ConfigError(SourceError):
     """One or more problems, each naming its cause and its fix."""
 
     def __init__(self, *problems: str) -> None:
@@ -17,8 +27,7 @@ class ConfigError(AirbyteTracedException):
         shown = self.problems[:_MOST_PROBLEMS_SHOWN]
         if hidden := len(self.problems) - len(shown):
             shown.append(f"There are {hidden} more problems.")
-        message = "\n".join(shown)
-        super().__init__(message, message, FailureType.config_error)
+        super().__init__("\n".join(shown))
 
 
 def quoted(value: object, most: int = 80) -> str:

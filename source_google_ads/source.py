@@ -28,11 +28,12 @@ from airbyte_cdk.utils.traced_exception import AirbyteTracedException
 from source_google_ads.check import check_connection
 from source_google_ads.config import Config, read_config
 from source_google_ads.config.form import Findings, specification
-from source_google_ads.problems import ConfigError, did_you_mean, quoted
+from source_google_ads.problems import ConfigError, SourceError, did_you_mean, quoted
 from source_google_ads.resources import BUILT_IN, SYNC_STATUS
 from source_google_ads.resources.resource import Kind, Resource
 from source_google_ads.streams import stream_for
 from source_google_ads.streams.base import PagedStream
+from source_google_ads.streams.failures import traced, tracing
 from source_google_ads.streams.run import Run
 from source_google_ads.streams.status import StatusStream
 from source_google_ads.streams.summary import log_summary
@@ -52,6 +53,7 @@ class SourceGoogleAds(AbstractSource):
         return ConnectorSpecificationSerializer.load(specification())
 
     @staticmethod
+    @tracing()
     def read_config(config_path: str) -> MutableMapping[str, Any]:
         try:
             config = json.loads(Path(config_path).read_bytes())
@@ -71,12 +73,13 @@ class SourceGoogleAds(AbstractSource):
     def check_connection(self, logger: logging.Logger, config: Mapping[str, Any]) -> tuple[bool, str]:
         try:
             return True, check_connection(config)
-        except AirbyteTracedException as error:
+        except SourceError as error:
             # The trace tells the platform whether the failure will pass.
             assert self.message_repository
-            self.message_repository.emit_message(error.as_sanitized_airbyte_message())
+            self.message_repository.emit_message(traced(error).as_sanitized_airbyte_message())
             return False, str(error)
 
+    @tracing()
     def streams(self, config: Mapping[str, Any]) -> list[Stream]:
         if self._syncing:
             return list(self._syncing)
@@ -93,8 +96,9 @@ class SourceGoogleAds(AbstractSource):
         state: list[AirbyteStateMessage] | None = None,
     ) -> Iterator[AirbyteMessage]:
         configured = {each.stream.name: each for each in catalog.streams}
-        run = _run_for(_valid_config(config), configured, state or [])
-        run.prepare()
+        with tracing():
+            run = _run_for(_valid_config(config), configured, state or [])
+            run.prepare()
         polled = [stream_for(resource, run) for resource in run.resources]
         run.plan(task for stream in polled for task in stream.tasks())
         for stream in polled:
@@ -110,7 +114,8 @@ class SourceGoogleAds(AbstractSource):
         finally:
             self._syncing = []
             log_summary(run, polled)
-        run.troubles.raise_if_failed()
+        with tracing():
+            run.troubles.raise_if_failed()
 
     @property
     def stop_sync_on_stream_failure(self) -> bool:
@@ -128,8 +133,8 @@ class SourceGoogleAds(AbstractSource):
                     yield stream_status(configured_stream.stream, AirbyteStreamStatus.RUNNING)
                 yield message
         except Exception as error:
-            self._first_failure = self._first_failure or error
-            raise
+            self._first_failure = self._first_failure or traced(error)
+            raise traced(error) from None
 
 
 def _valid_config(typed: Mapping[str, Any]) -> Config:

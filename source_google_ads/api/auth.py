@@ -4,16 +4,19 @@ import threading
 from collections.abc import Mapping
 from typing import Any
 
-from airbyte_cdk.utils.airbyte_secrets_utils import add_to_secrets
 from google.auth.credentials import Credentials
 from google.auth.exceptions import RefreshError
 
 from source_google_ads.api.errors import ApiError, own_error
 from source_google_ads.api.refusals import read_token_refusal
 from source_google_ads.api.transport import Response, Transport
+from source_google_ads.config.credentials import is_token
+from source_google_ads.redaction import known_secrets
 
 
 class Tokens:
+    """The one access token that all threads use, renewed when it runs out or is refused."""
+
     def __init__(self, credentials: Credentials, transport: Transport) -> None:
         self._credentials = credentials
         self._transport = transport
@@ -47,7 +50,10 @@ class Tokens:
         except (TypeError, ValueError):
             # google-auth trips over a success whose body is not a JSON object.
             raise own_error("BROKEN_REPLY", "Google's token endpoint sent an unreadable reply.") from None
-        add_to_secrets(str(self._credentials.token))
+        if not is_token(self._credentials.token):
+            self._credentials.token = None
+            raise own_error("BROKEN_REPLY", "Google's token endpoint sent a token that is not usable.")
+        known_secrets.add(str(self._credentials.token))
 
     def _send(self, url: str, method: str, body: bytes, headers: Mapping[str, str], **_: Any) -> Response:
         response = self._transport.send(method, url, headers, body)

@@ -3,9 +3,7 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
-from airbyte_cdk.models import FailureType
-from airbyte_cdk.utils.airbyte_secrets_utils import filter_secrets
-from airbyte_cdk.utils.traced_exception import AirbyteTracedException
+from source_google_ads.problems import SourceError
 
 
 class Scope(Enum):
@@ -178,21 +176,19 @@ RULES = {code: rule for codes, rule in _TABLE.items() for code in codes.split()}
 _LONGEST_KEPT_MESSAGE = 800
 
 
-class ApiError(AirbyteTracedException):
+class ApiError(SourceError):
     """A request that failed, with the rule for it and a message fit for the user."""
 
     def __init__(self, code: str, rule: Rule, message: str, delay: float | None = None) -> None:
         self.code = code
         self.rule = rule
         self.delay = rule.default_delay if delay is None else delay
-        passing = rule.scope is Scope.REQUEST or rule.action in (Action.WAIT, Action.DEFER)
-        failure_type = FailureType.transient_error if passing else FailureType.config_error
-        super().__init__(message, message, failure_type)
+        self.is_transient = rule.scope is Scope.REQUEST or self.postpones
+        super().__init__(message)
 
     @property
     def safe_message(self) -> str:
-        """Give the message for state or a record, which the CDK does not filter for secrets as it does logs."""
-        return filter_secrets(str(self))[:_LONGEST_KEPT_MESSAGE]
+        return str(self)[:_LONGEST_KEPT_MESSAGE]
 
     @property
     def postpones(self) -> bool:

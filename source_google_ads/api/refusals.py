@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from source_google_ads.api.errors import RULES, ApiError
+from source_google_ads.redaction import redacted
 
 _MOST_CHARACTERS = 1000
 
@@ -70,7 +71,7 @@ def read_refusal(status: int, body: bytes, account: str | None, **names: str) ->
         f"Google answered {code}"
         + (f" for account {account}" if account else "")
         + (f" (request {request_id})" if request_id else "")
-        + (f': "{said[:_MOST_CHARACTERS]}"' if said else ".")
+        + (f': "{redacted(said)[:_MOST_CHARACTERS]}"' if said else ".")
     )
     delay = max((float(delay.removesuffix("s")) for delay in delays if delay), default=None)
     return ApiError(code, rule, f"{message} {rule.advice.format(**names)}", delay)
@@ -91,5 +92,5 @@ def read_token_refusal(reply: Any, is_service_account: bool) -> ApiError:
     code = str(fields.get("error", "an error"))[:100]
     key = "invalid_jwt" if is_service_account and code == "invalid_grant" else code
     rule = RULES[key if key.islower() and key in RULES else "tokenError"]
-    said = str(fields.get("error_description", ""))[:_MOST_CHARACTERS]
+    said = redacted(str(fields.get("error_description", "")))[:_MOST_CHARACTERS]
     return ApiError(code, rule, f'Google\'s token endpoint answered {code}: "{said}" {rule.advice}')

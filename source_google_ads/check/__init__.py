@@ -7,8 +7,6 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from airbyte_cdk.models import FailureType
-
 from source_google_ads.api.client import Client
 from source_google_ads.api.errors import ApiError, Scope
 from source_google_ads.api.fields import fetch_fields, sunset_warnings
@@ -45,7 +43,7 @@ def check_connection(typed: Mapping[str, Any]) -> str:
             # A failed test would block every stream, and a sync knows how to wait.
             findings.warnings.append(f"The test stopped early. {error}")
         else:
-            will_pass = error.failure_type is FailureType.transient_error and not findings.problems
+            will_pass = error.is_transient and not findings.problems
             findings.problems.append(str(error))
 
     warnings = list(dict.fromkeys(findings.warnings))
@@ -54,7 +52,7 @@ def check_connection(typed: Mapping[str, Any]) -> str:
     closing = [*(f"Warning: {warning}" for warning in warnings), f"The test spent {client.quota.spent} operations."]
     if findings.problems:
         failure = ConfigError(*findings.problems, *closing)
-        failure.failure_type = FailureType.transient_error if will_pass else failure.failure_type
+        failure.is_transient = will_pass
         raise failure
     logger.info("%s", "\n".join([*proved, closing[-1]]))
     return "\n".join([*proved, *closing])

@@ -2,16 +2,17 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping
 from typing import Any
 
-from airbyte_cdk.utils.airbyte_secrets_utils import add_to_secrets
 from google.auth.credentials import Credentials
 from google.oauth2 import credentials as user_credentials
 from google.oauth2 import service_account
 
 from source_google_ads.config.form import Findings, Schema
 from source_google_ads.config.values import selector
+from source_google_ads.redaction import known_secrets
 
 _SCOPE = "https://www.googleapis.com/auth/adwords"
 _NEW_KEY = (
@@ -21,6 +22,7 @@ _NEW_KEY = (
 
 
 def read_credentials(typed: Mapping[str, Any], schema: Schema, findings: Findings) -> Credentials | None:
+    known_secrets.clear()
     forms = {form["properties"]["auth_type"]["const"]: form for form in schema["oneOf"]}
     auth_type = selector(str(typed.get("auth_type")))
     if auth_type not in forms:
@@ -33,7 +35,7 @@ def read_credentials(typed: Mapping[str, Any], schema: Schema, findings: Finding
         return None
     for name, option in forms[auth_type]["properties"].items():
         if option.get("airbyte_secret"):
-            add_to_secrets(values[name])
+            known_secrets.add(values[name])
     if auth_type == "service_account":
         return findings.read("credentials.service_account_key", _service_account, values["service_account_key"])
     if auth_type == "access_token":
@@ -47,15 +49,20 @@ def read_credentials(typed: Mapping[str, Any], schema: Schema, findings: Finding
     )
 
 
+def is_token(text: object) -> bool:
+    """Tell whether text can go into a header; the error over any other would quote it."""
+    return isinstance(text, str) and re.fullmatch("[!-~]+", text) is not None
+
+
 def _token_url() -> str:
     return os.environ.get("GOOGLE_OAUTH_TOKEN_URL") or "https://oauth2.googleapis.com/token"
 
 
 def _access_token(text: str) -> Credentials:
     token = text[len("bearer ") :].strip() if text.lower().startswith("bearer ") else text
-    if not (token.isascii() and token.isprintable()) or " " in token:
+    if not is_token(token):
         raise ValueError("it holds a space, a line break or a special character. Paste the token alone.")
-    add_to_secrets(token)
+    known_secrets.add(token)
     return user_credentials.Credentials(token)  # type: ignore[no-untyped-call]
 
 
@@ -67,7 +74,7 @@ def _service_account(text: str) -> Credentials:
     needed = ("client_email", "private_key")
     if not isinstance(key, dict) or not all(isinstance(key.get(name), str) for name in needed):
         raise ValueError(f"it is not a service account's key: it lacks client_email or private_key. {_NEW_KEY}")
-    add_to_secrets(key["private_key"])
+    known_secrets.add(key["private_key"])
     # Nothing else is taken from the file, so its token_uri and universe_domain cannot choose a host.
     info = {name: key[name] for name in (*needed, "private_key_id") if name in key}
     try:

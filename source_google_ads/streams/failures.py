@@ -1,0 +1,29 @@
+"""Failures in the form that the CDK reports."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from airbyte_cdk.models import FailureType
+from airbyte_cdk.utils.airbyte_secrets_utils import add_to_secrets
+from airbyte_cdk.utils.traced_exception import AirbyteTracedException
+
+from source_google_ads.problems import SourceError
+from source_google_ads.redaction import known_secrets
+
+
+def traced(error: Exception) -> AirbyteTracedException:
+    # A stack trace may quote anything, and the CDK filters it only for the secrets that it was told.
+    for secret in known_secrets.copy():
+        add_to_secrets(secret)
+    if not isinstance(error, SourceError):
+        return AirbyteTracedException.from_exception(error)
+    kind = FailureType.transient_error if error.is_transient else FailureType.config_error
+    return AirbyteTracedException(str(error), str(error), kind, error)
+
+
+@contextmanager
+def tracing() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise traced(error) from None

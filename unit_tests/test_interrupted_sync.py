@@ -9,7 +9,7 @@ import pytest
 
 from dev.harness import Connection, entities, facts, let_time_pass
 from dev.sandbox import faults, seed_account
-from source_google_ads.streams import outbox
+from source_google_ads.engine import pending_rows
 
 REPORT = "campaign_performance"
 
@@ -57,8 +57,8 @@ def test_what_was_delivered_but_not_confirmed_and_then_reverted_is_put_right(goo
 
 
 def test_rows_delivered_several_checkpoints_past_the_saved_one_are_put_right(google, account, monkeypatch):
-    monkeypatch.setattr(outbox, "_LEAST_BATCH_BYTES", 1)
-    monkeypatch.setattr(outbox, "_BATCH_TO_STATE", 0)
+    monkeypatch.setattr(pending_rows, "_LEAST_BATCH_BYTES", 1)
+    monkeypatch.setattr(pending_rows, "_BATCH_TO_STATE", 0)
     connection = Connection(google, account, [REPORT])
     connection.sync()
     originals = [account.facts(account.today() - timedelta(ago))[0] for ago in range(20)]

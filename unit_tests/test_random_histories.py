@@ -14,8 +14,8 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition,
 
 from dev.harness import Connection, entities, facts
 from dev.sandbox import Sandbox, faults, seed_account
-from source_google_ads.streams import outbox
-from source_google_ads.sync import room
+from source_google_ads.engine import pending_rows
+from source_google_ads.tracking import size_limit
 
 REPORTS = {"campaign_performance": "metrics_clicks", "ad_spend_daily": "clicks", "custom_hours": "metrics_clicks"}
 KEYWORDS = "ad_group_criterion"
@@ -40,9 +40,9 @@ class History(RuleBasedStateMachine):
         page_size=st.sampled_from([70, 10_000]),
     )
     def connect(self, deletes, state_bytes, page_size):
-        self.stack.enter_context(mock.patch.object(room, "CONNECTION_BYTES", state_bytes))
-        self.stack.enter_context(mock.patch.object(outbox, "_LEAST_BATCH_BYTES", 2_000))
-        self.stack.enter_context(mock.patch.object(outbox, "_BATCH_TO_STATE", 4))
+        self.stack.enter_context(mock.patch.object(size_limit, "CONNECTION_BYTES", state_bytes))
+        self.stack.enter_context(mock.patch.object(pending_rows, "_LEAST_BATCH_BYTES", 2_000))
+        self.stack.enter_context(mock.patch.object(pending_rows, "_BATCH_TO_STATE", 4))
         self.has_room = state_bytes == 5_000_000
         self.add_account()
         hours = {"name": "hours", "query": "SELECT segments.hour, metrics.clicks FROM customer"}

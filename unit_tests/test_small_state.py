@@ -6,7 +6,7 @@ import pytest
 
 from dev.harness import DELETED_AT, Connection, facts
 from dev.sandbox import seed_bulk
-from source_google_ads.sync import room
+from source_google_ads.tracking import size_limit
 
 REPORT = "keyword_view"
 
@@ -28,7 +28,7 @@ def squeezed(google, monkeypatch):
     """Sync 200 keywords a day for 31 days within a given limit, as millions would be within the real one."""
 
     def build(limit, deletes=False, **settings):
-        monkeypatch.setattr(room, "CONNECTION_BYTES", limit)
+        monkeypatch.setattr(size_limit, "CONNECTION_BYTES", limit)
         account = seed_bulk(google.add_account(1112223333), keywords=200, days=31)
         connection = Connection(google, account, settings.pop("streams", [REPORT]), deletes=deletes, **settings)
         first = connection.sync()
@@ -101,7 +101,7 @@ def test_a_report_that_never_deletes_keeps_its_revision(squeezed):
 
 
 def test_a_re_read_degrades_alike(google, monkeypatch):
-    monkeypatch.setattr(room, "CONNECTION_BYTES", 800)
+    monkeypatch.setattr(size_limit, "CONNECTION_BYTES", 800)
     account = google.add_account(1112223333)
     labels = [account.create("label") for _ in range(500)]
     connection = Connection(google, account, ["label"], reread_interval="0")
@@ -113,7 +113,7 @@ def test_a_re_read_degrades_alike(google, monkeypatch):
 
 
 def test_streams_and_accounts_share_the_limit_at_every_checkpoint(google, monkeypatch):
-    monkeypatch.setattr(room, "CONNECTION_BYTES", 30_000)
+    monkeypatch.setattr(size_limit, "CONNECTION_BYTES", 30_000)
     large = seed_bulk(google.add_account(1000000000), keywords=300, search_terms=300, days=31)
     small = [seed_bulk(google.add_account(1000000001 + n), keywords=2, days=31) for n in range(5)]
     ids = ",".join(str(account.id) for account in (large, *small))

@@ -19,7 +19,7 @@ from airbyte_cdk.exception_handler import assemble_uncaught_exception
 from airbyte_cdk.logger import AirbyteLogFormatter
 
 from source_google_ads import SourceGoogleAds
-from source_google_ads.run import PageEntrypoint
+from source_google_ads.cli.airbyte import PageEntrypoint
 
 _clocks = []
 

@@ -16,11 +16,11 @@ from source_google_ads.check.forecast import forecast
 from source_google_ads.check.probes import probe
 from source_google_ads.config import Config, read_config
 from source_google_ads.config.form import Findings
+from source_google_ads.engine.field_types import field_problems
 from source_google_ads.problems import ConfigError
-from source_google_ads.records.layout import Shape
+from source_google_ads.records.layout import FieldTypes
 from source_google_ads.resources.custom import surprises
 from source_google_ads.resources.resource import Resource
-from source_google_ads.streams.shapes import field_problems
 
 logger = logging.getLogger("airbyte")
 
@@ -86,5 +86,5 @@ def _valid_custom_queries(config: Config, client: Client, findings: Findings) ->
         if problems := field_problems(resource, fields):
             findings.problems += problems
         else:
-            valid.append(replace(resource, query=Shape.of(resource.query, fields).spelled(resource.query)))
+            valid.append(replace(resource, query=FieldTypes.of(resource.query, fields).spelled(resource.query)))
     return valid

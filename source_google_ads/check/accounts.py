@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from source_google_ads.api.accounts import Account, fetch_account
+from source_google_ads.accounts.account import Account, fetch_account
+from source_google_ads.accounts.directory import Directory
 from source_google_ads.api.client import Client
-from source_google_ads.api.directory import Directory
 from source_google_ads.api.errors import RULES, Action, ApiError
 from source_google_ads.config import Config
 from source_google_ads.config.form import Findings

@@ -5,8 +5,8 @@ import math
 from source_google_ads.check.accounts import Sample
 from source_google_ads.config import Config
 from source_google_ads.config.form import Findings
-from source_google_ads.sync.budget import daily_operations, usable_budget
-from source_google_ads.sync.schedule import DAY, HOUR, MINUTE, polls_a_day
+from source_google_ads.engine.pacing import daily_operations, usable_budget
+from source_google_ads.timing.schedule import DAY, HOUR, MINUTE, polls_a_day
 
 
 def forecast(config: Config, sample: Sample, findings: Findings) -> str:

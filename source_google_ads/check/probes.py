@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from source_google_ads.api.accounts import Account, fetch_account
+from source_google_ads.accounts.account import Account, fetch_account
 from source_google_ads.api.client import Client
 from source_google_ads.api.errors import Action, ApiError
 from source_google_ads.check.accounts import Sample
@@ -14,8 +14,8 @@ from source_google_ads.gaql.query import Query
 from source_google_ads.resources.resource import Kind, Resource
 from source_google_ads.streams.log import over_times
 from source_google_ads.streams.report import over_days
-from source_google_ads.sync.days import Span, day_text
-from source_google_ads.sync.room import TRACKED_ROWS, size_warning
+from source_google_ads.timing.days import Span, day_text
+from source_google_ads.tracking.size_limit import TRACKED_ROWS, size_warning
 
 _MOST_LOOK_UPS = 5
 

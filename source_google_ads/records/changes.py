@@ -10,7 +10,7 @@ import xxhash
 
 from source_google_ads.records import columns
 from source_google_ads.records.columns import column_name
-from source_google_ads.records.layout import Layout, Properties
+from source_google_ads.records.layout import Properties, RecordLayout
 from source_google_ads.resources.resource import Resource
 
 CHANGE_COLUMNS: Properties = {
@@ -55,7 +55,7 @@ def change_columns(changes: Sequence[Change | None], zone: ZoneInfo, now: float)
 
 def gone_entities(
     resource: Resource,
-    layout: Layout,
+    layout: RecordLayout,
     account_id: str,
     changes: Mapping[str, Change | None],
     zone: ZoneInfo,

@@ -14,7 +14,7 @@ from source_google_ads.gaql.query import is_metric, is_segment
 _LONGEST_NAME = 63
 
 
-class Type(StrEnum):
+class ColumnType(StrEnum):
     """One letter each, since state holds a stream's types as one word."""
 
     INTEGER = "i"
@@ -29,13 +29,19 @@ class Type(StrEnum):
 
 
 _BY_DATA_TYPE = {
-    **dict.fromkeys(("INT32", "INT64", "UINT64"), Type.INTEGER),
-    **dict.fromkeys(("DOUBLE", "FLOAT"), Type.NUMBER),
-    "BOOLEAN": Type.BOOLEAN,
-    "ENUM": Type.ENUM,
-    "MESSAGE": Type.MESSAGE,
+    **dict.fromkeys(("INT32", "INT64", "UINT64"), ColumnType.INTEGER),
+    **dict.fromkeys(("DOUBLE", "FLOAT"), ColumnType.NUMBER),
+    "BOOLEAN": ColumnType.BOOLEAN,
+    "ENUM": ColumnType.ENUM,
+    "MESSAGE": ColumnType.MESSAGE,
 }
-_DEFAULTS = {Type.INTEGER: 0, Type.NUMBER: 0.0, Type.BOOLEAN: False, Type.TEXT: "", Type.ENUM: "UNSPECIFIED"}
+_DEFAULTS = {
+    ColumnType.INTEGER: 0,
+    ColumnType.NUMBER: 0.0,
+    ColumnType.BOOLEAN: False,
+    ColumnType.TEXT: "",
+    ColumnType.ENUM: "UNSPECIFIED",
+}
 
 # Zero is a claim for these, where absence only means that Google has no figure.
 _NOT_ZERO = re.compile(r"(^|_)(rate|share|score|percent|percentage|ratio|roas|ctr|bid_modifier)(_|$)")
@@ -49,11 +55,11 @@ INTEGER: Schema = {"type": ["null", "integer"]}
 NUMBER: Schema = {"type": ["null", "number"]}
 DATE: Schema = {**TEXT, "format": "date"}
 TIMESTAMP: Schema = {**TEXT, "format": "date-time", "airbyte_type": "timestamp_with_timezone"}
-_SCHEMAS: dict[Type, Schema] = {
-    Type.INTEGER: INTEGER,
-    Type.NUMBER: NUMBER,
-    Type.BOOLEAN: {"type": ["null", "boolean"]},
-    Type.DATE: DATE,
+_SCHEMAS: dict[ColumnType, Schema] = {
+    ColumnType.INTEGER: INTEGER,
+    ColumnType.NUMBER: NUMBER,
+    ColumnType.BOOLEAN: {"type": ["null", "boolean"]},
+    ColumnType.DATE: DATE,
 }
 
 
@@ -69,50 +75,50 @@ def column_name(field: str) -> str:
     return f"{name[:54]}_{hashlib.sha256(field.encode()).hexdigest()[:8]}"
 
 
-def type_of(field: Field) -> Type:
+def type_of(field: Field) -> ColumnType:
     if field.is_repeated:
-        return Type.LIST
+        return ColumnType.LIST
     if field.data_type == "DATE":
         # Google calls times, and times with an offset, DATE too.
         is_day = is_segment(field.name) or (field.name.endswith("_date") and not is_metric(field.name))
-        return Type.DATE if is_day else Type.TIME_TEXT
+        return ColumnType.DATE if is_day else ColumnType.TIME_TEXT
     if field.data_type == "STRING" and field.name.endswith(("_date", "_date_time")):
-        return Type.TIME_TEXT
-    return _BY_DATA_TYPE.get(field.data_type, Type.TEXT)
+        return ColumnType.TIME_TEXT
+    return _BY_DATA_TYPE.get(field.data_type, ColumnType.TEXT)
 
 
-def schema_of(kind: Type) -> Schema:
+def schema_of(kind: ColumnType) -> Schema:
     return dict(_SCHEMAS.get(kind, TEXT))
 
 
-def default_of(field: str, kind: Type) -> Any:
+def default_of(field: str, kind: ColumnType) -> Any:
     """Give the value of a field that Google left out.
 
-    >>> default_of("metrics.clicks", Type.INTEGER), default_of("metrics.ctr", Type.NUMBER)
+    >>> default_of("metrics.clicks", ColumnType.INTEGER), default_of("metrics.ctr", ColumnType.NUMBER)
     (0, None)
     """
     name = field.rpartition(".")[2]
-    is_figure = kind in (Type.INTEGER, Type.NUMBER)
+    is_figure = kind in (ColumnType.INTEGER, ColumnType.NUMBER)
     if is_figure and (_NOT_ZERO.search(name) or (is_metric(field) and _NOT_ZERO_METRIC.search(name))):
         return None
-    return "[]" if kind is Type.LIST else _DEFAULTS.get(kind)
+    return "[]" if kind is ColumnType.LIST else _DEFAULTS.get(kind)
 
 
-NUMBERS: dict[Type, type] = {Type.INTEGER: int, Type.NUMBER: float}
+NUMBERS: dict[ColumnType, type] = {ColumnType.INTEGER: int, ColumnType.NUMBER: float}
 _canonical_json = msgspec.json.Encoder(order="deterministic").encode
 
 
-def finisher_of(field: str, kind: Type, omitted_as_null: bool) -> Callable[[Sequence[Any]], Sequence[Any]]:
+def finisher_of(field: str, kind: ColumnType, omitted_as_null: bool) -> Callable[[Sequence[Any]], Sequence[Any]]:
     """Make the function that turns a field's decoded values into its column's."""
     default = None if omitted_as_null else default_of(field, kind)
     convert: Callable[[Any], Any] | None = None
-    if kind is Type.DATE:
+    if kind is ColumnType.DATE:
         convert = _date
-    elif kind in (Type.MESSAGE, Type.LIST):
+    elif kind in (ColumnType.MESSAGE, ColumnType.LIST):
         convert = _text
     elif field.count(".") > 1:
         # Only a resource's own fields are typed by the decoder.
-        convert = _text if kind is Type.TEXT else NUMBERS.get(kind)
+        convert = _text if kind is ColumnType.TEXT else NUMBERS.get(kind)
 
     def finish(values: Sequence[Any]) -> Sequence[Any]:
         if convert:

@@ -9,7 +9,7 @@ import msgspec
 
 from source_google_ads.gaql.fields import Fields
 from source_google_ads.gaql.query import Query, bare, is_metric, owner
-from source_google_ads.records.columns import INTEGER, NUMBERS, Type, column_name, finisher_of, schema_of, type_of
+from source_google_ads.records.columns import INTEGER, NUMBERS, ColumnType, column_name, finisher_of, schema_of, type_of
 from source_google_ads.records.ids import Identity
 from source_google_ads.records.rows import Row, columns, decoder_of
 
@@ -17,7 +17,7 @@ Properties = dict[str, dict[str, Any]]
 _encode = msgspec.json.Encoder(decimal_format="number").encode
 
 
-class Shape(msgspec.Struct, frozen=True, array_like=True):
+class FieldTypes(msgspec.Struct, frozen=True, array_like=True):
     """All that a read needs of the field metadata, small enough for state."""
 
     # A letter for each selected field, then for each filtered one.
@@ -25,26 +25,26 @@ class Shape(msgspec.Struct, frozen=True, array_like=True):
     splitting_resources: tuple[str, ...]
 
     @classmethod
-    def of(cls, query: Query, fields: Fields) -> "Shape":
+    def of(cls, query: Query, fields: Fields) -> "FieldTypes":
         types = "".join(type_of(fields[name]) for name in (*query.fields, *query.filtered_fields))
         return cls(types, tuple(sorted({owner(name) for name in query.fields} & fields[query.resource].segments)))
 
     def fits(self, query: Query) -> bool:
-        return len(self.types) == len(query.fields + query.filtered_fields) and set(self.types) <= set(Type)
+        return len(self.types) == len(query.fields + query.filtered_fields) and set(self.types) <= set(ColumnType)
 
     def spelled(self, query: Query) -> Query:
         """Write enums, flags and numbers bare and in capitals: Google takes no other case, and no mixed list."""
         types = self.types_by_field(query)
         conditions = [
             replace(condition, values=tuple(map(bare, condition.values)))
-            if types[condition.field] in (Type.ENUM, Type.BOOLEAN, Type.INTEGER, Type.NUMBER)
+            if types[condition.field] in (ColumnType.ENUM, ColumnType.BOOLEAN, ColumnType.INTEGER, ColumnType.NUMBER)
             else condition
             for condition in query.conditions
         ]
         return replace(query, conditions=tuple(conditions))
 
-    def types_by_field(self, query: Query) -> dict[str, Type]:
-        return dict(zip((*query.fields, *query.filtered_fields), map(Type, self.types), strict=True))
+    def types_by_field(self, query: Query) -> dict[str, ColumnType]:
+        return dict(zip((*query.fields, *query.filtered_fields), map(ColumnType, self.types), strict=True))
 
 
 class Rows(NamedTuple):
@@ -71,11 +71,11 @@ class Writer:
         return [_encode(record)[:-1] for record in islice(map(self._record, *given), count)]
 
 
-class Layout:
+class RecordLayout:
     def __init__(
         self,
         query: Query,
-        shape: Shape,
+        shape: FieldTypes,
         *,
         with_id: bool = True,
         extras: Properties | None = None,
@@ -109,7 +109,7 @@ class Layout:
 
     def zeroed(self, keys: Sequence[str], account_id: str, day: str) -> list[bytes]:
         """Write rows that hold only their id, account, date and zeroed metrics."""
-        zeros = {Type.INTEGER: 0, Type.NUMBER: 0.0}
+        zeros = {ColumnType.INTEGER: 0, ColumnType.NUMBER: 0.0}
         values: dict[str, Iterable[Any]] = {
             name: repeat(zeros.get(kind)) for name, (field, kind) in self.fields.items() if is_metric(field)
         }

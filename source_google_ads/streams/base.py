@@ -22,8 +22,8 @@ from airbyte_cdk.sources.streams import Stream
 
 from source_google_ads.records.columns import TIMESTAMP
 from source_google_ads.records.layout import Properties
+from source_google_ads.records.spool import Chunk
 from source_google_ads.streams.run import Run
-from source_google_ads.streams.spool import Chunk
 
 DELETED_AT = "_ab_cdc_deleted_at"
 NO_STATE = {"__ab_no_cursor_state_message": True}

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
-from source_google_ads.api.accounts import Account
+from source_google_ads.accounts.account import Account
 from source_google_ads.records.columns import INTEGER, Schema
 from source_google_ads.records.ids import Identity
+from source_google_ads.records.spool import chunk_of
 from source_google_ads.streams.polled import PolledStream
-from source_google_ads.streams.snapshot import Snapshot
-from source_google_ads.streams.spool import chunk_of
-from source_google_ads.sync.room import REVISION_ADVICE
+from source_google_ads.tracking.size_limit import REVISION_ADVICE
+from source_google_ads.tracking.snapshot import Snapshot
 
 REVISED_STAMP: Mapping[str, Schema] = {"revision": INTEGER, **PolledStream.stamp_columns}
 

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Hashable
 
+from source_google_ads.engine.plan import Task
 from source_google_ads.resources.resource import Kind, Resource
+from source_google_ads.state.stored import Position, Refused
 from source_google_ads.streams.run import Run
-from source_google_ads.sync import schedule
-from source_google_ads.sync.days import Span
-from source_google_ads.sync.plan import Task
-from source_google_ads.sync.state import Position, Refused
+from source_google_ads.timing import schedule
+from source_google_ads.timing.days import Span
 
 _WHOLE_ACCOUNT_REPORTS = ("customer_performance", "campaign_performance", "ad_spend_daily")
 

@@ -7,21 +7,21 @@ from functools import cached_property
 from itertools import count, repeat
 from typing import NamedTuple
 
-from source_google_ads.api.accounts import Account
+from source_google_ads.accounts.account import Account
 from source_google_ads.api.errors import ApiError, Scope
+from source_google_ads.engine.field_types import digest
+from source_google_ads.engine.plan import Task
 from source_google_ads.gaql.query import Query
+from source_google_ads.readers.change_feed import LONGEST_PAUSE, Changes, just_after, overlap_start
 from source_google_ads.records.changes import CHANGE_COLUMNS, Change, change_columns, gone_entities
 from source_google_ads.records.rows import Row, column
+from source_google_ads.records.spool import Chunk, chunk_of
 from source_google_ads.resources.resource import Resource
-from source_google_ads.streams.change_feed import LONGEST_PAUSE, Changes, just_after, overlap_start
+from source_google_ads.state.stored import Position
 from source_google_ads.streams.polled import PolledStream
 from source_google_ads.streams.run import Run
-from source_google_ads.streams.shapes import digest
-from source_google_ads.streams.spool import Chunk, chunk_of
-from source_google_ads.sync.ledger import MOST_KEYS, Ledger
-from source_google_ads.sync.plan import Task
-from source_google_ads.sync.schedule import MINUTE, WEEK, is_week_over, urgency
-from source_google_ads.sync.state import Position
+from source_google_ads.timing.schedule import MINUTE, WEEK, is_week_over, urgency
+from source_google_ads.tracking.ledger import MOST_KEYS, Ledger
 
 # The ledger's scopes: the entities that the warehouse holds as not removed, and the changes already sent.
 _LIVE, _SENT_CHANGES = 0, 1

@@ -4,16 +4,16 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import partial
 
-from source_google_ads.api.accounts import Account
+from source_google_ads.accounts.account import Account
 from source_google_ads.api.errors import Action, ApiError
 from source_google_ads.api.feeds import FEED_LIMIT, end_of, feed_pages, split_crowd
 from source_google_ads.gaql.query import Query
+from source_google_ads.readers.day_ranges import DatedRows
 from source_google_ads.records.rows import Row, column
 from source_google_ads.resources.resource import Resource, own
-from source_google_ads.streams.day_reader import DatedRows
 from source_google_ads.streams.polled import PolledStream
 from source_google_ads.streams.report import ReportStream
-from source_google_ads.sync.days import Span, day_text
+from source_google_ads.timing.days import Span, day_text
 
 _CHANGE_EVENT = "change_event"
 _SPLITTERS = own(_CHANGE_EVENT, "change_resource_type campaign ad_group resource_change_operation")

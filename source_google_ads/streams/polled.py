@@ -8,23 +8,23 @@ from typing import Any
 
 from airbyte_cdk.models import AirbyteMessage
 
-from source_google_ads.api.accounts import Account
+from source_google_ads.accounts.account import Account
 from source_google_ads.api.errors import ApiError
+from source_google_ads.engine.field_types import meaning_of
+from source_google_ads.engine.pending_rows import PendingRows
+from source_google_ads.engine.plan import Task
+from source_google_ads.engine.progress import Progress
+from source_google_ads.engine.workers import Ended, in_parallel
 from source_google_ads.gaql.query import Query
 from source_google_ads.gaql.renames import column_advice
-from source_google_ads.records.layout import Layout, Properties, Shape
+from source_google_ads.records.layout import FieldTypes, Properties, RecordLayout
 from source_google_ads.resources.resource import Resource
+from source_google_ads.state.stored import Position, Refused
 from source_google_ads.streams.base import NO_STATE, PagedStream
 from source_google_ads.streams.demand import Demand
-from source_google_ads.streams.outbox import Outbox
-from source_google_ads.streams.progress import Progress
 from source_google_ads.streams.run import Run
-from source_google_ads.streams.shapes import meaning_of
 from source_google_ads.streams.standing import Standings, refused_by
-from source_google_ads.streams.workers import Ended, in_parallel
-from source_google_ads.sync.plan import Task
-from source_google_ads.sync.schedule import MINUTE
-from source_google_ads.sync.state import Position, Refused
+from source_google_ads.timing.schedule import MINUTE
 
 _CHECKPOINT_SECONDS = 5 * MINUTE
 
@@ -39,7 +39,7 @@ class PolledStream(PagedStream):
         self.memory = run.states[resource.name]  # the CDK would log all of an attribute named `state`
         self.client = run.client_for(resource.name)
         self.demand = Demand(resource, run)
-        self.outbox = Outbox()
+        self.outbox = PendingRows()
         self.progress = Progress(resource.name)
         self._standings = Standings(resource, run)
         self._started: set[Task] = set()
@@ -80,8 +80,8 @@ class PolledStream(PagedStream):
         return {account.id: account for account in self.run.directory.accounts_of(self.resource)}
 
     @cached_property
-    def layout(self) -> Layout:
-        return Layout(
+    def layout(self) -> RecordLayout:
+        return RecordLayout(
             self.resource.query,
             self._shape,
             with_id=self.primary_key is not None,
@@ -126,7 +126,7 @@ class PolledStream(PagedStream):
         self._standings.raise_fault()
 
     @property
-    def _shape(self) -> Shape:
+    def _shape(self) -> FieldTypes:
         assert self.memory.stored.shape, "no task runs before the field types are known"
         return self.memory.stored.shape
 

@@ -4,21 +4,21 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from source_google_ads.api.accounts import Account
+from source_google_ads.accounts.account import Account
+from source_google_ads.engine.plan import Task
 from source_google_ads.gaql.query import DATE, Query
+from source_google_ads.readers.day_ranges import DatedRows, Days, read_days
+from source_google_ads.readers.query_width import QueryWidth
+from source_google_ads.readers.windows import Window
 from source_google_ads.records.rows import Row, RowDecoder, column
 from source_google_ads.resources.resource import Resource
+from source_google_ads.state.stored import Position
 from source_google_ads.streams.compared import ComparedStream
-from source_google_ads.streams.day_reader import DatedRows, Days, read_days
 from source_google_ads.streams.run import Run
-from source_google_ads.streams.snapshot import Snapshot
-from source_google_ads.sync import days
-from source_google_ads.sync.days import Span, day_number, day_text
-from source_google_ads.sync.plan import Task
-from source_google_ads.sync.room import TRACKED_ROWS, size_warning
-from source_google_ads.sync.state import Position
-from source_google_ads.sync.width import Width
-from source_google_ads.sync.windows import Window
+from source_google_ads.timing import days
+from source_google_ads.timing.days import Span, day_number, day_text
+from source_google_ads.tracking.size_limit import TRACKED_ROWS, size_warning
+from source_google_ads.tracking.snapshot import Snapshot
 
 
 def over_days(query: Query, span: Span) -> Query:
@@ -70,7 +70,7 @@ class ReportStream(ComparedStream):
     def fetch(self, task: Task, account: Account) -> Iterator[Sequence[Days]]:
         if task.span:
             known = self._learned_days.get(account.id) or self._most_days(self.memory.position(account.id), False)
-            width = Width(known)
+            width = QueryWidth(known)
             yield from read_days(self.client, lambda span: self.read_span(account, span), task.span, width)
             if width.is_settled and width.days != known:
                 self._learned_days[account.id] = width.days

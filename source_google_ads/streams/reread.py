@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import count
 
-from source_google_ads.api.accounts import Account
+from source_google_ads.accounts.account import Account
 from source_google_ads.api.errors import Action, ApiError
+from source_google_ads.engine.plan import Task
+from source_google_ads.state.stored import Position
 from source_google_ads.streams.compared import ComparedStream
-from source_google_ads.streams.snapshot import Snapshot
-from source_google_ads.sync.plan import Task
-from source_google_ads.sync.state import Position
+from source_google_ads.tracking.snapshot import Snapshot
 
 _ONLY_SCOPE = 0
 

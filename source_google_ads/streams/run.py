@@ -10,24 +10,24 @@ from typing import Any
 
 import msgspec
 
+from source_google_ads.accounts.directory import Directory, Listing, Refusal
 from source_google_ads.api.client import Client
-from source_google_ads.api.directory import Directory, Listing, Refusal
 from source_google_ads.api.errors import Action, ApiError
 from source_google_ads.api.fields import fetch_fields, sunset_warnings
 from source_google_ads.api.quota import Quota
 from source_google_ads.config import Config
+from source_google_ads.engine.budget import Spending
+from source_google_ads.engine.field_types import guard_meanings, load_shapes
+from source_google_ads.engine.pacing import daily_operations
+from source_google_ads.engine.plan import Task
 from source_google_ads.problems import ConfigError
+from source_google_ads.readers.change_feed import ChangeFeed
 from source_google_ads.resources.custom import surprises
 from source_google_ads.resources.resource import Kind, Resource
-from source_google_ads.streams.change_feed import ChangeFeed
-from source_google_ads.streams.shapes import guard_meanings, load_shapes
-from source_google_ads.streams.spending import Spending
+from source_google_ads.state.stored import StreamState, pack
 from source_google_ads.streams.troubles import Troubles
-from source_google_ads.sync.budget import daily_operations
-from source_google_ads.sync.plan import Task
-from source_google_ads.sync.room import stream_room
-from source_google_ads.sync.schedule import HOUR
-from source_google_ads.sync.state import StreamState, pack
+from source_google_ads.timing.schedule import HOUR
+from source_google_ads.tracking.size_limit import stream_room
 
 logger = logging.getLogger("airbyte")
 

@@ -7,8 +7,11 @@ from heapq import merge
 from itertools import groupby
 from operator import itemgetter
 
-from source_google_ads.api.accounts import Account
+from source_google_ads.accounts.account import Account
+from source_google_ads.engine.field_types import digest
+from source_google_ads.engine.plan import Task
 from source_google_ads.gaql.query import DATE, Query
+from source_google_ads.readers.day_ranges import DatedRows, Days
 from source_google_ads.records.columns import TIMESTAMP
 from source_google_ads.records.ids import Identity
 from source_google_ads.records.layout import Properties
@@ -26,15 +29,12 @@ from source_google_ads.records.spend import (
 )
 from source_google_ads.resources.reports import CAMPAIGN_SPEND, COUNTED_ACTIONS
 from source_google_ads.resources.resource import Resource
+from source_google_ads.state.stored import Position
 from source_google_ads.streams.compared import REVISED_STAMP
-from source_google_ads.streams.day_reader import DatedRows, Days
 from source_google_ads.streams.report import ReportStream
 from source_google_ads.streams.run import Run
-from source_google_ads.streams.shapes import digest
-from source_google_ads.sync.days import Span, day_number, day_text
-from source_google_ads.sync.plan import Task
-from source_google_ads.sync.schedule import is_due
-from source_google_ads.sync.state import Position
+from source_google_ads.timing.days import Span, day_number, day_text
+from source_google_ads.timing.schedule import is_due
 
 
 class SpendStream(ReportStream):

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from source_google_ads.api.accounts import Account
+from source_google_ads.accounts.account import Account
 from source_google_ads.api.errors import ApiError, Scope, own_error
 from source_google_ads.resources.resource import Resource
+from source_google_ads.state.stored import Position, Refused, Status
 from source_google_ads.streams.run import Run
-from source_google_ads.sync.state import Position, Refused, Status
 
 _PUT_OFF = own_error("BUDGET_SPENT", "Put off to a later sync, to keep within the operations budget.")
 

@@ -8,14 +8,14 @@ from airbyte_cdk.models import AirbyteMessage
 
 from source_google_ads.records.columns import DATE, INTEGER, TEXT, TIMESTAMP
 from source_google_ads.records.layout import Properties, Writer
+from source_google_ads.records.spool import chunk_of
 from source_google_ads.resources import SYNC_STATUS
+from source_google_ads.state.stored import Position, Status
 from source_google_ads.streams.base import NO_STATE, PagedStream
 from source_google_ads.streams.polled import PolledStream
 from source_google_ads.streams.run import Run
-from source_google_ads.streams.spool import chunk_of
 from source_google_ads.streams.standing import status_of
-from source_google_ads.sync.days import day_text
-from source_google_ads.sync.state import Position, Status
+from source_google_ads.timing.days import day_text
 
 _COLUMNS: Properties = {
     "id": {"type": "string"},

@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from source_google_ads.api.quota import utc_text
+from source_google_ads.state.stored import Status
 from source_google_ads.streams.polled import PolledStream
 from source_google_ads.streams.run import Run
 from source_google_ads.streams.status import status_rows
-from source_google_ads.sync.state import Status
 
 logger = logging.getLogger("airbyte")
 _MOST_NAMED = 10

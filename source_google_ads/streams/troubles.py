@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from source_google_ads.api.directory import Directory
+from source_google_ads.accounts.directory import Directory
 from source_google_ads.api.errors import Action, ApiError, Scope
 from source_google_ads.problems import ConfigError
 from source_google_ads.resources.resource import Resource
-from source_google_ads.sync.state import Refused, StreamState
+from source_google_ads.state.stored import Refused, StreamState
 
 # So many accounts failing in a row, each after its retries, is an outage: asking on would only spend quota.
 _OUTAGE_ACCOUNTS = 8

@@ -3,10 +3,10 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from source_google_ads.sync.budget import allowance, recorded
-from source_google_ads.sync.days import Span, before, joined, missing
-from source_google_ads.sync.plan import Task, choose, cost_of
-from source_google_ads.sync.schedule import DAY, HOUR
+from source_google_ads.engine.pacing import allowance, recorded
+from source_google_ads.engine.plan import Task, choose, cost_of
+from source_google_ads.timing.days import Span, before, joined, missing
+from source_google_ads.timing.schedule import DAY, HOUR
 
 spans = st.tuples(st.integers(0, 60), st.integers(0, 12)).map(lambda pair: Span(pair[0], pair[0] + pair[1]))
 

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from xxhash import xxh32_intdigest
 
-from source_google_ads.sync import ledger as ledger_module
-from source_google_ads.sync.ledger import Ledger, digest_of
-from source_google_ads.sync.room import water_level
+from source_google_ads.tracking import ledger as ledger_module
+from source_google_ads.tracking.ledger import Ledger, digest_of
+from source_google_ads.tracking.size_limit import water_level
 
 scopes = st.dictionaries(st.sampled_from([f"key {number}" for number in range(12)]), st.integers(1, 2))
 steps = st.tuples(st.integers(1, 3), scopes, st.sampled_from([None, 0, 60, 100, 130]), st.sampled_from([1, 1, 0.5, 0]))

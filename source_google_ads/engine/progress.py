@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 
-from source_google_ads.sync.plan import Task
+from source_google_ads.engine.plan import Task
 
 logger = logging.getLogger("airbyte")
 _EVERY_SECONDS = 30

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from source_google_ads.api.client import Client
 from source_google_ads.api.errors import Action, ApiError, own_error
+from source_google_ads.readers.query_width import QueryWidth
 from source_google_ads.records.layout import Rows
-from source_google_ads.streams.snapshot import Snapshot
-from source_google_ads.sync.days import Span, day_text
-from source_google_ads.sync.width import Width
+from source_google_ads.timing.days import Span, day_text
+from source_google_ads.tracking.snapshot import Snapshot
 
 logger = logging.getLogger("airbyte")
 
@@ -31,7 +31,7 @@ class Days(NamedTuple):
 
 
 def read_days(
-    client: Client, fetch: Callable[[Span], Iterable[DatedRows]], span: Span, width: Width
+    client: Client, fetch: Callable[[Span], Iterable[DatedRows]], span: Span, width: QueryWidth
 ) -> Iterator[list[Days]]:
     first, last = span
     moves = iter(_START_MOVES)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from source_google_ads.config import Config
 from source_google_ads.resources.reports import AD_SPEND_DAILY
 from source_google_ads.resources.resource import Kind, Resource
-from source_google_ads.sync.schedule import DAY, HOUR, MINUTE, WEEK, polls_a_day
+from source_google_ads.timing.schedule import DAY, HOUR, MINUTE, WEEK, polls_a_day
 
 # Each is the time of an hour's last operation, and how many that hour had.
 Spending = Sequence[tuple[int, int]]

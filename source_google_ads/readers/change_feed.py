@@ -7,7 +7,7 @@ from zlib import decompress
 
 import msgspec
 
-from source_google_ads.api.accounts import Account
+from source_google_ads.accounts.account import Account
 from source_google_ads.api.client import Client
 from source_google_ads.api.errors import Action, ApiError
 from source_google_ads.api.feeds import end_of, feed_pages
@@ -16,8 +16,8 @@ from source_google_ads.records.changes import Change
 from source_google_ads.records.rows import Row, decoder_of
 from source_google_ads.resources.entities import ENTITIES
 from source_google_ads.resources.resource import own
-from source_google_ads.sync.schedule import DAY, HOUR
-from source_google_ads.sync.state import pack
+from source_google_ads.state.stored import pack
+from source_google_ads.timing.schedule import DAY, HOUR
 
 # Google keeps 90 days.
 LONGEST_PAUSE = 88 * DAY

@@ -9,8 +9,8 @@ import msgspec
 from xxhash import xxh32_intdigest
 
 from source_google_ads.records.layout import Rows
-from source_google_ads.streams.spool import Chunk, Spool, chunk_of
-from source_google_ads.sync.ledger import MOST_KEYS, digest_of
+from source_google_ads.records.spool import Chunk, Spool, chunk_of
+from source_google_ads.tracking.ledger import MOST_KEYS, digest_of
 
 
 class Snapshot:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 
 from source_google_ads.resources.resource import Kind
-from source_google_ads.sync.ledger import Ledger
+from source_google_ads.tracking.ledger import Ledger
 
 # 5 MB, less a margin for how the host spells its JSON.
 CONNECTION_BYTES = 4_800_000

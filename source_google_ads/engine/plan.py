@@ -4,8 +4,8 @@ import math
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
-from source_google_ads.sync.days import Span
-from source_google_ads.sync.schedule import HOUR
+from source_google_ads.timing.days import Span
+from source_google_ads.timing.schedule import HOUR
 
 _HISTORY_SHARE = 0.1
 

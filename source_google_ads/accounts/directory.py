@@ -6,12 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 import msgspec
 from msgspec.structs import replace
 
-from source_google_ads.api.accounts import Account, fetch_account, fetch_clients
+from source_google_ads.accounts.account import Account, fetch_account, fetch_clients
 from source_google_ads.api.client import Client
 from source_google_ads.api.errors import RULES, Action, ApiError
 from source_google_ads.config import Config
 from source_google_ads.resources.resource import Resource
-from source_google_ads.sync.schedule import DAY, HOUR, is_due
+from source_google_ads.timing.schedule import DAY, HOUR, is_due
 
 _REFUSED = RULES["USER_PERMISSION_DENIED"]
 

@@ -11,9 +11,9 @@ import pendulum
 
 from source_google_ads.config import Config
 from source_google_ads.resources.resource import Resource
-from source_google_ads.sync.days import Span, before, missing
-from source_google_ads.sync.schedule import DAY, WEEK, is_week_over
-from source_google_ads.sync.state import Position
+from source_google_ads.state.stored import Position
+from source_google_ads.timing.days import Span, before, missing
+from source_google_ads.timing.schedule import DAY, WEEK, is_week_over
 
 # The longest conversion window, and the 54 days in which a conversion can still be adjusted.
 DEEP_DAYS = 90 + 54

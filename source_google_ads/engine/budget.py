@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 
 from source_google_ads.api.quota import Quota
 from source_google_ads.config import Config
-from source_google_ads.sync.budget import allowance, in_last_day, recorded, usable_budget
-from source_google_ads.sync.plan import Task, choose, cost_of
-from source_google_ads.sync.schedule import DAY, HOUR
-from source_google_ads.sync.state import Stored, StreamState
+from source_google_ads.engine.pacing import allowance, in_last_day, recorded, usable_budget
+from source_google_ads.engine.plan import Task, choose, cost_of
+from source_google_ads.state.stored import Stored, StreamState
+from source_google_ads.timing.schedule import DAY, HOUR
 
 
 class Spending:

@@ -7,9 +7,9 @@ from xxhash import xxh64_hexdigest
 from source_google_ads.gaql.fields import Fields
 from source_google_ads.gaql.validate import problems_of
 from source_google_ads.problems import ConfigError
-from source_google_ads.records.layout import Shape
+from source_google_ads.records.layout import FieldTypes
 from source_google_ads.resources.resource import Resource
-from source_google_ads.sync.state import StreamState
+from source_google_ads.state.stored import StreamState
 
 
 def digest(*parts: object) -> str:
@@ -58,4 +58,4 @@ def load_shapes(
         raise ConfigError(*problems)
     for resource in unknown:
         stored = states[resource.name].stored
-        stored.shape, stored.query = Shape.of(resource.query, fields), digest(version, str(resource.query))
+        stored.shape, stored.query = FieldTypes.of(resource.query, fields), digest(version, str(resource.query))

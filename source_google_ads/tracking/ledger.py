@@ -15,7 +15,7 @@ from typing import NamedTuple, Protocol
 
 import msgspec
 
-from source_google_ads.sync.bitmaps import bitmap, picked, renumbered
+from source_google_ads.tracking.bitmaps import bitmap, picked, renumbered
 
 # More keys than fit in state anyway; this bounds memory while they are being read.
 MOST_KEYS = 300_000

@@ -1,12 +1,12 @@
 """How many days one query may span, found by trial."""
 
 
-class Width:
+class QueryWidth:
     """Halves when Google is too slow, and doubles again until a width fails twice.
 
     So a spell of time-outs costs a few operations, and only a real limit is kept.
 
-    >>> width = Width(0)
+    >>> width = QueryWidth(0)
     >>> for days in (31, 31):
     ...     width.note_failure(days, may_be_chance=True)
     >>> width.days, width.note_success(), width.days, width.note_failure(31, True), width.days, width.is_settled

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from source_google_ads.streams.spool import Chunk, Spool
+from source_google_ads.records.spool import Chunk, Spool
 
 _LEAST_BATCH_BYTES = 64_000
 # A batch this many times the size of its checkpoint keeps checkpoints under 5% of the output.
 _BATCH_TO_STATE = 40
 
 
-class Outbox:
+class PendingRows:
     def __init__(self) -> None:
         self._spool = Spool()
         self._confirmations: list[Callable[[], None]] = []

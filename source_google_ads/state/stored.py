@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 import msgspec
 
 from source_google_ads.problems import ConfigError
-from source_google_ads.records.layout import Shape
-from source_google_ads.sync.days import Span
-from source_google_ads.sync.ledger import is_intact
-from source_google_ads.sync.room import Ledgers
+from source_google_ads.records.layout import FieldTypes
+from source_google_ads.timing.days import Span
+from source_google_ads.tracking.ledger import is_intact
+from source_google_ads.tracking.size_limit import Ledgers
 
 VERSION = 1
 T = TypeVar("T")
@@ -72,7 +72,7 @@ class Stored(msgspec.Struct, kw_only=True):
     version: int = VERSION
     meaning: str
     query: str
-    shape: Shape | None = None
+    shape: FieldTypes | None = None
     revision: int
     spent: list[tuple[int, int]]
     pauses: dict[str, int]

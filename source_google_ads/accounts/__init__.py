@@ -1,0 +1,1 @@
+"""The accounts that a config stands for, and every route to each."""

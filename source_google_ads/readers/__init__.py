@@ -1,0 +1,1 @@
+"""A reader for each kind of stream: what is due, how to fetch it, and what that changes."""

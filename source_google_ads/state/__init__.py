@@ -1,0 +1,1 @@
+"""What a stream keeps from one sync to the next."""

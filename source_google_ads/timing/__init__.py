@@ -1,0 +1,1 @@
+"""The arithmetic of days and intervals. The clock is passed in."""

@@ -1,0 +1,1 @@
+"""What the warehouse holds, so that only differences are sent."""

@@ -17,10 +17,11 @@ demo: dev host ## Sync a sandbox agency into DuckDB, correct it, and chart its s
 test: dev host ## Run every test
 	$(BIN)/pytest --numprocesses auto --dist worksteal
 
-lint: dev ## Check style, and the connector's types
+lint: dev ## Check style, and the connector's types and layers
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 format: dev ## Fix the style
 	$(BIN)/ruff check --fix

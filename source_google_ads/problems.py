@@ -1,6 +1,6 @@
 """Failures as the user sees them, and help with wording them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from rapidfuzz import fuzz, process
 
@@ -38,6 +38,15 @@ def quoted(value: object, most: int = 80) -> str:
     """
     text = str(value)
     return repr(text if len(text) <= most else text[:most] + "...")
+
+
+def some_of(names: Sequence[str], most: int = 10) -> str:
+    """List the first few.
+
+    >>> some_of("abc", most=2)
+    'a, b, ...'
+    """
+    return ", ".join([*names[:most], *["..."] * (len(names) > most)])
 
 
 def nearest(name: str, known: Iterable[str]) -> str | None:

@@ -111,10 +111,11 @@ def test_a_refused_account_is_skipped_and_catches_up(google, refused_from_the_st
     output = connection.sync(days=45)
 
     assert "1000000002" in output.warnings and "excluded_customer_ids" in output.warnings
-    assert sum(map(of(accounts[1]), output.requests)) == 1
+    assert sum(map(of(accounts[1]), output.requests)) == (1 if refused_from_the_start else 3)  # look-up, read, probe
     assert {row["status"] for row in output.records("sync_status") if row["customer_id"] == 1000000002} == {"refused"}
     assert output.statuses(REPORT)[1000000003]["status"] == "ok"
-    assert "1000000002" in connection.sync(minutes=1).warnings
+    output = connection.sync(minutes=1)
+    assert "1000000002" in output.warnings and len(output.queries()) == 1
 
     google.clear_faults()
     output = connection.sync(minutes=1)

@@ -57,17 +57,18 @@ def test_current_data_goes_before_backfill_and_the_deferred_are_named(google):
     assert google.peak_daily_operations <= 30
 
 
-def test_retries_count_and_never_pass_the_budget(google):
+def test_retries_count_and_take_a_fifth_of_the_budget_at_most(google):
     manager, _ = small_agency(google, active=3)
     connection = Connection(google, manager, include_client_accounts=True, daily_operations_budget=200, max_retries=20)
     connection.sync()
     google.inject(
         faults.ads_error("internalError", "INTERNAL_ERROR"), when=lambda request: request.resource != "customer_client"
     )
-    outputs = [connection.sync(hours=1, may_fail=True) for _ in range(8)]
+    outputs = [connection.sync(hours=1, may_fail=True) for _ in range(23)]
 
-    assert 180 <= google.peak_daily_operations <= 200
-    assert not outputs[-1].failed and not outputs[-1].operations and "until 2026-09-25" in outputs[-1].warnings
+    asked = [[(request.customer_id, request.query) for request in output.queries()] for output in outputs]
+    assert 30 <= sum(len(each) - len(set(each)) for each in asked) <= 40
+    assert google.peak_daily_operations <= 200
 
 
 def test_a_budget_smaller_than_one_accounts_first_read_still_gets_through(google, account):
@@ -127,7 +128,11 @@ def test_history_gets_its_turn_when_polls_alone_would_use_the_budget(google):
     for _ in range(72):
         connection.sync(minutes=20)
     asked = [request for _ in range(144) for request in connection.sync(minutes=20).queries("click_view")]
-    history = [request for request in asked if request.date_range[0] < request.time.date() - timedelta(4)]
+
+    def today_of(request):
+        return request.time.astimezone(google.account(request.customer_id).zone).date()
+
+    history = [request for request in asked if request.date_range[0] < today_of(request) - timedelta(2)]
     assert 10 <= len(history) <= len(asked) / 4
 
 

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
 from dev.harness import Connection, entities, facts
+from dev.harness.errors import EVERY_ERROR
 from dev.sandbox import Sandbox, faults, seed_account
 from source_google_ads.engine import pending_rows
 from source_google_ads.tracking import size_limit
@@ -20,6 +21,17 @@ from source_google_ads.tracking import size_limit
 REPORTS = {"campaign_performance": "metrics_clicks", "ad_spend_daily": "clicks", "custom_hours": "metrics_clicks"}
 KEYWORDS = "ad_group_criterion"
 ZONES = ("Pacific/Auckland", "America/New_York", "Europe/Berlin")
+# How to tell each stream's requests.
+STREAMS = {
+    "campaign_performance": lambda request: "segments.device" in request.query,
+    "ad_spend_daily": lambda request: request.resource in ("ad_group_ad", "conversion_action"),
+    "custom_hours": lambda request: "segments.hour" in request.query,
+    KEYWORDS: lambda request: request.resource in ("change_status", KEYWORDS),
+    "label": lambda request: request.resource == "label",
+    "call_view": lambda request: request.resource == "call_view",
+}
+# The contract has these two reach further: to the account's other streams, and to everything.
+ACCOUNT_QUOTA, PROJECT_QUOTA = faults.quota("ACCOUNT", 600), faults.quota("DEVELOPER", 600)
 numbers = st.integers(0, 999)
 # Hourly polls cover the window. Older days are owed only by the weekly read, so the test then lets a week pass.
 days_ago = st.one_of(st.integers(0, 3), st.integers(0, 29), st.integers(31, 60))
@@ -38,13 +50,16 @@ class History(RuleBasedStateMachine):
         deletes=st.booleans(),
         state_bytes=st.sampled_from([5_000_000, 14_000, 8_000, 4_000]),
         page_size=st.sampled_from([70, 10_000]),
+        crowd=st.sampled_from([0, 0, 10]),
+        workers=st.sampled_from([1, 4]),
     )
-    def connect(self, deletes, state_bytes, page_size):
+    def connect(self, deletes, state_bytes, page_size, crowd, workers):
         self.stack.enter_context(mock.patch.object(size_limit, "CONNECTION_BYTES", state_bytes))
         self.stack.enter_context(mock.patch.object(pending_rows, "_LEAST_BATCH_BYTES", 2_000))
         self.stack.enter_context(mock.patch.object(pending_rows, "_BATCH_TO_STATE", 4))
         self.has_room = state_bytes == 5_000_000
         self.add_account()
+        self.crowd = [self.google.add_account(2000000000 + number, manager=self.manager) for number in range(crowd)]
         hours = {"name": "hours", "query": "SELECT segments.hour, metrics.clicks FROM customer"}
         self.connection = Connection(
             self.google,
@@ -54,7 +69,8 @@ class History(RuleBasedStateMachine):
             include_client_accounts=True,
             start_date="2026-09-15",
             reread_interval="1h",
-            num_workers=1,
+            report_interval="0",
+            num_workers=workers,
             max_retries=1,
             deletes=deletes,
         )
@@ -127,17 +143,38 @@ class History(RuleBasedStateMachine):
         if self.google.clock.now() < datetime(2026, 11, 30, tzinfo=UTC):
             self.google.clock.advance(wait)
 
-    @rule(number=numbers, fault=st.sampled_from(["refused", "quota", "flaky"]))
-    def sync_with_trouble(self, number, fault):
+    @rule(number=numbers)
+    def sync_with_passing_faults(self, number):
         account = self.account(number)
-        chosen = {
-            "refused": faults.ads_error("authorizationError", "CUSTOMER_NOT_ENABLED"),
-            "quota": faults.quota("DEVELOPER", 600),
-            "flaky": faults.random_mix(0.4, number),
-        }
-        self.google.inject(chosen[fault], when=lambda request: str(request.customer_id) == str(account.id))
+        self.google.inject(faults.random_mix(0.4, number), when=lambda request: request.customer_id == account.id)
         self.connection.sync(hours=1, may_fail=True)
         self.google.clear_faults()
+
+    @rule(
+        error=st.sampled_from(sorted(EVERY_ERROR)) | st.sampled_from(["account quota", "project quota"]),
+        stream=st.sampled_from(sorted(STREAMS)),
+        spared=st.sets(st.integers(0, 12)) | st.sets(st.integers(0, 12)).map(set(range(13)).difference),
+    )
+    def sync_with_trouble_in_one_stream(self, error, stream, spared):
+        """Each other account and stream is read in this very sync, and sync_status is true."""
+        fault = {**EVERY_ERROR, "account quota": ACCOUNT_QUOTA, "project quota": PROJECT_QUOTA}[error]
+        everyone = [account.id for account in (*self.accounts, *self.crowd)]
+        troubled = {account_id for number, account_id in enumerate(everyone) if number not in spared}
+        self.google.inject(fault, when=lambda request: request.customer_id in troubled and STREAMS[stream](request))
+        output = self.connection.sync(hours=1, may_fail=True)
+        self.google.clear_faults()
+
+        assert not output.failed or troubled == set(everyone), output.errors
+        for name, is_its_request in STREAMS.items():
+            statuses = output.statuses(name)
+            answered = {r.customer_id for r in output.queries() if is_its_request(r) and not r.injected}
+            for account_id in everyone:
+                status, polled_at = statuses[account_id]["status"], statuses[account_id]["last_success_at"]
+                is_read = account_id in answered and polled_at == self.google.clock.now().isoformat()
+                is_exempt = account_id in troubled and (name == stream or fault is ACCOUNT_QUOTA)
+                assert is_read or is_exempt or fault is PROJECT_QUOTA, (name, account_id, statuses[account_id])
+                may_owe_history = fault in (PROJECT_QUOTA, ACCOUNT_QUOTA) and status == "throttled"
+                assert (status == "ok") == is_read or may_owe_history, (name, statuses[account_id])
 
     @rule(share=st.floats(0, 1))
     def crash(self, share):

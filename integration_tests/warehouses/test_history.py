@@ -81,6 +81,17 @@ def test_the_warehouse_equals_the_sandbox_after_each_clean_sync(google, empty_du
     assert_equal(facts_of(east, west, north))
     assert statuses(west) == [("ok",)]
 
+    # One account answers 503, and the others' rows still load.
+    north_before = facts_of(north)
+    for account in (east, north):
+        account.restate(ago(account, 6)[0], cost_micros=5_000_001)
+    google.inject(faults.bare(503), when=lambda request: request.customer_id == north.id)
+    sync(hours=1)
+    assert_equal(facts_of(east, west) | north_before)
+    assert (statuses(north), statuses(east)) == ([("refused",)], [("ok",)])
+    google.clear_faults()
+    sync(hours=1)
+
     # A sync fails after it has sent rows, and PyAirbyte discards them.
     before = facts_of(east, west, north)
     east.restate(ago(east, 3)[0], cost_micros=7_654_321)

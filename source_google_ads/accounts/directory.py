@@ -1,19 +1,22 @@
 """The accounts that a config stands for, looked up as seldom as is safe."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
 from source_google_ads.accounts.account import Account, fetch_account, fetch_clients
 from source_google_ads.api.client import Client
-from source_google_ads.api.errors import RULES, Action, ApiError
+from source_google_ads.api.errors import RULES, ApiError, own_error
 from source_google_ads.config import Config
 from source_google_ads.resources.resource import Resource
-from source_google_ads.timing.schedule import DAY, HOUR, is_due
+from source_google_ads.timing.schedule import DAY, is_due
 
-_REFUSED = RULES["USER_PERMISSION_DENIED"]
+_PUT_OFF = own_error("BUDGET_SPENT", "Its look-up is put off to a later sync, to keep within the operations budget.")
 
 
 class Listing(msgspec.Struct, array_like=True, tag=True):
@@ -22,6 +25,7 @@ class Listing(msgspec.Struct, array_like=True, tag=True):
     looked_up_at: int
     account: Account
     clients: list[Account] | None = None
+    failed_at: int | None = None
 
 
 class Refusal(msgspec.Struct, array_like=True, tag=True):
@@ -33,7 +37,21 @@ class Refusal(msgspec.Struct, array_like=True, tag=True):
     message: str
 
 
+# Makes one call in each account, and gives each one's result by its id.
+Gather = Callable[[Mapping[Account, Callable[[Client], Listing]]], Mapping[str, Listing | ApiError]]
+
+
+class LookUpLimits(NamedTuple):
+    """How sparing to be: the seconds between look-ups of a manager's clients and of a refused id, and the most ids."""
+
+    tree_interval: float = 0
+    refusal_interval: float = 0
+    most: float = math.inf
+
+
 class Directory:
+    """The configured ids, what Google said of each, and the accounts that they lead to."""
+
     def __init__(self, config: Config, remembered: Mapping[str, Listing | Refusal]) -> None:
         self._config = config
         self._roots = [root for root in config.customer_ids if root not in config.excluded_customer_ids]
@@ -50,46 +68,45 @@ class Directory:
             if isinstance(refusal, Refusal) and refusal.login == config.login_customer_id
         }
         self.errors: dict[str, ApiError] = {}
-        self.dropped: dict[str, str] = {}
-        self._reached: dict[str, Account] = {}
+        self.reached: dict[str, Account] = {}
 
-    def look_up(
-        self,
-        client: Client,
-        ids: Sequence[str],
-        now: int,
-        *,
-        every_shard: bool = False,
-        tree_interval: float = HOUR,
-        refusal_interval: float = 0,
-    ) -> None:
+    @property
+    def trees(self) -> dict[str, list[Account]]:
+        return {root: listing.clients for root, listing in self.listings.items() if listing.clients is not None}
+
+    def look_up(self, gather: Gather, ids: Sequence[str], now: int, limits: LookUpLimits) -> None:
         """Bring the given ids up to date, noting each one's error."""
-        if not (every_shard or self._config.include_client_accounts):
-            ids = list(filter(self._config.shard.holds, ids))
         self.listings = {root: self.listings[root] for root in ids if root in self.listings}
-        before = self._index()
         # Trees go first: an id found in one needs no look-up of its own.
-        trees = [root for root, listing in self.listings.items() if listing.clients is not None]
-        self._refresh(client, [root for root in trees if self._is_stale(root, now, tree_interval)], now)
-        covered = {client.id for listing in self.listings.values() for client in listing.clients or ()}
+        trees = self.trees
+        self._refresh(
+            gather, [root for root in trees if self._is_stale(root, now, limits.tree_interval, limits)], now, limits
+        )
+        covered = {client.id for clients in self.trees.values() for client in clients}
         rest = [root for root in ids if root not in covered and root not in trees]
         self.refusals = {
             root: refusal
             for root in rest
-            if (refusal := self.refusals.get(root)) and not is_due(refusal.looked_up_at, refusal_interval, now)
+            if (refusal := self.refusals.get(root)) and not is_due(refusal.looked_up_at, limits.refusal_interval, now)
         }
-        self.errors |= {root: ApiError(old.code, _REFUSED, old.message) for root, old in self.refusals.items()}
-        stale = [root for root in rest if root not in self.refusals and self._is_stale(root, now, 30 * DAY)]
-        self._refresh(client, stale, now)
-        self._reached = self._index()
+        for root, old in self.refusals.items():
+            self.errors[root] = ApiError(old.code, RULES.get(old.code, RULES["HTTP_403"]), old.message)
+        stale = [root for root in rest if root not in self.refusals and self._is_stale(root, now, 30 * DAY, limits)]
+        self._refresh(gather, stale, now, limits)
+        self.reached = self._index(ids)
         self.errors = {
-            root: error for root, error in self.errors.items() if root in self.listings or root not in self._reached
+            root: error for root, error in self.errors.items() if root in self.listings or root not in self.reached
         }
-        self.dropped = {
-            account.id: f"Account {account} is no longer an enabled client. Its rows stay, and are not updated."
-            for account in before.values()
-            if account.id not in self._reached
-        }
+        for root, error in self.errors.items():
+            # With no account known, it may be an outage, and the next sync must ask again at once.
+            if (
+                root in stale
+                and root not in self.listings
+                and not error.postpones
+                and (self.reached or not error.is_fault)
+            ):
+                code = "HTTP_5XX" if error.is_fault else "HTTP_403"
+                self.refusals[root] = Refusal(now, self._config.login_customer_id, code, error.brief)
 
     def ids_for(self, resources: Sequence[Resource]) -> list[str]:
         """List the ids to look up for some resources."""
@@ -102,12 +119,12 @@ class Directory:
         trees = [self.listings[root].clients or [] for root in self._roots if root in self.listings]
         ids = dict.fromkeys([*self._roots, *(client.id for tree in trees for client in tree)])
         excluded = self._config.excluded_customer_ids
-        return [self._reached[found] for found in ids if found in self._reached and found not in excluded]
+        return [self.reached[found] for found in ids if found in self.reached and found not in excluded]
 
     def accounts_of(self, resource: Resource) -> list[Account]:
         """List the accounts that this connection reads a resource from."""
         own = resource.customer_id
-        accounts = self.accounts if own is None else [self._reached[own]] if own in self._reached else []
+        accounts = self.accounts if own is None else [self.reached[own]] if own in self.reached else []
         return [
             account
             for account in accounts
@@ -124,10 +141,16 @@ class Directory:
             if root in self.errors and (may_be_tree or self._config.shard.holds(root))
         }
 
+    def has_left(self, account_id: str) -> bool:
+        """Tell whether an account that was once read would still be, if a manager listed it."""
+        config = self._config
+        is_wanted = config.shard.holds(account_id) and account_id not in config.excluded_customer_ids
+        return config.include_client_accounts and is_wanted and account_id not in self.reached
+
     def problems(self, resources: Sequence[Resource]) -> Iterator[str]:
         """Find the managers that were given where a client was meant."""
         for resource in resources:
-            account = self._reached.get(resource.customer_id or "")
+            account = self.reached.get(resource.customer_id or "")
             if account and account.is_manager and not resource.includes_managers:
                 yield f"{resource.label}: account {account} is a manager, which has no metrics. Give a client's id."
         needs_clients = [resource for resource in resources if not resource.includes_managers]
@@ -135,7 +158,7 @@ class Directory:
             if not self._roots:
                 yield "Every id in customer_id is also in excluded_customer_ids. Remove one from there."
             elif not self._config.include_client_accounts and all(
-                root in self._reached and self._reached[root].is_manager for root in self._roots
+                root in self.reached and self.reached[root].is_manager for root in self._roots
             ):
                 yield from map(_closed_manager, self.accounts)
 
@@ -149,46 +172,53 @@ class Directory:
                 yield _closed_manager(account)
             elif listing and listing.clients is not None and all(each.is_manager for each in listing.clients):
                 yield f"Manager {account} has no enabled clients, so there is nothing to read under it yet."
-        for account in self._reached.values():
+        for account in self.reached.values():
             if account.is_manager and account.id in self._config.excluded_customer_ids:
                 yield f"Excluding manager {account} does not exclude its clients. List them too, to leave them out."
-        yield from self.dropped.values()
 
     def _opens(self, account: Account) -> bool:
         return account.is_manager and self._config.include_client_accounts and account.id in self._roots
 
-    def _is_stale(self, root: str, now: int, interval: float) -> bool:
-        return root not in self.listings or is_due(self.listings[root].looked_up_at, interval, now)
+    def _is_stale(self, root: str, now: int, interval: float, limits: LookUpLimits) -> bool:
+        known = self.listings.get(root)
+        return not known or (
+            is_due(known.looked_up_at, interval, now) and is_due(known.failed_at, limits.tree_interval, now)
+        )
 
-    def _index(self) -> dict[str, Account]:
-        direct = {
-            root: each.account if each.clients is None else replace(each.account, login=each.account.login or root)
-            for root, each in self.listings.items()
-        }
-        listed = {client.id: client for listing in self.listings.values() for client in listing.clients or ()}
-        return listed | direct
+    def _index(self, ids: Sequence[str]) -> dict[str, Account]:
+        """Find every route to each account. The most lately proved goes first, and a manager's before a direct one."""
+        found: defaultdict[str, list[Account]] = defaultdict(list)
+        by_age = sorted(self.listings.values(), key=lambda each: (-each.looked_up_at, each.clients is None))
+        for listing in by_age:
+            own = listing.account
+            for account in (
+                [own] if listing.clients is None else [replace(own, login=own.login or own.id), *listing.clients]
+            ):
+                found[account.id].append(account)
+        given, reached = set(ids), {}
+        for account_id, (best, *others) in found.items():
+            direct = [self._config.login_customer_id] * (account_id in given and account_id not in self.listings)
+            logins = dict.fromkeys([best.login, *(other.login for other in others), *direct])
+            reached[account_id] = replace(best, other_logins=tuple(logins)[1:])
+        return reached
 
-    def _refresh(self, client: Client, roots: Sequence[str], now: int) -> None:
-        def look_up(root: str) -> Listing | ApiError:
-            known = self.listings.get(root)
-            try:
-                is_tree = known is not None and known.clients is not None
-                account = known.account if known and is_tree else fetch_account(client, root, login)
-                return Listing(now, account, fetch_clients(client, account) if self._opens(account) else None)
-            except ApiError as error:
-                if error.is_fatal:
-                    raise
-                return error
+    def _refresh(self, gather: Gather, roots: Sequence[str], now: int, limits: LookUpLimits) -> None:
+        def look_up(known: Listing | None, client: Client) -> Listing:
+            account = known.account if known and known.clients is not None else fetch_account(client)
+            return Listing(now, account, fetch_clients(client, account) if self._opens(account) else None)
 
+        # New ids go first, then the stalest.
+        roots = sorted(roots, key=lambda root: self.listings[root].looked_up_at if root in self.listings else 0)
+        asked = roots[: int(min(len(roots), limits.most))]
         login = self._config.login_customer_id
-        with ThreadPoolExecutor(self._config.num_workers) as pool:
-            for root, found in zip(roots, pool.map(look_up, roots), strict=True):
-                if isinstance(found, Listing):
-                    self.listings[root] = found
-                else:
-                    self.errors[root] = found
-                    if found.rule.action is Action.SKIP and root not in self.listings:
-                        self.refusals[root] = Refusal(now, login, found.code, found.safe_message)
+        results = gather({Account(root, login=login): partial(look_up, self.listings.get(root)) for root in asked})
+        for root in roots:
+            if isinstance(found := results.get(root, _PUT_OFF), Listing):
+                self.listings[root] = found
+            elif root in results or root not in self.listings:
+                self.errors[root] = found
+                if root in self.listings and not found.postpones:
+                    self.listings[root].failed_at = now
 
 
 def _closed_manager(account: Account) -> str:

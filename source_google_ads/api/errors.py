@@ -7,14 +7,19 @@ from source_google_ads.problems import SourceError
 
 
 class Scope(Enum):
+    """How far Google says that an error reaches; the fault policy decides how far it does."""
+
     REQUEST = auto()
     POLL = auto()  # one stream of one account
     ACCOUNT = auto()
     STREAM = auto()
     SOURCE = auto()
+    TOKEN = auto()  # the token endpoint, which answers for no one account
 
 
 class Action(Enum):
+    """What a client does about an error."""
+
     RETRY = auto()  # ask again after a back-off
     NARROW = auto()  # ask for fewer days
     RESTART = auto()  # run the query again from its first page
@@ -27,6 +32,8 @@ class Action(Enum):
 
 
 class Rule(NamedTuple):
+    """One row of the table."""
+
     scope: Scope
     action: Action
     advice: str
@@ -112,6 +119,9 @@ _TABLE: dict[str, Rule] = {
         "The account is cancelled, suspended, unfinished or not a Google Ads account. Reactivate it, or list it "
         "in excluded_customer_ids.",
     ),
+    "UNKNOWN_TIME_ZONE": Rule(
+        Scope.ACCOUNT, Action.SKIP, "Upgrade the tzdata package, or list the account in excluded_customer_ids."
+    ),
     "ACTION_NOT_PERMITTED authorizationError": Rule(
         Scope.POLL,
         Action.SKIP,
@@ -138,7 +148,7 @@ _TABLE: dict[str, Rule] = {
         Scope.ACCOUNT, Action.WAIT, "The account's own quota is spent; it catches up afterwards.", 3600
     ),
     "RESOURCE_TEMPORARILY_EXHAUSTED HTTP_429 quotaError": Rule(
-        Scope.SOURCE, Action.WAIT, "Google's rate limit was hit. Lower num_workers if this recurs."
+        Scope.POLL, Action.WAIT, "Google's rate limit was hit. Lower num_workers if this recurs."
     ),
     "EXCESSIVE_SHORT_TERM_QUERY_RESOURCE_CONSUMPTION": Rule(
         Scope.STREAM, Action.WAIT, "Google finds this query costly. Raise report_interval if this recurs.", 300
@@ -173,6 +183,7 @@ _TABLE: dict[str, Rule] = {
     ),
 }
 RULES = {code: rule for codes, rule in _TABLE.items() for code in codes.split()}
+LONGEST_WAIT_SECONDS = 60
 _LONGEST_KEPT_MESSAGE = 800
 
 
@@ -187,7 +198,8 @@ class ApiError(SourceError):
         super().__init__(message)
 
     @property
-    def safe_message(self) -> str:
+    def brief(self) -> str:
+        """Give the message, cut to a length that state can hold."""
         return str(self)[:_LONGEST_KEPT_MESSAGE]
 
     @property
@@ -202,8 +214,21 @@ class ApiError(SourceError):
 
     @property
     def is_fatal(self) -> bool:
-        """Tell whether no request at all can succeed until the user acts."""
-        return self.rule.scope is Scope.SOURCE and not self.postpones
+        """Tell whether, if Google means it, no request at all can succeed until the user acts."""
+        return self.rule.scope in (Scope.SOURCE, Scope.TOKEN) and not self.postpones
+
+    @property
+    def refuses_account(self) -> bool:
+        return self.rule.scope is Scope.ACCOUNT and self.rule.action is Action.SKIP
+
+    @property
+    def is_time_out(self) -> bool:
+        return self.rule.action is Action.NARROW
+
+
+def stream_error(message: str) -> ApiError:
+    """Make an error that stops one stream until the user acts."""
+    return ApiError("STREAM_STOPPED", RULES["HTTP_4XX"], message)
 
 
 def own_error(code: str, what_happened: str) -> ApiError:

@@ -4,23 +4,29 @@ from typing import Any
 
 import msgspec
 
-from source_google_ads.api.errors import RULES, ApiError
+from source_google_ads.api.errors import RULES, Action, ApiError, Scope
 from source_google_ads.redaction import redacted
 
 _MOST_CHARACTERS = 1000
 
 
 class _Quota(msgspec.Struct, rename="camel"):
+    """Whose quota is spent, and for how long."""
+
     rate_scope: str = ""
     retry_delay: str = ""
 
 
 class _Extras(msgspec.Struct, rename="camel"):
+    """An error's details."""
+
     quota_error_details: _Quota = msgspec.field(default_factory=_Quota)
     unpublished_error_code: str = ""
 
 
 class _Error(msgspec.Struct, rename="camel"):
+    """One error of a GoogleAdsFailure."""
+
     error_code: dict[str, str] = {}
     message: str = ""
     details: _Extras = msgspec.field(default_factory=_Extras)
@@ -36,16 +42,20 @@ class _Detail(msgspec.Struct, rename="camel"):
 
 
 class _Status(msgspec.Struct):
+    """The outer error, whose message is generic."""
+
     code: int = 0
     message: str = ""
     details: list[_Detail] = []
 
 
 class _Reply(msgspec.Struct):
+    """The body of a failed request."""
+
     error: _Status | None = None
 
 
-def read_refusal(status: int, body: bytes, account: str | None, **names: str) -> ApiError:
+def read_refusal(status: int, body: bytes, account: str, **names: str) -> ApiError:
     """Classify a failed API request; `names` fill the blanks in the advice."""
     reply = _status_in(body)
     status = reply.code or status
@@ -62,7 +72,7 @@ def read_refusal(status: int, body: bytes, account: str | None, **names: str) ->
         key = "ACCOUNT_RESOURCE_EXHAUSTED"
     rule = RULES[key]
     if rule is RULES["HTTP_429"] and any(quota.rate_scope == "ACCOUNT" for quota in quotas):
-        rule = rule._replace(scope=RULES["ACCOUNT_RESOURCE_EXHAUSTED"].scope)
+        rule = rule._replace(scope=Scope.ACCOUNT)
     delays = [*(quota.retry_delay for quota in quotas), *(detail.retry_delay for detail in reply.details)]
 
     said = " ".join(dict.fromkeys(error.message for error in errors)) or reply.message
@@ -91,6 +101,8 @@ def read_token_refusal(reply: Any, is_service_account: bool) -> ApiError:
     fields = reply if isinstance(reply, dict) else {}
     code = str(fields.get("error", "an error"))[:100]
     key = "invalid_jwt" if is_service_account and code == "invalid_grant" else code
-    rule = RULES[key if key.islower() and key in RULES else "tokenError"]
+    rule = RULES[key if key.islower() and key in RULES else "tokenError"]._replace(
+        scope=Scope.TOKEN, action=Action.FAIL
+    )
     said = redacted(str(fields.get("error_description", "")))[:_MOST_CHARACTERS]
     return ApiError(code, rule, f'Google\'s token endpoint answered {code}: "{said}" {rule.advice}')

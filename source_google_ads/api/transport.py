@@ -19,6 +19,8 @@ class Response(NamedTuple):
 
 
 class Transport:
+    """A pool of connections."""
+
     def __init__(self, connections: int, timeout_seconds: float) -> None:
         self._timeout = timeout_seconds
         self._session = requests.Session()

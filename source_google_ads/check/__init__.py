@@ -7,12 +7,11 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from source_google_ads.api.client import Client
 from source_google_ads.api.errors import ApiError, Scope
 from source_google_ads.api.fields import fetch_fields, sunset_warnings
-from source_google_ads.api.quota import Quota
 from source_google_ads.check.accounts import prove_accounts
 from source_google_ads.check.forecast import forecast
+from source_google_ads.check.permit import LimitedApi
 from source_google_ads.check.probes import probe
 from source_google_ads.config import Config, read_config
 from source_google_ads.config.form import Findings
@@ -34,10 +33,10 @@ def check_connection(typed: Mapping[str, Any]) -> str:
         config = read_config(typed, findings)
     except ConfigError as error:
         raise ConfigError(*error.problems, *findings.warnings) from None
-    client = Client(config, Quota(MOST_OPERATIONS + len(config.custom_queries)))
+    api = LimitedApi(config, MOST_OPERATIONS + len(config.custom_queries))
     proved, will_pass = [], False
     try:
-        proved = _test(config, client, findings)
+        proved = _test(config, api, findings)
     except ApiError as error:
         if error.postpones:
             # A failed test would block every stream, and a sync knows how to wait.
@@ -49,7 +48,7 @@ def check_connection(typed: Mapping[str, Any]) -> str:
     warnings = list(dict.fromkeys(findings.warnings))
     for warning in warnings:
         logger.warning("%s", warning)
-    closing = [*(f"Warning: {warning}" for warning in warnings), f"The test spent {client.quota.spent} operations."]
+    closing = [*(f"Warning: {warning}" for warning in warnings), f"The test spent {api.spent} operations."]
     if findings.problems:
         failure = ConfigError(*findings.problems, *closing)
         failure.is_transient = will_pass
@@ -58,24 +57,24 @@ def check_connection(typed: Mapping[str, Any]) -> str:
     return "\n".join([*proved, *closing])
 
 
-def _test(config: Config, client: Client, findings: Findings) -> list[str]:
+def _test(config: Config, api: LimitedApi, findings: Findings) -> list[str]:
     now = time.time()
     findings.warnings += sunset_warnings(config.api_version, datetime.fromtimestamp(now, UTC).date())
     findings.warnings += [surprise for resource in config.custom_queries for surprise in surprises(resource)]
-    custom = _valid_custom_queries(config, client, findings)
-    sample = prove_accounts(config, client, findings, int(now))
+    custom = _valid_custom_queries(config, api, findings)
+    sample = prove_accounts(config, api, findings, int(now))
     if not sample.readable:
         return []
     return [
         f"Connected to {', '.join(map(str, sample.readable))}.",
-        *probe([*custom, *config.resources], sample, config, client, findings, now),
+        *probe([*custom, *config.resources], sample, config, api, findings, now),
         forecast(config, sample, findings),
     ]
 
 
-def _valid_custom_queries(config: Config, client: Client, findings: Findings) -> list[Resource]:
+def _valid_custom_queries(config: Config, api: LimitedApi, findings: Findings) -> list[Resource]:
     try:
-        fields = fetch_fields(client) if config.custom_queries else {}
+        fields = fetch_fields(api.client()) if config.custom_queries else {}
     except ApiError as error:
         if error.rule.scope is not Scope.REQUEST:
             raise

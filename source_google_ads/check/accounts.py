@@ -5,9 +5,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from source_google_ads.accounts.account import Account, fetch_account
-from source_google_ads.accounts.directory import Directory
-from source_google_ads.api.client import Client
+from source_google_ads.accounts.directory import Directory, LookUpLimits
 from source_google_ads.api.errors import RULES, Action, ApiError
+from source_google_ads.check.permit import LimitedApi
 from source_google_ads.config import Config
 from source_google_ads.config.form import Findings
 
@@ -17,17 +17,19 @@ _INACTIVE = RULES["CUSTOMER_NOT_ENABLED"]
 
 
 class Sample(NamedTuple):
+    """The accounts that the test proved, and those that it only knows of."""
+
     readable: list[Account]
     known: list[Account]
     unsampled_ids: list[str]
 
 
-def prove_accounts(config: Config, client: Client, findings: Findings, now: int) -> Sample:
+def prove_accounts(config: Config, api: LimitedApi, findings: Findings, now: int) -> Sample:
     directory = Directory(config, {})
     ids = sorted(directory.ids_for([]), key=lambda each: not config.shard.holds(each))
     # Managers must leave room in the sample for their clients.
     roots = ids[: MOST_ACCOUNTS // 2 if config.include_client_accounts else MOST_ACCOUNTS]
-    directory.look_up(client, roots, now, every_shard=True)
+    directory.look_up(api.gather, roots, now, LookUpLimits())
     findings.warnings += directory.warnings()
     if roots == ids:
         findings.problems += directory.problems(config.offered)
@@ -37,13 +39,13 @@ def prove_accounts(config: Config, client: Client, findings: Findings, now: int)
     clients = [account for account in directory.accounts if not (account.is_manager or account in readable)]
     clients.sort(key=lambda account: not config.shard.holds(account.id))
     tried = clients[: MOST_ACCOUNTS - len(roots)]
-    for account in tried:
-        try:
-            readable.append(fetch_account(client, account.id, account.login))
-        except ApiError as error:
-            if error.is_fatal:
-                raise
-            errors[account.id] = error
+    for account_id, found in api.gather(dict.fromkeys(tried, fetch_account)).items():
+        if isinstance(found, ApiError):
+            errors[account_id] = found
+        else:
+            readable.append(found)
+    errors |= {account.id: error for account in readable if (error := account.zone_error)}
+    readable = [account for account in readable if not account.zone_error]
 
     has_client = any(not account.is_manager for account in readable)
     untried = len(ids) - len(roots) + len(clients) - len(tried)
@@ -55,7 +57,7 @@ def prove_accounts(config: Config, client: Client, findings: Findings, now: int)
     report += [f"Account {account_id} cannot be read. {error}" for account_id, error in errors.items()]
     if any(error.rule.action is Action.SKIP and error.rule is not _INACTIVE for error in errors.values()):
         with suppress(ApiError):
-            report.append(_reachable(client, readable, MOST_ACCOUNTS - len(roots) - len(tried)))
+            report.append(_reachable(api, readable, MOST_ACCOUNTS - len(roots) - len(tried)))
     return Sample(readable, directory.accounts, ids[len(roots) :])
 
 
@@ -66,14 +68,14 @@ def _raise_if_unproved(errors: Mapping[str, ApiError]) -> None:
             raise error
 
 
-def _reachable(client: Client, readable: list[Account], most_look_ups: int) -> str:
-    ids = client.accessible_accounts()
+def _reachable(api: LimitedApi, readable: list[Account], most_look_ups: int) -> str:
+    ids = api.client().accessible_accounts()
     if not ids:
         return "The credentials are a user of no Google Ads account. Add them under Admin > Access and security."
     named = {account.id: account for account in readable}
     for account_id in [each for each in ids if each not in named][:most_look_ups]:
         with suppress(ApiError):
-            named[account_id] = fetch_account(client, account_id, None)
+            named[account_id] = fetch_account(api.client(Account(account_id)))
     shown = [
         f"{'manager ' if named[each].is_manager else ''}{named[each]}" if each in named else each
         for each in sorted(ids, key=lambda each: each not in named)[:_MOST_LISTED]

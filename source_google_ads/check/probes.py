@@ -1,19 +1,20 @@
 """Run each chosen query for yesterday, as far as the test's operations go."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 
 from source_google_ads.accounts.account import Account, fetch_account
 from source_google_ads.api.client import Client
 from source_google_ads.api.errors import Action, ApiError
 from source_google_ads.check.accounts import Sample
+from source_google_ads.check.permit import LimitedApi
 from source_google_ads.config import Config
 from source_google_ads.config.form import Findings
 from source_google_ads.gaql.query import Query
+from source_google_ads.readers.log import over_times
+from source_google_ads.readers.report import over_days
 from source_google_ads.resources.resource import Kind, Resource
-from source_google_ads.streams.log import over_times
-from source_google_ads.streams.report import over_days
 from source_google_ads.timing.days import Span, day_text
 from source_google_ads.tracking.size_limit import TRACKED_ROWS, size_warning
 
@@ -21,23 +22,14 @@ _MOST_LOOK_UPS = 5
 
 
 def probe(
-    resources: Sequence[Resource], sample: Sample, config: Config, client: Client, findings: Findings, now: float
+    resources: Sequence[Resource], sample: Sample, config: Config, api: LimitedApi, findings: Findings, now: float
 ) -> list[str]:
     """Say what each probe found, and note what failed."""
-
-    def count(pair: tuple[Resource, Account]) -> int | ApiError:
-        resource, account = pair
-        try:
-            return client.count_rows(account.id, account.login, _query(resource, _yesterday(account, now)))
-        except ApiError as error:
-            return error
-
-    pairs = list(_pairs(resources, sample, _own_accounts(resources, sample, config, client)))[
-        : int(client.quota.limit - client.quota.spent)
-    ]
-    with ThreadPoolExecutor(config.num_workers) as pool:
-        outcomes = list(pool.map(count, pairs))
-
+    pairs = list(_pairs(resources, sample, _own_accounts(resources, sample, config, api)))[: api.limit - api.spent]
+    outcomes = api.side_by_side(
+        (account, partial(Client.count_rows, query=_query(resource, _yesterday(account, now))))
+        for resource, account in pairs
+    )
     counts: dict[str, list[str]] = {}
     window_rows: dict[Resource, int] = {}
     for (resource, account), outcome in zip(pairs, outcomes, strict=True):
@@ -54,7 +46,7 @@ def probe(
     return [f"{name}: {', '.join(found)}." for name, found in counts.items()]
 
 
-def _own_accounts(resources: Sequence[Resource], sample: Sample, config: Config, client: Client) -> dict[str, Account]:
+def _own_accounts(resources: Sequence[Resource], sample: Sample, config: Config, api: LimitedApi) -> dict[str, Account]:
     """Find the accounts that custom queries name, looking the first few up for their time zones."""
     known = {account.id: account for account in sample.known}
     unknown = dict.fromkeys(
@@ -64,7 +56,7 @@ def _own_accounts(resources: Sequence[Resource], sample: Sample, config: Config,
         known[account_id] = Account(account_id, login=config.login_customer_id)
         if number < _MOST_LOOK_UPS:
             with suppress(ApiError):  # the probe will meet it again, and report it
-                known[account_id] = fetch_account(client, account_id, config.login_customer_id)
+                known[account_id] = fetch_account(api.client(known[account_id]))
     return known
 
 
@@ -98,9 +90,7 @@ def _query(resource: Resource, day: Span) -> Query:
 
 def _note_failure(resource: Resource, error: ApiError, findings: Findings) -> None:
     is_invalid = error.rule.action in (Action.FAIL, Action.MOVE_START) or error.code == "REQUESTED_METRICS_FOR_MANAGER"
-    if error.is_fatal:
-        findings.problems.append(str(error))
-    elif resource.is_custom and is_invalid:
+    if resource.is_custom and is_invalid and not error.is_fatal:
         findings.problems.append(f"{resource.label}: {error}")
     elif error.postpones:
         if error.code != "BUDGET_SPENT":  # the test's own limit, which retries may reach

@@ -12,10 +12,12 @@ from airbyte_cdk.logger import PRINT_BUFFER
 from airbyte_cdk.models import AirbyteMessage, AirbyteMessageSerializer, AirbyteStateStats, ConnectorSpecification
 
 from source_google_ads.source import SourceGoogleAds
-from source_google_ads.streams.base import Page
+from source_google_ads.streams.messages import Page
 
 
 class PageEntrypoint(AirbyteEntrypoint):
+    """The four commands of the Airbyte protocol."""
+
     def __init__(self, output: BinaryIO) -> None:
         super().__init__(SourceGoogleAds(sends_pages=True))
         self._output = output

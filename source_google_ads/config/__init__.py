@@ -22,6 +22,8 @@ Start = date | Literal["today"]
 
 @dataclass(frozen=True)
 class Config:
+    """The options, read and checked."""
+
     credentials: Credentials = field(repr=False)
     customer_ids: tuple[str, ...]
     excluded_customer_ids: frozenset[str]

@@ -16,6 +16,8 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 class Shard(NamedTuple):
+    """One of several stable slices of the accounts."""
+
     number: int = 1
     total: int = 1
 

@@ -1,58 +1,64 @@
 """The connection's operations: what its streams' states say was spent, and what this sync adds."""
 
 import math
-import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from source_google_ads.api.quota import Quota
-from source_google_ads.config import Config
-from source_google_ads.engine.pacing import allowance, in_last_day, recorded, usable_budget
-from source_google_ads.engine.plan import Task, choose, cost_of
-from source_google_ads.state.stored import Stored, StreamState
+from source_google_ads.engine.pacing import Spending, in_last_day, recorded
+from source_google_ads.state.stored import Stored
 from source_google_ads.timing.schedule import DAY, HOUR
 
+# The parts of a day's budget that retries, and look-ups that repeat, may take.
+_RETRY_SHARE = _LOOK_UP_SHARE = 0.2
 
-class Spending:
-    def __init__(self, config: Config, states: Sequence[StreamState], now: int) -> None:
-        self.budget = usable_budget(config)
+
+class OperationsBudget:
+    """Hands out operations, keeping back those that the plan promised to reads still to come."""
+
+    def __init__(self, daily: float, states: Sequence[Stored], now: int) -> None:
+        self.daily = daily
+        self.earlier: Spending = in_last_day((hour for state in states for hour in state.spent), now)
+        self.spent = self.promised = 0
         self._now = now
-        self._earlier = in_last_day((hour for state in states for hour in state.stored.spent), now)
-        self._limit = self.budget - sum(count for _, count in self._earlier)
-        pauses = sorted((until, key) for state in states for key, until in state.stored.pauses.items())
-        self.quota = Quota(self._limit, {key: until for until, key in pauses})
-        self._last_poll = max((each.tried_at for state in states for each in state.positions.values()), default=0)
-        self._recorded = 0
+        self._limit = daily - sum(count for _, count in self.earlier)
+        self._retried_earlier = sum(count for state in states for _, count in in_last_day(state.retried, now))
+        self._retried = self._recorded = self._recorded_retries = 0
 
     @property
     def left(self) -> float:
-        return max(0, self._limit - self.quota.spent)
+        return max(0, self._limit - self.spent)
 
     @property
-    def seconds_since_last_poll(self) -> int | None:
-        return max(1, self._now - self._last_poll) if self._last_poll else None
+    def has_plenty(self) -> bool:
+        return self._limit >= self.daily * 0.9
 
     @property
     def frees_up_at(self) -> int | None:
         """Give the time at which the oldest spending stops counting, if there is a budget."""
-        return None if self.budget == math.inf else min([self._now, *(moment for moment, _ in self._earlier)]) + DAY
+        return None if self.daily == math.inf else min([self._now, *(moment for moment, _ in self.earlier)]) + DAY
 
-    def seconds_between_retries(self, refused_ids: int) -> float:
-        """Ask again about refused ids at every sync while there is plenty, and else on a tenth of the budget."""
-        return 0 if self._limit >= self.budget * 0.9 else max(HOUR, refused_ids * DAY / (self.budget * 0.1))
+    def look_up_interval(self, ids: int) -> float:
+        """Give the seconds between two look-ups of so many ids: an hour, if their share of the budget allows."""
+        return max(HOUR, ids * DAY / max(1, self.daily * _LOOK_UP_SHARE))
 
-    def choose(self, tasks: Sequence[Task], daily_demand: float) -> list[Task]:
-        spent = [*self._earlier, (self._now, self.quota.spent)]
-        first_reads = cost_of(task for task in tasks if task.urgency == math.inf)
-        allowed = allowance(self.budget, spent, self._now, self.seconds_since_last_poll, daily_demand, first_reads)
-        return choose(tasks, allowed, max(1, self.budget / 4), self._now)
+    def take_planned(self, cost: int) -> int:
+        granted = int(min(cost, self.left))
+        self.spent += granted
+        return granted
 
-    def hold_back_for(self, later: Iterable[Task]) -> None:
-        """Keep retries and refetches from spending what the streams still to come were promised."""
-        self.quota.limit = self._limit - min(cost_of(later), self.left * 0.9)
+    def take_unplanned(self, so_far: int) -> bool:
+        """Grant one more to a read that has had `so_far` beyond its plan; no one read may drain the budget."""
+        is_granted = self.left - min(self.promised, self.left * 0.9) > 0 and so_far < max(100, self._limit / 10)
+        return is_granted and bool(self.take_planned(1))
 
-    def record_in(self, stored: Stored) -> None:
-        """Charge a stream with the operations since the last checkpoint, and give it the pauses to keep."""
-        now, spent = time.time(), self.quota.spent
-        stored.spent = recorded(stored.spent, spent - self._recorded, now)
-        self._recorded = spent
-        stored.pauses = {key: until for key, until in dict(self.quota.pauses).items() if until > now}
+    def take_retry(self, was_failing: bool) -> bool:
+        """Grant a retry. What fails at every sync gets half of the share, so that a passing fault finds the rest."""
+        share = self.daily * _RETRY_SHARE / (2 if was_failing else 1)
+        is_granted = self.left > self.promised and self._retried_earlier + self._retried < share
+        self._retried += is_granted
+        return is_granted and bool(self.take_planned(1))
+
+    def record_in(self, stored: Stored, now: float) -> None:
+        """Charge a stream with the operations since the last checkpoint."""
+        stored.spent = recorded(stored.spent, max(0, self.spent - self._recorded), now)
+        stored.retried = recorded(stored.retried, self._retried - self._recorded_retries, now)
+        self._recorded, self._recorded_retries = max(self.spent, self._recorded), self._retried

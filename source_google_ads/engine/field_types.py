@@ -1,23 +1,20 @@
 """Get each resource's field types, from state where possible."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
-from xxhash import xxh64_hexdigest
-
+from source_google_ads.api.errors import ApiError, stream_error
 from source_google_ads.gaql.fields import Fields
 from source_google_ads.gaql.validate import problems_of
 from source_google_ads.problems import ConfigError
 from source_google_ads.records.layout import FieldTypes
+from source_google_ads.records.packing import digest
 from source_google_ads.resources.resource import Resource
 from source_google_ads.state.stored import StreamState
 
 
-def digest(*parts: object) -> str:
-    return xxh64_hexdigest(ascii(parts).encode())
-
-
-def meaning_of(resource: Resource) -> str:
-    return digest(resource.query.meaning) if resource.is_custom else ""
+def meaning_of(resource: Resource) -> str | None:
+    return digest(resource.query.meaning) if resource.is_custom else None
 
 
 def field_problems(resource: Resource, fields: Fields) -> list[str]:
@@ -27,35 +24,31 @@ def field_problems(resource: Resource, fields: Fields) -> list[str]:
     return [f"{resource.name}: Google no longer lists {', '.join(gone)}. Upgrade the connector."] if gone else []
 
 
-def guard_meanings(resources: Sequence[Resource], states: Mapping[str, StreamState]) -> None:
-    """Refuse a custom query whose table already holds the rows of another."""
-    changed = []
-    for resource in (resource for resource in resources if resource.is_custom):
-        if states[resource.name].stored.meaning not in ("", meaning_of(resource)):
-            changed.append(
+def load_field_types(
+    resources: Sequence[Resource],
+    states: Mapping[str, StreamState[Any]],
+    version: str,
+    fetch: Callable[[], Fields | ApiError],
+) -> dict[str, FieldTypes | ApiError]:
+    """Give each stream its field types, or the reason why it cannot be read. Google is asked only about new queries."""
+    found: dict[str, FieldTypes | ApiError] = {}
+    for resource in resources:
+        stored, query = states[resource.name].stored, resource.query
+        if stored.meaning not in (None, meaning_of(resource)):
+            found[resource.name] = stream_error(
                 f"{resource.label} has changed since it was synced, so its table would mix two meanings. Rename it, "
                 f"or clear the state and data of {resource.name}."
             )
-    if changed:
-        raise ConfigError(*changed)
-
-
-def load_shapes(
-    resources: Sequence[Resource], states: Mapping[str, StreamState], version: str, fetch: Callable[[], Fields]
-) -> None:
-    """Put each resource's shape into its state, asking Google only about new queries."""
-    unknown = []
-    for resource in resources:
-        stored, query = states[resource.name].stored, resource.query
-        fits = stored.shape is not None and stored.shape.fits(query)
-        if not fits or stored.query != digest(version, str(query)):
-            stored.shape = None
-            unknown.append(resource)
-    if not unknown:
-        return
-    fields = fetch()
+        elif stored.field_types and stored.field_types.fits(query) and stored.query == digest(version, str(query)):
+            found[resource.name] = stored.field_types
+    unknown = [resource for resource in resources if resource.name not in found]
+    fields = fetch() if unknown else {}
+    if isinstance(fields, ApiError):
+        return found | {resource.name: fields for resource in unknown}
     if problems := [problem for resource in unknown for problem in field_problems(resource, fields)]:
         raise ConfigError(*problems)
     for resource in unknown:
         stored = states[resource.name].stored
-        stored.shape, stored.query = FieldTypes.of(resource.query, fields), digest(version, str(resource.query))
+        found[resource.name] = stored.field_types = FieldTypes.of(resource.query, fields)
+        stored.query = digest(version, str(resource.query))
+    return found

@@ -49,16 +49,14 @@ def allowance(
     hours = in_last_day(spending, now)
     left = budget - sum(count for _, count in hours)
     burst = _burst(budget, gap, first_reads) - (budget - left)
-    if gap is None:
-        return max(burst, 0)
 
     # The tightest moments are those just before an hour's spending stops counting.
     moments, room = [(float(DAY), budget)], left
     for moment, count in hours:
         moments.append((moment + DAY - now, room))
         room += count
-    even = min(room / (1 + seconds / max(gap, 1)) for seconds, room in moments)
-    spare = min(room - daily_demand * seconds / DAY for seconds, room in moments)
+    even = min(room / (1 + seconds / max(gap or HOUR, 1)) for seconds, room in moments)
+    spare = min(room - daily_demand * seconds / DAY for seconds, room in moments) if gap else 0
     return max(0, min(left, max(burst, min(even, budget / 2), spare)))
 
 

@@ -10,6 +10,8 @@ _BATCH_TO_STATE = 40
 
 
 class PendingRows:
+    """The batch that goes out after the next checkpoint."""
+
     def __init__(self) -> None:
         self._spool = Spool()
         self._confirmations: list[Callable[[], None]] = []

@@ -3,8 +3,10 @@
 import math
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from source_google_ads.timing.days import Span
+from source_google_ads.accounts.account import Account
+from source_google_ads.readers.contract import Purpose, Read
 from source_google_ads.timing.schedule import HOUR
 
 _HISTORY_SHARE = 0.1
@@ -12,22 +14,28 @@ _HISTORY_SHARE = 0.1
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """One read of one stream in one account."""
+    """A read, as the plan weighs it."""
 
     stream: str
-    account_id: str
+    account: Account
+    read: Read[Any]
     cost: int
     # Infinite for an account's first read.
     urgency: float = 0
-    # Tasks that share a request, such as the change feed's, go together and pay for it once.
-    shares: Hashable = None
-    is_history: bool = False
-    is_whole: bool = False
-    span: Span | None = None
+    # Tasks with one bundle are taken or left together.
+    bundle: Hashable = None
+    # Whether the bundle also pays for a request that its tasks share: the change feed, or a probe.
+    shares_request: bool = False
+
+    @property
+    def is_history(self) -> bool:
+        return self.read.purpose is Purpose.HISTORY
 
 
 @dataclass(frozen=True)
 class _Bundle:
+    """Tasks that go together."""
+
     tasks: list[Task]
     cost: int
     urgency: float
@@ -63,13 +71,13 @@ def cost_of(tasks: Iterable[Task]) -> int:
 def _bundles(tasks: Iterable[Task]) -> list[_Bundle]:
     groups: dict[Hashable, list[Task]] = {}
     for task in tasks:
-        groups.setdefault(task.shares or task, []).append(task)
+        groups.setdefault(task.bundle or task, []).append(task)
     bundles = []
     for group in groups.values():
-        cost = sum(task.cost for task in group) + (group[0].shares is not None)
+        cost = sum(task.cost for task in group) + group[0].shares_request
         urgency = max(task.urgency for task in group)
         # An account that is edited all the time refetches a lot; it waits longer, so that reports do not.
-        refetches = group[0].shares is not None and not any(task.is_whole for task in group)
+        refetches = group[0].shares_request and all(task.read.purpose is Purpose.POLL for task in group)
         bundles.append(_Bundle(group, cost, urgency / max(1, cost / 2) if refetches else urgency))
     return bundles
 

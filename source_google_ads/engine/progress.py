@@ -12,19 +12,20 @@ _EVERY_SECONDS = 30
 
 
 class Progress:
+    """One stream's counts of rows, days and accounts."""
+
     def __init__(self, stream: str) -> None:
         self._stream = stream
-        self.rows_read = 0
-        self.days_done = 0
+        self.rows_read = self.rows_sent = self.days_done = 0
         self.start([])
 
     def start(self, tasks: Sequence[Task]) -> None:
-        self._tasks_left = Counter(task.account_id for task in tasks)
-        self._days = sum(task.span.days for task in tasks if task.span)
+        self._tasks_left = Counter(task.account.id for task in tasks)
+        self._days = sum(task.read.days for task in tasks)
         self._started = self._logged = time.time()
 
     def task_done(self, task: Task) -> None:
-        self._tasks_left[task.account_id] -= 1
+        self._tasks_left[task.account.id] -= 1
 
     def log_now_and_then(self) -> None:
         now = time.time()

@@ -1,12 +1,11 @@
-"""Fetch in threads, and hand everything to the one thread that owns state and output."""
+"""Threads that only yield: all that they find or want goes to the one thread that owns state and output."""
 
 import queue
 import threading
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 T = TypeVar("T")
 E = TypeVar("E")
@@ -16,48 +15,51 @@ _QUEUE_LENGTH = 2
 _TICK_SECONDS = 1
 
 
-@dataclass(frozen=True)
-class Ended:
-    error: Exception | None = None
+class _Question(NamedTuple):
+    """A function that a worker wants the main thread to run."""
+
+    function: Callable[[], Any]
+    answer: Future[Any]
 
 
-def in_parallel(
-    tasks: Sequence[T], fetch: Callable[[T], Iterable[E]], workers: int
-) -> Iterator[tuple[T, E | Ended] | None]:
-    """Yield each task's events in order, closed by `Ended`, and None each second that nothing happens."""
-    waiting = deque(tasks)
-    events: queue.Queue[tuple[T, E | Ended]] = queue.Queue(_QUEUE_LENGTH)
-    abandoned = threading.Event()
+class Workers(Generic[E]):
+    """Runs generators in threads, and hands their events to the main thread."""
 
-    def hand_over(task: T, event: E | Ended) -> None:
-        while not abandoned.is_set():
-            with suppress(queue.Full):
-                return events.put((task, event), timeout=_TICK_SECONDS)
-        raise SystemExit  # ends this thread alone, and quietly
+    def __init__(self) -> None:
+        self._events: queue.Queue[E | _Question] = queue.Queue(_QUEUE_LENGTH)
+        self._abandoned = threading.Event()
 
-    def work() -> None:
-        with suppress(IndexError, SystemExit):
-            while True:
-                task, error = waiting.popleft(), None
-                try:
-                    for event in fetch(task):
-                        hand_over(task, event)
-                except Exception as caught:
-                    error = caught
-                hand_over(task, Ended(error))
+    def start(self, events: Iterable[E]) -> None:
+        def work() -> None:
+            for event in events:
+                self._hand_over(event)
 
-    # Daemons, so that a failed sync does not wait for a stalled request.
-    for _ in range(min(workers, len(tasks))):
+        # A daemon, so that a failed sync does not wait for a stalled request.
         threading.Thread(target=work, daemon=True).start()
-    unfinished = len(tasks)
-    try:
-        while unfinished:
-            try:
-                task, event = events.get(timeout=_TICK_SECONDS)
-            except queue.Empty:
-                yield None
-                continue
-            unfinished -= isinstance(event, Ended)
-            yield task, event
-    finally:
-        abandoned.set()
+
+    def ask(self, function: Callable[[], T]) -> T:
+        """From a worker: have the main thread run a function, and wait for its result."""
+        answer: Future[T] = Future()
+        self._hand_over(_Question(function, answer))
+        while not self._abandoned.is_set():
+            with suppress(TimeoutError):
+                return answer.result(_TICK_SECONDS)
+        raise SystemExit
+
+    def next_event(self) -> E | None:
+        """Wait up to a second for an event or a question; a question is answered here."""
+        with suppress(queue.Empty):
+            event = self._events.get(timeout=_TICK_SECONDS)
+            if not isinstance(event, _Question):
+                return event
+            event.answer.set_result(event.function())
+        return None
+
+    def abandon(self) -> None:
+        self._abandoned.set()
+
+    def _hand_over(self, event: E | _Question) -> None:
+        while not self._abandoned.is_set():
+            with suppress(queue.Full):
+                return self._events.put(event, timeout=_TICK_SECONDS)
+        raise SystemExit  # ends this thread alone, and quietly

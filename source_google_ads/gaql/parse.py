@@ -63,6 +63,8 @@ def parse_parts(resource: str, fields: str, filter_text: str) -> Query:
 
 
 class _Parser:
+    """Reads tokens from left to right."""
+
     def __init__(self, text: str) -> None:
         self._text = text
         self._tokens = tokenize(text)

@@ -27,6 +27,8 @@ class GaqlError(ValueError):
 
 
 class Token(NamedTuple):
+    """A piece of a query, and where it starts."""
+
     kind: TokenKind
     text: str
     offset: int

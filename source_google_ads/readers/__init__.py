@@ -1,1 +1,27 @@
 """A reader for each kind of stream: what is due, how to fetch it, and what that changes."""
+
+from typing import Any
+
+from source_google_ads.readers.change_feed import ChangeFeed
+from source_google_ads.readers.contract import Reader, StreamContext
+from source_google_ads.readers.daily import DailyReader
+from source_google_ads.readers.entity import EntityReader
+from source_google_ads.readers.log import LogRows
+from source_google_ads.readers.report import ReportRows
+from source_google_ads.readers.reread import RereadReader
+from source_google_ads.readers.spend import SpendReader
+from source_google_ads.resources.reports import AD_SPEND_DAILY
+from source_google_ads.resources.resource import Kind
+
+
+def reader_for(context: StreamContext[Any], feed: ChangeFeed) -> Reader:
+    match context.resource.kind:
+        case Kind.ENTITY:
+            return EntityReader(context, feed)
+        case Kind.LOG:
+            return DailyReader(context, LogRows(context))
+        case Kind.REPORT if context.resource == AD_SPEND_DAILY:
+            return SpendReader(context)
+        case Kind.REPORT:
+            return DailyReader(context, ReportRows(context))
+    return RereadReader(context)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from source_google_ads.api.client import Client
 from source_google_ads.api.errors import Action, ApiError, own_error
 from source_google_ads.readers.query_width import QueryWidth
+from source_google_ads.readers.windows import Window
 from source_google_ads.records.layout import Rows
 from source_google_ads.timing.days import Span, day_text
 from source_google_ads.tracking.snapshot import Snapshot
@@ -31,13 +32,14 @@ class Days(NamedTuple):
 
 
 def read_days(
-    client: Client, fetch: Callable[[Span], Iterable[DatedRows]], span: Span, width: QueryWidth
+    client: Client, fetch: Callable[[Span], Iterable[DatedRows]], span: Span, window: Window
 ) -> Iterator[list[Days]]:
     first, last = span
+    width = QueryWidth(1, is_limit=True) if window.one_day_per_query else QueryWidth(span.days)
     moves = iter(_START_MOVES)
     restarts = 0
     while last >= first:
-        piece = next(Span(first, last).pieces(width.days or span.days))
+        piece = next(Span(first, last).pieces(width.days))
         try:
             for batch in _whole_days(fetch(piece), piece):
                 last, restarts = batch[-1].span.first - 1, 0
@@ -45,14 +47,15 @@ def read_days(
             width.note_success()
         except ApiError as error:
             left, action = Span(piece.first, last).days, error.rule.action
-            if action is Action.MOVE_START and (move := next(moves, 0)):
-                first = min(piece.first + move, last + 1)
+            if action is Action.MOVE_START and piece.first < window.oldest_sure and (move := next(moves, 0)):
+                first = min(piece.first + move, last + 1, window.oldest_sure)
                 logger.warning("%s Starting at %s instead.", error, day_text(first))
             elif error.code == "DATE_RANGE_TOO_WIDE" and left > _WIDEST_EVERYWHERE:
                 width.limit_to(_WIDEST_EVERYWHERE)
             elif action in (Action.NARROW, Action.RESTART) and piece.days > 1:
-                width.note_failure(left, may_be_chance=action is Action.NARROW)
-                logger.info("%s Going on with %d days a query.", error, width.days or left)
+                client.allow_retry(error)
+                width.note_failure(left)
+                logger.info("%s Going on with %d days a query.", error, width.days)
             else:
                 client.allow_restart(error, restarts)
                 restarts += 1

@@ -9,10 +9,11 @@ from datetime import date, timedelta
 
 import pendulum
 
+from source_google_ads.accounts.account import Account
 from source_google_ads.config import Config
 from source_google_ads.resources.resource import Resource
-from source_google_ads.state.stored import Position
-from source_google_ads.timing.days import Span, before, missing
+from source_google_ads.state.positions import DailyPosition
+from source_google_ads.timing.days import Span, before, day_text, holds, missing
 from source_google_ads.timing.schedule import DAY, WEEK, is_week_over
 
 # The longest conversion window, and the 54 days in which a conversion can still be adjusted.
@@ -30,9 +31,12 @@ class Window:
     oldest_kept: int
     lookback_days: int
     goes_deep: bool
+    one_day_per_query: bool
+    # The latest day that Google can truly find too old, since its exact limit is not documented.
+    oldest_sure: int
 
     @classmethod
-    def of(cls, resource: Resource, config: Config, today: date, started_on: int = 0) -> "Window":
+    def of(cls, resource: Resource, config: Config, today: date, started_on: int | None) -> "Window":
         """Work out the days. `today` and the default start count from the first read, or days would slip out."""
         day, origin = (pendulum.Date.fromordinal(each) for each in (today.toordinal(), started_on or today.toordinal()))
         # The exact last day that Google keeps is not documented, so stay one inside.
@@ -47,6 +51,8 @@ class Window:
             oldest_kept=kept.toordinal(),
             lookback_days=config.lookback_of(resource),
             goes_deep=resource.lookback_days is None,
+            one_day_per_query=resource.one_day_per_query,
+            oldest_sure=kept.toordinal() + (13 if resource.kept_days else 40),
         )
 
     @property
@@ -54,36 +60,55 @@ class Window:
         """Give the first day that each poll re-reads."""
         return self.today - self.lookback_days
 
-    def is_deep_due(self, position: Position, now: int) -> bool:
+    def is_deep_due(self, position: DailyPosition, now: int) -> bool:
         return self.goes_deep and is_week_over(position.deep_at, now)
 
-    def horizon(self, position: Position, now: int) -> int:
+    def horizon(self, position: DailyPosition, now: int) -> int:
         """Give the oldest day that a later poll may reopen, and so the oldest worth remembering."""
         if not self.goes_deep:
             return self.recent_first
         overdue_days = max(0, now - position.deep_at - WEEK) // DAY if position.deep_at else 0
         return self.today - DEEP_DAYS - overdue_days
 
-    def reopened(self, position: Position, now: int) -> list[Span]:
+    def reopened(self, position: DailyPosition, now: int) -> list[Span]:
         """Give the days that stay settled when a poll starts."""
         first = self.horizon(position, now) if self.is_deep_due(position, now) else self.recent_first
         return before(position.settled, min(first, position.recent_first or first))
 
-    def reads(self, position: Position, now: int, polls: bool, most_days: int) -> tuple[Span | None, list[Span]]:
-        """Split the owed days into the poll's and the history's; `most_days` is a query's limit, or 0.
+    def reads(self, position: DailyPosition, now: int, polls: bool) -> tuple[Span | None, list[Span]]:
+        """Split the owed days into the poll's and the history's.
 
         Days next to the window ride along in its query for nothing. A first poll leaves them out, so that every
         account's current data comes before any backfill.
         """
         settled = self.reopened(position, now) if polls else position.settled
-        last = self.wanted.last if polls else min(self.wanted.last, position.recent_first - 1)
+        last = self.wanted.last if polls else min(self.wanted.last, (position.recent_first or 0) - 1)
         owed = missing(settled, Span(self.wanted.first, last))
         poll = None
         if polls and owed and owed[0].last >= self.recent_first:
             poll = owed.pop(0)
-            if (most_days or not position.polled_at) and poll.first < self.recent_first:
+            if (self.one_day_per_query or not position.polled_at) and poll.first < self.recent_first:
                 owed.insert(0, Span(poll.first, self.recent_first - 1))
                 poll = Span(self.recent_first, poll.last)
-        if most_days:
-            owed = [piece for span in owed for piece in span.pieces(most_days)]
+        if self.one_day_per_query:
+            owed = [piece for span in owed for piece in span.pieces(1)]
         return poll, owed
+
+    def warning(self, stream: str, account: Account, position: DailyPosition) -> str | None:
+        """Say why days that the user may expect will not come."""
+        oldest = day_text(self.oldest_kept)
+        if position.through and position.through < self.oldest_kept <= self.wanted.last:
+            return (
+                f"{stream} has a gap for account {account}: it was last read on {day_text(position.through)}, and "
+                f"Google keeps it only from {oldest}. Sync it more often."
+            )
+        if self.asked_first < self.oldest_kept and not holds(position.settled, self.oldest_kept):
+            return (
+                f"{stream} starts at {oldest}, not {day_text(self.asked_first)}: Google keeps nothing older. An "
+                "overwrite or a clear would lose the older rows in the warehouse for good."
+            )
+        return (
+            None
+            if self.wanted.days
+            else f"{stream} has no days to read: it would start after it ends. Check its dates."
+        )

@@ -72,6 +72,8 @@ class Writer:
 
 
 class RecordLayout:
+    """One query's columns, its decoder, and the ids of its rows."""
+
     def __init__(
         self,
         query: Query,

@@ -38,6 +38,8 @@ _ROUNDING_NOISE = 1e-4
 
 
 class Spend(NamedTuple):
+    """One day's figures of an ad or a campaign."""
+
     name: str
     campaign_id: str | None = None
     adgroup_id: str | None = None
@@ -107,6 +109,8 @@ def attribution_setting(conversion_actions: Sequence[dict[str, Any]]) -> str:
 
 
 class SpendLayout:
+    """Writes spends as rows of ad_spend_daily."""
+
     def __init__(self, selected: Collection[str] | None) -> None:
         self._writer = Writer(SPEND_COLUMNS, selected)
 

@@ -21,6 +21,8 @@ def chunk_of(lines: Sequence[bytes], stamp: bytes = b"") -> Chunk:
 
 
 class Spool:
+    """Chunks of rows, to be read back in order."""
+
     def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(_MEMORY_BYTES)  # noqa: SIM115
         self._index: list[tuple[int, int, bytes]] = []

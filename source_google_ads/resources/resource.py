@@ -18,6 +18,8 @@ class Kind(IntEnum):
 
 @dataclass(frozen=True)
 class Resource:
+    """A stream's query, and the facts that decide how it is read."""
+
     name: str
     kind: Kind
     query: Query

@@ -2,100 +2,66 @@
 
 import zlib
 from collections.abc import Mapping
-from enum import StrEnum
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import msgspec
 
 from source_google_ads.problems import ConfigError
 from source_google_ads.records.layout import FieldTypes
-from source_google_ads.timing.days import Span
+from source_google_ads.records.packing import pack, unpack
+from source_google_ads.state.migrations import from_version_1
+from source_google_ads.state.positions import Position
 from source_google_ads.tracking.ledger import is_intact
 from source_google_ads.tracking.size_limit import Ledgers
 
-VERSION = 1
+VERSION = 2
 T = TypeVar("T")
+P = TypeVar("P", bound=Position)
 
 
-class Status(StrEnum):
-    OK = "ok"
-    REFUSED = "refused"
-    THROTTLED = "throttled"
-    DEFERRED = "deferred"
+class Pause(msgspec.Struct, frozen=True, array_like=True):
+    """A time until which Google must not be asked, and the error that says why."""
+
+    until: int
+    code: str
+    message: str
 
 
-class Refused(StrEnum):
-    """What it was that Google refused, which decides when to ask again."""
+class Stored(msgspec.Struct, omit_defaults=True):
+    """The JSON that the host keeps; bytes are base64."""
 
-    NOTHING = ""
-    ACCOUNT = "account"
-    POLL = "poll"  # this stream of this account
-    METRIC = "metric"
-    QUERY = "query"
-
-
-class Position(msgspec.Struct, omit_defaults=True):
-    """Where one account stands in one stream. Times are epoch seconds, days are ordinals, and 0 is never."""
-
-    polled_at: int = 0
-    tried_at: int = 0
-    # The last weekly read: a report's deep one, or an entity's whole one.
-    deep_at: int = 0
-    through: int = 0
-    status: Status = Status.OK
-    refused: Refused = Refused.NOTHING
-    message: str = ""
-    # Set while a sync is sending this account's rows. If it is still set at the start of one, that sync died.
-    in_flight: bool = False
-    # A digest of the settings that the rows were sent under; when it changes, all are sent again.
-    settings: str = ""
-
-    # Reports and logs.
-    settled: list[Span] = []
-    recent_first: int = 0
-    started_on: int = 0
-    most_days: int = 0
-    idle_since: int = 0
-
-    # Entities.
-    feed_from: str = ""
-    refetches: int = 0
-
-    # ad_spend_daily.
-    attribution: str = ""
-    attribution_at: int = 0
-
-
-class Stored(msgspec.Struct, kw_only=True):
-    """The JSON that Airbyte keeps; bytes are base64."""
-
-    version: int = VERSION
-    meaning: str
-    query: str
-    shape: FieldTypes | None = None
-    revision: int
-    spent: list[tuple[int, int]]
-    pauses: dict[str, int]
-    directory: bytes
+    version: int
     positions: bytes
     ledgers: dict[str, bytes]
+    meaning: str | None = None
+    query: str | None = None
+    field_types: FieldTypes | None = None
+    revision: int | None = None
+    spent: list[tuple[int, int]] = []
+    retried: list[tuple[int, int]] = []
+    outages: dict[str, int] = {}
+    pauses: bytes = b""
+    directory: bytes = b""
 
 
-class StreamState:
-    def __init__(self, stream: str, saved: Mapping[str, Any]) -> None:
+class StreamState(Generic[P]):
+    """One stream's state, opened: every account's position and ledger."""
+
+    def __init__(self, stream: str, saved: Mapping[str, Any], position_type: type[P]) -> None:
         self.stream = stream
         self.stored = _read(stream, saved)
-        self.positions = self.unpack(self.stored.positions, dict[str, Position])
+        self._position_type = position_type
+        self.positions = self.unpack(self.stored.positions, position_type)
         if not all(map(is_intact, self.stored.ledgers.values())):
             raise damaged(stream, "a ledger fails its checksum")
         self.ledgers = Ledgers(self.stored.ledgers)
 
-    def position(self, account_id: str) -> Position:
-        return self.positions.setdefault(account_id, Position())
+    def position(self, account_id: str) -> P:
+        return self.positions.setdefault(account_id, self._position_type())
 
-    def unpack(self, packed: bytes, kind: type[dict[str, T]]) -> dict[str, T]:
+    def unpack(self, packed: bytes, kind: type[T]) -> dict[str, T]:
         try:
-            return msgspec.json.decode(zlib.decompress(packed), type=kind) if packed else {}
+            return unpack(packed, kind)
         except (zlib.error, msgspec.DecodeError) as error:
             raise damaged(self.stream, error) from None
 
@@ -105,10 +71,6 @@ class StreamState:
         overhead = len(msgspec.json.encode(msgspec.structs.replace(self.stored, ledgers={})))
         self.ledgers.fit(room - overhead, recent_first)
         return msgspec.to_builtins(self.stored), overhead + self.ledgers.json_bytes
-
-
-def pack(value: Any) -> bytes:
-    return zlib.compress(msgspec.json.encode(value))
 
 
 def damaged(stream: str, cause: object) -> ConfigError:
@@ -121,16 +83,16 @@ def damaged(stream: str, cause: object) -> ConfigError:
 def _read(stream: str, saved: Mapping[str, Any]) -> Stored:
     # The CDK's own keys mark the end of a full refresh, which keeps nothing.
     if all(key.startswith("__ab_") for key in saved):
-        return Stored(meaning="", query="", revision=0, spent=[], pauses={}, directory=b"", positions=b"", ledgers={})
+        return Stored(VERSION, b"", {})
     version = saved.get("version")
     if isinstance(version, int) and version > VERSION:
         raise ConfigError(
             f"The saved state of {stream} has version {version}, from a newer release of this connector. Upgrade the "
             "connector, or clear this stream's state and data."
         )
-    if version != VERSION:
+    if version not in (1, VERSION):
         raise damaged(stream, "it has no known version")
     try:
-        return msgspec.convert(saved, Stored)
-    except msgspec.ValidationError as error:
+        return msgspec.convert(from_version_1(saved) if version == 1 else saved, Stored)
+    except (zlib.error, msgspec.DecodeError) as error:
         raise damaged(stream, error) from None

@@ -1,17 +1,70 @@
-"""One CDK stream class for each kind of resource, and the run that they share."""
+"""The CDK's view of the streams: one thin class for each kind. The engine does the reading."""
 
-from source_google_ads.resources.reports import AD_SPEND_DAILY
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from airbyte_cdk.models import AirbyteMessage, AirbyteStream, Type
+from airbyte_cdk.sources.streams import Stream
+
+from source_google_ads.config import Config
+from source_google_ads.engine.events import Selection
+from source_google_ads.engine.status import STATUS_COLUMNS
+from source_google_ads.engine.sync import Sync
+from source_google_ads.records.layout import Properties
+from source_google_ads.records.stamps import Stamps
+from source_google_ads.resources import SYNC_STATUS
 from source_google_ads.resources.resource import Kind, Resource
-from source_google_ads.streams.as_written import AsWrittenStream
-from source_google_ads.streams.entity import EntityStream
-from source_google_ads.streams.log import LogStream
-from source_google_ads.streams.polled import PolledStream
-from source_google_ads.streams.report import ReportStream
-from source_google_ads.streams.reread import ConstantStream, RereadStream
-from source_google_ads.streams.run import Run
-from source_google_ads.streams.spend import SpendStream
+from source_google_ads.streams.messages import messages_of
 
-_BY_KIND: dict[Kind, type[PolledStream]] = {
+
+class GoogleAdsStream(Stream):
+    """A stream's name and schema, keyed on `id`. Read by itself, it is a full refresh of `resources`."""
+
+    primary_key: str | None = "id"
+    cursor_field: str | list[str] = "synced_at"
+
+    def __init__(self, name: str, columns: Properties, config: Config, *resources: Resource) -> None:
+        self.name = name
+        self._columns, self._config, self._resources = columns, config, resources
+
+    def get_json_schema(self) -> Mapping[str, Any]:  # type: ignore[override]
+        schema = {"$schema": "http://json-schema.org/draft-07/schema#", "type": "object", "additionalProperties": True}
+        return {**schema, "properties": self._columns}
+
+    def as_airbyte_stream(self) -> AirbyteStream:
+        stream = super().as_airbyte_stream()
+        stream.is_resumable = False  # of a full refresh, which must replace the whole table or nothing
+        return stream
+
+    def read_records(self, *args: Any, **kwargs: Any) -> Iterator[AirbyteMessage]:
+        events = Sync(self._config, [Selection(resource, is_incremental=False) for resource in self._resources]).run()
+        return (each for each in messages_of(events, [self.name], sends_pages=False) if each.type is Type.RECORD)
+
+
+class EntityStream(GoogleAdsStream):
+    """Campaigns, ad groups and the like, which follow Google's change feed."""
+
+
+class RereadStream(GoogleAdsStream):
+    """Rows that no feed covers, which are read whole and compared."""
+
+
+class LogStream(GoogleAdsStream):
+    """Events, each sent once."""
+
+
+class ReportStream(GoogleAdsStream):
+    """Metrics by day, restated as Google restates them."""
+
+
+class AsWrittenStream(GoogleAdsStream):
+    """A custom query as its author wrote it. Its rows have no identity, so it is only ever a full refresh."""
+
+    primary_key = None
+    cursor_field = []  # noqa: RUF012
+
+
+_BY_KIND = {
     Kind.ENTITY: EntityStream,
     Kind.REREAD: RereadStream,
     Kind.LOG: LogStream,
@@ -20,9 +73,9 @@ _BY_KIND: dict[Kind, type[PolledStream]] = {
 }
 
 
-def stream_for(resource: Resource, run: Run) -> PolledStream:
-    if resource == AD_SPEND_DAILY:
-        return SpendStream(resource, run)
-    if resource.same_in_every_account:
-        return ConstantStream(resource, run)
-    return _BY_KIND[resource.kind](resource, run)
+def offered_streams(config: Config) -> list[Stream]:
+    columns = Sync(config, [Selection(resource, is_incremental=False) for resource in config.offered]).columns()
+    return [
+        *(_BY_KIND[each.kind](each.name, columns[each.name], config, each) for each in config.offered),
+        GoogleAdsStream(SYNC_STATUS, STATUS_COLUMNS | Stamps(None, None, "").columns, config, *config.offered),
+    ]

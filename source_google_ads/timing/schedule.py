@@ -1,6 +1,7 @@
 """When a poll is due, and how badly it is needed."""
 
 import math
+from datetime import UTC, datetime
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 WEEK = 7 * DAY
@@ -10,7 +11,11 @@ _SLACK = 0.1
 _LONGEST_DORMANT_INTERVAL = 6 * HOUR
 
 
-def is_due(last: float, interval: float, now: float) -> bool:
+def utc_text(moment: float) -> str:
+    return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def is_due(last: float | None, interval: float, now: float) -> bool:
     """Tell whether it is time again; a last time in the future means that the clock was reset.
 
     >>> is_due(1000, HOUR, 1000 + 3590), is_due(1000, HOUR, 1000 + 1800)
@@ -19,7 +24,7 @@ def is_due(last: float, interval: float, now: float) -> bool:
     return not last or last > now + MINUTE or max(now - last, 0) >= interval * (1 - _SLACK)
 
 
-def is_week_over(last: float, now: float) -> bool:
+def is_week_over(last: float | None, now: float) -> bool:
     """Tell whether a weekly read is due; a tenth of a week would be too much slack."""
     return is_due(last, (WEEK - 10 * MINUTE) / (1 - _SLACK), now)
 

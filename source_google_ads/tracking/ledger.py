@@ -32,6 +32,8 @@ class Reading(Protocol):
 
 
 class Difference(NamedTuple):
+    """What to send of one scope."""
+
     revision: int
     # Whether to send each row read; None sends all.
     changed: list[bool] | None
@@ -40,6 +42,8 @@ class Difference(NamedTuple):
 
 
 class _Entry(msgspec.Struct):
+    """What is known of one scope."""
+
     revision: int
     digest: int | None = None
     members: int | None = None
@@ -61,6 +65,8 @@ def digest_of(prints: Iterable[int]) -> int:
 
 
 class Ledger:
+    """One account's scopes in one stream."""
+
     def __init__(self, blob: bytes = b"") -> None:
         self._entries: dict[int, _Entry] = {}
         self._key_count = 0

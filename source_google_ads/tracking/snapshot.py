@@ -14,6 +14,8 @@ from source_google_ads.tracking.ledger import MOST_KEYS, digest_of
 
 
 class Snapshot:
+    """The rows of one scope, with their keys and fingerprints."""
+
     def __init__(self) -> None:
         self.count = 0
         self.digest = 0

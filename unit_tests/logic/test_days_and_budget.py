@@ -1,10 +1,14 @@
 """The arithmetic of days and of operations."""
 
+from types import SimpleNamespace
+
 from hypothesis import given
 from hypothesis import strategies as st
 
+from source_google_ads.accounts.account import Account
 from source_google_ads.engine.pacing import allowance, recorded
 from source_google_ads.engine.plan import Task, choose, cost_of
+from source_google_ads.readers.contract import Purpose
 from source_google_ads.timing.days import Span, before, joined, missing
 from source_google_ads.timing.schedule import DAY, HOUR
 
@@ -49,9 +53,16 @@ def test_an_endless_demand_is_met_evenly_from_the_second_day():
     assert min(spent[25:]) >= 590 and max(spent[25:]) <= 630
 
 
-@given(st.lists(st.tuples(st.integers(0, 9), st.floats(0, 9), st.booleans())), st.integers(0, 60), st.integers(0, 9))
+@given(
+    st.lists(st.tuples(st.integers(0, 9), st.floats(0, 9), st.sampled_from(Purpose))),
+    st.integers(0, 60),
+    st.integers(0, 9),
+)
 def test_a_plan_stays_within_its_allowance_and_takes_the_stalest_polls(wishes, allowed, hour):
-    tasks = [Task("s", str(n), cost, urgency, is_history=history) for n, (cost, urgency, history) in enumerate(wishes)]
+    tasks = [
+        Task("s", Account(str(n)), SimpleNamespace(purpose=purpose), cost, urgency)
+        for n, (cost, urgency, purpose) in enumerate(wishes)
+    ]
     chosen = choose(tasks, allowed, largest_cost=99, now=hour * HOUR)
 
     assert cost_of(chosen) <= allowed

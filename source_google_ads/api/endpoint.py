@@ -1,0 +1,74 @@
+"""One request to the Google Ads API, signed in."""
+
+import json
+import os
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import msgspec
+
+from source_google_ads.api.auth import Tokens
+from source_google_ads.api.errors import Action, ApiError, own_error
+from source_google_ads.api.refusals import read_refusal
+from source_google_ads.api.transport import Transport
+from source_google_ads.config import Config
+
+
+class Reply(msgspec.Struct, rename="camel"):
+    """A success of any of the methods that are called, with its rows still unparsed."""
+
+    results: list[msgspec.Raw] = []
+    next_page_token: str = ""
+    total_results_count: str | int = 0
+    resource_names: list[str] = []
+    error: Any = None
+
+
+_REPLY = msgspec.json.Decoder(Reply)
+
+
+class Endpoint:
+    """The API's address, connections and access token, which all threads share."""
+
+    def __init__(self, config: Config) -> None:
+        self.max_retries = config.max_retries
+        self.first_backoff = config.retry_backoff_ms / 1000
+        self._version = config.api_version
+        self._host = (os.environ.get("GOOGLE_ADS_ENDPOINT") or "https://googleads.googleapis.com").rstrip("/")
+        self._transport = Transport(config.num_workers, config.request_timeout_ms / 1000)
+        self._tokens = Tokens(config.credentials, self._transport)
+
+    def send(
+        self, path: str, body: Mapping[str, Any] | None, account: str, login: str | None, spend: Callable[[bool], None]
+    ) -> Reply:
+        """Send a request, and once more with a new token if Google refuses the old one."""
+
+        def attempt(token: str) -> Reply:
+            is_free = body is not None and "pageToken" in body
+            if not is_free:
+                spend(False)
+            headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+            headers |= {"login-customer-id": login} if login else {}
+            payload = None if body is None else json.dumps(body).encode()
+            url = f"{self._host}/{self._version}/{path}"
+            response = self._transport.send("POST" if body else "GET", url, headers, payload)
+            if response.status == 200 and (reply := _read(response.data)).error is None:
+                return reply
+            if is_free:
+                spend(True)  # a refused page costs an operation
+            raise read_refusal(response.status, response.data, account, user=self._tokens.user, version=self._version)
+
+        token = self._tokens.get()
+        try:
+            return attempt(token)
+        except ApiError as error:
+            if error.rule.action is not Action.RENEW or not self._tokens.renewable:
+                raise
+        return attempt(self._tokens.get(refused=token))
+
+
+def _read(body: bytes) -> Reply:
+    try:
+        return _REPLY.decode(body)
+    except msgspec.DecodeError:
+        raise own_error("BROKEN_REPLY", "Google's reply was truncated or was not JSON.") from None

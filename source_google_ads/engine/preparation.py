@@ -1,0 +1,106 @@
+"""The steps before any data is read. Each takes what it needs, and gives what the next one needs."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from functools import partial
+from typing import NamedTuple
+
+from xxhash import xxh32_intdigest
+
+from source_google_ads.accounts.account import Account
+from source_google_ads.accounts.directory import Directory, LookUpLimits
+from source_google_ads.api.errors import ApiError
+from source_google_ads.api.fields import fetch_fields, sunset_warnings
+from source_google_ads.config import Config
+from source_google_ads.engine.budget import OperationsBudget
+from source_google_ads.engine.connection_state import ConnectionState
+from source_google_ads.engine.dispatcher import FIELD_LIST, LOOK_UP, Dispatcher
+from source_google_ads.engine.pacing import allowance, daily_operations
+from source_google_ads.engine.plan import Task, choose, cost_of
+from source_google_ads.gaql.fields import Fields
+from source_google_ads.problems import ConfigError
+from source_google_ads.readers.contract import Purpose
+from source_google_ads.resources.custom import surprises
+from source_google_ads.resources.resource import Resource
+from source_google_ads.timing.schedule import HOUR
+
+
+class Plan(NamedTuple):
+    """The tasks that each stream runs, and its accounts that are owed more."""
+
+    tasks: dict[str, list[Task]]
+    waiting: dict[str, set[str]]
+
+
+def ask_for_fields(dispatcher: Dispatcher) -> Fields | ApiError:
+    return dispatcher.gather(FIELD_LIST, {Account(""): fetch_fields})[""]
+
+
+def find_accounts(
+    config: Config,
+    resources: Sequence[Resource],
+    directory: Directory,
+    dispatcher: Dispatcher,
+    budget: OperationsBudget,
+    now: int,
+) -> list[str]:
+    """Bring the directory up to date, and give the warnings that the accounts and queries call for."""
+    ids = [each for each in directory.ids_for(resources) if config.include_client_accounts or config.shard.holds(each)]
+    # A full refresh has no budget, and must not miss a client that has just joined.
+    limits = LookUpLimits()
+    if dispatcher.budgets[LOOK_UP] is budget:
+        between_retries = 0 if budget.has_plenty else budget.look_up_interval(2 * len(directory.refusals))
+        limits = LookUpLimits(budget.look_up_interval(len(directory.trees)), between_retries, budget.left / 4 + 1)
+    directory.look_up(partial(dispatcher.gather, LOOK_UP), ids if resources else [], now, limits)
+    if problems := list(directory.problems(resources)):
+        raise ConfigError(*problems)
+    return [
+        *(
+            f"Account {root} could not be looked up again. {error}"
+            for root, error in directory.errors.items()
+            if root in directory.listings
+        ),
+        *directory.warnings(),
+        *sunset_warnings(config.api_version, datetime.fromtimestamp(now, UTC).date()),
+        *(surprise for resource in resources if resource.is_custom for surprise in surprises(resource)),
+    ]
+
+
+def make_plan(
+    config: Config,
+    connection: ConnectionState,
+    wanted: Iterable[Task],
+    counts: Mapping[Resource, int],
+    is_blocked: Callable[[Task], bool],
+    now: int,
+) -> Plan:
+    """Decide who is polled, across all streams, so that the last stream is not starved.
+
+    `counts` has the number of accounts of each stream that answers to the budget.
+    """
+    budget, budgeted = connection.budget, {resource.name for resource in counts}
+    # By account, so that among equals one gets all its streams together; scattered, since neighbours fail together.
+    wanted = sorted(wanted, key=lambda task: xxh32_intdigest(task.account.id.encode()))
+    payable = [task for task in wanted if task.stream in budgeted and not is_blocked(task)]
+    gap = max(1, now - connection.last_poll) if connection.last_poll else None
+    demand = daily_operations(config, counts, gap or HOUR) * 1.1  # a tenth more for edits and retries
+    first_reads = cost_of(task for task in payable if task.urgency == math.inf)
+    allowed = allowance(budget.daily, [*budget.earlier, (now, budget.spent)], now, gap, demand, first_reads)
+    chosen = choose(payable, allowed, max(1, budget.daily / 8), now)
+    chosen += [task for task in wanted if task.stream not in budgeted]
+
+    def pair(task: Task) -> tuple[str, str]:
+        return task.stream, task.account.id
+
+    plan = Plan({name: [] for name in connection.streams}, {})
+    whole = {pair(task) for task in chosen if task.read.purpose in (Purpose.WHOLE, Purpose.WEEKLY)}
+    for task in chosen:
+        if task.read.purpose is not Purpose.POLL or pair(task) not in whole:
+            plan.tasks[task.stream].append(task)
+    # A weekly read that has to wait leaves the account current, if its poll runs.
+    taken, polled = set(chosen), {pair(task) for task in chosen if not task.is_history}
+    for task in wanted:
+        if task not in taken and (task.is_history or pair(task) not in polled):
+            plan.waiting.setdefault(task.stream, set()).add(task.account.id)
+    return plan

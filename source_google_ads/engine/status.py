@@ -1,0 +1,108 @@
+"""sync_status: how each account stands in each selected stream."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from source_google_ads.accounts.directory import Directory
+from source_google_ads.api.errors import ApiError
+from source_google_ads.engine.connection_state import ConnectionState
+from source_google_ads.engine.events import Selection
+from source_google_ads.engine.fault_policy import cause_of, refusals_of_all
+from source_google_ads.engine.stream_sync import lacking_account
+from source_google_ads.records.columns import DATE, INTEGER, TEXT, TIMESTAMP
+from source_google_ads.records.layout import Properties, Writer
+from source_google_ads.resources.resource import Resource
+from source_google_ads.state.positions import Cause, Position, Problem
+from source_google_ads.timing.days import day_text
+
+STATUS_COLUMNS: Properties = {
+    "id": {"type": "string"},
+    "customer_id": INTEGER,
+    "stream": TEXT,
+    "status": TEXT,
+    "message": TEXT,
+    "last_success_at": TIMESTAMP,
+    "synced_through": DATE,
+}
+
+
+class AccountStatus(NamedTuple):
+    """One row of sync_status."""
+
+    account_id: str
+    stream: str
+    problem: Problem | None
+    position: Position
+
+
+def statuses_of(resource: Resource, connection: ConnectionState, now: int) -> Iterator[AccountStatus]:
+    """List the accounts that a stream reads, those that could not be looked up, and those that have left."""
+    directory, positions = connection.directory, connection.streams[resource.name].positions
+    problems = {}
+    for account in connection.accounts_of(resource):
+        position = positions.get(account.id, Position())
+        # What another stream learned of the whole account holds here too, unless this one has just read it.
+        is_read = position.polled_at == now or resource.same_in_every_account
+        problems[account.id] = (None if is_read else connection.policy.account_problem(account.id)) or position.problem
+    unknown = {
+        root: Problem(Cause.ACCOUNT_REFUSED if error.refuses_account else cause_of(error), error.brief)
+        for root, error in directory.errors_of(resource).items()
+        if root not in directory.reached
+    }
+    for account_id in filter(directory.has_left, positions) if resource.customer_id is None else ():
+        said = f"Account {account_id} is no longer an enabled client. Its rows stay, and are not updated."
+        problems[account_id] = Problem(Cause.LEFT, said + " A look-up failed, which may hide it." * bool(unknown))
+    for account_id, problem in (problems | unknown).items():
+        yield AccountStatus(account_id, resource.name, problem, positions.get(account_id, Position()))
+
+
+def judge_stream(
+    selection: Selection, connection: ConnectionState, waiting: Collection[str], now: int, warn: Callable[[str], None]
+) -> ApiError | None:
+    """Write the fault policy's verdict on each account into its position, and give its verdict on the stream."""
+    resource, policy, directory = selection.resource, connection.policy, connection.directory
+    name, state, unknown = resource.name, connection.streams[resource.name], directory.errors_of(resource)
+    for account in connection.accounts_of(resource):
+        problem = state.position(account.id).problem = policy.problem(name, account.id, account.id in waiting, now)
+        if problem and not selection.is_incremental and (error := policy.obstacle(name, account.id, now)):
+            return lacking_account(name, account.id, error)
+    for root, error in unknown.items():
+        if not selection.is_incremental:
+            return lacking_account(name, root, error)
+        if root not in directory.reached:
+            policy.note_skipped(name, root, error)
+    statuses = list(statuses_of(resource, connection, now))
+    for _, _, problem, position in statuses:
+        if problem and problem.cause is Cause.LEFT and position.problem != problem:
+            warn(problem.message)
+            position.problem = problem
+    return policy.failure(name, {each.account_id: each.problem for each in statuses})
+
+
+def refusals_of_every_account(statuses: Sequence[AccountStatus], directory: Directory) -> list[str]:
+    """Give each account's refusal if all are refused. A manager that answers is no reason to go on."""
+    managers = {account.id for account in directory.accounts if account.is_manager}
+    passed_over = managers if len(managers) < len(directory.accounts) else set()
+    problems: dict[str, list[Problem | None]] = {}
+    for account_id, _, problem, _ in statuses:
+        if account_id not in passed_over and not (problem and problem.cause is Cause.LEFT):
+            problems.setdefault(account_id, []).append(problem)
+    return refusals_of_all(problems)
+
+
+def status_lines(statuses: Sequence[AccountStatus], selected: Collection[str] | None) -> list[bytes]:
+    rows = [
+        (
+            f"customers/{account_id}|{stream}",
+            int(account_id),
+            stream,
+            problem.status if problem else "ok",
+            problem and problem.message,
+            position.polled_at and datetime.fromtimestamp(position.polled_at, UTC).isoformat(),
+            position.through and day_text(position.through),
+        )
+        for account_id, stream, problem, position in statuses
+    ]
+    columns = dict(zip(STATUS_COLUMNS, zip(*rows, strict=True), strict=False))
+    return Writer(STATUS_COLUMNS, selected).lines(len(rows), columns)

@@ -1,0 +1,173 @@
+"""One sync, from the saved states to the last row."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from functools import cache, partial
+from typing import Any
+
+from source_google_ads.api.endpoint import Endpoint
+from source_google_ads.api.errors import ApiError
+from source_google_ads.config import Config
+from source_google_ads.engine.budget import OperationsBudget
+from source_google_ads.engine.connection_state import ConnectionState
+from source_google_ads.engine.dispatcher import CHANGE_FEED, FIELD_LIST, LOOK_UP, Dispatcher
+from source_google_ads.engine.events import Checkpoint, Event, Rows, Selection, StreamEnded
+from source_google_ads.engine.field_types import load_field_types
+from source_google_ads.engine.polls import PollSchedule
+from source_google_ads.engine.preparation import Plan, ask_for_fields, find_accounts, make_plan
+from source_google_ads.engine.progress import Progress
+from source_google_ads.engine.routing import Router
+from source_google_ads.engine.status import (
+    AccountStatus,
+    judge_stream,
+    refusals_of_every_account,
+    status_lines,
+    statuses_of,
+)
+from source_google_ads.engine.stream_sync import StreamSync
+from source_google_ads.engine.summary import log_summary, warnings_of
+from source_google_ads.gaql.renames import column_advice
+from source_google_ads.problems import ConfigError
+from source_google_ads.readers import reader_for
+from source_google_ads.readers.change_feed import ChangeFeed
+from source_google_ads.readers.contract import Reader, StreamContext
+from source_google_ads.records.layout import Properties
+from source_google_ads.records.spool import chunk_of
+from source_google_ads.records.stamps import Stamps
+from source_google_ads.resources import SYNC_STATUS
+from source_google_ads.resources.resource import Kind
+from source_google_ads.tracking.size_limit import REVISION_ADVICE
+
+logger = logging.getLogger("airbyte")
+_Stream = tuple[StreamContext[Any], Reader]
+
+
+class Sync:
+    """The engine. A host iterates over `run`, stores the rows and saves the checkpoints."""
+
+    def __init__(
+        self, config: Config, selections: Sequence[Selection], saved: Mapping[str, Mapping[str, Any]] | None = None
+    ) -> None:
+        started = time.time()
+        self._config, self._now = config, int(started)
+        self._synced_at = datetime.fromtimestamp(started, UTC).isoformat(timespec="microseconds")
+        self._selections = sorted(selections, key=lambda each: each.resource.kind)
+        self._resources = [each.resource for each in self._selections]
+        self._warn: Callable[[str], None] = cache(partial(logger.warning, "%s"))  # each warning once
+        self._feed = ChangeFeed()
+
+        # A full refresh, and the steps that serve it, answer to neither the budget nor an earlier sync's pause.
+        refreshed = [each.resource for each in selections if not each.is_incremental]
+        fresh = [resource.name for resource in refreshed] + [FIELD_LIST, LOOK_UP] * bool(refreshed)
+        fresh += [CHANGE_FEED] * any(resource.kind is Kind.ENTITY for resource in refreshed)
+        self._connection = connection = ConnectionState(config, self._selections, saved or {}, fresh, self._now)
+        self._unbudgeted = OperationsBudget(math.inf, [], self._now)
+        names = (*connection.streams, FIELD_LIST, LOOK_UP, CHANGE_FEED)
+        budgets = {name: self._unbudgeted if name in fresh else connection.budget for name in names}
+        self._dispatcher = Dispatcher(Endpoint(config), connection.policy, budgets, config.num_workers)
+
+    def columns(self) -> dict[str, Properties]:
+        """Give each stream's columns, reading no data."""
+        streams = self._open_streams()
+        for resource in self._resources:
+            if resource.name not in streams:
+                raise self._connection.policy.obstacle(resource.name, "", self._now) or AssertionError
+        return {name: reader.columns | context.stamps.columns for name, (context, reader) in streams.items()}
+
+    def run(self, status_columns: Collection[str] | None = None) -> Iterator[Event]:
+        """Yield every stream's events, then those of sync_status. Raise if the sync as a whole failed."""
+        config, connection, now = self._config, self._connection, self._now
+        streams = self._open_streams()
+        directory = connection.directory
+        for warning in find_accounts(config, self._resources, directory, self._dispatcher, connection.budget, now):
+            self._warn(warning)
+        for account in directory.reached.values():
+            if error := account.zone_error:
+                connection.policy.rule_out_account(account.id, error)
+        plan = self._plan(streams)
+        router = Router(self._dispatcher, connection.policy, self._feed, plan.tasks, now)
+        progress = [Progress(resource.name) for resource in self._resources]
+        for selection, counts in zip(self._selections, progress, strict=True):
+            yield from self._run_stream(selection, streams.get(selection.resource.name), plan, router, counts)
+
+        statuses = self._statuses()
+        for start in range(0, len(statuses), 5_000):
+            stamp = Stamps(None, status_columns, self._synced_at)()
+            yield Rows(SYNC_STATUS, chunk_of(status_lines(statuses[start : start + 5_000], status_columns), stamp))
+        yield from (Checkpoint(SYNC_STATUS, None), StreamEnded(SYNC_STATUS))
+        for warning in warnings_of(statuses, directory.reached, connection.budget.frees_up_at):
+            self._warn(warning)
+        log_summary(statuses, progress, connection.budget, connection.budget.spent + self._unbudgeted.spent)
+        if refusals := refusals_of_every_account(statuses, directory):
+            raise ConfigError("Google refuses every account, so there is nothing to sync.", *refusals)
+
+    def _open_streams(self) -> dict[str, _Stream]:
+        """Make a reader for each stream whose field types can be had, and rule the others out."""
+        config, states = self._config, self._connection.streams
+        types = load_field_types(self._resources, states, config.api_version, partial(ask_for_fields, self._dispatcher))
+        streams: dict[str, _Stream] = {}
+        for resource, is_incremental, columns in self._selections:
+            name, stamps = resource.name, Stamps(resource, columns, self._synced_at)
+            if isinstance(found := types[name], ApiError):
+                self._connection.policy.rule_out_stream(name, found)
+                continue
+            context = StreamContext(
+                resource, config, states[name], found, is_incremental, columns, stamps, self._now, self._warn
+            )
+            streams[name] = context, (reader := reader_for(context, self._feed))
+            for column in sorted(set(columns or ()) - {*reader.columns, *stamps.columns}):
+                gone = f"The column {column} of {name} is gone and is no longer filled."
+                self._warn(f"{gone} {column_advice(column)}Refresh the source's schema.")
+        return streams
+
+    def _plan(self, streams: Mapping[str, _Stream]) -> Plan:
+        connection, contexts = self._connection, [context for context, _ in streams.values()]
+        was_all_refused = bool(refusals_of_every_account(self._statuses(), connection.directory))
+        schedule = PollSchedule.of(contexts, connection.budget.has_plenty, was_all_refused)
+        accounts = {each.resource: connection.accounts_of(each.resource) for each in contexts}
+        wanted = [
+            task
+            for context, reader in streams.values()
+            for account in accounts[context.resource]
+            if not account.zone_error
+            for task in schedule.tasks(context, reader, account)
+        ]
+        counts = {each.resource: len(accounts[each.resource]) for each in contexts if each.is_incremental}
+        obstacle = partial(connection.policy.obstacle, now=self._now)
+        return make_plan(
+            self._config,
+            connection,
+            wanted,
+            counts,
+            lambda task: bool(obstacle(task.stream, task.account.id)),
+            self._now,
+        )
+
+    def _run_stream(
+        self, selection: Selection, stream: _Stream | None, plan: Plan, router: Router, progress: Progress
+    ) -> Iterator[Event]:
+        resource, connection = selection.resource, self._connection
+        failure: Exception | None
+        try:
+            if stream:
+                events = router.events(stream[0], connection.directory.accounts_of(resource))
+                yield from StreamSync(*stream, connection, progress).run(plan.tasks[resource.name], events)
+            waiting = plan.waiting.get(resource.name, ()) if stream else connection.directory.reached
+            failure = judge_stream(selection, connection, waiting, self._now, self._warn)
+        except Exception as error:
+            failure = error
+        if selection.is_incremental or not failure:
+            yield connection.checkpoint(resource.name)  # after a failure, it keeps what was sent and spent
+        if squeezed := sorted(
+            connection.streams[resource.name].ledgers.squeezed if resource.kind > Kind.ENTITY else ()
+        ):
+            where = f"in {len(squeezed)} accounts, such as {squeezed[0]}"
+            self._warn(f"{resource.name} is too large for row-level tracking {where}. {REVISION_ADVICE}")
+        logger.info(f"{resource.name}: {progress.rows_read:,} rows read, {progress.rows_sent:,} sent.")
+        yield StreamEnded(resource.name, failure)
+
+    def _statuses(self) -> list[AccountStatus]:
+        return [each for resource in self._resources for each in statuses_of(resource, self._connection, self._now)]

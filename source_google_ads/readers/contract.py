@@ -1,0 +1,103 @@
+"""What the engine asks of a reader, and what it gives one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+
+from source_google_ads.accounts.account import Account
+from source_google_ads.api.client import Client
+from source_google_ads.config import Config
+from source_google_ads.gaql.query import Query
+from source_google_ads.records.layout import FieldTypes, Properties, RecordLayout
+from source_google_ads.records.spool import Chunk
+from source_google_ads.records.stamps import Stamps
+from source_google_ads.resources.resource import Kind, Resource
+from source_google_ads.state.positions import Position
+from source_google_ads.state.stored import StreamState
+
+P = TypeVar("P", bound=Position)
+Item = TypeVar("Item")
+# Runs in a worker thread: it asks Google, yields what came, and changes nothing.
+Fetch = Callable[[Client], Iterable[Sequence[Item]]]
+
+
+class Purpose(Enum):
+    """Why a read is made, which decides its place in the plan."""
+
+    POLL = auto()
+    WHOLE = auto()  # an entity's whole read, which takes in its poll
+    WEEKLY = auto()  # the same, when only its age calls for it
+    HISTORY = auto()
+
+
+class Delivery(NamedTuple):
+    """What something fetched means for the warehouse, and what to note once those rows are out."""
+
+    chunks: Iterable[Chunk] = ()
+    rows_read: int = 0
+    days: int = 0
+    once_sent: Callable[[], None] | None = None
+
+
+class Read(ABC, Generic[Item]):
+    """One piece of work in one account. The engine calls its methods in this order, on the main thread."""
+
+    cost = 1
+    days = 0
+    purpose = Purpose.POLL
+
+    def begin(self) -> None:
+        """Note in the position what this read puts in doubt, before the stream's first checkpoint."""
+
+    @abstractmethod
+    def start(self) -> Fetch[Item]: ...
+
+    @abstractmethod
+    def take(self, item: Item) -> Delivery: ...
+
+    def finish(self) -> None:
+        """Move the position, once all the rows are out."""
+
+
+class Reader(Protocol):
+    """Knows how one stream is read."""
+
+    @property
+    def columns(self) -> Properties: ...
+
+    def reads(self, account: Account, is_due: bool) -> Sequence[Read[Any]]:
+        """List what an account is owed, in the order to read it; `is_due` tells whether a poll is."""
+
+    def distrust(self, account_id: str) -> None:
+        """Arrange to send whole what a sync that died may have sent past its last saved checkpoint."""
+
+
+@dataclass(frozen=True)
+class StreamContext(Generic[P]):
+    """One stream in one sync: what was asked for, its state and its field types."""
+
+    resource: Resource
+    config: Config
+    state: StreamState[P]
+    field_types: FieldTypes
+    is_incremental: bool
+    selected: Collection[str] | None
+    stamps: Stamps
+    now: int
+    warn: Callable[[str], None]
+
+    @property
+    def query(self) -> Query:
+        return self.field_types.spelled(self.resource.query)
+
+    def layout(self, extras: Properties | None = None) -> RecordLayout:
+        return RecordLayout(
+            self.resource.query,
+            self.field_types,
+            with_id=self.resource.kind is not Kind.AS_WRITTEN,
+            extras=extras,
+            selected=self.selected,
+            omitted_as_null=self.config.omitted_as_null,
+        )

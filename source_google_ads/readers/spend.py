@@ -1,0 +1,86 @@
+"""ad_spend_daily: the ad report, topped up from the campaign report to what the account spent."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from heapq import merge
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+from source_google_ads.accounts.account import Account
+from source_google_ads.api.client import Client
+from source_google_ads.gaql.query import Query
+from source_google_ads.readers.contract import Delivery, Fetch, Read, StreamContext
+from source_google_ads.readers.daily import DailyReader, SpanFetch
+from source_google_ads.readers.day_ranges import DatedRows
+from source_google_ads.readers.report import search_days
+from source_google_ads.records import spend
+from source_google_ads.records.packing import digest
+from source_google_ads.resources.reports import AD_SPEND_DAILY, CAMPAIGN_SPEND, COUNTED_ACTIONS
+from source_google_ads.state.positions import SpendPosition
+from source_google_ads.timing import schedule
+from source_google_ads.timing.days import Span, day_text
+
+
+class SpendReader:
+    """A daily reader, and a daily look at the conversion actions that `attribution_setting` describes."""
+
+    columns = spend.SPEND_COLUMNS
+    identity = spend.SPEND_IDENTITY
+    queries_a_span = 2
+
+    def __init__(self, context: StreamContext[SpendPosition]) -> None:
+        self._context = context
+        self._layout = spend.SpendLayout(context.selected)
+        self._daily = DailyReader(context, self)
+        self.distrust = self._daily.distrust
+
+    def reads(self, account: Account, is_due: bool) -> Sequence[Read[Any]]:
+        context, position = self._context, self._context.state.position(account.id)
+        if position.client_key != (client_key := digest(self._owner(account).client_key)):
+            # Every day is owed again, and the new key changes every row.
+            position.client_key, position.settled, position.polled_at, is_due = client_key, [], None, True
+        reads = self._daily.reads(account, is_due)
+        is_stale = schedule.is_due(position.attribution_at, context.config.reread_interval, context.now)
+        return [_AttributionRead(position, context.now), *reads] if is_stale and is_due and reads[0].days else reads
+
+    def fetcher(self, account: Account) -> SpanFetch:
+        return partial(self._fetch, self._owner(account))
+
+    def zeroed(self, account: Account, day: str, keys: Sequence[str]) -> list[bytes]:
+        return self._layout.zeroed(keys, self._owner(account), day)
+
+    def _fetch(self, owner: spend.Owner, client: Client, span: Span) -> Iterator[DatedRows]:
+        # Ads are asked for first: what is spent between the two queries then tops them up, and never goes below 0.
+        reports = (_spends(client, query, span) for query in (AD_SPEND_DAILY.query, CAMPAIGN_SPEND))
+        for day, group in groupby(merge(*reports, key=itemgetter(0), reverse=True), itemgetter(0)):
+            spends = [each for _, each in group]
+            ads = [each for each in spends if each.ad_id is not None]
+            ads += spend.outside_ads((each for each in spends if each.ad_id is None), ads)
+            yield [day] * len(ads), self._layout.convert(ads, owner, day_text(day))
+
+    def _owner(self, account: Account) -> spend.Owner:
+        client_key = self._context.config.client_keys.get(account.id, account.id)
+        attribution = self._context.state.position(account.id).attribution
+        return spend.Owner(account.id, client_key, account.currency, attribution)
+
+
+@dataclass
+class _AttributionRead(Read[str]):
+    """The models and windows of an account's conversion actions."""
+
+    position: SpendPosition
+    now: int
+
+    def start(self) -> Fetch[str]:
+        return lambda client: [[spend.attribution_setting(client.search_all(COUNTED_ACTIONS))]]
+
+    def take(self, item: str) -> Delivery:
+        self.position.attribution, self.position.attribution_at = item, self.now
+        return Delivery()
+
+
+def _spends(client: Client, query: Query, span: Span) -> Iterator[tuple[int, spend.Spend]]:
+    for days, rows in search_days(client, query, spend.SPEND_DECODER, span):
+        yield from zip(days, spend.read_spend(rows, query.resource), strict=True)

@@ -124,7 +124,10 @@ def _selections(config: Config, configured: Mapping[str, ConfiguredAirbyteStream
         )
     return [
         Selection(
-            resource, each.sync_mode is SyncMode.incremental and resource.kind is not Kind.AS_WRITTEN, _columns(each)
+            resource,
+            each.sync_mode is SyncMode.incremental and resource.kind is not Kind.AS_WRITTEN,
+            _columns(each),
+            bool(each.minimum_generation_id),
         )
         for name, resource in known.items()
         if (each := configured.get(name))

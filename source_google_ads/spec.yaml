@@ -10,6 +10,7 @@ connectionSpecification:
     - { id: accounts, title: Accounts }
     - { id: data, title: What to read }
     - { id: quota, title: Freshness and quota }
+    - { id: state, title: State and repairs }
     - { id: advanced, title: Advanced }
   properties:
     credentials:
@@ -356,3 +357,68 @@ connectionSpecification:
       default: 1000
       group: advanced
       order: 23
+    state_limit_mb:
+      title: State limit (MB)
+      description: >-
+        The most state that this connection keeps. Airbyte copies the state into its own database at every sync.
+      type: number
+      minimum: 0.01
+      maximum: 9
+      default: 5
+      group: state
+      order: 24
+    ledger_store:
+      title: Ledger store
+      description: >-
+        A bucket or a lasting folder for this connection alone. With one, reports of any size stay exact, whatever
+        state is lost, and state stays small.
+      type: string
+      examples: ["gs://bucket/google-ads", "s3://bucket/google-ads", /var/lib/google-ads]
+      group: state
+      order: 25
+    ledger_store_credentials:
+      title: Ledger store credentials
+      description: >-
+        For s3://, JSON with access_key_id, secret_access_key and region, and optionally session_token and endpoint.
+        For gs://, a service account's key file; the default is the source's own.
+      type: string
+      multiline: true
+      airbyte_secret: true
+      group: state
+      order: 26
+    oversize_reports:
+      title: Reports past the state limit
+      description: >-
+        What a stream does when it cannot stay exact without a ledger store: stop, or go on so that only the rows with
+        the greatest revision of their account and day count.
+      type: string
+      enum: [stop, revisions]
+      default: stop
+      group: state
+      order: 27
+    resync:
+      title: Days to read again
+      description: Each entry reads its days again and sends them whole, once for each name, within the budget.
+      type: array
+      maxItems: 200
+      default: []
+      group: state
+      order: 28
+      items:
+        type: object
+        required: [name, start_date, end_date]
+        properties:
+          name: { title: Name, description: A new name runs it again., type: string, examples: [march], order: 0 }
+          start_date: { title: First day, description: YYYY-MM-DD, type: string, format: date, order: 1 }
+          end_date: { title: Last day, description: YYYY-MM-DD, type: string, format: date, order: 2 }
+          customer_id:
+            title: Accounts
+            description: One id, or several with commas. The default is all.
+            type: string
+            order: 3
+          streams:
+            title: Streams
+            description: Names or patterns. The default is every report and log.
+            type: array
+            items: { type: string }
+            order: 4

@@ -88,10 +88,10 @@ def test_these_pass_with_a_warning_that_read_logs_too(google, account, ids, sett
     assert all(warning in text for text in (message, output.warnings, connection.sync().warnings))
 
 
-def test_a_report_too_large_for_row_level_tracking_gets_a_warning(google):
+def test_a_report_too_large_to_stay_exact_gets_a_warning(google):
     account = seed_bulk(google.add_account(1112223333), search_terms=11_000, days=2)
     message, output = checked(Connection(google, account, ["search_term_view"]), "SUCCEEDED")
-    assert "11000 rows" in message and "row-level tracking" in output.warnings
+    assert "11000 rows" in message and "too large to stay exact without a ledger_store" in output.warnings
 
 
 @pytest.mark.parametrize(

@@ -88,15 +88,15 @@ def test_a_removed_entity_is_an_upsert(account, connection):
 
 
 @pytest.mark.parametrize("without_fraction", [False, True])
-@pytest.mark.parametrize(("over", "rows_sent"), [(timedelta(minutes=4), 10_500), (timedelta(), 10_602)])
-def test_over_10000_changes_all_arrive_and_only_once(google, account, connection, over, rows_sent, without_fraction):
+@pytest.mark.parametrize("over", [timedelta(minutes=4), timedelta()])
+def test_over_10000_changes_all_arrive_and_only_once(google, account, connection, over, without_fraction):
     google.quirks.change_times_without_fraction = without_fraction
     keywords = [account.create(KEYWORDS, silently=True) for _ in range(10_600)]
     connection.sync(days=7)
     google.clock.advance(timedelta(minutes=5, microseconds=250_000))
     account.edit_many(keywords[:10_500], over=over, cpc_bid_micros=9)
 
-    assert len(connection.sync(minutes=1).records(KEYWORDS)) == rows_sent
+    assert len(connection.sync(minutes=1).records(KEYWORDS)) == 10_500
     assert list(connection.warehouse.column(KEYWORDS, "ad_group_criterion_cpc_bid_micros").values()).count(9) == 10_500
     assert not connection.sync(minutes=5).records()
 
@@ -107,10 +107,10 @@ def test_what_the_feed_does_not_list_is_found_within_a_week(account, connection)
     account.delete(keyword)
     assert not connection.sync(days=6, hours=22).records()
 
-    connection.sync(hours=2)
+    assert len(connection.sync(hours=2).records()) == 2
     assert connection.warehouse.column("campaign", "campaign_name") == entities(account, "campaign", "name")
     assert connection.warehouse.column(KEYWORDS, "ad_group_criterion_status")[keyword.resource_name] == "REMOVED"
-    assert keyword.resource_name not in {row["id"] for row in connection.sync(days=7).records()}
+    assert not connection.sync(days=7).records()
 
 
 def test_a_pause_longer_than_the_feed_re_reads_everything(account, connection):
@@ -127,7 +127,8 @@ def test_a_pause_longer_than_the_feed_re_reads_everything(account, connection):
 
 def test_a_feed_that_refuses_its_start_re_reads_everything(google, account, connection):
     google.inject(faults.ads_error("changeStatusError", "START_DATE_TOO_OLD"), times=1)
-    assert len(connection.sync(days=1).records()) == 4
+    account.edit(account.first("campaign"), name="Unlisted", silently=True)
+    assert [row["campaign_name"] for row in connection.sync(days=1).records()] == ["Unlisted"]
 
 
 def test_a_column_selected_later_is_filled_for_every_entity(google, account):
@@ -145,3 +146,11 @@ def test_a_stream_added_later_is_read_whole_beside_the_others(google, account):
     both.state = connection.state
     output = both.sync(minutes=5)
     assert [request.resource for request in output.queries()] == ["change_status", "ad_group"]
+
+
+def test_an_entity_that_is_not_edited_is_not_sent_again_and_keeps_its_time(google, account):
+    account.edit(account.first("campaign"), name="Edited once")
+    account.remove(account.first("ad_group"))
+    connection = Connection(google, account, ["campaign", "ad_group"])
+    connection.sync()
+    assert not [row for _ in range(15) for row in connection.sync(days=7).records()]

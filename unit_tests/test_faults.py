@@ -306,7 +306,7 @@ def test_entities_load_while_their_feed_fails(google, account, mode):
 
 def test_a_row_of_the_wrong_type_is_a_transient_error_that_sends_nothing(google, connection):
     def spoil(request, proceed):
-        return dataclasses.replace(proceed(), body=b'{"results": [{"metrics": {"clicks": "many"}}]}')
+        return dataclasses.replace(proceed(), body=b'{"results": [{"metrics": {"clicks": "many"}}], "fieldMask": "x"}')
 
     google.inject(faults.Fault(spoil), when=is_report)
     output = connection.sync(hours=1, may_fail=True)

@@ -51,7 +51,6 @@ def test_what_was_delivered_but_not_confirmed_and_then_reverted_is_put_right(goo
         retried.deliver(prefix)
         retried.sync(hours=1)
         assert retried.warehouse.totals(REPORT) == facts(account)
-        assert retried.warehouse.totals(REPORT, by_revision=False) == facts(account)
         assert retried.warehouse.column("label", "label_name") == {label.resource_name: "Before"}
         assert retried.warehouse.column("campaign", "campaign_name") == entities(account, "campaign", "name")
 

@@ -252,3 +252,67 @@ def test_constants_are_read_through_an_account_that_answers(google):
     google.inject(faults.bare(500), when=asks(accounts[:2]))
     output = connection.sync()
     assert len(output.records()) == len(google.constants.all("geo_target_constant")) and not output.warnings
+
+
+@pytest.mark.parametrize("resource", ["campaign", "change_status"])
+@pytest.mark.parametrize("error", ["HTTP 429", "HTTP 500", "EXCESSIVE_SHORT_TERM_QUERY_RESOURCE_CONSUMPTION"])
+def test_accounts_that_keep_failing_while_the_others_are_not_due_are_no_outage(google, error, resource):
+    connection, accounts = agency(google, 20, streams=["campaign", CAMPAIGNS], entity_interval="1h")
+    connection.sync()
+    troubled = ids(accounts[:5])
+    google.inject(EVERY_ERROR[error], when=lambda r: r.customer_id in troubled and r.resource == resource)
+    outputs = [connection.sync(minutes=15) for _ in range(12)]
+    read = Counter(r.customer_id for output in outputs for r in output.queries(resource) if r.status == 200)
+    assert read == dict.fromkeys(ids(accounts[5:]), 3)
+
+
+def test_ids_whose_look_up_keeps_failing_block_neither_the_sync_nor_a_new_id(google):
+    _, accounts = small_agency(google, active=13, days=2)
+    listed = [str(account.id) for account in accounts]
+    connection = Connection(google, ",".join(listed[:-1]), [CAMPAIGNS], login_customer_id="9000000000")
+    google.inject(faults.bare(503), when=asks(accounts[:5]))
+    for _ in range(6):
+        connection.sync(minutes=30)
+    connection.config["additional_customer_ids"] = listed[-1:]
+    assert ok_in(connection.sync(minutes=30), CAMPAIGNS) == ids(accounts[5:])
+
+
+@pytest.mark.parametrize("cancelled", [0, 1, 2])
+def test_a_cancelled_account_holds_no_backfill_back(google, cancelled):
+    connection, accounts = agency(google, 3, streams=["click_view"], daily_operations_budget=300)
+    google.inject(EVERY_ERROR["CUSTOMER_NOT_ENABLED"], when=asks([accounts[cancelled]]))
+    outputs = [connection.sync(hours=3) for _ in range(16)]
+    days = {
+        (r.customer_id, r.date_range) for output in outputs for r in output.queries("click_view") if r.status == 200
+    }
+    assert len(days) > 100
+
+
+def test_throttled_accounts_take_no_more_than_their_turn(google):
+    connection, accounts = agency(google, 10, streams=[CAMPAIGNS], daily_operations_budget=100, max_retries=0)
+    google.inject(EVERY_ERROR["RESOURCE_TEMPORARILY_EXHAUSTED"], when=asks(accounts[:3]))
+    asked = Counter(r.customer_id for _ in range(48) for r in connection.sync(hours=1).queries("campaign"))
+    assert max(asked.values()) <= 1.5 * min(asked.values())
+
+
+def test_a_full_refresh_that_fails_is_not_ok(google):
+    connection, accounts = agency(google, 5, mode="full_refresh")
+    google.inject(faults.bare(500), when=asks(accounts, "customer"))
+    output = connection.sync(may_fail=True)
+    assert output.failed and (ok_in(output, CUSTOMERS), ok_in(output, CAMPAIGNS)) == (set(), ids(accounts))
+
+
+def test_two_slow_reports_leave_the_accounts_third_read(google):
+    connection, accounts = agency(google, 2, streams=[*REPORTS, "ad_group_performance"])
+    for resource in ("customer", "campaign"):
+        google.inject(faults.bare(504), when=asks(accounts[:1], resource))
+    assert ok_in(connection.sync(), "ad_group_performance") == ids(accounts)
+
+
+def test_an_account_that_was_refused_whole_is_read_once_only_one_resource_is(google):
+    connection, accounts = agency(google, 2)
+    google.inject(faults.bare(403), when=asks(accounts[:1]))
+    connection.sync()
+    google.clear_faults()
+    google.inject(faults.bare(403), when=lambda request: request.resource == "campaign")
+    assert ok_in(connection.sync(hours=1), CUSTOMERS) == ids(accounts)

@@ -8,6 +8,8 @@ from dev.harness.warehouse import Warehouse
 
 
 class Connection:
+    """One source and one destination, and the state between them."""
+
     def __init__(self, google, customer_id, streams=None, *, mode="incremental", deletes=False, **settings):
         """Connect an account, or ids as text; `streams` defaults to all that are discovered."""
         self.google = google
@@ -20,6 +22,7 @@ class Connection:
             **settings,
         }
         self._chosen = streams and [*streams, "sync_status"]
+        self.is_truncating = False
         self.streams = None
         self.state = {}
         self.warehouse = Warehouse(deletes)
@@ -40,6 +43,8 @@ class Connection:
     def catalog(self):
         streams = (self.streams or self.discover()).values()
         configured = {"sync_mode": self.mode, "destination_sync_mode": "append_dedup"}
+        if self.is_truncating:
+            configured |= {"generation_id": 1, "minimum_generation_id": 1, "sync_id": 1}
         return {"streams": [{"stream": stream, **configured} for stream in streams]}
 
     @property
@@ -65,6 +70,10 @@ class Connection:
             elif message["type"] == "STATE":
                 stream = message["state"]["stream"]
                 self.state[stream["stream_descriptor"]["name"]] = stream["stream_state"]
+                self.on_state()
+
+    def on_state(self):
+        """Tests replace this, to look at every state that is saved."""
 
     def sync(self, *, may_fail=False, **wait):
         """Move the clock by `wait` (hours=1), read, and deliver everything."""

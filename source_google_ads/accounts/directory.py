@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from source_google_ads.accounts.account import Account, fetch_account, fetch_clients
 from source_google_ads.api.client import Client
-from source_google_ads.api.errors import RULES, ApiError, own_error
+from source_google_ads.api.errors import NOT_ASKED, RULES, ApiError, own_error
 from source_google_ads.config import Config
 from source_google_ads.resources.resource import Resource
 from source_google_ads.timing.schedule import DAY, is_due
@@ -67,6 +67,7 @@ class Directory:
             for root, refusal in remembered.items()
             if isinstance(refusal, Refusal) and refusal.login == config.login_customer_id
         }
+        self.failed_before = {*self.refusals, *(root for root, listing in self.listings.items() if listing.failed_at)}
         self.errors: dict[str, ApiError] = {}
         self.reached: dict[str, Account] = {}
 
@@ -102,9 +103,10 @@ class Directory:
             if (
                 root in stale
                 and root not in self.listings
-                and not error.postpones
+                and not (error.postpones or error.code == NOT_ASKED)
                 and (self.reached or not error.is_fault)
             ):
+                # Only its kind is kept, since Google's own code need not be in the table.
                 code = "HTTP_5XX" if error.is_fault else "HTTP_403"
                 self.refusals[root] = Refusal(now, self._config.login_customer_id, code, error.brief)
 
@@ -207,8 +209,8 @@ class Directory:
             account = known.account if known and known.clients is not None else fetch_account(client)
             return Listing(now, account, fetch_clients(client, account) if self._opens(account) else None)
 
-        # New ids go first, then the stalest.
-        roots = sorted(roots, key=lambda root: self.listings[root].looked_up_at if root in self.listings else 0)
+        # New ids go first, and those that failed go last.
+        roots = sorted(roots, key=lambda root: (root in self.failed_before, root in self.listings))
         asked = roots[: int(min(len(roots), limits.most))]
         login = self._config.login_customer_id
         results = gather({Account(root, login=login): partial(look_up, self.listings.get(root)) for root in asked})

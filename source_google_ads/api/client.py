@@ -78,9 +78,11 @@ class Client:
         if not self._permit.allows_retry(self, error):
             raise error
 
-    def probe(self) -> ApiError | None:
-        """Ask once for something small and else, to tell an account's trouble from one query's."""
-        resource = "ad_group" if self.last_resource == "campaign" else "campaign"
+    def probe(self, is_of_speed: bool) -> ApiError | None:
+        """Ask once for something small and different, to tell an account's trouble from one query's."""
+        # Whoever may read anything may read `customer`, but it says little about how fast the ads data comes.
+        choices = ("campaign", "ad_group") if is_of_speed else ("customer", "campaign")
+        resource = next(each for each in choices if each != self.last_resource)
         try:
             self._by_any_route(self._search_path, {"query": f"SELECT {resource}.id FROM {resource} LIMIT 1"})
         except ApiError as error:

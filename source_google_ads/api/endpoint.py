@@ -18,6 +18,7 @@ class Reply(msgspec.Struct, rename="camel"):
     """A success of any of the methods that are called, with its rows still unparsed."""
 
     results: list[msgspec.Raw] = []
+    field_mask: str = ""
     next_page_token: str = ""
     total_results_count: str | int = 0
     resource_names: list[str] = []
@@ -53,6 +54,10 @@ class Endpoint:
             url = f"{self._host}/{self._version}/{path}"
             response = self._transport.send("POST" if body else "GET", url, headers, payload)
             if response.status == 200 and (reply := _read(response.data)).error is None:
+                # An empty result still names its fields. Taking a bare reply for one would delete rows.
+                is_search = path.endswith("googleAds:search") and "searchSettings" not in (body or ())
+                if (is_search and not reply.field_mask) or (path.endswith("Fields:search") and not reply.results):
+                    raise own_error("BROKEN_REPLY", "Google's reply was bare: it did not say what it answered.")
                 return reply
             if is_free:
                 spend(True)  # a refused page costs an operation

@@ -184,6 +184,8 @@ _TABLE: dict[str, Rule] = {
 }
 RULES = {code: rule for codes, rule in _TABLE.items() for code in codes.split()}
 LONGEST_WAIT_SECONDS = 60
+# The code of an error that other accounts met, so that this one was not asked.
+NOT_ASKED = "NOT_ASKED"
 _LONGEST_KEPT_MESSAGE = 800
 
 

@@ -13,6 +13,7 @@ from source_google_ads.check.accounts import prove_accounts
 from source_google_ads.check.forecast import forecast
 from source_google_ads.check.permit import LimitedApi
 from source_google_ads.check.probes import probe
+from source_google_ads.check.state_size import prove_store
 from source_google_ads.config import Config, read_config
 from source_google_ads.config.form import Findings
 from source_google_ads.engine.field_types import field_problems
@@ -34,9 +35,9 @@ def check_connection(typed: Mapping[str, Any]) -> str:
     except ConfigError as error:
         raise ConfigError(*error.problems, *findings.warnings) from None
     api = LimitedApi(config, MOST_OPERATIONS + len(config.custom_queries))
-    proved, will_pass = [], False
+    proved, will_pass = prove_store(config, findings), False
     try:
-        proved = _test(config, api, findings)
+        proved += _test(config, api, findings)
     except ApiError as error:
         if error.postpones:
             # A failed test would block every stream, and a sync knows how to wait.

@@ -23,6 +23,11 @@ class Sample(NamedTuple):
     known: list[Account]
     unsampled_ids: list[str]
 
+    def count_in(self, config: Config) -> int:
+        """Count the client accounts that the connection will read."""
+        ids = {*(account.id for account in self.known if not account.is_manager), *self.unsampled_ids}
+        return sum(map(config.shard.holds, ids))
+
 
 def prove_accounts(config: Config, api: LimitedApi, findings: Findings, now: int) -> Sample:
     directory = Directory(config, {})

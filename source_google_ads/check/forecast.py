@@ -10,8 +10,7 @@ from source_google_ads.timing.schedule import DAY, HOUR, MINUTE, polls_a_day
 
 
 def forecast(config: Config, sample: Sample, findings: Findings) -> str:
-    ids = {*(account.id for account in sample.known if not account.is_manager), *sample.unsampled_ids}
-    accounts = sum(map(config.shard.holds, ids))
+    accounts = sample.count_in(config)
     counts = {resource: 1 if resource.customer_id else accounts for resource in config.offered}
     hourly, often = (daily_operations(config, counts, seconds) for seconds in (HOUR, 5 * MINUTE))
     budget = usable_budget(config)

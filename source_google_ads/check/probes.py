@@ -9,6 +9,7 @@ from source_google_ads.api.client import Client
 from source_google_ads.api.errors import Action, ApiError
 from source_google_ads.check.accounts import Sample
 from source_google_ads.check.permit import LimitedApi
+from source_google_ads.check.state_size import predict_state
 from source_google_ads.config import Config
 from source_google_ads.config.form import Findings
 from source_google_ads.gaql.query import Query
@@ -16,7 +17,6 @@ from source_google_ads.readers.log import over_times
 from source_google_ads.readers.report import over_days
 from source_google_ads.resources.resource import Kind, Resource
 from source_google_ads.timing.days import Span, day_text
-from source_google_ads.tracking.size_limit import TRACKED_ROWS, size_warning
 
 _MOST_LOOK_UPS = 5
 
@@ -31,18 +31,17 @@ def probe(
         for resource, account in pairs
     )
     counts: dict[str, list[str]] = {}
-    window_rows: dict[Resource, int] = {}
+    rows_a_day: dict[Resource, list[int]] = {}
     for (resource, account), outcome in zip(pairs, outcomes, strict=True):
         if isinstance(outcome, ApiError):
             _note_failure(resource, outcome, findings)
         elif resource.kind is Kind.REPORT:
             day = day_text(_yesterday(account, now).first)
             counts.setdefault(resource.name, []).append(f"{outcome} rows for {day} in account {account.id}")
-            days = 1 + config.lookback_of(resource)
-            window_rows[resource] = window_rows.get(resource, 0) + outcome * days
+            rows_a_day.setdefault(resource, []).append(outcome)
         elif resource.is_custom:
             counts[resource.name] = [f"{outcome} rows in account {account.id}"]
-    findings.warnings += [size_warning(each.name, rows) for each, rows in window_rows.items() if rows > TRACKED_ROWS]
+    predict_state(config, rows_a_day, sample.count_in(config), findings)
     return [f"{name}: {', '.join(found)}." for name, found in counts.items()]
 
 

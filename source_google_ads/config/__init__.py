@@ -12,7 +12,10 @@ from source_google_ads.config import values
 from source_google_ads.config.credentials import read_credentials
 from source_google_ads.config.form import Findings, Schema, specification
 from source_google_ads.config.queries import read_queries
+from source_google_ads.config.resync import Resync, read_resyncs
+from source_google_ads.config.store import StoreLocation, store_location
 from source_google_ads.problems import ConfigError, did_you_mean, quoted
+from source_google_ads.redaction import known_secrets
 from source_google_ads.resources import BUILT_IN, PRESETS, SYNC_STATUS, matching
 from source_google_ads.resources.resource import Kind, Resource
 
@@ -42,6 +45,10 @@ class Config:
     shard: values.Shard
     omitted_as_null: bool
     client_keys: Mapping[str, str]
+    resync: tuple[Resync, ...]
+    state_limit: int  # bytes
+    ledger_store: StoreLocation | None
+    gives_up_keys: bool
     api_version: str
     num_workers: int
     request_timeout_ms: int
@@ -93,7 +100,17 @@ def read_config(typed: Mapping[str, Any], findings: Findings) -> Config:
     start_date, end_date = parsed("start_date", values.day), parsed("end_date", values.day)
     if start_date and end_date and start_date > end_date:
         findings.problems.append(f"start_date {start_date} is after end_date {end_date}. Swap or clear them.")
+    store_secret = form["ledger_store_credentials"]
+    known_secrets.add(store_secret or "")
+
+    def streams_of(texts: Iterable[str]) -> list[str]:
+        return [name for selector in _entries(texts) for name in _streams(selector, streams)]
+
     settings = {
+        "resync": tuple(read_resyncs(form["resync"], options["resync"]["items"], streams_of, findings)),
+        "state_limit": round(form["state_limit_mb"] * 1e6),
+        "ledger_store": parsed("ledger_store", lambda text: store_location(text, store_secret, credentials)),
+        "gives_up_keys": form["oversize_reports"] == "revisions",
         "excluded_customer_ids": frozenset(ids("excluded_customer_ids")),
         "start_positions": _start_positions(form["start_positions"], streams, findings),
         "shard": parsed("shard", values.shard) or values.Shard(),

@@ -28,8 +28,6 @@ def read_credentials(typed: Mapping[str, Any], schema: Schema, findings: Finding
     if auth_type not in forms:
         findings.problems.append(f"credentials.auth_type must be one of: {', '.join(forms)}.")
         return None
-    if isinstance(key := typed.get("service_account_key"), dict):
-        typed = {**typed, "service_account_key": json.dumps(key)}
     values = findings.fill(typed, forms[auth_type], "credentials.")
     if None in values.values():
         return None
@@ -37,7 +35,7 @@ def read_credentials(typed: Mapping[str, Any], schema: Schema, findings: Finding
         if option.get("airbyte_secret"):
             known_secrets.add(values[name])
     if auth_type == "service_account":
-        return findings.read("credentials.service_account_key", _service_account, values["service_account_key"])
+        return findings.read("credentials.service_account_key", service_account_of, values["service_account_key"])
     if auth_type == "access_token":
         return findings.read("credentials.access_token", _access_token, values["access_token"])
     return user_credentials.Credentials(  # type: ignore[no-untyped-call]
@@ -66,7 +64,7 @@ def _access_token(text: str) -> Credentials:
     return user_credentials.Credentials(token)  # type: ignore[no-untyped-call]
 
 
-def _service_account(text: str) -> Credentials:
+def service_account_of(text: str) -> Credentials:
     try:
         key = json.loads(text.removeprefix("\ufeff"), strict=False)
     except (ValueError, RecursionError):

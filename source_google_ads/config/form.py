@@ -1,5 +1,6 @@
 """The form in spec.yaml, which is the one home of each option's type, range and default."""
 
+import json
 import re
 from collections.abc import Callable, Mapping
 from functools import cache
@@ -15,7 +16,13 @@ from source_google_ads.problems import did_you_mean, quoted
 T = TypeVar("T")
 Schema = Mapping[str, Any]
 
-_TYPE_NAMES = {"integer": "a whole number", "boolean": "true or false", "array": "a list", "string": "text"}
+_TYPE_NAMES = {
+    "integer": "a whole number",
+    "number": "a number",
+    "boolean": "true or false",
+    "array": "a list",
+    "string": "text",
+}
 _KEYS_OF_OTHER_CONNECTORS = {
     "developer_token": " Google no longer uses developer tokens: remove it.",
     "customer_status_filter": " include_client_accounts reads the enabled clients.",
@@ -75,14 +82,18 @@ def _tidied(value: Any, option: Schema) -> Any:
         return [item for item in (_tidied(item, option["items"]) for item in value) if item is not None]
     if type(value) is int and kind == "string":
         return str(value)
+    if isinstance(value, dict) and option.get("multiline") and option.get("airbyte_secret"):
+        return json.dumps(value)  # a key file, pasted as JSON and not as its text
     if not isinstance(value, str):
-        return value
+        return None if value != value else value  # NaN is within every range
     # A query's strings are the user's own, down to the invisible characters.
     text = value.strip() if option.get("multiline") else trimmed(value)
     if not text:
         return None
     if kind == "integer" and re.fullmatch(r"-?[0-9]{1,12}|[0-9]{1,3}(,[0-9]{3}){1,3}", text):
         return int(text.replace(",", ""))
+    if kind == "number" and (number := re.fullmatch(r"([0-9]{0,9}[.,]?[0-9]{1,2})\s*(mb)?", text.lower())):
+        return float(number[1].replace(",", "."))
     if kind == "boolean" and text.lower() in ("true", "false"):
         return text.lower() == "true"
     if kind == "array" and option["items"]["type"] == "string":

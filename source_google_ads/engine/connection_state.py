@@ -1,9 +1,9 @@
 """The states of all a connection's streams, and what they hold in common."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import msgspec
@@ -16,12 +16,17 @@ from source_google_ads.engine.dispatcher import CHANGE_FEED, LOOK_UP
 from source_google_ads.engine.events import Checkpoint, Selection
 from source_google_ads.engine.fault_policy import FaultPolicy
 from source_google_ads.engine.pacing import usable_budget
-from source_google_ads.problems import ConfigError
+from source_google_ads.engine.state_room import require_keys, share_of, too_large
+from source_google_ads.engine.store_owner import open_store
+from source_google_ads.problems import ConfigError, some_of
+from source_google_ads.readers.windows import DEEP_DAYS
 from source_google_ads.records.packing import pack
 from source_google_ads.resources.resource import Kind, Resource
-from source_google_ads.state.positions import Position, position_type
+from source_google_ads.state.positions import Cause, Position, Problem, position_type
 from source_google_ads.state.stored import Pause, StreamState
-from source_google_ads.tracking.size_limit import stream_room
+from source_google_ads.timing.schedule import DAY
+from source_google_ads.tracking.blob_store import BlobStore
+from source_google_ads.tracking.size_limit import StateSizeLimit
 
 
 class ConnectionState:
@@ -33,10 +38,10 @@ class ConnectionState:
         selections: Sequence[Selection],
         saved: Mapping[str, Mapping[str, Any]],
         fresh: Sequence[str],
-        now: int,
+        started: float,
     ) -> None:
         """`fresh` names the streams and steps that heed no earlier sync."""
-        self._config, self._now = config, now
+        self._config, self._now = config, (now := int(started))
         self._incremental = {each.resource.name: each.resource for each in selections if each.is_incremental}
         self.streams: dict[str, StreamState[Any]] = {
             resource.name: StreamState(
@@ -44,27 +49,50 @@ class ConnectionState:
             )
             for resource, is_incremental, *_ in selections
         }
-        self._sizes = {name: len(msgspec.json.encode(saved.get(name, {}))) for name in self._incremental}
+        shares = {
+            name: share_of(
+                resource, self.streams[name], self.streams[name].overhead() if saved.get(name) else None, now
+            )
+            for name, resource in self._incremental.items()
+        }
+        self.size_limit = StateSizeLimit(config.state_limit, config.gives_up_keys, shares)
+        self._store = config.ledger_store and BlobStore(config.ledger_store, config.max_retries)
+        self._cut: set[str] = set()
+        self._keeper: str | None = None
         known = [self.streams[name] for name in self._incremental]
         for name in saved.keys() - self.streams.keys() if known else ():
             with suppress(ConfigError):  # a stream that is left out today still spent yesterday
                 known.append(StreamState(name, saved[name], Position))
 
+        # A destination keeps the row with the greater cursor, so the cursor must not follow a clock that goes back.
+        last = max(
+            (datetime.fromisoformat(each.stored.synced_at) for each in known if each.stored.synced_at), default=None
+        )
+        start = datetime.fromtimestamp(started, UTC)
+        self.synced_at = (last + timedelta(microseconds=1) if last and last > start else start).isoformat(
+            timespec="microseconds"
+        )
         self.last_poll = max((each.tried_at or 0 for state in known for each in state.positions.values()), default=0)
         self.budget = OperationsBudget(usable_budget(config), [state.stored for state in known], now)
-        pauses = [pair for state in known for pair in state.unpack(state.stored.pauses, Pause).items()]
-        self.policy = FaultPolicy(
-            {
-                name: {account_id: each.problem for account_id, each in state.positions.items() if each.problem}
-                for name, state in self.streams.items()
-            },
-            dict(sorted(pauses, key=lambda pair: pair[1].until)),
-            {name: count for state in self.streams.values() for name, count in state.stored.outages.items()},
-            fresh,
-        )
         listed: Any = Listing | Refusal
         listings = [pair for state in known for pair in state.unpack(state.stored.directory, listed).items()]
         self.directory = Directory(config, dict(sorted(listings, key=lambda pair: pair[1].looked_up_at)))
+        pauses = [pair for state in known for pair in state.unpack(state.stored.pauses, Pause).items()]
+        outages = {name: count for state in self.streams.values() for name, count in state.stored.outages.items()}
+        self.policy = FaultPolicy(
+            self._earlier_problems(), dict(sorted(pauses, key=lambda pair: pair[1].until)), outages, fresh
+        )
+
+    def _earlier_problems(self) -> dict[str, dict[str, Problem]]:
+        """Shared steps keep no positions: the feed's problems are its entities', the look-up's the directory's."""
+        problems = {
+            name: {account_id: each.problem for account_id, each in state.positions.items() if each.problem}
+            for name, state in self.streams.items()
+        }
+        entities = [problems[name] for name, resource in self._incremental.items() if resource.kind is Kind.ENTITY]
+        problems[CHANGE_FEED] = {account_id: problem for each in entities for account_id, problem in each.items()}
+        problems[LOOK_UP] = dict.fromkeys(self.directory.failed_before, Problem(Cause.FAULT, ""))
+        return problems
 
     def accounts_of(self, resource: Resource) -> list[Account]:
         """List the accounts that a stream has rows under; what is the same in all is filed under one."""
@@ -74,23 +102,71 @@ class ConnectionState:
         usable = [account for account in accounts if not account.zone_error]
         return ([account for account in usable if account.id in positions] or usable)[:1]
 
-    def size_of(self, name: str) -> int:
-        return self._sizes.get(name, 0)
+    def open_ledgers(self, resource: Resource, warn: Callable[[str], None]) -> None:
+        state = self.streams[resource.name]
+        require_keys(resource, state, self._config)
+        if self._store:
+            state.ledgers = open_store(self._store, state, self._config, warn)
 
-    def checkpoint(self, name: str) -> Checkpoint:
-        """Write a stream's state down, within the room that the other streams leave it."""
+    def forget_departed(self, resource: Resource, warn: Callable[[str], None]) -> None:
+        """Forget the accounts that are no longer read, once none of their days can change."""
+        state = self.streams[resource.name]
+        departed = state.positions.keys() - {account.id for account in self.accounts_of(resource)}
+        if elsewhere := sorted(each for each in departed if not self._config.shard.holds(each)):
+            warn(
+                f"{resource.name} was synced with accounts that are now another shard's ({some_of(elsewhere, 3)}), so "
+                "the shards' tables count them twice. Refresh it once, removing its records."
+            )
+        for account_id in departed if not self.directory.errors_of(resource) else ():
+            position = state.positions[account_id]
+            position.tried_at = position.tried_at or self._now
+            if self._now - position.tried_at > (DEEP_DAYS + 7) * DAY:
+                state.ledgers.drop(account_id)
+                # Its position stays until sync_status has said that it left.
+                if not self.directory.has_left(account_id) or (
+                    position.problem and position.problem.cause is Cause.LEFT
+                ):
+                    del state.positions[account_id]
+                else:
+                    state.positions[account_id] = type(position)(
+                        position.polled_at, position.tried_at, position.through
+                    )
+
+    def size_of(self, name: str) -> int:
+        return self.size_limit.streams[name].size if name in self._incremental else 0
+
+    def make_room(self, name: str) -> None:
+        """Fit a stream's state into the limit, cutting others' if need be, or raise."""
+        state, shares = self.streams[name], self.size_limit.streams
+        state.ledgers.save()
+        pending = {name}
+        while pending:
+            for each in pending:
+                self._note_shared(each)
+                shares[each].overhead = self.streams[each].overhead()
+            cut = self.size_limit.fit(name)
+            pending, self._cut = cut - self._cut, self._cut | cut
+        if self.size_limit.excess(name) > 0:
+            state.in_state.roll_back()
+            raise too_large(name, self._config)
+
+    def checkpoints(self, name: str) -> list[Checkpoint]:
+        """Write a stream's state down, after those of the streams that gave it room."""
         if name not in self._incremental:
-            return Checkpoint(name, None)
-        resource, state, now = self._incremental[name], self.streams[name], time.time()
-        self.budget.record_in(state.stored, now)
-        state.stored.pauses = pack({key: pause for key, pause in self.policy.pauses.items() if pause.until > now})
+            return [Checkpoint(name, None)]
+        self.make_room(name)
+        self.budget.record_in(self.streams[name].stored, time.time())
+        names, self._cut = [*sorted(self._cut - {name}), name], set()
+        for each in names:
+            self.size_limit.streams[each].overhead = self.streams[each].overhead()
+        return [Checkpoint(each, msgspec.to_builtins(self.streams[each].stored)) for each in names]
+
+    def _note_shared(self, name: str) -> None:
+        stored, now = self.streams[name].stored, time.time()
+        stored.synced_at = self.synced_at
+        stored.pauses = pack({key: pause for key, pause in self.policy.pauses.items() if pause.until > now})
         # One stream keeps what all share: the first to checkpoint.
-        is_first = name == next(iter(self._incremental))
-        state.stored.directory = pack(self.directory.listings | self.directory.refusals) if is_first else b""
-        steps = (name, LOOK_UP, CHANGE_FEED) if is_first else (name,)
-        state.stored.outages = {step: count for step in steps if (count := self.policy.outages(step))}
-        # One day more than the window, for the time zones that are behind UTC.
-        recent_first = datetime.fromtimestamp(self._now, UTC).toordinal() - self._config.lookback_of(resource) - 1
-        room = stream_room(name, {each.name: each.kind for each in self._incremental.values()}, self._sizes)
-        dumped, self._sizes[name] = state.dump(room, recent_first if resource.kind in (Kind.REPORT, Kind.LOG) else 0)
-        return Checkpoint(name, dumped)
+        self._keeper = self._keeper or name
+        stored.directory = pack(self.directory.listings | self.directory.refusals) if name == self._keeper else b""
+        steps = (name, LOOK_UP, CHANGE_FEED) if name == self._keeper else (name,)
+        stored.outages = {step: count for step in steps if (count := self.policy.outages(step))}

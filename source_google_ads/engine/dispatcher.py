@@ -26,7 +26,7 @@ class Job(NamedTuple):
     account: Account
     cost: int
     start: Callable[[], Fetch[Any]]
-    label: Any = None
+    task: Any = None  # the planned Task that it serves, if any
 
     @classmethod
     def calling(cls, account: Account, call: Callable[[Client], object]) -> "Job":
@@ -141,7 +141,7 @@ class _Attempt:
 
     def allows_retry(self, client: Client, error: ApiError) -> bool:
         verdict = self._workers.ask(lambda: self._report(error))
-        if verdict is Next.GIVE_UP or (verdict is Next.PROBE_FIRST and self._probe()):
+        if verdict is Next.GIVE_UP or (verdict is Next.PROBE_FIRST and self._probe(is_of_speed=True)):
             return False
         policy, budget = self._policy, self._budget
         is_granted = self._workers.ask(lambda: budget.take_retry(policy.was_failing(self._stream, self._id)))
@@ -159,11 +159,11 @@ class _Attempt:
             except Exception as caught:  # a reply that no one foresaw is still one account's trouble
                 error = own_error("BROKEN_REPLY", f"The reply for account {self._id} could not be used: {caught!r}.")
             if error and may_probe and self._workers.ask(lambda: self._policy.needs_probe(self._id, error)):
-                self._probe()
+                self._probe(error.is_time_out)
         yield Ended(self._job, error)
 
-    def _probe(self) -> ApiError | None:
-        error = self.client.probe()
+    def _probe(self, is_of_speed: bool = False) -> ApiError | None:
+        error = self.client.probe(is_of_speed)
 
         def note() -> None:
             self._policy.note_probe(self._id, error)

@@ -13,6 +13,8 @@ class Selection(NamedTuple):
     resource: Resource
     is_incremental: bool = True
     columns: Collection[str] | None = None
+    # The host will replace the table with what this stream sends, if it succeeds.
+    is_truncating: bool = False
 
 
 class Rows(NamedTuple):

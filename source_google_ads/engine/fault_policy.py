@@ -11,7 +11,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from source_google_ads.api.errors import RULES, Action, ApiError, Scope, own_error
+from source_google_ads.api.errors import NOT_ASKED, RULES, Action, ApiError, Scope, own_error
 from source_google_ads.state.positions import Cause, Problem
 from source_google_ads.state.stored import Pause
 from source_google_ads.timing.schedule import HOUR, MINUTE, utc_text
@@ -20,6 +20,8 @@ MOST_TIME_OUTS = 3
 # How many accounts must fail, with none succeeding, to stop a stream; fewer with each outage already seen.
 PATIENCE = (64, 16, 4)
 _FAILURES_THAT_END_RETRIES = 8
+# An account that answers probes and little else must not keep the whole sync waiting.
+_MOST_SLOW_STREAMS = 3
 _PROJECT = "project"
 _PUT_OFF = own_error("BUDGET_SPENT", "Put off to a later sync, to keep within the operations budget.")
 
@@ -41,11 +43,13 @@ class _StreamHealth:
     failures: int = 0
     has_succeeded: bool = False
     stop: ApiError | None = None
+    # Nothing succeeded, and no account is well.
+    is_down: bool = False
 
 
 def cause_of(error: ApiError) -> Cause:
     """Class an error that nothing has shown to reach beyond its stream."""
-    if error.code in ("BUDGET_SPENT", "NOT_ASKED"):
+    if error.code in ("BUDGET_SPENT", NOT_ASKED):
         return Cause.NOT_ASKED
     if error.rule.action is Action.SKIP:
         return Cause.METRIC_DENIED if error.rule.scope is Scope.STREAM else Cause.STREAM_REFUSED
@@ -79,7 +83,7 @@ class FaultPolicy:
         self._answers_probes: set[str] = set()
         # These four count from the last success: an account's own, or anyone's.
         self._time_outs: Counter[str] = Counter()
-        self._time_out_forgiven: set[str] = set()
+        self._slow_streams: defaultdict[str, set[str]] = defaultdict(set)
         self._failures_in_a_row = 0
         self._failing_streams: set[str] = set()
 
@@ -100,11 +104,15 @@ class FaultPolicy:
 
     def was_failing(self, stream: str, account_id: str) -> bool:
         problem = self._earlier_problems.get(stream, {}).get(account_id)
-        return bool(problem and problem.is_refusal)
+        return bool(problem and problem.cause is not Cause.NOT_ASKED)
 
     def needs_probe(self, account_id: str, error: ApiError | None = None) -> bool:
         """Tell whether to probe an account: before a read if it was refused, or after an error that may be its own."""
-        if account_id in self._answers_probes or account_id in self._out:
+        if account_id in self._out:
+            return False
+        if error and error.is_time_out:
+            return self._time_outs[account_id] == MOST_TIME_OUTS - 1
+        if account_id in self._answers_probes:
             return False
         return account_id in self._was_refused if error is None else _may_be_account_wide(error)
 
@@ -112,7 +120,7 @@ class FaultPolicy:
 
     def note_progress(self, account_id: str) -> None:
         self._time_outs.pop(account_id, None)
-        self._time_out_forgiven.discard(account_id)
+        self._slow_streams.pop(account_id, None)
 
     def note_attempt(self, stream: str, account_id: str, error: ApiError, now: float) -> Next:
         """Take in a failed request."""
@@ -125,15 +133,21 @@ class FaultPolicy:
             return Next.GIVE_UP
         if error.is_time_out and self._time_outs[account_id] == MOST_TIME_OUTS - 1:
             # The last time-out belongs to the account's other streams, unless a probe shows that it answers.
-            return Next.GIVE_UP if account_id in self._time_out_forgiven else Next.PROBE_FIRST
+            slow = self._slow_streams[account_id]
+            if stream in slow:
+                return Next.GIVE_UP
+            slow.add(stream)
+            return Next.PROBE_FIRST
         return Next.RETRY
 
     def note_probe(self, account_id: str, error: ApiError | None) -> None:
         if error is None:
             self._answers_probes.add(account_id)
-            if self._time_outs[account_id] == MOST_TIME_OUTS - 1:
+            if (
+                self._time_outs[account_id] == MOST_TIME_OUTS - 1
+                and len(self._slow_streams[account_id]) <= _MOST_SLOW_STREAMS
+            ):
                 self._time_outs[account_id] -= 1
-                self._time_out_forgiven.add(account_id)
         elif _may_be_account_wide(error):
             self._out[account_id] = error
 
@@ -193,17 +207,22 @@ class FaultPolicy:
     def failure(self, stream: str, problems: Mapping[str, Problem | None]) -> ApiError | None:
         """Give the fault that fails a stream: nothing in it succeeded, and it stopped or no account is well."""
         health = self._streams[stream]
-        errors = [health.outcomes[each] for each in problems if each in health.outcomes]
-        faults = [error for error in (*errors, self._halt, health.stop) if error and error.is_fault]
-        has_stopped = health.stop or self._halt or any(error.code == "NOT_ASKED" for error in faults)
-        if not faults or None in errors or not (has_stopped or all(map(_is_refusal, problems.values()))):
+        outcomes = {each: health.outcomes[each] for each in problems if each in health.outcomes}
+        # Those that the budget put off, or that were not due, may well be fine.
+        health.is_down = all(
+            (problem and problem.is_refusal) or ((error := outcomes.get(each)) and error.code == NOT_ASKED)
+            for each, problem in problems.items()
+        )
+        faults = [error for error in (*outcomes.values(), self._halt, health.stop) if error and error.is_fault]
+        if not faults or None in outcomes.values() or not (health.stop or self._halt or health.is_down):
             return None
-        return min(faults, key=lambda error: error.code == "NOT_ASKED")
+        return min(faults, key=lambda error: error.code == NOT_ASKED)
 
     def outages(self, stream: str) -> int:
-        """Count the syncs in a row in which a stream was asked for and nothing came."""
+        """Count the syncs in a row in which a stream was stopped or down."""
         health, earlier = self._streams[stream], self._earlier_outages.get(stream, 0)
-        return 0 if health.has_succeeded else min(earlier + bool(health.failures), len(PATIENCE))
+        is_outage = bool(health.failures and (health.stop or health.is_down))
+        return 0 if health.has_succeeded else min(earlier + is_outage, len(PATIENCE))
 
     def _patience(self, stream: str) -> int:
         outages = self._earlier_outages.get(stream, 0) + len(self._failing_streams - {stream})
@@ -215,7 +234,7 @@ class FaultPolicy:
             health.stop = self._pause(stream, error, now)
             return
         said = f"Not asked, since {health.failures} accounts failed in {stream} and none succeeded. {error}"
-        health.stop = ApiError("NOT_ASKED", error.rule, said)
+        health.stop = ApiError(NOT_ASKED, error.rule, said)
         if error.is_fatal and account_id in self._out:
             self._halt = error
 
@@ -226,6 +245,13 @@ class FaultPolicy:
             code = "RESOURCE_EXHAUSTED" if error.postpones else "METRIC_ACCESS_DENIED"
             self.pauses[key] = self._new_pauses[key] = Pause(until, code, message)
         return ApiError(error.code, error.rule, message, error.delay)
+
+
+def had_its_turn(error: ApiError | None) -> bool:
+    """Tell whether an account goes to the back of the queue: not if something beyond it cut its read short."""
+    return not error or not (
+        cause_of(error) is Cause.NOT_ASKED or (error.postpones and error.rule.scope is Scope.SOURCE)
+    )
 
 
 def retry_interval(problem: Problem, interval: float, has_plenty: bool) -> float:
@@ -245,10 +271,6 @@ def refusals_of_all(problems: Mapping[str, Collection[Problem | None]]) -> list[
             return []
         found.append((whole or partial)[0].message)
     return found
-
-
-def _is_refusal(problem: Problem | None) -> bool:
-    return bool(problem and problem.is_refusal)
 
 
 def _may_be_account_wide(error: ApiError) -> bool:

@@ -82,7 +82,9 @@ def daily_operations(config: Config, accounts: Mapping[Resource, int], seconds_b
         if resource == AD_SPEND_DAILY:
             total += count * (2 * polls(config.report_interval) + polls(config.reread_interval))
         elif resource.kind is not Kind.ENTITY:
-            queries = 1 + (resource.lookback_days or 0) if resource.one_day_per_query else 1
+            queries = (
+                1 + (resource.lookback_days or 0) if resource.one_day_per_query else 2 if resource.unfiltered else 1
+            )
             readers = min(count, 1) if resource.same_in_every_account else count
             total += readers * queries * polls(config.interval_of(resource))
     return total

@@ -19,7 +19,7 @@ class PendingRows:
     def __bool__(self) -> bool:
         return self._spool.size > 0
 
-    def is_full(self, state_bytes: int) -> bool:
+    def is_full(self, state_bytes: float) -> bool:
         return self._spool.size >= max(_LEAST_BATCH_BYTES, _BATCH_TO_STATE * state_bytes)
 
     def add(self, chunks: Iterable[Chunk]) -> None:

@@ -47,7 +47,7 @@ def choose(tasks: Sequence[Task], allowance: float, largest_cost: float, now: in
     A cost counts as `largest_cost` at most, so that a tiny budget still reaches every task.
     """
     current = sorted(_bundles(task for task in tasks if not task.is_history), key=lambda bundle: -bundle.urgency)
-    history = _bundles(task for task in tasks if task.is_history)
+    history = sorted(_bundles(task for task in tasks if task.is_history), key=lambda bundle: -bundle.urgency)
 
     # History gets a slice even when polls could use it all, but not while an account has no data at all.
     reserved = 0.0

@@ -25,8 +25,8 @@ class PollSchedule:
     lookout: str | None
     has_plenty: bool
     was_all_refused: bool
-    # The streams in which the last sync left no account well.
-    in_outage: Collection[str]
+    # The streams in which the last sync left no account well, so that a retry of the sync asks again at once.
+    none_well: Collection[str]
 
     @classmethod
     def of(cls, streams: Sequence[StreamContext[Any]], has_plenty: bool, was_all_refused: bool) -> "PollSchedule":
@@ -52,22 +52,33 @@ class PollSchedule:
             if read.purpose is Purpose.WEEKLY:
                 urgency = min(urgency, schedule.urgency(abs(stream.now - (position.whole_at or 0)), schedule.WEEK))
             if read.purpose is Purpose.HISTORY:
-                yield Task(name, account, read, read.cost)
+                yield Task(name, account, read, read.cost, -1 if is_refused else 0)
             elif position.problem and position.problem.cause is Cause.ACCOUNT_REFUSED:
                 # Most likely its probe is refused, and that is all it costs.
                 yield Task(name, account, read, 0, urgency, ("probe", account.id), True)
             elif stream.resource.kind is Kind.ENTITY:
-                yield Task(name, account, read, read.cost, urgency, (read.purpose is Purpose.POLL, account.id), True)
+                yield Task(
+                    name,
+                    account,
+                    read,
+                    read.cost,
+                    urgency,
+                    ("feed" if read.purpose is Purpose.POLL else "whole", account.id),
+                    True,
+                )
             else:
                 yield Task(name, account, read, read.cost, urgency, (name, account.id))
 
     def _is_due(self, stream: StreamContext[Any], account_id: str, position: Position) -> bool:
         interval = stream.config.interval_of(stream.resource)
         if position.problem and position.problem.is_refusal:
-            is_in_outage = stream.resource.name in self.in_outage
-            is_down = self.was_all_refused or (position.problem.cause is Cause.FAULT and is_in_outage)
+            is_down = self.was_all_refused or (
+                position.problem.cause is Cause.FAULT and stream.resource.name in self.none_well
+            )
             wait = 0 if is_down else retry_interval(position.problem, interval, self.has_plenty)
             return schedule.is_due(position.tried_at, wait, stream.now)
+        if position.is_stale:
+            return True
         if stream.resource.kind is Kind.REPORT and account_id in self.dormant_since and not self._watches(stream):
             interval = schedule.dormant_interval(interval, (position.polled_at or 0) - self.dormant_since[account_id])
         return schedule.is_due(position.polled_at, interval, stream.now)

@@ -56,7 +56,7 @@ class Router:
         name = stream.resource.name
         for job in jobs:
             error = self._policy.outcome(CHANGE_FEED, job.account.id)
-            if error and job.label.read.purpose is Purpose.POLL:
+            if error and job.task.read.purpose is Purpose.POLL:
                 self._policy.note_skipped(name, job.account.id, error)
             elif error and not self._policy.obstacle(name, job.account.id, time.time()):
                 stream.warn(

@@ -5,11 +5,12 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from source_google_ads.accounts.directory import Directory
-from source_google_ads.api.errors import ApiError
+from source_google_ads.api.errors import ApiError, stream_error
 from source_google_ads.engine.connection_state import ConnectionState
 from source_google_ads.engine.events import Selection
 from source_google_ads.engine.fault_policy import cause_of, refusals_of_all
 from source_google_ads.engine.stream_sync import lacking_account
+from source_google_ads.problems import some_of
 from source_google_ads.records.columns import DATE, INTEGER, TEXT, TIMESTAMP
 from source_google_ads.records.layout import Properties, Writer
 from source_google_ads.resources.resource import Resource
@@ -64,20 +65,34 @@ def judge_stream(
     resource, policy, directory = selection.resource, connection.policy, connection.directory
     name, state, unknown = resource.name, connection.streams[resource.name], directory.errors_of(resource)
     for account in connection.accounts_of(resource):
-        problem = state.position(account.id).problem = policy.problem(name, account.id, account.id in waiting, now)
-        if problem and not selection.is_incremental and (error := policy.obstacle(name, account.id, now)):
-            return lacking_account(name, account.id, error)
-    for root, error in unknown.items():
-        if not selection.is_incremental:
-            return lacking_account(name, root, error)
-        if root not in directory.reached:
-            policy.note_skipped(name, root, error)
+        state.position(account.id).problem = policy.problem(name, account.id, account.id in waiting, now)
+    for root in unknown.keys() - directory.reached.keys():
+        policy.note_skipped(name, root, unknown[root])
+    if not selection.is_incremental:
+        missed = [each for each, position in state.positions.items() if position.problem]
+        for account_id, error in (unknown | {each: policy.obstacle(name, each, now) for each in missed}).items():
+            if error:
+                return lacking_account(name, account_id, error)
     statuses = list(statuses_of(resource, connection, now))
     for _, _, problem, position in statuses:
         if problem and problem.cause is Cause.LEFT and position.problem != problem:
             warn(problem.message)
             position.problem = problem
-    return policy.failure(name, {each.account_id: each.problem for each in statuses})
+    failure = policy.failure(name, {each.account_id: each.problem for each in statuses})
+    return failure or (_unfinished_refresh(statuses) if selection.is_truncating else None)
+
+
+def _unfinished_refresh(statuses: Sequence[AccountStatus]) -> ApiError | None:
+    owed = {each.account_id: each.problem for each in statuses if each.problem and each.problem.cause is not Cause.LEFT}
+    if not owed:
+        return None
+    problem = min(owed.values(), key=lambda each: each.is_refusal)
+    error = stream_error(
+        f"The refresh of {statuses[0].stream} is not whole yet, so it fails rather than replace the table with less. "
+        f"It goes on from here, with {len(owed):,} accounts still owed ({some_of(list(owed))}). {problem.message}"
+    )
+    error.is_transient = problem.cause in (Cause.QUOTA, Cause.NOT_ASKED, Cause.FAULT)
+    return error
 
 
 def refusals_of_every_account(statuses: Sequence[AccountStatus], directory: Directory) -> list[str]:

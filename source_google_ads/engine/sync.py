@@ -3,13 +3,12 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from datetime import UTC, datetime
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
 from functools import cache, partial
 from typing import Any
 
 from source_google_ads.api.endpoint import Endpoint
-from source_google_ads.api.errors import ApiError
+from source_google_ads.api.errors import ApiError, stream_error
 from source_google_ads.config import Config
 from source_google_ads.engine.budget import OperationsBudget
 from source_google_ads.engine.connection_state import ConnectionState
@@ -19,7 +18,9 @@ from source_google_ads.engine.field_types import load_field_types
 from source_google_ads.engine.polls import PollSchedule
 from source_google_ads.engine.preparation import Plan, ask_for_fields, find_accounts, make_plan
 from source_google_ads.engine.progress import Progress
+from source_google_ads.engine.resending import note_changed_columns, note_resyncs
 from source_google_ads.engine.routing import Router
+from source_google_ads.engine.state_room import filling_up, room_warnings
 from source_google_ads.engine.status import (
     AccountStatus,
     judge_stream,
@@ -30,7 +31,7 @@ from source_google_ads.engine.status import (
 from source_google_ads.engine.stream_sync import StreamSync
 from source_google_ads.engine.summary import log_summary, warnings_of
 from source_google_ads.gaql.renames import column_advice
-from source_google_ads.problems import ConfigError
+from source_google_ads.problems import ConfigError, SourceError
 from source_google_ads.readers import reader_for
 from source_google_ads.readers.change_feed import ChangeFeed
 from source_google_ads.readers.contract import Reader, StreamContext
@@ -39,7 +40,7 @@ from source_google_ads.records.spool import chunk_of
 from source_google_ads.records.stamps import Stamps
 from source_google_ads.resources import SYNC_STATUS
 from source_google_ads.resources.resource import Kind
-from source_google_ads.tracking.size_limit import REVISION_ADVICE
+from source_google_ads.tracking.blob_store import StoreError
 
 logger = logging.getLogger("airbyte")
 _Stream = tuple[StreamContext[Any], Reader]
@@ -53,7 +54,7 @@ class Sync:
     ) -> None:
         started = time.time()
         self._config, self._now = config, int(started)
-        self._synced_at = datetime.fromtimestamp(started, UTC).isoformat(timespec="microseconds")
+        self._unopened: dict[str, Exception] = {}
         self._selections = sorted(selections, key=lambda each: each.resource.kind)
         self._resources = [each.resource for each in self._selections]
         self._warn: Callable[[str], None] = cache(partial(logger.warning, "%s"))  # each warning once
@@ -63,7 +64,8 @@ class Sync:
         refreshed = [each.resource for each in selections if not each.is_incremental]
         fresh = [resource.name for resource in refreshed] + [FIELD_LIST, LOOK_UP] * bool(refreshed)
         fresh += [CHANGE_FEED] * any(resource.kind is Kind.ENTITY for resource in refreshed)
-        self._connection = connection = ConnectionState(config, self._selections, saved or {}, fresh, self._now)
+        self._connection = connection = ConnectionState(config, self._selections, saved or {}, fresh, started)
+        self._synced_at = connection.synced_at
         self._unbudgeted = OperationsBudget(math.inf, [], self._now)
         names = (*connection.streams, FIELD_LIST, LOOK_UP, CHANGE_FEED)
         budgets = {name: self._unbudgeted if name in fresh else connection.budget for name in names}
@@ -72,9 +74,8 @@ class Sync:
     def columns(self) -> dict[str, Properties]:
         """Give each stream's columns, reading no data."""
         streams = self._open_streams()
-        for resource in self._resources:
-            if resource.name not in streams:
-                raise self._connection.policy.obstacle(resource.name, "", self._now) or AssertionError
+        for error in self._unopened.values():
+            raise error
         return {name: reader.columns | context.stamps.columns for name, (context, reader) in streams.items()}
 
     def run(self, status_columns: Collection[str] | None = None) -> Iterator[Event]:
@@ -90,15 +91,23 @@ class Sync:
         plan = self._plan(streams)
         router = Router(self._dispatcher, connection.policy, self._feed, plan.tasks, now)
         progress = [Progress(resource.name) for resource in self._resources]
+        ends = []
         for selection, counts in zip(self._selections, progress, strict=True):
-            yield from self._run_stream(selection, streams.get(selection.resource.name), plan, router, counts)
+            name = selection.resource.name
+            ends.append(
+                StreamEnded(name, (yield from self._run_stream(selection, streams.get(name), plan, router, counts)))
+            )
+            # An incremental stream stays open, since a later one may need some of its room in state.
+            yield from () if selection.is_incremental else [ends.pop()]
+        yield from ends
 
         statuses = self._statuses()
         for start in range(0, len(statuses), 5_000):
             stamp = Stamps(None, status_columns, self._synced_at)()
             yield Rows(SYNC_STATUS, chunk_of(status_lines(statuses[start : start + 5_000], status_columns), stamp))
         yield from (Checkpoint(SYNC_STATUS, None), StreamEnded(SYNC_STATUS))
-        for warning in warnings_of(statuses, directory.reached, connection.budget.frees_up_at):
+        behind = warnings_of(statuses, directory.reached, connection.budget.frees_up_at)
+        for warning in (*behind, *filling_up(connection.size_limit, config)):
             self._warn(warning)
         log_summary(statuses, progress, connection.budget, connection.budget.spent + self._unbudgeted.spent)
         if refusals := refusals_of_every_account(statuses, directory):
@@ -109,15 +118,27 @@ class Sync:
         config, states = self._config, self._connection.streams
         types = load_field_types(self._resources, states, config.api_version, partial(ask_for_fields, self._dispatcher))
         streams: dict[str, _Stream] = {}
-        for resource, is_incremental, columns in self._selections:
+        for resource, is_incremental, columns, _ in self._selections:
             name, stamps = resource.name, Stamps(resource, columns, self._synced_at)
             if isinstance(found := types[name], ApiError):
                 self._connection.policy.rule_out_stream(name, found)
+                if found.is_fault or not is_incremental:
+                    self._unopened[name] = found
                 continue
             context = StreamContext(
                 resource, config, states[name], found, is_incremental, columns, stamps, self._now, self._warn
             )
-            streams[name] = context, (reader := reader_for(context, self._feed))
+            reader = reader_for(context, self._feed)
+            try:
+                if is_incremental:
+                    self._connection.open_ledgers(resource, self._warn)
+                    note_changed_columns(context, reader)
+                    note_resyncs(context, reader)
+            except SourceError as error:
+                self._unopened[name] = error
+                self._connection.policy.rule_out_stream(name, _as_outcome(error))
+                continue
+            streams[name] = context, reader
             for column in sorted(set(columns or ()) - {*reader.columns, *stamps.columns}):
                 gone = f"The column {column} of {name} is gone and is no longer filled."
                 self._warn(f"{gone} {column_advice(column)}Refresh the source's schema.")
@@ -148,26 +169,38 @@ class Sync:
 
     def _run_stream(
         self, selection: Selection, stream: _Stream | None, plan: Plan, router: Router, progress: Progress
-    ) -> Iterator[Event]:
+    ) -> Generator[Event, None, Exception | None]:
+        """Yield a stream's rows and checkpoints, and return its failure."""
         resource, connection = selection.resource, self._connection
-        failure: Exception | None
-        try:
-            if stream:
-                events = router.events(stream[0], connection.directory.accounts_of(resource))
-                yield from StreamSync(*stream, connection, progress).run(plan.tasks[resource.name], events)
-            waiting = plan.waiting.get(resource.name, ()) if stream else connection.directory.reached
-            failure = judge_stream(selection, connection, waiting, self._now, self._warn)
-        except Exception as error:
-            failure = error
-        if selection.is_incremental or not failure:
-            yield connection.checkpoint(resource.name)  # after a failure, it keeps what was sent and spent
-        if squeezed := sorted(
-            connection.streams[resource.name].ledgers.squeezed if resource.kind > Kind.ENTITY else ()
-        ):
-            where = f"in {len(squeezed)} accounts, such as {squeezed[0]}"
-            self._warn(f"{resource.name} is too large for row-level tracking {where}. {REVISION_ADVICE}")
-        logger.info(f"{resource.name}: {progress.rows_read:,} rows read, {progress.rows_sent:,} sent.")
-        yield StreamEnded(resource.name, failure)
+        name, failure = resource.name, self._unopened.get(resource.name)
+        if stream:
+            run = StreamSync(*stream, connection, progress)
+            try:
+                yield from run.run(
+                    plan.tasks[name], router.events(stream[0], connection.directory.accounts_of(resource))
+                )
+                connection.forget_departed(resource, self._warn)
+            except Exception as error:
+                failure = error
+                for task in run.unfinished:
+                    connection.policy.note_skipped(name, task.account.id, _as_outcome(error))
+        waiting = plan.waiting.get(name, ()) if stream else connection.directory.reached
+        verdict = judge_stream(selection, connection, waiting, self._now, self._warn)
+        failure = failure or verdict
+        # After a failure a checkpoint keeps what was sent and spent, but it must not run ahead of the store.
+        if not failure or (selection.is_incremental and not isinstance(failure, StoreError)):
+            try:
+                yield from connection.checkpoints(name)
+            except SourceError as error:
+                failure = failure or error
+        for warning in room_warnings(resource, connection.streams[name], self._config):
+            self._warn(warning)
+        logger.info(f"{name}: {progress.rows_read:,} rows read, {progress.rows_sent:,} sent.")
+        return failure
 
     def _statuses(self) -> list[AccountStatus]:
         return [each for resource in self._resources for each in statuses_of(resource, self._connection, self._now)]
+
+
+def _as_outcome(error: Exception) -> ApiError:
+    return error if isinstance(error, ApiError) else stream_error(str(error))

@@ -16,6 +16,7 @@ from source_google_ads.records.stamps import Stamps
 from source_google_ads.resources.resource import Kind, Resource
 from source_google_ads.state.positions import Position
 from source_google_ads.state.stored import StreamState
+from source_google_ads.timing.days import Span
 
 P = TypeVar("P", bound=Position)
 Item = TypeVar("Item")
@@ -73,6 +74,9 @@ class Reader(Protocol):
     def distrust(self, account_id: str) -> None:
         """Arrange to send whole what a sync that died may have sent past its last saved checkpoint."""
 
+    def resend(self, account_id: str, span: Span, is_repair: bool) -> None:
+        """Owe some days again, or all rows if the stream has no days, and send them whether or not they changed."""
+
 
 @dataclass(frozen=True)
 class StreamContext(Generic[P]):
@@ -90,7 +94,10 @@ class StreamContext(Generic[P]):
 
     @property
     def query(self) -> Query:
-        return self.field_types.spelled(self.resource.query)
+        return self.spelled(self.resource.query)
+
+    def spelled(self, query: Query) -> Query:
+        return self.field_types.spelled(query, self.resource.query)
 
     def layout(self, extras: Properties | None = None) -> RecordLayout:
         return RecordLayout(

@@ -9,7 +9,7 @@ from source_google_ads.accounts.account import Account
 from source_google_ads.api.client import Client
 from source_google_ads.readers.contract import Delivery, Fetch, Purpose, Read, StreamContext
 from source_google_ads.readers.day_ranges import DatedRows, Days, read_days
-from source_google_ads.readers.differences import Differences
+from source_google_ads.readers.differences import Differences, Memory
 from source_google_ads.readers.windows import Window
 from source_google_ads.records.ids import Identity
 from source_google_ads.records.layout import Properties
@@ -17,6 +17,7 @@ from source_google_ads.records.spool import Chunk
 from source_google_ads.state.positions import DailyPosition
 from source_google_ads.timing import days
 from source_google_ads.timing.days import Span, day_text
+from source_google_ads.timing.schedule import WEEK
 from source_google_ads.tracking.snapshot import Snapshot
 
 # Runs in a worker thread, and yields some days' rows, newest first.
@@ -48,7 +49,7 @@ class DailyReader:
     def reads(self, account: Account, is_due: bool) -> Sequence[Read[Days]]:
         context = self.context
         position: DailyPosition = context.state.position(account.id)
-        window = Window.of(context.resource, context.config, account.today(context.now), position.started_on)
+        window = Window.of(context.resource, context.config, account, context.now, position.started_on)
         read = partial(_DaysRead, self, account, position, window)
         if not context.is_incremental:
             return [read(window.wanted if window.wanted.days else None, Purpose.POLL)]
@@ -58,6 +59,15 @@ class DailyReader:
     def distrust(self, account_id: str) -> None:
         settled = self.context.state.position(account_id).settled
         self.context.state.ledgers.of(account_id).distrust(lambda day: not days.holds(settled, day))
+
+    def resend(self, account_id: str, span: Span, is_repair: bool) -> None:
+        position: DailyPosition = self.context.state.position(account_id)
+        self.context.state.ledgers.of(account_id).distrust(lambda day: span.first <= day <= span.last)
+        for settled in position.settled if is_repair else ():
+            if (read_before := Span(max(span.first, settled.first), min(span.last, settled.last))).days:
+                position.repairs = days.joined(position.repairs, read_before)
+        position.settled = days.without(position.settled, span)
+        position.is_stale |= span.last >= (position.recent_first or 0)
 
 
 class _DaysRead(Read[Days]):
@@ -74,7 +84,6 @@ class _DaysRead(Read[Days]):
     ) -> None:
         self._reader, self._context, self._account = reader, reader.context, account
         self._position, self._window, self._span = position, window, span
-        self._horizon = window.horizon(position, reader.context.now)
         self._window_rows = 0
         self.purpose = purpose
         self.days = span.days if span else 0
@@ -96,30 +105,47 @@ class _DaysRead(Read[Days]):
         return lambda client: read_days(client, partial(fetch, client), span, window) if span else ()
 
     def take(self, item: Days) -> Delivery:
-        first, last = item.span
-        chunks: list[Iterable[Chunk]] = []
-        if item.is_served:
-            emptied = self._context.state.ledgers.of(self._account.id).scopes_within(first + 1, last)
-            chunks = [self._compare(first, item.snapshot), *(self._compare(day, Snapshot()) for day in emptied)]
+        (first, last), position = item.span, self._position
+        ledger, chunks = self._context.state.ledgers.of(self._account.id), []
+        for day in range(last, first - 1, -1) if item.is_served else ():
+            is_empty, is_repair = day != first or not item.snapshot.count, days.holds(position.repairs, day)
+            if not is_empty or (day >= self._window.oldest_whole and (day in ledger or is_repair)):
+                chunks.append(self._compare(day, Snapshot() if is_empty else item.snapshot, is_repair))
         self._window_rows += item.snapshot.count * (first >= self._window.recent_first)
+        position.is_untracked = False
 
         def settle(span: Span = item.span) -> None:
-            self._position.settled = days.joined(self._position.settled, span)
+            position.settled, position.repairs = (
+                days.joined(position.settled, span),
+                days.without(position.repairs, span),
+            )
 
         return Delivery(chain.from_iterable(chunks), item.snapshot.count, item.span.days, settle)
 
     def finish(self) -> None:
         position, window, now = self._position, self._window, self._context.now
         if self.purpose is Purpose.POLL:
-            position.polled_at = now
-            position.through = window.wanted.last if window.wanted.days else None
+            if position.polled_at and abs(now - position.polled_at) > 2 * WEEK:
+                position.resumed_at = None if position.resumed_at == position.polled_at else now
+            position.note_poll(now, window.wanted.last if window.wanted.days else None)
             position.idle_since = None if self._window_rows else position.idle_since or now
-        horizon = window.horizon(position, now)
-        self._context.state.ledgers.forget(
-            self._account.id,
-            lambda day: day < horizon and (day < window.wanted.first or days.holds(position.settled, day)),
+        if position.resumed_at and abs(now - position.resumed_at) < WEEK:
+            return  # should the clock be put back, the old days' keys are needed again
+        position.resumed_at, horizon = None, self._oldest_remembered
+        self._context.state.ledgers.of(self._account.id).expire(
+            window.recent_first,
+            lambda day: day < window.oldest_kept or (day < horizon and days.holds(position.settled, day)),
         )
 
-    def _compare(self, day: int, snapshot: Snapshot) -> Iterable[Chunk]:
+    @property
+    def _oldest_remembered(self) -> int:
+        """A store keeps every day of a report, and so does a filtered one while there is room."""
+        resource = self._context.resource
+        keeps_all = resource.deletes and (self._context.state.ledgers.is_roomy or resource.unfiltered)
+        return 0 if keeps_all else self._window.horizon(self._position)
+
+    def _compare(self, day: int, snapshot: Snapshot, is_repair: bool) -> Iterable[Chunk]:
         zeroed = partial(self._reader.rows.zeroed, self._account, day_text(day))
-        return self._reader.differences.of(self._account.id, day, snapshot, zeroed, remember=day >= self._horizon)
+        memory = Memory.KEYS if day >= self._oldest_remembered else Memory.NOTHING
+        memory = Memory.FINGERPRINTS if day >= self._window.recent_first else memory
+        return self._reader.differences.of(self._account.id, day, snapshot, zeroed, memory, is_repair)

@@ -63,20 +63,27 @@ def read_days(
         yield [Days(Span(span.first, first - 1), Snapshot(), is_served=False)]
 
 
+def by_day(dated: DatedRows) -> Iterator[tuple[int, Rows]]:
+    (days, rows), start = dated, 0
+    for day, group in groupby(days):
+        end = start + len(list(group))
+        yield day, Rows(rows.keys[start:end], rows.lines[start:end])
+        start = end
+
+
 def _whole_days(slices: Iterable[DatedRows], span: Span) -> Iterator[list[Days]]:
     """A day is complete when an older one starts, or the query ends."""
     last, current, snapshot = span.last, span.last, Snapshot()
-    for days, rows in slices:
-        batch, start = [], 0
-        for day, group in groupby(days):
+    for dated in slices:
+        batch = []
+        for day, rows in by_day(dated):
             if not span.first <= day <= current:
                 raise own_error("BROKEN_REPLY", f"Google sent rows of {day_text(day)} out of order or out of range.")
             if day < current and snapshot.count:
                 batch.append(Days(Span(current, last), snapshot.completed()))
                 last, snapshot = current - 1, Snapshot()
-            end = start + len(list(group))
-            snapshot.add(Rows(rows.keys[start:end], rows.lines[start:end]))
-            current, start = day, end
+            snapshot.add(rows)
+            current = day
         if batch:
             yield batch
     batch = [Days(Span(current, last), snapshot.completed())]

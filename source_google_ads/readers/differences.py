@@ -1,15 +1,26 @@
 """Compare a scope that was read completely with the ledger, and give the rows that the warehouse lacks."""
 
 from collections.abc import Callable, Iterator, Sequence
+from enum import Enum, auto
 from typing import Any
 
 from source_google_ads.readers.contract import StreamContext
 from source_google_ads.records.ids import Identity
 from source_google_ads.records.spool import Chunk, chunk_of
+from source_google_ads.tracking.contents import Contents, compare
 from source_google_ads.tracking.snapshot import Snapshot
 
 # Writes the rows that stand for vanished ones, from their keys.
 Zeroed = Callable[[Sequence[str]], list[bytes]]
+_ROWS_A_CHUNK = 2_000
+
+
+class Memory(Enum):
+    """How much of a scope is worth remembering."""
+
+    NOTHING = auto()
+    KEYS = auto()
+    FINGERPRINTS = auto()
 
 
 class Differences:
@@ -19,28 +30,37 @@ class Differences:
         self._context = context
         self._identity = identity
         last = context.state.stored.revision or 0
-        # Where nothing is deleted, a greater revision would hide the rows that stopped matching.
-        self._revision = max(context.now, last + 1) if context.resource.deletes else last or context.now
+        # In a filtered report, a greater revision could hide the rows that have only stopped matching.
+        self._revises = context.resource.deletes and not context.resource.unfiltered
+        self._revision = max(context.now, last + 1) if self._revises else last or context.now
 
     def of(
-        self, account_id: str, scope: int, snapshot: Snapshot, zeroed: Zeroed, remember: bool = True
+        self,
+        account_id: str,
+        scope: int,
+        snapshot: Snapshot,
+        zeroed: Zeroed,
+        memory: Memory = Memory.FINGERPRINTS,
+        is_repair: bool = False,
     ) -> Iterator[Chunk]:
-        """A scope that is not worth remembering goes whole."""
-        ledger = self._context.state.ledgers.of(account_id)
-        if not self._context.is_incremental or not (remember or scope in ledger):
-            if snapshot.count:
-                yield from snapshot.chunks(self._stamp(self._revision))
+        """A repair of a day that the ledger has forgotten also deletes the account's other keys, if they repeat."""
+        context, ledger = self._context, self._context.state.ledgers.of(account_id)
+        is_known = scope in ledger
+        if ledger.digest_of(scope) == snapshot.digest or not (is_known or snapshot.count or is_repair):
             return
-        placeholder = self._identity.placeholder_key(account_id) if self._context.resource.deletes else None
-        if difference := ledger.compare(scope, snapshot, self._revision, placeholder):
-            stamp = self._stamp(difference.revision)
-            yield from snapshot.chunks(stamp, difference.changed)
-            if placeholder and difference.needs_placeholder:
-                yield chunk_of(zeroed([placeholder]), stamp)
-            if difference.vanished:
-                yield chunk_of(zeroed(difference.vanished), self._context.stamps(difference.revision, deleted=True))
-
-    def _stamp(self, revision: int) -> bytes:
-        stored = self._context.state.stored
-        stored.revision = max(stored.revision or 0, revision)
-        return self._context.stamps(revision)
+        old = ledger.recall(scope)
+        if not old and is_repair and not context.resource.unfiltered:
+            old = Contents(None, ledger.repeating_keys())
+        new = Contents(snapshot.digest, snapshot.keys, snapshot.prints, self._revision)
+        placeholder = self._identity.placeholder_key(account_id) if self._revises else None
+        after, changed, needs_placeholder = compare(old, new, context.resource.deletes, placeholder)
+        if context.is_incremental and (is_known or memory is not Memory.NOTHING):
+            ledger.record(scope, after if memory is Memory.FINGERPRINTS else after._replace(prints=None))
+        context.state.stored.revision = max(context.state.stored.revision or 0, after.revision)
+        yield from snapshot.chunks(context.stamps(after.revision), changed)
+        if placeholder and needs_placeholder:
+            yield chunk_of(zeroed([placeholder]), context.stamps(after.revision))
+        for start in range(0, len(after.gone), _ROWS_A_CHUNK):
+            yield chunk_of(
+                zeroed(after.gone[start : start + _ROWS_A_CHUNK]), context.stamps(after.revision, deleted=True)
+            )

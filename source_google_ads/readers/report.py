@@ -9,6 +9,7 @@ from source_google_ads.gaql.query import DATE, Query
 from source_google_ads.readers.contract import StreamContext
 from source_google_ads.readers.daily import SpanFetch
 from source_google_ads.readers.day_ranges import DatedRows
+from source_google_ads.readers.filtered import with_rows_that_stopped_matching
 from source_google_ads.records.rows import Row, RowDecoder, column
 from source_google_ads.state.positions import DailyPosition
 from source_google_ads.timing.days import Span, day_number, day_text
@@ -29,18 +30,25 @@ def search_days(client: Client, query: Query, decoder: RowDecoder, span: Span) -
 class ReportRows:
     """One query for a span of days, split by `segments.date`."""
 
-    queries_a_span = 1
-
     def __init__(self, context: StreamContext[DailyPosition]) -> None:
-        self._query, self._layout = context.query, context.layout()
+        self._context, self._layout = context, context.layout()
+        self.queries_a_span = 2 if context.resource.unfiltered else 1
         self.columns, self.identity = self._layout.properties, self._layout.identity
 
     def fetcher(self, account: Account) -> SpanFetch:
-        return partial(self._fetch, account.id)
+        context = self._context
+        matching = partial(self._fetch, context.query, account.id)
+        if not context.resource.unfiltered:
+            return matching
+        unfiltered = partial(self._fetch, context.spelled(context.resource.unfiltered), account.id)
+        ledger = context.state.ledgers.copy_of(account.id)
+        return lambda client, span: with_rows_that_stopped_matching(
+            matching(client, span), partial(unfiltered, client), ledger, span
+        )
 
     def zeroed(self, account: Account, day: str, keys: Sequence[str]) -> list[bytes]:
         return self._layout.zeroed(keys, account.id, day)
 
-    def _fetch(self, account_id: str, client: Client, span: Span) -> Iterator[DatedRows]:
-        for days, rows in search_days(client, self._query, self._layout.decoder, span):
+    def _fetch(self, query: Query, account_id: str, client: Client, span: Span) -> Iterator[DatedRows]:
+        for days, rows in search_days(client, query, self._layout.decoder, span):
             yield days, self._layout.convert(rows, account_id)

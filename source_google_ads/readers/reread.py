@@ -11,6 +11,7 @@ from source_google_ads.readers.contract import Delivery, Fetch, Read, StreamCont
 from source_google_ads.readers.differences import Differences
 from source_google_ads.records.layout import RecordLayout
 from source_google_ads.state.positions import Position
+from source_google_ads.timing.days import Span
 from source_google_ads.tracking.snapshot import Snapshot
 
 _ONLY_SCOPE = 0
@@ -31,6 +32,10 @@ class RereadReader:
     def distrust(self, account_id: str) -> None:
         self.context.state.ledgers.of(account_id).distrust(lambda scope: True)
 
+    def resend(self, account_id: str, span: Span, is_repair: bool) -> None:
+        self.distrust(account_id)
+        self.context.state.position(account_id).is_stale = True
+
 
 @dataclass
 class _Reread(Read[Snapshot]):
@@ -49,7 +54,8 @@ class _Reread(Read[Snapshot]):
 
     def finish(self) -> None:
         position, now = self.reader.context.state.position(self.account.id), self.reader.context.now
-        position.polled_at, position.through, position.in_flight = now, self.account.today(now).toordinal(), False
+        position.note_poll(now, self.account.today(now).toordinal())
+        position.in_flight = False
 
 
 def _whole(query: Query, layout: RecordLayout, account_id: str, client: Client) -> Snapshot:

@@ -34,13 +34,13 @@ class SpendReader:
         self._context = context
         self._layout = spend.SpendLayout(context.selected)
         self._daily = DailyReader(context, self)
-        self.distrust = self._daily.distrust
+        self.distrust, self.resend = self._daily.distrust, self._daily.resend
 
     def reads(self, account: Account, is_due: bool) -> Sequence[Read[Any]]:
         context, position = self._context, self._context.state.position(account.id)
         if position.client_key != (client_key := digest(self._owner(account).client_key)):
             # Every day is owed again, and the new key changes every row.
-            position.client_key, position.settled, position.polled_at, is_due = client_key, [], None, True
+            position.client_key, position.settled, position.is_stale, is_due = client_key, [], True, True
         reads = self._daily.reads(account, is_due)
         is_stale = schedule.is_due(position.attribution_at, context.config.reread_interval, context.now)
         return [_AttributionRead(position, context.now), *reads] if is_stale and is_due and reads[0].days else reads

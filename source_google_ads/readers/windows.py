@@ -5,7 +5,8 @@ settled is owed: so one rule covers the backfill, a pause, an earlier start date
 """
 
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pendulum
 
@@ -14,7 +15,7 @@ from source_google_ads.config import Config
 from source_google_ads.resources.resource import Resource
 from source_google_ads.state.positions import DailyPosition
 from source_google_ads.timing.days import Span, before, day_text, holds, missing
-from source_google_ads.timing.schedule import DAY, WEEK, is_week_over
+from source_google_ads.timing.schedule import is_week_over
 
 # The longest conversion window, and the 54 days in which a conversion can still be adjusted.
 DEEP_DAYS = 90 + 54
@@ -24,6 +25,7 @@ DEEP_DAYS = 90 + 54
 class Window:
     """An account's days for one resource, at one moment."""
 
+    zone: ZoneInfo
     today: int
     wanted: Span
     # The start that was asked for, which may be older than what Google keeps.
@@ -34,10 +36,13 @@ class Window:
     one_day_per_query: bool
     # The latest day that Google can truly find too old, since its exact limit is not documented.
     oldest_sure: int
+    # Before this day, no rows may only mean that Google has just let them go.
+    oldest_whole: int
 
     @classmethod
-    def of(cls, resource: Resource, config: Config, today: date, started_on: int | None) -> "Window":
+    def of(cls, resource: Resource, config: Config, account: Account, now: int, started_on: int | None) -> "Window":
         """Work out the days. `today` and the default start count from the first read, or days would slip out."""
+        today = account.today(now)
         day, origin = (pendulum.Date.fromordinal(each) for each in (today.toordinal(), started_on or today.toordinal()))
         # The exact last day that Google keeps is not documented, so stay one inside.
         kept = day - timedelta(resource.kept_days) if resource.kept_days else day.subtract(months=37).add(days=1)
@@ -45,6 +50,7 @@ class Window:
         start = config.start_positions.get(resource.name, config.start_date)
         first = (min(origin, day) if start == "today" else start or max(default, kept)).toordinal()
         return cls(
+            zone=account.zone,
             today=today.toordinal(),
             wanted=Span(max(first, kept.toordinal()), min(today, config.end_date or today).toordinal()),
             asked_first=first,
@@ -53,6 +59,7 @@ class Window:
             goes_deep=resource.lookback_days is None,
             one_day_per_query=resource.one_day_per_query,
             oldest_sure=kept.toordinal() + (13 if resource.kept_days else 40),
+            oldest_whole=kept.toordinal() + (2 if resource.kept_days else 31),
         )
 
     @property
@@ -63,16 +70,16 @@ class Window:
     def is_deep_due(self, position: DailyPosition, now: int) -> bool:
         return self.goes_deep and is_week_over(position.deep_at, now)
 
-    def horizon(self, position: DailyPosition, now: int) -> int:
-        """Give the oldest day that a later poll may reopen, and so the oldest worth remembering."""
+    def horizon(self, position: DailyPosition) -> int:
+        """Give the oldest day that a later poll may reopen: all that could still change at the last weekly read."""
         if not self.goes_deep:
             return self.recent_first
-        overdue_days = max(0, now - position.deep_at - WEEK) // DAY if position.deep_at else 0
-        return self.today - DEEP_DAYS - overdue_days
+        last_deep = datetime.fromtimestamp(position.deep_at, self.zone).toordinal() if position.deep_at else self.today
+        return min(self.today, last_deep) - DEEP_DAYS
 
     def reopened(self, position: DailyPosition, now: int) -> list[Span]:
         """Give the days that stay settled when a poll starts."""
-        first = self.horizon(position, now) if self.is_deep_due(position, now) else self.recent_first
+        first = self.horizon(position) if self.is_deep_due(position, now) else self.recent_first
         return before(position.settled, min(first, position.recent_first or first))
 
     def reads(self, position: DailyPosition, now: int, polls: bool) -> tuple[Span | None, list[Span]]:

@@ -1,11 +1,12 @@
 """What `change_status` says of an entity, as columns."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import repeat
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
+import msgspec
 import xxhash
 
 from source_google_ads.records import columns
@@ -51,6 +52,18 @@ def change_columns(changes: Sequence[Change | None], zone: ZoneInfo, now: float)
         "change_status_last_change_date_time": [change and change.local_time for change in changes],
         "change_status_resource_status": [change and change.status for change in changes],
     }
+
+
+def with_columns(
+    lines: Sequence[bytes], added: Mapping[str, Iterable[Any]], selected: Collection[str] | None
+) -> list[bytes]:
+    """Add the selected ones of some columns to rows that are still open."""
+    names = [name for name in added if selected is None or name in selected]
+    tails = (
+        msgspec.json.encode(dict(zip(names, values, strict=True)))
+        for values in zip(*map(added.__getitem__, names), strict=True)
+    )
+    return [b"%b,%b" % (line, tail[1:-1]) for line, tail in zip(lines, tails, strict=True)] if names else list(lines)
 
 
 def gone_entities(

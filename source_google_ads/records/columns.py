@@ -21,6 +21,7 @@ class ColumnType(StrEnum):
     NUMBER = "n"
     BOOLEAN = "b"
     TEXT = "t"
+    RESOURCE_NAME = "r"
     ENUM = "e"
     DATE = "d"
     TIME_TEXT = "w"
@@ -33,6 +34,7 @@ _BY_DATA_TYPE = {
     **dict.fromkeys(("DOUBLE", "FLOAT"), ColumnType.NUMBER),
     "BOOLEAN": ColumnType.BOOLEAN,
     "ENUM": ColumnType.ENUM,
+    "RESOURCE_NAME": ColumnType.RESOURCE_NAME,
     "MESSAGE": ColumnType.MESSAGE,
 }
 _DEFAULTS = {
@@ -48,6 +50,8 @@ _NOT_ZERO = re.compile(r"(^|_)(rate|share|score|percent|percentage|ratio|roas|ct
 _NOT_ZERO_METRIC = re.compile(
     r"(^|_)(average|per|cpc|cpm|cpv|cpe|margin|measurability|viewability|lift|bound|estimate|p_value|uplift)(_|$)"
 )
+# An absent id that read 0 or empty would join to every other absent one.
+_JOINED_ON = re.compile(r"(^|_)(id|gclid|resource_name|experiment_arm)$")
 
 Schema = dict[str, Any]
 TEXT: Schema = {"type": ["null", "string"]}
@@ -99,6 +103,8 @@ def default_of(field: str, kind: ColumnType) -> Any:
     """
     name = field.rpartition(".")[2]
     is_figure = kind in (ColumnType.INTEGER, ColumnType.NUMBER)
+    if _JOINED_ON.search(name) and kind is not ColumnType.LIST:
+        return None
     if is_figure and (_NOT_ZERO.search(name) or (is_metric(field) and _NOT_ZERO_METRIC.search(name))):
         return None
     return "[]" if kind is ColumnType.LIST else _DEFAULTS.get(kind)
@@ -112,8 +118,8 @@ def finisher_of(field: str, kind: ColumnType, omitted_as_null: bool) -> Callable
     """Make the function that turns a field's decoded values into its column's."""
     default = None if omitted_as_null else default_of(field, kind)
     convert: Callable[[Any], Any] | None = None
-    if kind is ColumnType.DATE:
-        convert = _date
+    if kind in (ColumnType.DATE, ColumnType.RESOURCE_NAME) or field.endswith("gclid"):
+        convert = _unless_empty
     elif kind in (ColumnType.MESSAGE, ColumnType.LIST):
         convert = _text
     elif field.count(".") > 1:
@@ -128,8 +134,8 @@ def finisher_of(field: str, kind: ColumnType, omitted_as_null: bool) -> Callable
     return finish
 
 
-def _date(value: str) -> str | None:
-    return value or None
+def _unless_empty(value: Any) -> str | None:
+    return _text(value) if value else None
 
 
 def _text(value: Any) -> str:

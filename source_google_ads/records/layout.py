@@ -32,9 +32,9 @@ class FieldTypes(msgspec.Struct, frozen=True, array_like=True):
     def fits(self, query: Query) -> bool:
         return len(self.types) == len(query.fields + query.filtered_fields) and set(self.types) <= set(ColumnType)
 
-    def spelled(self, query: Query) -> Query:
+    def spelled(self, query: Query, typed_as: Query | None = None) -> Query:
         """Write enums, flags and numbers bare and in capitals: Google takes no other case, and no mixed list."""
-        types = self.types_by_field(query)
+        types = self.types_by_field(typed_as or query)
         conditions = [
             replace(condition, values=tuple(map(bare, condition.values)))
             if types[condition.field] in (ColumnType.ENUM, ColumnType.BOOLEAN, ColumnType.INTEGER, ColumnType.NUMBER)
@@ -102,9 +102,9 @@ class RecordLayout:
             if name in self.writer.names
         ]
 
-    def convert(self, rows: Sequence[Row], account_id: str, extras: Mapping[str, Iterable[Any]] | None = None) -> Rows:
+    def convert(self, rows: Sequence[Row], account_id: str) -> Rows:
         keys, ids = self.identity.keys_and_ids(rows) if self._with_id else ([], [])
-        values: dict[str, Iterable[Any]] = {"id": ids, "customer_id": repeat(int(account_id)), **(extras or {})}
+        values: dict[str, Iterable[Any]] = {"id": ids, "customer_id": repeat(int(account_id))}
         decoded = columns(rows, (field for _, field, _ in self._finishers))
         values |= {name: finish(next(decoded)) for name, _, finish in self._finishers}
         return Rows(keys, self.writer.lines(len(rows), values))

@@ -20,7 +20,7 @@ def custom_resource(name: str, query: Query, as_written: bool, customer_id: str 
     kind = Kind.AS_WRITTEN if as_written else Kind.REPORT if has_metrics else Kind.REREAD
     if kind is Kind.REPORT and DATE not in query.fields:
         query = replace(query, fields=(*query.fields, DATE))
-    filters_attribute = any(not is_metric(field) and not is_segment(field) for field in query.filtered_fields)
+    lasting = tuple(each for each in query.conditions if not _may_stop_matching(each.field))
     asks_metrics = has_metrics or any(map(is_metric, query.filtered_fields))
     return Resource(
         f"custom_{name}",
@@ -30,10 +30,15 @@ def custom_resource(name: str, query: Query, as_written: bool, customer_id: str 
         and (customer_id is not None or query.resource in ("customer", "customer_client")),
         same_in_every_account=kind is Kind.REREAD and query.resource.endswith("_constant"),
         # A row that stops matching `campaign.status = 'ENABLED'` was still spent.
-        deletes=not (kind is Kind.REPORT and filters_attribute),
+        unfiltered=replace(query, conditions=lasting) if kind is Kind.REPORT and lasting != query.conditions else None,
         is_custom=True,
         customer_id=customer_id,
     )
+
+
+def _may_stop_matching(field: str) -> bool:
+    is_own_name = field.partition(".")[2] in ("id", "resource_name")
+    return not (is_metric(field) or is_segment(field) or is_own_name)
 
 
 def refusals(resource: Resource) -> Iterator[str]:

@@ -42,6 +42,8 @@ class Resource:
     # Custom queries.
     is_custom: bool = False
     customer_id: str | None = None
+    # A report's query without its filters on attributes that can change, if it has any.
+    unfiltered: Query | None = None
 
     @property
     def label(self) -> str:

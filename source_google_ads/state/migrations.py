@@ -1,5 +1,7 @@
 """Bring the state that a release wrote up to today's format."""
 
+import zlib
+from array import array
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,6 +10,8 @@ import msgspec
 from source_google_ads.records.packing import pack, unpack
 from source_google_ads.state.positions import Cause
 from source_google_ads.timing.schedule import utc_text
+from source_google_ads.tracking.contents import digest_of
+from source_google_ads.tracking.encoding import Entry, encode, is_intact
 
 _CAUSES = {
     "account": Cause.ACCOUNT_REFUSED,
@@ -41,9 +45,33 @@ def from_version_1(saved: Mapping[str, Any]) -> dict[str, Any]:
             position["problem"] = (cause, position.get("message", ""))
         # Each kind of position takes the one of these that is its own.
         position |= {"whole_at": position.get("deep_at"), "client_key": position.get("settings")}
+    for account_id, blob in list(old.ledgers.items()):
+        position = positions.setdefault(account_id, {})
+        entries, key_count, keys = _ledger(blob)
+        if "feed_from" in position:
+            # An entity's lists had no digest, and were left without keys when there was no room.
+            position["is_untracked"] = any(entry.members is None for scope, entry in entries.items() if scope == 0)
+            entries = {scope: Entry(0, entry.members) for scope, entry in entries.items() if entry.members}
+        old.ledgers[account_id] = encode(entries, key_count, keys, is_lean=False)
     pauses = {
         key: (until, "RESOURCE_EXHAUSTED", f"Google's quota allows no requests until {utc_text(until)}.")
         for key, until in old.pauses.items()
     }
     kept = {key: value for key, value in msgspec.structs.asdict(old).items() if value or key == "ledgers"}
     return kept | {"version": 2, "field_types": old.shape, "positions": pack(positions), "pauses": pack(pauses)}
+
+
+def _ledger(blob: bytes) -> tuple[dict[int, Entry], int, bytes]:
+    if not is_intact(blob):
+        raise ValueError("a ledger fails its checksum")
+    rows, prints, key_count, keys = msgspec.msgpack.decode(blob[4:], type=tuple[bytes, bytes, int, bytes])
+    entries, scope, offset = {}, 0, 0
+    for gap, revision, digest, members, has_prints, is_loose in msgspec.msgpack.decode(zlib.decompress(rows)):
+        scope += gap
+        entry = entries[scope] = Entry(digest, revision=revision, is_loose=is_loose)
+        if members is not None:
+            entry.members = int.from_bytes(members, "little")
+            if has_prints:
+                entry.prints = prints[offset : (offset := offset + 4 * entry.members.bit_count())]
+                entry.digest = digest_of(array("I", entry.prints))
+    return entries, key_count, keys

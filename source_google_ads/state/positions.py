@@ -45,6 +45,15 @@ class Position(msgspec.Struct, omit_defaults=True):
     problem: Problem | None = None
     # Set while a sync is sending this account's rows. If it is still set at the start of one, that sync died.
     in_flight: bool = False
+    # A poll is owed whatever the interval, since rows have to be sent again.
+    is_stale: bool = False
+    # There was no room for its ledger, which an entity or a log can do without.
+    is_untracked: bool = False
+    # With a ledger store: the last version whose rows all went out.
+    ledger_version: int | None = None
+
+    def note_poll(self, now: int, through: int | None) -> None:
+        self.polled_at, self.through, self.is_stale = now, through, False
 
 
 class EntityPosition(Position):
@@ -53,8 +62,6 @@ class EntityPosition(Position):
     # In the account's zone, as the feed's times are.
     feed_from: str | None = None
     whole_at: int | None = None
-    # A digest of the settings that the rows were sent under; when it changes, all are sent again.
-    settings: str | None = None
     refetches: int = 0
 
 
@@ -68,6 +75,10 @@ class DailyPosition(Position):
     # The last weekly read.
     deep_at: int | None = None
     idle_since: int | None = None
+    # The poll that ended a long gap, which may have been a wrong clock.
+    resumed_at: int | None = None
+    # The days of a `resync` that are still to be read.
+    repairs: list[Span] = []
 
 
 class SpendPosition(DailyPosition):

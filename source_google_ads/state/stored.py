@@ -1,5 +1,6 @@
 """A stream's state, and its stored form. docs/state.md describes the format."""
 
+import json
 import zlib
 from collections.abc import Mapping
 from typing import Any, Generic, TypeVar
@@ -11,10 +12,13 @@ from source_google_ads.records.layout import FieldTypes
 from source_google_ads.records.packing import pack, unpack
 from source_google_ads.state.migrations import from_version_1
 from source_google_ads.state.positions import Position
-from source_google_ads.tracking.ledger import is_intact
-from source_google_ads.tracking.size_limit import Ledgers
+from source_google_ads.tracking.encoding import is_intact
+from source_google_ads.tracking.ledgers import Ledgers
+from source_google_ads.tracking.state_ledgers import StateLedgers
 
 VERSION = 2
+# The message around a state, and room for the hour's spending that is added last.
+_ENVELOPE_BYTES = 220
 T = TypeVar("T")
 P = TypeVar("P", bound=Position)
 
@@ -36,7 +40,11 @@ class Stored(msgspec.Struct, omit_defaults=True):
     meaning: str | None = None
     query: str | None = None
     field_types: FieldTypes | None = None
+    columns: bytes = b""
+    resyncs: list[int] = []
+    store_token: str | None = None
     revision: int | None = None
+    synced_at: str | None = None
     spent: list[tuple[int, int]] = []
     retried: list[tuple[int, int]] = []
     outages: dict[str, int] = {}
@@ -54,7 +62,8 @@ class StreamState(Generic[P]):
         self.positions = self.unpack(self.stored.positions, position_type)
         if not all(map(is_intact, self.stored.ledgers.values())):
             raise damaged(stream, "a ledger fails its checksum")
-        self.ledgers = Ledgers(self.stored.ledgers)
+        self.in_state = StateLedgers(self.stored.ledgers)
+        self.ledgers: Ledgers = self.in_state
 
     def position(self, account_id: str) -> P:
         return self.positions.setdefault(account_id, self._position_type())
@@ -65,12 +74,10 @@ class StreamState(Generic[P]):
         except (zlib.error, msgspec.DecodeError) as error:
             raise damaged(self.stream, error) from None
 
-    def dump(self, room: int, recent_first: int) -> tuple[dict[str, Any], int]:
-        """Give the state as JSON values, and their size, of at most `room`; days before `recent_first` yield first."""
+    def overhead(self) -> int:
+        """Bring the stored form up to date, and give its size less the ledgers, as a host spells and wraps it."""
         self.stored.positions = pack(self.positions)
-        overhead = len(msgspec.json.encode(msgspec.structs.replace(self.stored, ledgers={})))
-        self.ledgers.fit(room - overhead, recent_first)
-        return msgspec.to_builtins(self.stored), overhead + self.ledgers.json_bytes
+        return len(json.dumps(msgspec.to_builtins(msgspec.structs.replace(self.stored, ledgers={})))) + _ENVELOPE_BYTES
 
 
 def damaged(stream: str, cause: object) -> ConfigError:
@@ -94,5 +101,5 @@ def _read(stream: str, saved: Mapping[str, Any]) -> Stored:
         raise damaged(stream, "it has no known version")
     try:
         return msgspec.convert(from_version_1(saved) if version == 1 else saved, Stored)
-    except (zlib.error, msgspec.DecodeError) as error:
+    except (zlib.error, ValueError, msgspec.DecodeError) as error:
         raise damaged(stream, error) from None

@@ -26,6 +26,9 @@ class Span(NamedTuple):
             yield Span(max(self.first, last - most_days + 1), last)
 
 
+ALL_DAYS = Span(1, date.max.toordinal())
+
+
 @cache
 def day_text(ordinal: int) -> str:
     return date.fromordinal(ordinal).isoformat()
@@ -53,6 +56,15 @@ def joined(spans: Sequence[Span], added: Span) -> list[Span]:
 
 def before(spans: Sequence[Span], day: int) -> list[Span]:
     return [Span(span.first, min(span.last, day - 1)) for span in spans if span.first < day]
+
+
+def without(spans: Sequence[Span], removed: Span) -> list[Span]:
+    """Take a span out of a set.
+
+    >>> [tuple(span) for span in without([Span(1, 9)], Span(3, 4))]
+    [(1, 2), (5, 9)]
+    """
+    return sorted(rest for span in spans for rest in missing([removed], span))
 
 
 def missing(spans: Sequence[Span], wanted: Span) -> list[Span]:

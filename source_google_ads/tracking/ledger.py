@@ -1,260 +1,196 @@
-"""What the warehouse holds of one account in one stream, and how a fresh read differs from it.
+"""What the warehouse holds of one account in one stream, and how that is made to take less room."""
 
-A scope is what is read completely at once: a day of a report or log, or all of a re-read. For each, the ledger
-knows as much as there is room for: every row's fingerprint, or only the rows' keys, or only a digest of the
-whole, or only that rows were sent.
-"""
-
-import zlib
 from array import array
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from functools import reduce
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from operator import or_
-from typing import NamedTuple, Protocol
-
-import msgspec
+from typing import NamedTuple
 
 from source_google_ads.tracking.bitmaps import bitmap, picked, renumbered
+from source_google_ads.tracking.contents import Contents, digest_of, key_prints
+from source_google_ads.tracking.encoding import Entry, Traits, decode, encode, pack_keys, traits_of, unpack_keys
 
-# More keys than fit in state anyway; this bounds memory while they are being read.
-MOST_KEYS = 300_000
-_DIGEST_BYTES = 6
-
-
-class Reading(Protocol):
-    """A scope, read completely. Keys and fingerprints are None when there are too many."""
-
-    count: int
-    digest: int
-    keys: list[str] | None
-    prints: "array[int]"
+# Days share a key list by the month, so that a key is forgotten once it stops coming.
+_DAYS_A_POOL = 32
+# Up to here, a day's own bitmap takes no more room than the digest that would replace it.
+_FEW_KEYS = 40
 
 
-class Difference(NamedTuple):
-    """What to send of one scope."""
+class Needs(NamedTuple):
+    """What a stream's ledgers must keep to stay exact."""
 
-    revision: int
-    # Whether to send each row read; None sends all.
-    changed: list[bool] | None
-    vanished: list[str]
-    needs_placeholder: bool
-
-
-class _Entry(msgspec.Struct):
-    """What is known of one scope."""
-
-    revision: int
-    digest: int | None = None
-    members: int | None = None
-    prints: bytes | None = None  # in the order of the members
-    # The warehouse may hold rows that only a greater revision can hide.
-    loose: bool = False
-    # While rows are on their way, the warehouse may still hold the vanished ones.
-    delivered: bool = True
-    vanished: int = 0
-
-
-_Row = tuple[int, int, int | None, bytes | None, bool, bool]  # gap, revision, digest, members, has prints, loose
-_Blob = tuple[bytes, bytes, int, bytes]  # rows, prints, number of keys, keys
-
-
-def digest_of(prints: Iterable[int]) -> int:
-    """Sum fingerprints, since Google promises no order within a day."""
-    return sum(prints) & 0xFFFFFFFF
+    # The scopes before this only save re-sending.
+    first_scope: int = 0
+    # The scopes from this on keep their own keys; those before may share a list.
+    first_own_keys: int = 0
 
 
 class Ledger:
-    """One account's scopes in one stream."""
+    """One account's scopes in one stream, over one list of keys."""
 
     def __init__(self, blob: bytes = b"") -> None:
-        self._entries: dict[int, _Entry] = {}
-        self._key_count = 0
-        self._packed_keys: bytes | None = b""
+        self._entries, self.key_count, packed = decode(blob) if blob else ({}, 0, b"")
+        self._packed_keys: bytes | None = packed
         self._numbers: dict[str, int] | None = None
-        if blob:
-            self._load(blob)
+        self._blob: bytes | None = blob
+        self._is_lean = bool(blob and Traits.LEAN in traits_of(blob))
 
     def __contains__(self, scope: int) -> bool:
         return scope in self._entries
 
     @property
+    def scopes(self) -> list[int]:
+        return sorted(self._entries)
+
+    @property
     def is_delivered(self) -> bool:
-        return all(entry.delivered for entry in self._entries.values())
+        return all(entry.is_delivered for entry in self._entries.values())
 
-    def scopes_within(self, first: int, last: int) -> list[int]:
-        return [scope for scope in range(first, last + 1) if scope in self._entries]
+    def digest_of(self, scope: int) -> int | None:
+        return self._entries[scope].digest if scope in self._entries else None
 
-    def compare(self, scope: int, reading: Reading, revision: int, placeholder_key: str | None) -> Difference | None:
-        """Say what to send, and record it as on its way until `confirm`.
-
-        `revision` is for a scope that has to go whole. With no `placeholder_key`, nothing is ever deleted.
-        """
-        old = self._entries.get(scope)
-        if old.digest == reading.digest if old else not reading.count:
+    def recall(self, scope: int) -> Contents | None:
+        if (entry := self._entries.get(scope)) is None:
             return None
-        keys = reading.keys
-        old_keys = self.keys_of(scope) if old else []
-        loose = old is not None and (old.loose or old_keys is None or keys is None)
-        needs_placeholder = bool(placeholder_key) and loose and not reading.count
+        keys = None if entry.members is None else self._keys(entry.members)
+        prints = array("I", entry.prints) if entry.prints else None
+        return Contents(
+            entry.digest, keys, prints, entry.revision, self._keys(entry.gone), entry.key_digest, entry.is_loose
+        )
 
-        changed = None
-        if old and old_keys and old.prints and keys is not None and not needs_placeholder:
-            before = dict(zip(old_keys, array("I", old.prints), strict=True))
-            changed = [before.get(key) != fingerprint for key, fingerprint in zip(keys, reading.prints, strict=True)]
-            revision = old.revision
-        if placeholder_key and needs_placeholder:
-            keys = [placeholder_key]
-        vanished = sorted(set(old_keys).difference(keys)) if placeholder_key and old_keys and keys is not None else []
+    def repeating_keys(self) -> list[str]:
+        """List all keys, if they repeat enough to be a fair guess at what any other day holds."""
+        largest = max(((entry.members or 0).bit_count() for entry in self._entries.values()), default=0)
+        return list(self._key_numbers()) if _repeat(self.key_count, largest) else []
 
-        entry = _Entry(revision, reading.digest, loose=loose, delivered=False)
-        if keys is not None and (numbers := self._number(scope, [*keys, *vanished])) is not None:
-            present = numbers[: len(keys)]
-            entry.members, entry.vanished = bitmap(present), bitmap(numbers[len(keys) :])
-            if reading.count:
+    def record(self, scope: int, contents: Contents, is_delivered: bool = False) -> None:
+        """Note what the warehouse is about to hold; it is on its way until `confirm`."""
+        entry = Entry(
+            contents.digest, None, None, contents.revision, 0, contents.key_digest, contents.is_loose, is_delivered
+        )
+        entry.gone = bitmap(self._number(contents.gone))
+        if contents.keys is not None:
+            present = self._number(contents.keys)
+            entry.members = bitmap(present)
+            if contents.prints:
                 in_order = sorted(range(len(present)), key=present.__getitem__)
-                entry.prints = array("I", map(reading.prints.__getitem__, in_order)).tobytes()
+                entry.prints = array("I", map(contents.prints.__getitem__, in_order)).tobytes()
         self._entries[scope] = entry
-        return Difference(revision, changed, vanished, needs_placeholder)
+        self._blob, self._is_lean = None, False
 
     def confirm(self) -> None:
         """Record that the rows on their way have all been sent."""
         for scope, entry in list(self._entries.items()):
-            entry.delivered, entry.vanished = True, 0
-            if entry.members == 0 and not entry.loose:
-                del self._entries[scope]
-
-    def keys_of(self, scope: int) -> list[str] | None:
-        """List a scope's keys, or None if they were given up."""
-        members = self._entries[scope].members if scope in self._entries else 0
-        return None if members is None else picked(self._key_numbers(), members) if members else []
-
-    def keep_keys(self, scope: int, keys: Collection[str] | None) -> None:
-        """Remember a scope's keys and nothing else."""
-        self._entries.pop(scope, None)
-        if keys is None or keys:
-            numbers = None if keys is None else self._number(scope, list(keys))
-            self._entries[scope] = _Entry(0, members=None if numbers is None else bitmap(numbers))
+            if not entry.is_delivered:
+                entry.is_delivered, entry.gone, self._blob = True, 0, None
+                if entry.members == 0 and not entry.is_loose:
+                    del self._entries[scope]
 
     def distrust(self, is_in_doubt: Callable[[int], bool]) -> None:
         """Have some scopes go whole when they are next read, changed or not."""
-        for scope, entry in self._entries.items():
-            if is_in_doubt(scope):
-                entry.digest = entry.prints = None
+        for scope in filter(is_in_doubt, self._entries):
+            entry = self._entries[scope]
+            entry.digest = entry.key_digest = entry.prints = self._blob = None
 
-    def forget(self, is_obsolete: Callable[[int], bool]) -> None:
-        self._entries = {scope: entry for scope, entry in self._entries.items() if not is_obsolete(scope)}
+    def expire(self, first_printed: int, is_obsolete: Callable[[int], bool]) -> None:
+        """Forget some scopes, and the fingerprints of those before the window."""
+        for scope, entry in list(self._entries.items()):
+            if is_obsolete(scope):
+                del self._entries[scope]
+                self._blob = None
+            elif entry.prints and scope < first_printed:
+                entry.prints = self._blob = None
 
-    def drop_prints(self, size: int, before: float) -> None:
-        """Give up the fingerprints of scopes before a day, oldest first, until the ledger fits a size."""
+    def trim(self, excess: int, needs: Needs) -> None:
+        """Save about so many bytes, or all that can be saved, of what only saves re-sending. Old days go first."""
+        size = len(self.encode()) - excess
+        self.expire(needs.first_scope, lambda scope: scope < needs.first_scope and self._entries[scope].is_delivered)
+        self.pool_keys(needs)
         excess = len(self.encode()) - size
-        for scope, entry in sorted(self._entries.items()):
-            if excess > 0 and scope < before and entry.prints and entry.delivered:
-                excess -= len(entry.prints) - _DIGEST_BYTES
+        for _, entry in sorted(self._entries.items()):
+            if excess > 0 and entry.prints:
+                excess -= len(entry.prints) * entry.is_delivered
                 entry.prints = None
+        self.pool_keys(needs)
+        self._is_lean = excess > 0
 
-    def shrink(self, size: int) -> None:
-        """Fit a size: fingerprints go first, then the keys of the largest scopes, then digests."""
-        self.drop_prints(size, before=float("inf"))
+    def pool_keys(self, needs: Needs, even_if_rare: bool = False) -> None:
+        """Let days share a list of keys: deleting a row that is not there does no harm."""
+        self._blob = None
+        pools = defaultdict(list)
+        for scope, entry in self._entries.items():
+            if scope < needs.first_own_keys and entry.members and not entry.prints and self.key_count > _FEW_KEYS:
+                pools[scope // _DAYS_A_POOL].append(entry)
+        prints: list[int] = []
+        for entries in pools.values():
+            pool = reduce(or_, (entry.members or 0 for entry in entries))
+            for entry in (entry for entry in entries if entry.members != pool):
+                if even_if_rare or entry.key_digest or _repeat(pool.bit_count(), (entry.members or 0).bit_count()):
+                    if entry.key_digest is None and entry.digest is not None:
+                        prints = prints or key_prints(self._key_numbers())
+                        entry.key_digest = digest_of(picked(prints, entry.members or 0))
+                    entry.members = pool
+
+    def give_up_keys(self, size: int) -> None:
+        """Fit a size at the price of exactness: the keys of the largest scopes go first, then digests."""
         keyed = [entry for _, entry in sorted(self._entries.items()) if entry.members is not None]
         keyed.sort(key=lambda entry: -(entry.members or 0).bit_count())
         while keyed and (excess := len(self.encode(tidy=True)) - size) > 0:
-            bytes_a_key = len(self._packed_keys or b"") / max(self._key_count, 1)
+            bytes_a_key = len(self._packed_keys or b"") / max(self.key_count, 1)
             while keyed and excess > 0:
-                live = self._live_keys().bit_count()
-                entry = keyed.pop(0)
-                excess -= (entry.members or 0).bit_length() // 8
-                entry.members = entry.prints = None
-                excess -= int((live - self._live_keys().bit_count()) * bytes_a_key)
+                live, entry = self._live_keys().bit_count(), keyed.pop(0)
+                entry.members = entry.prints = entry.key_digest = None
+                entry.gone, entry.is_loose = 0, entry.is_loose or bool(entry.gone)
+                excess -= 4 + int((live - self._live_keys().bit_count()) * bytes_a_key) + live // 64
         digested = [entry for _, entry in sorted(self._entries.items(), reverse=True) if entry.digest is not None]
         while digested and (excess := len(self.encode(tidy=True)) - size) > 0:
-            for _ in range(min(len(digested), excess // _DIGEST_BYTES + 1)):
-                entry = digested.pop()
-                entry.digest, entry.revision = None, 0
+            for _ in range(min(len(digested), excess // 4 + 1)):
+                digested.pop().digest = None
 
     def encode(self, tidy: bool = False) -> bytes:
-        """Write the ledger down. A scope on its way is marked: it lists every key that may be there, and no more."""
-        if not self._entries:
-            return b""
-        if self._live_keys().bit_count() < self._key_count * (1 if tidy else 0.9):
-            self._drop_dead_keys()
-        if self._packed_keys is None:
-            keys = list(self._key_numbers())
-            self._packed_keys = zlib.compress(msgspec.json.encode(keys)) if keys else b""
-        rows: list[_Row] = []
-        prints = []
-        for previous, scope in pairwise([0, *sorted(self._entries)]):
-            entry = self._entries[scope]
-            has_prints = entry.delivered and entry.prints is not None
-            digest = entry.digest if entry.delivered and not has_prints else None
-            members = None if entry.members is None else _bytes_of(entry.members | entry.vanished)
-            rows.append((scope - previous, entry.revision, digest, members, has_prints, entry.loose))
-            if has_prints:
-                prints.append(entry.prints or b"")
-        blob = (zlib.compress(msgspec.msgpack.encode(rows)), b"".join(prints), self._key_count, self._packed_keys)
-        body = msgspec.msgpack.encode(blob)
-        return _checksum(body) + body
+        if self._blob is None or tidy:
+            if self._live_keys().bit_count() < self.key_count * (1 if tidy else 0.9):
+                self._drop_dead_keys()
+            if self._packed_keys is None:
+                self._packed_keys = pack_keys(list(self._key_numbers())) if self.key_count else b""
+            self._blob = (
+                encode(self._entries, self.key_count, self._packed_keys, self._is_lean) if self._entries else b""
+            )
+        return self._blob
 
-    def _load(self, blob: bytes) -> None:
-        packed_rows, prints, self._key_count, self._packed_keys = msgspec.msgpack.decode(blob[4:], type=_Blob)
-        scope = offset = 0
-        for gap, revision, digest, members, has_prints, loose in msgspec.msgpack.decode(
-            zlib.decompress(packed_rows), type=list[_Row]
-        ):
-            scope += gap
-            entry = self._entries[scope] = _Entry(revision, digest, loose=loose)
-            if members is not None:
-                entry.members = int.from_bytes(members, "little")
-                if has_prints:
-                    entry.prints = prints[offset : (offset := offset + 4 * entry.members.bit_count())]
-                    entry.digest = digest_of(array("I", entry.prints))
+    def _keys(self, bits: int) -> list[str]:
+        return picked(self._key_numbers(), bits) if bits else []
 
     def _key_numbers(self) -> dict[str, int]:
         """Unpack the keys, which a poll that finds no change never needs."""
         if self._numbers is None:
-            keys = msgspec.json.decode(zlib.decompress(self._packed_keys)) if self._packed_keys else []
+            keys = unpack_keys(self._packed_keys) if self._packed_keys else []
             self._numbers = {key: number for number, key in enumerate(keys)}
         return self._numbers
 
-    def _number(self, scope: int, keys: Sequence[str]) -> list[int] | None:
-        """Number the keys, taking room from older scopes if need be; None if there is still too little."""
-        older = sorted((each for each, e in self._entries.items() if each < scope and e.members), reverse=True)
-        while len(new := [key for key in keys if key not in self._key_numbers()]) + self._key_count > MOST_KEYS:
-            if len(keys) > MOST_KEYS or not (older or self._live_keys().bit_count() < self._key_count):
-                return None
-            while older and self._live_keys().bit_count() + len(new) > MOST_KEYS:
-                entry = self._entries[older.pop()]
-                entry.members = entry.prints = None
-            self._drop_dead_keys()
+    def _number(self, keys: Sequence[str]) -> list[int]:
         numbers = self._key_numbers()
-        if new:
+        if new := {key for key in keys if key not in numbers}:
             # Sorted keys share long prefixes, and compress well.
-            numbers.update((key, number) for number, key in enumerate(sorted(new), self._key_count))
-            self._key_count, self._packed_keys = len(numbers), None
+            numbers.update((key, number) for number, key in enumerate(sorted(new), self.key_count))
+            self.key_count, self._packed_keys = len(numbers), None
         return list(map(numbers.__getitem__, keys))
 
     def _live_keys(self) -> int:
-        return reduce(or_, (e.members | e.vanished for e in self._entries.values() if e.members is not None), 0)
+        return reduce(or_, ((entry.members or 0) | entry.gone for entry in self._entries.values()), 0)
 
     def _drop_dead_keys(self) -> None:
         live = self._live_keys()
-        keys = picked(self._key_numbers(), live)
+        keys = self._keys(live)
         new_numbers = list(accumulate(map(int, format(live, "b")[::-1]), initial=0))
         for entry in self._entries.values():
-            if entry.members is not None:
-                entry.members = renumbered(entry.members, new_numbers)
-                entry.vanished = renumbered(entry.vanished, new_numbers)
+            entry.members = entry.members and renumbered(entry.members, new_numbers)
+            entry.gone = entry.gone and renumbered(entry.gone, new_numbers)
         self._numbers = {key: number for number, key in enumerate(keys)}
-        self._key_count, self._packed_keys = len(keys), None
+        self.key_count, self._packed_keys = len(keys), None
 
 
-def is_intact(blob: bytes) -> bool:
-    return len(blob) > 4 and blob[:4] == _checksum(blob[4:])
-
-
-def _checksum(body: bytes) -> bytes:
-    return zlib.crc32(body).to_bytes(4)
-
-
-def _bytes_of(bits: int) -> bytes:
-    return bits.to_bytes((bits.bit_length() + 7) // 8, "little")
+def _repeat(all_keys: int, one_days_keys: int) -> bool:
+    return all_keys <= 4 * one_days_keys + _FEW_KEYS

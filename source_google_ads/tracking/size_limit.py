@@ -1,36 +1,115 @@
-"""Share the connection's state among its streams, and a stream's among its accounts."""
+"""Keep a connection's state within its limit. Keys come first; what only saves re-sending gives way."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
 
-from source_google_ads.resources.resource import Kind
-from source_google_ads.tracking.ledger import Ledger
+from source_google_ads.tracking.encoding import Traits, traits_of
+from source_google_ads.tracking.ledger import Ledger, Needs
+from source_google_ads.tracking.state_ledgers import StateLedgers
 
-# 5 MB, less a margin for how the host spells its JSON.
-CONNECTION_BYTES = 4_800_000
-# Past this, days that are re-read only weekly give up their fingerprints, though there may be room.
-_COMFORTABLE_BYTES = 1_200_000
-# An entity's keys only matter when the change feed fails, so they get little.
-_MOST_BYTES = {Kind.ENTITY: 400_000, Kind.REREAD: 1_800_000}
-_REPORT_WEIGHT = 8
-_ACCOUNT_OVERHEAD_BYTES = 20
-# A window of up to this many rows is tracked row by row; a larger one only if its keys repeat and there is room.
-TRACKED_ROWS = 125_000
-REVISION_ADVICE = (
-    "What changes is then sent again whole: count only the rows with the greatest revision of their account and day."
-)
+_FINGERPRINT_SHARE = 0.2
+# What a stream that fills most of the state must leave for the others to grow into.
+_HEADROOM = 0.05
 
 
-def size_warning(stream: str, rows: int) -> str:
-    size = f"{stream} has about {rows:,} rows in its window"
-    return f"{size}, which may be too large for row-level tracking. {REVISION_ADVICE}"
+@dataclass
+class StreamShare:
+    """One stream's part of the state."""
+
+    ledgers: StateLedgers
+    # The bytes beside its ledgers; None until it has a state.
+    overhead: int | None
+    needs: Needs = field(default_factory=Needs)
+    # An entity's or a log's ledgers take the room that the others leave.
+    is_optional: bool = False
+    # A log's fingerprints are what sends each of its rows once.
+    is_trimmed: bool = True
+    # Told of each account whose optional ledger is dropped.
+    on_drop: Callable[[str], None] = lambda _: None
+
+    @property
+    def size(self) -> int:
+        return (self.overhead or 0) + self.ledgers.size
 
 
-def stream_room(stream: str, kinds: Mapping[str, Kind], sizes: Mapping[str, int]) -> int:
-    """Give a stream all that the others neither use nor are promised: each is promised half its share."""
-    weights = {name: _REPORT_WEIGHT if kind is Kind.REPORT else 1 for name, kind in kinds.items()}
-    promised = {name: CONNECTION_BYTES * weight // (2 * sum(weights.values())) for name, weight in weights.items()}
-    taken = sum(max(sizes.get(name, 0), promised[name]) for name in kinds if name != stream)
-    return min(max(CONNECTION_BYTES - taken, promised[stream]), _MOST_BYTES.get(kinds[stream], CONNECTION_BYTES))
+class StateSizeLimit:
+    """Shares the limit among all streams, taking from any of them what a stream's keys need."""
+
+    def __init__(self, limit: int, gives_up_keys: bool, streams: Mapping[str, StreamShare]) -> None:
+        self.limit = limit
+        self.streams = streams
+        self._gives_up_keys = gives_up_keys
+
+    @property
+    def needed(self) -> int:
+        """Give the bytes that could not be saved without harm, or fewer than a fifth of the limit."""
+        return sum(
+            (each.overhead or 0) + (0 if each.is_optional else each.ledgers.size) for each in self.streams.values()
+        )
+
+    def fit(self, current: str) -> set[str]:
+        """Make what room can be made, and name the streams that gave some."""
+        sizes = {name: each.ledgers.size for name, each in self.streams.items()}
+        fifth = int(self.limit * _FINGERPRINT_SHARE)
+        for stream, account_id in self._largest_first(current, lambda each: each.is_trimmed, Traits.LEAN):
+            if (excess := sum(each.size for each in self.streams.values()) - fifth) <= 0:
+                break
+            stream.ledgers.cut(account_id, partial(Ledger.trim, excess=excess * 3 // 4 + 1, needs=stream.needs))
+        if self.excess(current) > 0:
+            self._drop_optional(current)
+        for stream, account_id in self._largest_first(current, lambda each: not each.is_optional):
+            if self.excess(current) <= 0:
+                break
+            stream.ledgers.cut(account_id, partial(Ledger.pool_keys, needs=stream.needs, even_if_rare=True))
+        if self._gives_up_keys and self.excess(current) > 0:
+            self._give_up_keys(current)
+        return {name for name, each in self.streams.items() if each.ledgers.size != sizes[name]}
+
+    def excess(self, current: str) -> int:
+        own, others = self.streams[current], [each for name, each in self.streams.items() if name != current]
+        most = int(self.limit * (1 - _HEADROOM))
+        # A stream that was saved under a higher limit has stopped, and must not stop the others. One that has not
+        # run yet is promised a little.
+        taken = sum(
+            self.limit // (4 * len(self.streams))
+            if each.overhead is None
+            else each.size
+            if each.is_optional
+            else min(each.size, most)
+            for each in others
+        )
+        is_dominant = others and own.size > self.limit / 2
+        return own.size + taken - (most if is_dominant else self.limit)
+
+    def _drop_optional(self, current: str) -> None:
+        for stream, account_id in self._largest_first(None, lambda each: each.is_optional):
+            # A little more than is needed, so that the next checkpoint need not cut again.
+            if self.excess(current) <= -self.limit * 0.02:
+                break
+            stream.ledgers.drop(account_id)
+            stream.on_drop(account_id)
+
+    def _give_up_keys(self, current: str) -> None:
+        found = list(self._largest_first(None, lambda each: not each.is_optional))
+        sizes = [len(stream.ledgers.blobs[account_id]) for stream, account_id in found]
+        level = water_level(sizes, max(0, sum(sizes) - self.excess(current) * 3 // 4 - len(sizes) - 2)) or 0
+        for (stream, account_id), size in zip(found, sizes, strict=True):
+            if size > level:
+                stream.ledgers.cut(account_id, partial(Ledger.give_up_keys, size=level))
+
+    def _largest_first(
+        self, first: str | None, wanted: Callable[[StreamShare], bool], unless: Traits | None = None
+    ) -> Iterator[tuple[StreamShare, str]]:
+        """List ledgers, with those of one stream ahead, since cutting another's costs a checkpoint of its own."""
+        found = [
+            (name != first, -len(blob), name, account_id)
+            for name, stream in self.streams.items()
+            if wanted(stream)
+            for account_id, blob in stream.ledgers.blobs.items()
+            if not (unless and unless in traits_of(blob))
+        ]
+        return ((self.streams[name], account_id) for _, _, name, account_id in sorted(found))
 
 
 def water_level(sizes: Collection[int], room: int) -> int | None:
@@ -44,76 +123,3 @@ def water_level(sizes: Collection[int], room: int) -> int | None:
             return level
         room -= size
     return None
-
-
-class Ledgers:
-    """A stream's ledgers, each kept encoded in `blobs` except while it is in use."""
-
-    def __init__(self, blobs: dict[str, bytes]) -> None:
-        self._blobs = blobs
-        self._open: dict[str, Ledger] = {}
-        self._obsolete: dict[str, Callable[[int], bool]] = {}
-        self.squeezed: set[str] = set()
-
-    @property
-    def json_bytes(self) -> int:
-        return sum(self._sizes()) * 4 // 3 + _ACCOUNT_OVERHEAD_BYTES * len(self._blobs)
-
-    def of(self, account_id: str) -> Ledger:
-        if account_id not in self._open:
-            self._open[account_id] = self.copy_of(account_id)
-        return self._open[account_id]
-
-    def copy_of(self, account_id: str) -> Ledger:
-        """Decode a ledger afresh; a worker thread may use the copy."""
-        return Ledger(self._blobs.get(account_id, b""))
-
-    def store(self, account_id: str, ledger: Ledger) -> None:
-        if blob := ledger.encode():
-            self._blobs[account_id] = blob
-        else:
-            self._blobs.pop(account_id, None)
-
-    def release(self, account_id: str) -> None:
-        """Put a ledger away, unless it has rows on their way."""
-        if account_id in self._open and self._open[account_id].is_delivered:
-            ledger = self._open.pop(account_id)
-            if is_obsolete := self._obsolete.pop(account_id, None):
-                ledger.forget(is_obsolete)
-            self.store(account_id, ledger)
-
-    def forget(self, account_id: str, is_obsolete: Callable[[int], bool]) -> None:
-        """Drop some scopes when the ledger is next put away."""
-        self.of(account_id)
-        self._obsolete[account_id] = is_obsolete
-
-    def confirm(self) -> None:
-        for account_id, ledger in list(self._open.items()):
-            ledger.confirm()
-            self.release(account_id)
-
-    def fit(self, room: int, recent_first: int) -> None:
-        """Bring the blobs up to date, within `room` bytes of JSON. The largest accounts give way first."""
-        for account_id, ledger in self._open.items():
-            self.store(account_id, ledger)
-        self._level(min(room, _COMFORTABLE_BYTES), lambda ledger, size: ledger.drop_prints(size, recent_first))
-        if water_level(self._sizes(), self._raw(room)) is not None:
-            self._level(0, lambda ledger, size: ledger.drop_prints(size, recent_first))
-        self.squeezed.update(self._level(room, Ledger.shrink))
-
-    def _sizes(self) -> list[int]:
-        return list(map(len, self._blobs.values()))
-
-    def _raw(self, room: int) -> int:
-        return max(0, room - _ACCOUNT_OVERHEAD_BYTES * len(self._blobs)) * 3 // 4  # base64
-
-    def _level(self, room: int, cut: Callable[[Ledger, int], None]) -> list[str]:
-        level = water_level(self._sizes(), self._raw(room))
-        if level is None:
-            return []
-        large = [account_id for account_id, blob in self._blobs.items() if len(blob) > level]
-        for account_id in large:
-            ledger = self._open.get(account_id) or self.copy_of(account_id)
-            cut(ledger, level)
-            self.store(account_id, ledger)
-        return large

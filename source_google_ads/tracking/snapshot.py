@@ -10,7 +10,7 @@ from xxhash import xxh32_intdigest
 
 from source_google_ads.records.layout import Rows
 from source_google_ads.records.spool import Chunk, Spool, chunk_of
-from source_google_ads.tracking.ledger import MOST_KEYS, digest_of
+from source_google_ads.tracking.contents import digest_of
 
 
 class Snapshot:
@@ -19,7 +19,7 @@ class Snapshot:
     def __init__(self) -> None:
         self.count = 0
         self.digest = 0
-        self.keys: list[str] | None = []
+        self.keys: list[str] = []
         self.prints = array("I")
         self._spool = Spool()
 
@@ -28,15 +28,12 @@ class Snapshot:
         self.count += len(prints)
         self.digest = digest_of([self.digest, sum(prints)])
         self._spool.add(chunk_of(rows.lines))
-        if self.keys is None or self.count > MOST_KEYS:
-            self.keys, self.prints = None, array("I")
-        else:
-            self.keys += rows.keys
-            self.prints.extend(prints)
+        self.keys += rows.keys
+        self.prints.extend(prints)
 
     def completed(self) -> "Snapshot":
         """Number the rows that share an id, as clicks without a gclid do, so that none overwrites another."""
-        if self.keys is None or len(set(self.keys)) == len(self.keys):
+        if len(set(self.keys)) == len(self.keys):
             return self
         seen: Counter[str] = Counter()
         suffixes = {}

@@ -114,7 +114,8 @@ def test_an_account_has_three_time_outs_at_most_between_two_answers(silent):
     sync = Sync(["0"], lambda stream, _: "TIMED_OUT" if stream in silent else None)
     pattern = "".join("t" if stream in silent else " " for stream, _ in sync.asked)
     assert max(map(len, pattern.split()), default=0) <= MOST_TIME_OUTS
-    assert max(Counter(stream for stream, _ in sync.asked).values()) <= MOST_TIME_OUTS
+    assert max(Counter(stream for stream, _ in sync.asked if stream).values()) <= MOST_TIME_OUTS
+    assert None in silent or {stream for stream, _ in sync.read} == set(STREAMS) - silent
 
 
 @given(st.sampled_from(sorted(code for code, error in ERRORS.items() if error.refuses_account)))

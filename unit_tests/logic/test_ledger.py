@@ -1,61 +1,86 @@
 """However little the ledger remembers, applying its differences gives the rows that were read."""
 
-from array import array
-from types import SimpleNamespace
-from unittest import mock
-
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from xxhash import xxh32_intdigest
 
-from source_google_ads.tracking import ledger as ledger_module
-from source_google_ads.tracking.ledger import Ledger, digest_of
+from source_google_ads.tracking.contents import Contents, compare, digest_of, key_prints
+from source_google_ads.tracking.ledger import Ledger, Needs
 from source_google_ads.tracking.size_limit import water_level
 
-scopes = st.dictionaries(st.sampled_from([f"key {number}" for number in range(12)]), st.integers(1, 2))
-steps = st.tuples(st.integers(1, 3), scopes, st.sampled_from([None, 0, 60, 100, 130]), st.sampled_from([1, 1, 0.5, 0]))
+ALL_DAYS_MAY_SHARE = Needs(first_own_keys=99)
+SHRINKS = {
+    "nothing": lambda ledger: None,
+    "some fingerprints": lambda ledger: ledger.trim(20, ALL_DAYS_MAY_SHARE),
+    "all fingerprints": lambda ledger: ledger.trim(10**6, ALL_DAYS_MAY_SHARE),
+    "all but a key list": lambda ledger: (
+        ledger.expire(99, lambda _: False),
+        ledger.pool_keys(ALL_DAYS_MAY_SHARE, True),
+    ),
+    "trust": lambda ledger: ledger.distrust(lambda _: True),
+}
+LOSSES = {f"keys over {size}": lambda ledger, size=size: ledger.give_up_keys(size) for size in (0, 80, 200)}
+days = st.dictionaries(st.sampled_from([f"key {number}" for number in range(8)]), st.integers(1, 2)).map(
+    lambda rows: {f"{key}/{copy}": value for key, value in rows.items() for copy in range(9)}
+)
 
 
-def reading(rows):
-    prints = array("I", (xxh32_intdigest(f"{key}={value}".encode()) for key, value in rows.items()))
-    return SimpleNamespace(count=len(rows), digest=digest_of(prints), keys=list(rows), prints=prints)
+def steps(shrinks):
+    return st.lists(
+        st.tuples(st.integers(1, 3), days, st.sampled_from(sorted(shrinks)), st.sampled_from([1, 1, 0.5, 0])),
+        max_size=25,
+    )
 
 
-@settings(max_examples=500)
-@given(st.lists(steps, max_size=25), st.sampled_from([6, 12, 1000]))
-def test_the_greatest_revision_always_equals_the_last_complete_read(history, most_keys):
+def reading(rows, revision):
+    prints = key_prints(f"{key}={value}" for key, value in rows.items())
+    return Contents(digest_of(prints), list(rows), prints, revision)
+
+
+def play(history):
+    """Yield a day's table and rows after each read whose rows all went out."""
     blob, warehouse = b"", {1: {}, 2: {}, 3: {}}
-    with mock.patch.object(ledger_module, "MOST_KEYS", most_keys):
-        for revision, (scope, rows, size, delivered_share) in enumerate(history, 1):
-            ledger, table = Ledger(blob), warehouse[scope]
-            writes = []
-            if difference := ledger.compare(scope, reading(rows), revision, "placeholder"):
-                changed = difference.changed or [True] * len(rows)
-                writes = [row for row, wanted in zip(rows.items(), changed, strict=True) if wanted]
-                writes += [("placeholder", 0)] * difference.needs_placeholder
-                writes += [(key, None) for key in difference.vanished]
-            if size is not None:
-                ledger.shrink(size)
+    for revision, (scope, rows, shrink, delivered_share) in enumerate(history, 1):
+        ledger, table, new, writes = Ledger(blob), warehouse[scope], reading(rows, revision), []
+        if ledger.digest_of(scope) != new.digest:
+            after, changed, needs_placeholder = compare(ledger.recall(scope), new, True, "placeholder")
+            ledger.record(scope, after)
+            writes = [row for row, wanted in zip(rows.items(), changed or [True] * len(rows), strict=True) if wanted]
+            writes += [("placeholder", 0)] * needs_placeholder + [(key, None) for key in after.gone]
+        (SHRINKS | LOSSES)[shrink](ledger)
+        blob = ledger.encode()
+        for key, value in writes[: int(len(writes) * delivered_share)]:
+            table.pop(key, None) if value is None else table.update({key: (after.revision, value)})
+        if delivered_share == 1:
+            ledger.confirm()
             blob = ledger.encode()
-            for key, value in writes[: int(len(writes) * delivered_share)]:
-                table.pop(key, None) if value is None else table.update({key: (difference.revision, value)})
-            if delivered_share == 1:
-                ledger.confirm()
-                blob = ledger.encode()
-                newest = max((written for written, _ in table.values()), default=0)
-                assert {key: value for key, (written, value) in table.items() if written == newest and value} == rows
-                assert size is not None or Ledger(blob).compare(scope, reading(rows), revision, "placeholder") is None
+            assert shrink not in SHRINKS or shrink == "trust" or not rows or Ledger(blob).digest_of(scope) == new.digest
+            yield table, rows
+
+
+@settings(max_examples=300)
+@given(steps(SHRINKS))
+def test_with_keys_the_table_equals_the_last_complete_read(history):
+    for table, rows in play(history):
+        assert {key: value for key, (_, value) in table.items()} == rows
+
+
+@settings(max_examples=300)
+@given(steps(SHRINKS | LOSSES))
+def test_without_keys_the_greatest_revision_does(history):
+    for table, rows in play(history):
+        newest = max((written for written, _ in table.values()), default=0)
+        assert {key: value for key, (written, value) in table.items() if written == newest and value} == rows
 
 
 def test_keys_go_from_the_largest_scopes_first():
     ledger = Ledger()
     for scope, count in ((1, 10), (2, 2000), (3, 10)):
-        ledger.compare(scope, reading({str(xxh32_intdigest(b"%d %d" % (scope, n))): 1 for n in range(count)}), 1, "x")
+        ledger.record(scope, Contents(1, list(map(str, key_prints(f"{scope} {n}" for n in range(count))))))
     ledger.confirm()
-    ledger.shrink(1000)
+    ledger.give_up_keys(1000)
 
     assert len(ledger.encode()) <= 1000
-    assert [ledger.keys_of(scope) is None for scope in (1, 2, 3)] == [False, True, False]
+    assert [ledger.recall(scope).keys is None for scope in (1, 2, 3)] == [False, True, False]
 
 
 @given(st.lists(st.integers(0, 1000)), st.integers(0, 5000))

@@ -1,0 +1,53 @@
+"""Predict whether the reports' keys will fit in state, and prove a ledger store."""
+
+from collections.abc import Mapping, Sequence
+
+from source_google_ads.config import Config
+from source_google_ads.config.form import Findings
+from source_google_ads.engine.state_room import WARNING_SHARE, WAYS_ON
+from source_google_ads.gaql.query import owner
+from source_google_ads.problems import SourceError
+from source_google_ads.readers.windows import DEEP_DAYS
+from source_google_ads.resources.resource import Resource
+from source_google_ads.tracking.blob_store import BlobStore
+
+# Measured on the sandbox's ids and search terms, in base64.
+_BYTES_A_DAY, _BYTES_A_REPEATING_KEY, _BYTES_A_RARE_KEY = 12, 12, 20
+# The words in the names of resources and segments whose values mostly come once.
+_RARE = ("search_term", "click_view", "placement", "landing_page")
+
+
+def predict_state(
+    config: Config, rows_a_day: Mapping[Resource, Sequence[int]], accounts: int, findings: Findings
+) -> None:
+    """`rows_a_day` has yesterday's counts in the accounts that were sampled."""
+    if config.ledger_store:
+        return
+    sizes = {}
+    for resource, counts in rows_a_day.items():
+        days = 1 + (resource.lookback_days or DEEP_DAYS + 7)
+        names = (resource.query.resource, *(field for field in resource.query.fields if owner(field) == "segments"))
+        # About half of the keys that repeat are active on a day, and about half of the rare ones are new.
+        is_rare = any(word in name for name in names for word in _RARE)
+        a_row = days * _BYTES_A_RARE_KEY / 2 if is_rare else 2 * _BYTES_A_REPEATING_KEY
+        an_account = sum(count * a_row + days * _BYTES_A_DAY * bool(count) for count in counts) / len(counts)
+        sizes[resource.name] = an_account * (1 if resource.customer_id else max(1, accounts))
+    if (total := sum(sizes.values())) > config.state_limit * WARNING_SHARE:
+        largest = max(sizes, key=sizes.__getitem__)
+        then = f"It would stop at the limit. {WAYS_ON}"
+        findings.warnings.append(
+            f"{largest} looks too large to stay exact without a ledger_store: the reports' keys would take about "
+            f"{total / 1e6:.2g} MB of state, and state_limit_mb is {config.state_limit / 1e6:g}. "
+            + ("Past the limit, count only the greatest revision of each day." if config.gives_up_keys else then)
+        )
+
+
+def prove_store(config: Config, findings: Findings) -> list[str]:
+    if not config.ledger_store:
+        return []
+    try:
+        BlobStore(config.ledger_store, config.max_retries).prove()
+    except SourceError as error:
+        findings.problems.append(str(error))
+        return []
+    return [f"The ledger store {config.ledger_store.url} can be written."]

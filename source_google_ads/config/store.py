@@ -1,0 +1,71 @@
+"""Read the `ledger_store` option and its credentials."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from google.auth.credentials import Credentials
+from google.oauth2 import service_account
+
+from source_google_ads.config.credentials import is_token, service_account_of
+from source_google_ads.redaction import known_secrets
+
+_STORAGE_SCOPE = "https://www.googleapis.com/auth/devstorage.read_write"
+# By their names without case, signs or a leading "aws", as the console, the CLI and the SDKs each spell them.
+_AWS_KEYS = {
+    "accesskeyid": "access_key_id",
+    "secretaccesskey": "secret_access_key",
+    **dict.fromkeys(("sessiontoken", "token"), "token"),
+    **dict.fromkeys(("region", "regionname", "defaultregion"), "region"),
+    **dict.fromkeys(("endpoint", "endpointurl"), "endpoint"),
+}
+_AWS_FORM = 'Give {"access_key_id": "...", "secret_access_key": "...", "region": "..."} in ledger_store_credentials.'
+
+
+@dataclass(frozen=True)
+class StoreLocation:
+    """A folder or a bucket, and how to sign in there."""
+
+    url: str
+    google_credentials: Credentials | None = field(default=None, repr=False)
+    aws: dict[str, str] | None = field(default=None, repr=False)
+
+    @property
+    def is_folder(self) -> bool:
+        return not (self.google_credentials or self.aws)
+
+
+def store_location(text: str, secret: str | None, source: Credentials | None) -> StoreLocation:
+    """No message quotes `text`, which may hold a password by mistake."""
+    scheme, _, rest = text.rpartition("://")
+    scheme = {"gcs": "gs", "s3a": "s3"}.get(scheme.lower(), scheme.lower())
+    if scheme in ("", "file") and not re.match("(gs|s3):", text, re.IGNORECASE):
+        return StoreLocation(str(Path(rest).expanduser().resolve()))
+    if scheme not in ("gs", "s3") or not re.fullmatch(r"[\w.-]+(/[^@?#]*)?", rest):
+        raise ValueError(
+            "give a folder, gs://bucket/prefix or s3://bucket/prefix. Keys go in ledger_store_credentials."
+        )
+    url = f"{scheme}://{'/'.join(filter(None, rest.split('/')))}"
+    if scheme == "s3":
+        return StoreLocation(url, aws=_aws(secret))
+    credentials = service_account_of(secret) if secret else source
+    if not isinstance(credentials, service_account.Credentials):
+        raise ValueError("gs:// needs a service account. Put its key file's text in ledger_store_credentials.")
+    return StoreLocation(url, credentials.with_scopes([_STORAGE_SCOPE]))
+
+
+def _aws(secret: str | None) -> dict[str, str]:
+    try:
+        typed: Any = json.loads((secret or "{}").removeprefix("\ufeff"))
+        given = {re.sub("^aws|[^a-z]", "", name.lower()): str(value).strip() for name, value in typed.items() if value}
+    except (ValueError, AttributeError, RecursionError):
+        raise ValueError(f"its credentials are not a JSON object. {_AWS_FORM}") from None
+    aws = {_AWS_KEYS[name]: value for name, value in given.items() if name in _AWS_KEYS}
+    known_secrets.update(aws.get(name, "") for name in ("access_key_id", "secret_access_key", "token"))
+    if not {"access_key_id", "secret_access_key"} <= aws.keys() or not all(map(is_token, aws.values())):
+        raise ValueError(f"s3:// needs an access key, with no spaces or line breaks in its values. {_AWS_FORM}")
+    if "endpoint" in aws and not re.fullmatch(r"https?://[\w.:\[\]-]+/?", aws["endpoint"]):
+        raise ValueError("the endpoint in its credentials must be a scheme and a host, such as https://s3.example.com.")
+    return aws

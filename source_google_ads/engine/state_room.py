@@ -1,0 +1,90 @@
+"""What each kind of stream needs of the state's room, and what to tell the user when it runs short."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from source_google_ads.config import Config
+from source_google_ads.problems import ConfigError
+from source_google_ads.readers.windows import DEEP_DAYS
+from source_google_ads.resources.resource import Kind, Resource
+from source_google_ads.state.stored import StreamState
+from source_google_ads.tracking.encoding import Traits, traits_of
+from source_google_ads.tracking.ledger import Needs
+from source_google_ads.tracking.size_limit import StateSizeLimit, StreamShare
+
+WARNING_SHARE = 0.7
+WAYS_ON = (
+    "Set ledger_store to a bucket or folder, which keeps it exact at any size; or set oversize_reports to revisions, "
+    "and count only the greatest revision of each day."
+)
+_MORE_ROOM = "A higher state_limit_mb makes room, and so does splitting the accounts over connections with shard."
+
+
+class StateTooLarge(ConfigError):
+    """A stream cannot go on exactly within the size limit."""
+
+
+def share_of(resource: Resource, state: StreamState[Any], overhead: int | None, now: int) -> StreamShare:
+    def on_drop(account_id: str) -> None:
+        state.position(account_id).is_untracked = True
+
+    today, needs = datetime.fromtimestamp(now, UTC).toordinal(), Needs()
+    if resource.unfiltered:
+        # Which rows stopped matching is told by each day's own keys. Older days' only matter if they are read again.
+        deep_at = min((each.deep_at or now for each in state.positions.values()), default=now)
+        needs = Needs(first_scope=datetime.fromtimestamp(min(now, deep_at), UTC).toordinal() - DEEP_DAYS - 2)
+    elif resource.kind is Kind.REPORT:
+        needs = Needs(first_own_keys=today - 2)  # the newest days gain keys at every poll
+    is_optional = resource.kind in (Kind.ENTITY, Kind.LOG)
+    return StreamShare(state.in_state, overhead, needs, is_optional, resource.kind is not Kind.LOG, on_drop)
+
+
+def too_large(stream: str, config: Config) -> StateTooLarge:
+    ways = "" if config.ledger_store or config.gives_up_keys else f"{WAYS_ON} "
+    return StateTooLarge(
+        f"{stream} has stopped, since its state would pass state_limit_mb ({config.state_limit / 1e6:g} MB for all "
+        f"streams). Its table is right as far as it was read. {ways}{_MORE_ROOM}"
+    )
+
+
+def require_keys(resource: Resource, state: StreamState[Any], config: Config) -> None:
+    """Raise if a stream lives where the config does not, or has given up keys that the config wants kept."""
+    if state.stored.store_token and not config.ledger_store:
+        raise ConfigError(
+            f"The ledgers of {resource.name} are in a ledger store, but ledger_store is not set. Set it again. Or else "
+            f"clear the state and data of {resource.name}, to read it again from its start."
+        )
+    if not (config.gives_up_keys or config.ledger_store) and resource.kind is not Kind.LOG and _inexact(state):
+        raise ConfigError(
+            f"{resource.name} has stopped: it was too large for its keys to be kept in state, so its raw table may "
+            f"hold rows that Google has dropped. {WAYS_ON} With a store, refresh it once, removing its records."
+        )
+
+
+def room_warnings(resource: Resource, state: StreamState[Any], config: Config) -> Iterator[str]:
+    if config.gives_up_keys and resource.kind is not Kind.LOG and (inexact := _inexact(state)):
+        yield (
+            f"{resource.name} is too large for its keys to be kept in {len(inexact)} accounts, such as {inexact[0]}. "
+            "Count only the rows with the greatest revision of their account and day, or set ledger_store."
+        )
+    if untracked := sorted(account_id for account_id, each in state.positions.items() if each.is_untracked):
+        loss = "a removal that Google's change feed does not list goes unmarked"
+        yield (
+            f"{resource.name} has no room in state for the names of its rows in {len(untracked)} accounts, such as "
+            f"{untracked[0]}, so {loss if resource.kind is Kind.ENTITY else 'its recent rows are sent at every poll'}. "
+            "Set ledger_store, or raise state_limit_mb."
+        )
+
+
+def filling_up(limit: StateSizeLimit, config: Config) -> Iterator[str]:
+    if limit.needed > limit.limit * WARNING_SHARE and not config.gives_up_keys:
+        largest = max(limit.streams, key=lambda name: (not limit.streams[name].is_optional, limit.streams[name].size))
+        yield (
+            f"State needs {limit.needed / limit.limit:.0%} of state_limit_mb, most of it for {largest}. A stream that "
+            f"would pass the limit stops. {'' if config.ledger_store else WAYS_ON + ' '}{_MORE_ROOM}"
+        )
+
+
+def _inexact(state: StreamState[Any]) -> list[str]:
+    return sorted(account_id for account_id, blob in state.stored.ledgers.items() if Traits.INEXACT in traits_of(blob))

@@ -1,0 +1,96 @@
+"""Open a stream's part of the ledger store, which one connection owns."""
+
+import secrets
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from source_google_ads.config import Config
+from source_google_ads.state.stored import StreamState
+from source_google_ads.tracking.blob_store import BlobStore, StoreError
+from source_google_ads.tracking.encoding import Traits, traits_of
+from source_google_ads.tracking.ledger import Ledger
+from source_google_ads.tracking.store_ledgers import StoreLedgers
+
+
+class _Owner(msgspec.Struct):
+    """The connection that last claimed a stream's ledgers: the token in its state, and what it reads."""
+
+    token: str
+    customer_ids: list[str]
+    shard: tuple[int, int]
+
+
+def open_store(store: BlobStore, state: StreamState[Any], config: Config, warn: Callable[[str], None]) -> StoreLedgers:
+    """Check or claim the ownership, and move in whatever ledgers the state still holds."""
+    name, token = f"{state.stream}/owner.json", state.stored.store_token
+    owner = _read_owner(store, name, state.stream)
+    claim = _Owner(
+        token or secrets.token_hex(8), sorted(config.customer_ids), (config.shard.number, config.shard.total)
+    )
+    where = f"The ledger store {store.url}"
+    if token and not owner:
+        raise StoreError(
+            f"{where} has no ledgers of {state.stream}, though the state says that it had. It was emptied, or is "
+            "another place, or a folder that does not outlive the sync. Restore or copy them there. Or else clear the "
+            f"state and data of {state.stream}, to read it again from its start."
+        )
+    if owner and token and owner.token != token:
+        raise StoreError(
+            f"{where} has been taken for {state.stream} by another connection. Give that one a ledger_store of its "
+            f"own. Then clear the state of {state.stream} here and keep its data: the next sync takes the store back."
+        )
+    # With no token, this is the owner after its state was cleared, unless it reads other accounts.
+    if owner and not token and (owner.shard != claim.shard or set(owner.customer_ids).isdisjoint(claim.customer_ids)):
+        raise StoreError(
+            f"{where} is used for {state.stream} by another connection, with other accounts or another shard. Give "
+            f"each connection a ledger_store of its own. If the other is gone, delete {state.stream}/ there."
+        )
+    if claim != owner:
+        store.put_all({name: msgspec.json.encode(claim)})
+    ledgers = StoreLedgers(store, state.stream, state.positions)
+    if any(Traits.INEXACT in traits_of(blob) for blob in state.stored.ledgers.values()):
+        warn(
+            f"{state.stream} gave up keys before it had a ledger store, so its table may hold rows that only "
+            "`revision` hides. Refresh it once, removing its records, to make the raw table right."
+        )
+    _move_in(state, ledgers)
+    state.stored.store_token = claim.token
+    return ledgers
+
+
+def _read_owner(store: BlobStore, name: str, stream: str) -> _Owner | None:
+    blob = store.get(name)
+    try:
+        return None if blob is None else msgspec.json.decode(blob, type=_Owner)
+    except msgspec.DecodeError:
+        raise StoreError(
+            f"The ledger store {store.url} is damaged: {name} cannot be read. Delete that file, clear the state of "
+            f"{stream} and keep its data."
+        ) from None
+
+
+def _move_in(state: StreamState[Any], ledgers: StoreLedgers) -> None:
+    for account_id in state.stored.ledgers:
+        state.position(account_id)
+    ledgers.prefetch(state.stored.ledgers)
+    for account_id, blob in state.stored.ledgers.items():
+        old, new = Ledger(blob), ledgers.of(account_id)
+        for scope in old.scopes:
+            if contents := old.recall(scope):
+                if held := new.recall(scope):  # a sync whose state was lost has been here
+                    keys = sorted({*(held.keys or ()), *(contents.keys or ())})
+                    is_loose = contents.is_loose or contents.keys is None
+                    contents = contents._replace(
+                        digest=None, keys=keys, prints=None, key_digest=None, is_loose=is_loose
+                    )
+                new.record(scope, contents)
+        if ledgers.is_full:
+            ledgers.save()
+    ledgers.save()
+    ledgers.confirm()
+    # What a sync without the store sent after its last checkpoint is unknown here too.
+    ledgers.knows_all_sent = state.stored.store_token is not None
+    for account_id in list(state.stored.ledgers):
+        state.in_state.drop(account_id)

@@ -1,0 +1,45 @@
+"""A report that filters on an attribute: a row enters when it matches, and stays for as long as Google serves it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import compress
+
+from source_google_ads.api.errors import own_error
+from source_google_ads.readers.day_ranges import DatedRows, by_day
+from source_google_ads.records.layout import Rows
+from source_google_ads.timing.days import Span
+from source_google_ads.tracking.ledgers import AccountLedger
+
+
+def with_rows_that_stopped_matching(
+    matching: Iterable[DatedRows], unfiltered: Callable[[Span], Iterable[DatedRows]], ledger: AccountLedger, span: Span
+) -> Iterator[DatedRows]:
+    """Add the rows that the table holds and the filter now leaves out. That takes one more query, if there are any."""
+    matched, others = _Cursor(matching), None
+    for day in range(span.last, span.first - 1, -1):
+        held = ledger.recall(day)
+        missing = {*(held.keys or ()), *held.gone} if held else set()
+        for rows in matched.rows_of(day):
+            missing.difference_update(rows.keys)
+            yield [day] * len(rows.keys), rows
+        if missing:
+            others = others or _Cursor(unfiltered(Span(span.first, day)))
+            for rows in others.rows_of(day):
+                wanted = [key in missing for key in rows.keys]
+                yield [day] * sum(wanted), Rows(*(list(compress(part, wanted)) for part in rows))  # type: ignore[arg-type]
+
+
+class _Cursor:
+    """Walks back through a query's days."""
+
+    def __init__(self, slices: Iterable[DatedRows]) -> None:
+        self._days = (pair for each in slices for pair in by_day(each))
+        self._next = next(self._days, None)
+
+    def rows_of(self, day: int) -> Iterator[Rows]:
+        while self._next and self._next[0] >= day:
+            found, rows = self._next
+            if found == day:
+                yield rows
+            self._next = next(self._days, None)
+            if self._next and self._next[0] > found:
+                raise own_error("BROKEN_REPLY", "Google sent days out of order.")

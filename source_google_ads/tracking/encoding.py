@@ -1,0 +1,109 @@
+"""A ledger as bytes. docs/state.md describes the format."""
+
+import lzma
+import zlib
+from array import array
+from collections.abc import Mapping, Sequence
+from enum import IntFlag
+from itertools import pairwise
+
+import msgspec
+
+# LZMA takes a third off a list of ids, but is too slow for a long one and no gain on a short one.
+_LZMA_SIZES = range(1_000, 200_000)
+_LZMA = [{"id": lzma.FILTER_LZMA1, "dict_size": 1 << 16, "lc": 0, "lp": 0, "pb": 0}]
+_DIGEST, _KEY_DIGEST, _PRINTS, _LOOSE, _IN_DOUBT = 1, 2, 4, 8, 16
+
+
+class Traits(IntFlag):
+    """What can be told of a ledger without opening it."""
+
+    LEAN = 1  # it holds nothing that only saves re-sending
+    INEXACT = 2  # some scope relies on `revision`
+
+
+class Entry(msgspec.Struct):
+    """One scope's `Contents`, with each set of keys as a bitmap over the ledger's key list."""
+
+    digest: int | None = None
+    members: int | None = None
+    prints: bytes | None = None  # in the order of the members
+    revision: int = 0
+    gone: int = 0
+    key_digest: int | None = None
+    is_loose: bool = False
+    is_delivered: bool = True
+
+
+# Gaps between scopes, flags, revisions, and indexes of members and gone into the last list, the distinct bitmaps.
+_Table = tuple[list[int], list[int], list[int], list[int], list[int], list[bytes]]
+_Blob = tuple[bytes, bytes, int, bytes]  # the table, the digests and fingerprints, the number of keys, the keys
+
+
+def encode(entries: Mapping[int, Entry], key_count: int, keys: bytes, is_lean: bool) -> bytes:
+    """An entry on its way is written as a mark: every key that may be there, and nothing to trust."""
+    table: _Table = ([], [], [], [], [], [])
+    gaps, flags, revisions, members, gone, _ = table
+    bitmaps, words = {0: 0}, bytearray()
+    for previous, scope in pairwise([0, *sorted(entries)]):
+        entry = entries[scope]
+        prints = entry.prints if entry.is_delivered else None
+        # A mark keeps room for its digests, so that confirming it cannot pass the size limit.
+        digests = {_DIGEST: entry.digest, _KEY_DIGEST: entry.key_digest}
+        words += array("I", [each for each in digests.values() if each is not None]).tobytes() + (prints or b"")
+        has = sum(flag for flag, each in digests.items() if each is not None) + _PRINTS * bool(prints)
+        gaps.append(scope - previous)
+        flags.append(has + _LOOSE * entry.is_loose + _IN_DOUBT * (not entry.is_delivered))
+        revisions.append(entry.revision if prints else 0)
+        members.append(-1 if entry.members is None else bitmaps.setdefault(entry.members, len(bitmaps)))
+        gone.append(bitmaps.setdefault(entry.gone, len(bitmaps)))
+    table[-1].extend(bits.to_bytes((bits.bit_length() + 7) // 8, "little") for bits in bitmaps)
+    is_inexact = any(entry.members is None or entry.is_loose for entry in entries.values())
+    blob = (zlib.compress(msgspec.msgpack.encode(table)), bytes(words), key_count, keys)
+    return sealed(bytes([Traits.LEAN * is_lean | Traits.INEXACT * is_inexact]) + msgspec.msgpack.encode(blob))
+
+
+def decode(blob: bytes) -> tuple[dict[int, Entry], int, bytes]:
+    packed, words, key_count, keys = msgspec.msgpack.decode(blob[5:], type=_Blob)
+    *columns, bitmap_bytes = msgspec.msgpack.decode(zlib.decompress(packed), type=_Table)
+    bitmaps, values = [int.from_bytes(each, "little") for each in bitmap_bytes], array("I", words)
+    entries, scope, at = {}, 0, 0
+    for gap, flags, revision, members, gone in zip(*columns, strict=True):
+        scope += gap
+        entry = entries[scope] = Entry(None, bitmaps[members] if members >= 0 else None, None, revision, bitmaps[gone])
+        entry.is_loose = bool(flags & _LOOSE)
+        if flags & _DIGEST:
+            entry.digest, at = values[at], at + 1
+        if flags & _KEY_DIGEST:
+            entry.key_digest, at = values[at], at + 1
+        if flags & _PRINTS:
+            entry.prints = words[4 * at : 4 * (at := at + bitmaps[members].bit_count())]
+        if flags & _IN_DOUBT:
+            entry.digest = entry.key_digest = None
+    return entries, key_count, keys
+
+
+def traits_of(blob: bytes) -> Traits:
+    return Traits(blob[4])
+
+
+def pack_keys(keys: Sequence[str]) -> bytes:
+    text = msgspec.json.encode(keys)
+    return (
+        b"L" + lzma.compress(text, lzma.FORMAT_RAW, filters=_LZMA) if len(text) in _LZMA_SIZES else zlib.compress(text)
+    )
+
+
+def unpack_keys(packed: bytes) -> list[str]:
+    text = (
+        lzma.decompress(packed[1:], lzma.FORMAT_RAW, filters=_LZMA) if packed[:1] == b"L" else zlib.decompress(packed)
+    )
+    return msgspec.json.decode(text, type=list[str])
+
+
+def sealed(body: bytes) -> bytes:
+    return zlib.crc32(body).to_bytes(4) + body
+
+
+def is_intact(blob: bytes) -> bool:
+    return len(blob) > 4 and blob[:4] == zlib.crc32(memoryview(blob)[4:]).to_bytes(4)

@@ -1,0 +1,84 @@
+"""An entity stream's ledger: the names that the warehouse holds, and the changes that it has been sent."""
+
+from array import array
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import compress
+
+from xxhash import xxh32_intdigest
+
+from source_google_ads.records.layout import Rows
+from source_google_ads.records.spool import Spool, chunk_of
+from source_google_ads.tracking.contents import Contents, digest_of, key_prints
+from source_google_ads.tracking.ledgers import AccountLedger
+
+# The removed come before the first scope that is needed: remembering them only saves re-sending.
+_REMOVED, _LIVE, _SENT_CHANGES = -1, 0, 1
+
+
+class EntityRows:
+    """The entities that a read found, each once."""
+
+    def __init__(self) -> None:
+        self.names: dict[str, bool] = {}  # whether each is live, and not removed
+        self.prints = array("I")
+        self._spool = Spool()
+
+    def add(self, rows: Rows, are_live: Iterable[bool]) -> None:
+        lines = []
+        for name, line, is_live in zip(rows.keys, rows.lines, are_live, strict=True):
+            if name not in self.names:
+                self.names[name] = is_live
+                lines.append(line)
+        self.prints.extend(map(xxh32_intdigest, lines))
+        self._spool.add(chunk_of(lines))
+
+    def wanted(self, flags: Sequence[bool] | None) -> Iterator[Rows]:
+        names, start = list(self.names), 0
+        for chunk in self._spool:
+            rows = Rows(names[start : (end := start + chunk.rows)], chunk.lines.splitlines())
+            if flags is not None:
+                rows = Rows(list(compress(rows.keys, flags[start:end])), list(compress(rows.lines, flags[start:end])))
+            start = end
+            yield rows
+
+
+def compare(
+    ledger: AccountLedger, found: EntityRows, changed: Collection[str], is_whole: bool
+) -> tuple[list[bool], list[str]]:
+    """Record a read. Say which of its rows to send, and which entities Google no longer returns."""
+    live, removed = _prints(ledger.recall(_LIVE), with_gone=True), _prints(ledger.recall(_REMOVED), with_gone=False)
+    fresh = dict(zip(found.names, found.prints, strict=True))
+    wanted = [name in changed or live.get(name, removed.get(name)) != each for name, each in fresh.items()]
+    gone = {*changed, *(live if is_whole else ())} - fresh.keys()
+    for scope, before in ((_LIVE, live), (_REMOVED, removed)):
+        after = (
+            {} if is_whole else {name: each for name, each in before.items() if name not in fresh and name not in gone}
+        )
+        after |= {name: each for name, each in fresh.items() if found.names[name] == (scope == _LIVE)}
+        if after != before or (scope in ledger and ledger.digest_of(scope) is None):
+            _record(ledger, scope, after, [name for name in before if name not in after] if scope == _LIVE else [])
+    return wanted, sorted(gone)
+
+
+def sent_changes(ledger: AccountLedger) -> set[str]:
+    held = ledger.recall(_SENT_CHANGES)
+    return set(held.keys or ()) if held and held.digest is not None else set()
+
+
+def note_sent_changes(ledger: AccountLedger, keys: Sequence[str]) -> None:
+    digest = digest_of(key_prints(keys))
+    if (keys or _SENT_CHANGES in ledger) and ledger.digest_of(_SENT_CHANGES) != digest:
+        ledger.record(_SENT_CHANGES, Contents(digest, keys))
+
+
+def _prints(held: Contents | None, with_gone: bool) -> dict[str, int | None]:
+    if held is None or held.keys is None:
+        return {}
+    unknown: dict[str, int | None] = dict.fromkeys([*held.keys, *(held.gone if with_gone else ())])
+    return unknown | dict(zip(held.keys, held.prints or (), strict=False))
+
+
+def _record(ledger: AccountLedger, scope: int, prints: Mapping[str, int | None], gone: Sequence[str]) -> None:
+    known = [each for each in prints.values() if each is not None]
+    digest = digest_of([*key_prints(prints), *known])
+    ledger.record(scope, Contents(digest, list(prints), known if len(known) == len(prints) else None, gone=gone))

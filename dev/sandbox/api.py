@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl
 
 import msgspec
 
-from dev.sandbox import gaql
+from dev.sandbox import catalog, gaql
 from dev.sandbox.account import Account
 from dev.sandbox.errors import AdsFailure, Refusal
 from dev.sandbox.faults import Fault, Injection, Injections, Predicate
@@ -26,9 +26,9 @@ from dev.sandbox.server import Server
 from dev.sandbox.validate import Plan
 from dev.sandbox.world import World
 
-VERSIONS = ("v23", "v25")
 _ROUTES = {
     "token": r"POST /token",
+    "consent": r"GET /authorize",
     "search": r"POST /(?P<version>v\d+)/customers/(?P<customer>[^/]+)/googleAds:search",
     "search_stream": r"POST /(?P<version>v\d+)/customers/(?P<customer>[^/]+)/googleAds:searchStream",
     "fields": r"POST /(?P<version>v\d+)/googleAdsFields:search",
@@ -79,7 +79,11 @@ class Sandbox(World):
 
     @property
     def env(self) -> dict[str, str]:
-        return {"GOOGLE_ADS_ENDPOINT": self.url, "GOOGLE_OAUTH_TOKEN_URL": f"{self.url}/token"}
+        return {
+            "GOOGLE_ADS_ENDPOINT": self.url,
+            "GOOGLE_OAUTH_TOKEN_URL": f"{self.url}/token",
+            "GOOGLE_OAUTH_AUTH_URL": f"{self.url}/authorize",
+        }
 
     @property
     def operations(self) -> int:
@@ -95,6 +99,9 @@ class Sandbox(World):
 
     def revoke_grant(self, revoked: bool = True) -> None:
         self.oauth.revoked = revoked
+
+    def deny_consent(self, denied: bool = True) -> None:
+        self.oauth.consent.denied = denied
 
     def expire_access_tokens(self) -> None:
         self.oauth.expire_access_tokens()
@@ -116,8 +123,12 @@ class Sandbox(World):
         number = next(self._numbers)
         request = Request(self.clock.now(), "unknown", headers, id=f"sandbox-{number}")
         try:
-            self._route(request, f"{method} {path.partition('?')[0]}")
-            reply = self._reply(request, data, number)
+            path, _, parameters = path.partition("?")
+            self._route(request, f"{method} {path}")
+            if request.kind == "consent":
+                reply = self.oauth.consent.page(dict(parse_qsl(parameters)))
+            else:
+                reply = self._reply(request, data, number)
         except Exception as bug:
             traceback.print_exc()
             self._bugs.append(bug)
@@ -126,7 +137,7 @@ class Sandbox(World):
         if reply.billed:
             self._quota.spend(request.time)
         self.requests.append(request)
-        if self.latency and request.kind != "token":
+        if self.latency and request.kind not in ("token", "consent"):
             self._server.stopping.wait(self.latency)
         return reply, request.id, not self.quirks.never_gzip
 
@@ -147,15 +158,17 @@ class Sandbox(World):
             body = _read_body(request, data)
             if request.kind.startswith("search"):
                 request.resource = gaql.parse(request.query).resource
-                if request.customer_id in self.accounts:
-                    plan = self.plan(self.accounts[request.customer_id], request.query)
+                if request.customer_id in self.accounts and self.versions.serves(request.version):
+                    plan = self.plan(self.accounts[request.customer_id], request.query, request.version)
                     request.date_range = plan.date_range
+        if request.kind != "token" and not self.versions.exists(request.version):
+            return html_reply(404)
 
         def proceed() -> Reply:
             try:
                 if request.kind == "token":
                     form = dict(parse_qsl(data.decode(errors="replace")))
-                    return json_reply(self.oauth.grant(form, f"{self.url}/token"))
+                    return json_reply(self.oauth.grant(form, f"{self.url}/token", request.headers))
                 self._admit(request)
                 return self._answer(request, body or _read_body(request, data), plan, number)
             except Refusal as refusal:
@@ -167,11 +180,9 @@ class Sandbox(World):
 
     def _admit(self, request: Request) -> None:
         self.oauth.authenticate(request.headers.get("authorization", ""))
-        if request.version not in VERSIONS:
-            message = f"Version {request.version} is deprecated. Requests to this version will be blocked."
-            raise AdsFailure("requestError", "UNSUPPORTED_VERSION", message)
+        self.versions.admit(request.version)
         # Google only ignores it for now, but has said that a later version will refuse it.
-        if request.version == "v25" and "developer-token" in request.headers:
+        if int(request.version[1:]) >= 25 and "developer-token" in request.headers:
             raise Refusal(400, "The developer-token header is no longer accepted.")
         if not request.page_token:
             self._quota.check(request.time, self.daily_quota)
@@ -182,7 +193,10 @@ class Sandbox(World):
             return json_reply({"resourceNames": names} if names else {}, billed=True)
         if request.kind == "fields":
             page_size = body.get("pageSize") or 10_000
-            return Reply(search_fields(self.catalog, request.query, page_size, request.page_token), billed=True)
+            fields = self.versions.catalog(request.version)
+            if self.quirks.selectable_with_one_way:
+                fields = catalog.one_way(fields)
+            return Reply(search_fields(fields, request.query, page_size, request.page_token), billed=True)
 
         account = self.authorize(request.customer_id, request.headers.get("login-customer-id"))
         if "pageSize" in body:
@@ -190,7 +204,7 @@ class Sandbox(World):
         if request.page_token:
             results, page = self._page_tokens.redeem(request)
         else:
-            plan = plan or self.plan(account, request.query)
+            plan = plan or self.plan(account, request.query, request.version)
             if body.get("validateOnly"):
                 return json_reply({}, billed=True)
             results, page = self._results(request, account, plan, number), 0
@@ -202,7 +216,7 @@ class Sandbox(World):
 
     def _results(self, request: Request, account: Account, plan: Plan, shuffle_seed: int) -> ResultSet:
         keep = self.prepare and request.resource not in _NEVER_PREPARED
-        key = (account.id, request.query, account.revision, account.today(), self.page_size)
+        key = (account.id, request.version, request.query, account.revision, account.today(), self.page_size)
         if keep and key in self._prepared:
             return self._prepared[key]
         results = ResultSet(request, plan, self.execute(account, plan, shuffle_seed), self.page_size, keep)

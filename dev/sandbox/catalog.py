@@ -4,7 +4,7 @@ import gzip
 import json
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from dev.sandbox import protos
@@ -20,6 +20,7 @@ _REFERENCE = re.compile(
     r"|geo_target_.*|product_(sold_)?(category_level\d|country|language)|campaign_location_target|keyword"
     r"|city|country|metro|most_specific|region"
 )
+_LISTS = ("selectableWith", "attributeResources", "metrics", "segments")
 _USUAL_PARENTS = {"campaign", "ad_group", "ad_group_ad", "ad_group_criterion", "campaign_criterion", "asset"}
 _TRAFFIC = {
     f"metrics.{name}"
@@ -30,7 +31,8 @@ _TRAFFIC = {
 class Catalog:
     """GoogleAdsField objects by name."""
 
-    def __init__(self, fields: list[Json]) -> None:
+    def __init__(self, fields: list[Json], version: str = protos.BASE) -> None:
+        self.version = version  # whose protos give the wire form
         self.fields = {field["name"]: field for field in fields}
         self._sets: dict[tuple[str, str], frozenset[str]] = {}
 
@@ -42,16 +44,53 @@ class Catalog:
 
 
 @cache
-def load(path: Path | None) -> Catalog:
+def load(path: Path | None, version: str = protos.BASE) -> Catalog:
+    """A file lists the base version's fields; a later version has those of them that its protos have."""
     if path is None:
-        return Catalog(_derive())
+        return Catalog(_derive(version), version)
+    if version != protos.BASE:
+        base = load(path, protos.BASE)
+        return Catalog(_less(base, {name for name in base.fields if not protos.has(name, version)}), version)
     data = path.read_bytes()
     return Catalog(json.loads(gzip.decompress(data) if path.suffix == ".gz" else data))
 
 
-def _derive() -> list[Json]:
+@lru_cache(maxsize=16)
+def without(catalog: Catalog, names: frozenset[str]) -> Catalog:
+    """The catalog less these fields, and less the fields inside them."""
+    if not names:
+        return catalog
+    inside = tuple(f"{name}." for name in names)
+    return Catalog(_less(catalog, {name for name in catalog.fields if f"{name}.".startswith(inside)}), catalog.version)
+
+
+@lru_cache(maxsize=4)
+def one_way(catalog: Catalog) -> Catalog:
+    """The catalog with each pair of a segment and a metric listed by only one of the two."""
+
+    def lists(field: Json, other: str) -> bool:
+        if {field["category"], catalog.fields.get(other, {}).get("category")} != {"SEGMENT", "METRIC"}:
+            return True
+        return (len(field["name"]) + len(other)) % 2 == (field["category"] == "METRIC")
+
+    fields = [
+        field | {"selectableWith": [other for other in field.get("selectableWith", ()) if lists(field, other)]}
+        for field in catalog.fields.values()
+    ]
+    return Catalog(fields, catalog.version)
+
+
+def _less(catalog: Catalog, gone: set[str]) -> list[Json]:
+    return [
+        field | {key: [other for other in field[key] if other not in gone] for key in _LISTS if key in field}
+        for name, field in catalog.fields.items()
+        if name not in gone
+    ]
+
+
+def _derive(version: str) -> list[Json]:
     """Metadata that errs towards allowing, since the protos do not say what goes with what."""
-    resources = dict(protos.row_fields())
+    resources = dict(protos.row_fields(version))
     metrics = list(_walk("metrics", resources.pop("metrics"), "METRIC"))
     segments = list(_walk("segments", resources.pop("segments"), "SEGMENT"))
     metric_names, segment_names = [m["name"] for m in metrics], [s["name"] for s in segments]

@@ -29,7 +29,7 @@ class Execution:
         self._constants = constants
         self._random = random.Random(shuffle_seed)
         undefined = math.nan if account.quirks.nan_for_zero_divisor else None
-        self._metrics = [(name, protos.field(name), metric(name, undefined)) for name in plan.metrics]
+        self._metrics = [(name, protos.field(name, plan.version), metric(name, undefined)) for name in plan.metrics]
         self._attributes: dict[str, list[str]] = {self._query.resource: []}
         for name in self._query.select:
             if not name.startswith(("metrics.", "segments.")):
@@ -152,7 +152,7 @@ class Execution:
         written: Json = {}
         for name, field, measure in self._metrics:
             if name.count(".") > 1:
-                protos.put(written, name, measure(totals))
+                protos.put(written, name, measure(totals), self._plan.version)
             elif (value := field.wire(measure(totals))) is not None:
                 written[field.key] = value
         return written
@@ -167,7 +167,7 @@ class Execution:
                     resources[camel(kind)] = self._entities[entity]
         segments: Json = {}
         for name, value in cell.segments.items():
-            protos.put(segments, name, value)
+            protos.put(segments, name, value, self._plan.version)
         return resources, segments
 
     def _write_entity(self, entity: Entity) -> Json:
@@ -180,8 +180,8 @@ class Execution:
         for name in names:
             value = entity.get(name.partition(".")[2])
             if value is None and fill and not _inside_list(name):
-                value = protos.field(name).sample()
-            protos.put(written, name, value)
+                value = protos.field(name, self._plan.version).sample()
+            protos.put(written, name, value, self._plan.version)
         return written
 
 

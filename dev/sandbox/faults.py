@@ -8,13 +8,17 @@ from functools import cache
 
 import msgspec
 
-from dev.sandbox import protos
+from dev.sandbox import gaql, protos
 from dev.sandbox.errors import AdsFailure, OAuthError, Refusal, quota_error
 from dev.sandbox.messages import Reply, Request, html_reply, refusal_reply
 
 Proceed = Callable[[], Reply]
 Predicate = Callable[[Request], bool]
 _FOREVER = 86_400.0
+_UNDER_A_CAMPAIGN = (
+    *("campaign_criterion", "campaign_shared_set", "campaign_asset", "campaign_asset_set", "asset_group"),
+    *("ad_group", "ad_group_ad", "ad_group_criterion", "ad_group_bid_modifier", "ad_group_asset"),
+)
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,11 @@ def html(status: int = 502) -> Fault:
     return Fault(lambda request, proceed: html_reply(status))
 
 
+def empty() -> Fault:
+    """A 200 whose body is `{}`, without the field mask that a true reply of no rows has."""
+    return Fault(lambda request, proceed: Reply(b"{}"))
+
+
 def token_error(code: str = "invalid_grant", description: str = "Bad Request", status: int = 400) -> Fault:
     return on_token_endpoint(_refuse(OAuthError(code, description, status)))
 
@@ -72,6 +81,20 @@ def too_slow(over_days: int, fault: Fault | None = None) -> Fault:
     """DEADLINE_EXCEEDED, or `fault`, for reports of more than `over_days` days."""
     fault = fault or ads_error("internalError", "DEADLINE_EXCEEDED")
     return replace(fault, applies=lambda r: r.days > over_days and not r.resource.startswith("change_"))
+
+
+def too_big(*resources: str, over_campaigns: int | None = None, fault: Fault | None = None) -> Fault:
+    """DEADLINE_EXCEEDED, or `fault`, for an entity read that is not held to some campaigns, names or a LIMIT."""
+
+    def applies(request: Request) -> bool:
+        if request.resource not in (resources or _UNDER_A_CAMPAIGN) or request.date_range:
+            return False
+        query = gaql.parse(request.query)
+        campaigns = query.pinned("campaign.id", "campaign.resource_name", f"{query.resource}.campaign")
+        few = campaigns is not None and (over_campaigns is None or len(campaigns) <= over_campaigns)
+        return not (few or query.limit or query.pinned(f"{query.resource}.resource_name"))
+
+    return replace(fault or ads_error("internalError", "DEADLINE_EXCEEDED"), applies=applies)
 
 
 def stall(seconds: float = _FOREVER, *, mid_reply: bool = False) -> Fault:

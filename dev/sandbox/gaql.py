@@ -47,6 +47,16 @@ class Query:
     limit: int | None
     parameters: frozenset[str]  # those set to true
 
+    @property
+    def used(self) -> list[str]:
+        """The fields of every clause."""
+        return [*self.select, *(c.field for c in self.where), *(o.field for o in self.order_by)]
+
+    def pinned(self, *fields: str) -> set[str] | None:
+        """The fewest values to which `=` or IN holds one of these fields; None if there is no such filter."""
+        lists = [{v.text for v in c.values} for c in self.where if c.field in fields and c.operator in ("=", "IN")]
+        return min(lists, key=len, default=None)
+
 
 @lru_cache(maxsize=256)
 def parse(text: str, *, with_from: bool = True) -> Query:

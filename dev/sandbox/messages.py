@@ -15,7 +15,7 @@ from dev.sandbox.protos import Json
 @dataclass(slots=True)
 class Request:
     time: datetime
-    kind: str  # token, search, search_stream, fields, accessible_customers or unknown
+    kind: str  # token, consent, search, search_stream, fields, accessible_customers or unknown
     headers: dict[str, str] = field(repr=False)  # with lower-case names
     id: str = ""
     version: str = "v25"
@@ -46,6 +46,7 @@ class Reply:
     billed: bool = False
     delivery: Literal["whole", "half", "nothing"] = "whole"  # short of whole, the connection is then closed
     stall: float = 0  # seconds of silence before it is
+    location: str = ""  # of a redirect
 
     @cached_property
     def gzipped(self) -> bytes:
@@ -62,6 +63,6 @@ def refusal_reply(refusal: Refusal, request: Request, in_array: bool = False) ->
     return Reply(data, refusal.status, error=refusal.code, billed=refusal.billed)
 
 
-def html_reply(status: int) -> Reply:
-    page = f"<!DOCTYPE html><html lang=en><title>Error {status}</title><p><b>{status}.</b> That is an error."
-    return Reply(page.encode(), status, "text/html; charset=UTF-8")
+def html_reply(status: int, error: str = "") -> Reply:
+    page = f"<!DOCTYPE html><html lang=en><title>Error {status}</title><p><b>{status}.</b> That is an error. {error}"
+    return Reply(page.strip().encode(), status, "text/html; charset=UTF-8", error)

@@ -1,5 +1,6 @@
 """The token endpoint, and the credentials that it accepts."""
 
+import base64
 import json
 import secrets
 from datetime import datetime, timedelta
@@ -10,6 +11,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from dev.sandbox.clock import Clock
+from dev.sandbox.consent import Consent
 from dev.sandbox.errors import AdsFailure, OAuthError, Refusal
 from dev.sandbox.protos import Json
 
@@ -31,7 +33,9 @@ class OAuth:
     def __init__(self, clock: Clock) -> None:
         self.lifetime = timedelta(seconds=3599)
         self.revoked = False
+        self.consent = Consent(clock, CLIENT_ID, SCOPE)
         self._clock = clock
+        self._refresh_tokens = {REFRESH_TOKEN}
         self._tokens: dict[str, tuple[datetime, str]] = {}
 
     def credentials(self, kind: str) -> dict[str, str]:
@@ -61,15 +65,25 @@ class OAuth:
         now = self._clock.now()
         self._tokens = {token: (now, scope) for token, (_, scope) in list(self._tokens.items())}
 
-    def grant(self, form: dict[str, str], own_url: str) -> Json:
+    def grant(self, form: dict[str, str], own_url: str, headers: dict[str, str]) -> Json:
+        offline: Json = {}
         if form.get("grant_type") == "refresh_token":
+            _check_client(form, headers)
             scope = self._check_refresh_token(form)
+        elif form.get("grant_type") == "authorization_code":
+            _check_client(form, headers)
+            asked = self.consent.redeem(form)
+            scope = asked["scope"]
+            if asked.get("access_type") == "offline":
+                offline["refresh_token"] = f"1//sandbox-{secrets.token_hex(12)}"
+                self._refresh_tokens.add(offline["refresh_token"])
         elif form.get("grant_type") == "urn:ietf:params:oauth:grant-type:jwt-bearer":
             scope = self._check_assertion(form.get("assertion", ""), own_url)
         else:
             raise OAuthError("unsupported_grant_type", f"Invalid grant_type: {form.get('grant_type', '')}")
         seconds = int(self.lifetime.total_seconds())
-        return {"access_token": self._issue(scope), "expires_in": seconds, "scope": scope, "token_type": "Bearer"}
+        token = {"access_token": self._issue(scope), "expires_in": seconds, "scope": scope, "token_type": "Bearer"}
+        return token | offline
 
     def authenticate(self, authorization: str) -> None:
         scheme, _, token = authorization.partition(" ")
@@ -90,9 +104,7 @@ class OAuth:
         return token
 
     def _check_refresh_token(self, form: dict[str, str]) -> str:
-        if (form.get("client_id"), form.get("client_secret")) != (CLIENT_ID, CLIENT_SECRET):
-            raise OAuthError("invalid_client", "Unauthorized", 401)
-        if form.get("refresh_token") != REFRESH_TOKEN:
+        if form.get("refresh_token") not in self._refresh_tokens:
             raise OAuthError("invalid_grant", "Bad Request")
         if self.revoked:
             raise OAuthError("invalid_grant", "Token has been expired or revoked.")
@@ -121,3 +133,10 @@ class OAuth:
         if not str(claims.get("scope")).startswith("https://www.googleapis.com/auth/"):
             raise OAuthError("invalid_scope", "Invalid OAuth scope or ID token audience provided.")
         return str(claims["scope"])
+
+
+def _check_client(form: dict[str, str], headers: dict[str, str]) -> None:
+    basic = "Basic " + base64.b64encode(f"{CLIENT_ID}:{CLIENT_SECRET}".encode()).decode()
+    in_form = (form.get("client_id"), form.get("client_secret")) == (CLIENT_ID, CLIENT_SECRET)
+    if not in_form and headers.get("authorization") != basic:
+        raise OAuthError("invalid_client", "Unauthorized", 401)

@@ -1,5 +1,6 @@
 """Field types and the JSON wire form, from Google's own protos."""
 
+import importlib
 import math
 from collections.abc import Callable
 from functools import cache
@@ -8,6 +9,9 @@ from typing import Any
 from google.protobuf.descriptor import FieldDescriptor
 
 Json = dict[str, Any]
+
+BASE = "v25"  # entities are held in this version's fields
+NEWEST = "v26"
 
 _TYPES = {
     FieldDescriptor.TYPE_BOOL: "BOOLEAN",
@@ -90,8 +94,10 @@ class Field:
         children, written = self.children, {}
         for name, value in values.items():
             if name not in children:
-                raise ValueError(f"{self.name} has no field {name!r}.")
-            if (item := children[name].wire(value)) is not None:
+                # Another version may lack a field that an entity holds.
+                if f".{BASE}." in self.message.full_name:
+                    raise ValueError(f"{self.name} has no field {name!r}.")
+            elif (item := children[name].wire(value)) is not None:
                 written[children[name].key] = item
         return written
 
@@ -114,24 +120,31 @@ def _fields(message: Any) -> dict[str, Field]:
 
 
 @cache
-def row_fields() -> dict[str, Field]:
+def row_fields(version: str = BASE) -> dict[str, Field]:
     """The members of GoogleAdsRow: every resource, `metrics` and `segments`."""
     # Imported late: it takes most of a second.
-    from google.ads.googleads.v25.services.types.google_ads_service import GoogleAdsRow
-
-    return _fields(GoogleAdsRow.pb().DESCRIPTOR)
+    service = importlib.import_module(f"google.ads.googleads.{version}.services.types.google_ads_service")
+    return _fields(service.GoogleAdsRow.pb().DESCRIPTOR)
 
 
 @cache
-def field(name: str) -> Field:
-    """The field with this GAQL name."""
+def field(name: str, version: str = "") -> Field:
+    """The field with this GAQL name: in the given version, or else in the oldest that has it."""
+    version = version or (BASE if has(name, BASE) else NEWEST)
     parent, _, leaf = name.rpartition(".")
-    return (field(parent).children if parent else row_fields())[leaf]
+    return (field(parent, version).children if parent else row_fields(version))[leaf]
 
 
-def put(target: Json, name: str, value: Any) -> None:
+def has(name: str, version: str) -> bool:
+    try:
+        return field(name, version) is not None
+    except KeyError:
+        return False
+
+
+def put(target: Json, name: str, value: Any, version: str = "") -> None:
     """Write a field into the JSON object of its resource, unless the wire form leaves it out."""
-    if (written := field(name).wire(value)) is None:
+    if (written := field(name, version).wire(value)) is None:
         return
     *parents, leaf = camel(name).split(".")[1:]
     for parent in parents:

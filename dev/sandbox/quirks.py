@@ -16,3 +16,4 @@ class Quirks:
     fill_unset_fields: bool = False
     test_accounts_only: bool = False
     never_gzip: bool = False
+    selectable_with_one_way: bool = False

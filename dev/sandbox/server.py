@@ -68,7 +68,10 @@ class _Handler(BaseHTTPRequestHandler):
             head = (
                 f"HTTP/1.1 {reply.status} {HTTPStatus(reply.status).phrase}\r\n"
                 f"Content-Type: {reply.content_type}\r\nContent-Length: {len(body)}\r\n"
-                f"request-id: {request_id}\r\n" + ("Content-Encoding: gzip\r\n" if zipped else "") + "\r\n"
+                f"request-id: {request_id}\r\n"
+                + ("Content-Encoding: gzip\r\n" if zipped else "")
+                + (f"Location: {reply.location}\r\n" if reply.location else "")
+                + "\r\n"
             )
             self.wfile.write(head.encode() + (body if reply.delivery == "whole" else body[: len(body) // 2]))
         if reply.delivery != "whole":

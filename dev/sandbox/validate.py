@@ -10,6 +10,7 @@ from dev.sandbox.errors import AdsFailure, query_error
 from dev.sandbox.filters import Filter, compile_filter
 from dev.sandbox.gaql import Query
 from dev.sandbox.resources import FEED_TIMES
+from dev.sandbox.wording import field_error
 
 _DAILY = {"segments.date", "segments.week", "segments.day_of_week", "segments.hour"}
 _FEED_RULES = {"change_status": ("changeStatusError", 90), "change_event": ("changeEventError", 30)}
@@ -25,6 +26,7 @@ class Plan:
     segments: list[str]
     segmenting: list[str]
     date_range: tuple[date, date] | None
+    version: str  # whose protos give the wire form
 
 
 def validate(query: Query, catalog: Catalog, account: Account) -> Plan:
@@ -32,7 +34,7 @@ def validate(query: Query, catalog: Catalog, account: Account) -> Plan:
     _check_compatibility(query, catalog)
     now, whole_days = account.now(), account.quirks.bare_date_means_whole_day
     filters = [compile_filter(c, catalog.fields[c.field], now, whole_days) for c in query.where]
-    if account.is_manager and any(_owner(name) == "metrics" for name in _used(query)):
+    if account.is_manager and any(_owner(name) == "metrics" for name in query.used):
         raise query_error("REQUESTED_METRICS_FOR_MANAGER", "Metrics cannot be requested for a manager account.")
 
     if query.resource in FEED_TIMES:
@@ -49,6 +51,7 @@ def validate(query: Query, catalog: Catalog, account: Account) -> Plan:
         segments=[name for name in query.select if _owner(name) == "segments"],
         segmenting=[owner for owner in owners if owner in catalog.listed(query.resource, "segments")],
         date_range=date_range,
+        version=catalog.version,
     )
 
 
@@ -56,33 +59,23 @@ def _owner(name: str) -> str:
     return name.partition(".")[0]
 
 
-def _used(query: Query) -> list[str]:
-    return [*query.select, *(c.field for c in query.where), *(o.field for o in query.order_by)]
-
-
-def _quoted(names: list[str]) -> str:
-    return ", ".join(f"'{name}'" for name in dict.fromkeys(names))
-
-
 def _check_names(query: Query, catalog: Catalog) -> None:
     if catalog.fields.get(query.resource, {}).get("category") != "RESOURCE":
         message = f"Error in {query.resource}: is not a valid resource name."
         raise query_error("BAD_RESOURCE_TYPE_IN_FROM_CLAUSE", message)
-    if unknown := [name for name in _used(query) if name not in catalog.fields]:
-        noun = "fields" if len(set(unknown)) > 1 else "field"
-        raise query_error("UNRECOGNIZED_FIELD", f"Unrecognized {noun} in the query: {_quoted(unknown)}.")
+    if unknown := [name for name in query.used if name not in catalog.fields]:
+        raise field_error("UNRECOGNIZED_FIELD", unknown)
     for clause, flag, names in (
         ("SELECT", "selectable", query.select),
         ("WHERE", "filterable", [c.field for c in query.where]),
         ("ORDER_BY", "sortable", [o.field for o in query.order_by]),
     ):
         if barred := [name for name in names if not catalog.fields[name].get(flag)]:
-            message = f"The following fields may not be used in the {clause} clause: {_quoted(barred)}."
-            raise query_error(f"PROHIBITED_FIELD_IN_{clause}_CLAUSE", message)
+            raise field_error(f"PROHIBITED_FIELD_IN_{clause}_CLAUSE", barred)
 
 
 def _check_compatibility(query: Query, catalog: Catalog) -> None:
-    resource, used = query.resource, _used(query)
+    resource, used = query.resource, query.used
     segments = catalog.listed(resource, "segments")
     joinable = catalog.listed(resource, "attributeResources")
     for name in used:
@@ -94,13 +87,12 @@ def _check_compatibility(query: Query, catalog: Catalog) -> None:
             allowed = owner == resource or owner in joinable or owner in segments
             code = f"PROHIBITED_RESOURCE_TYPE_IN_{'SELECT' if name in query.select else 'WHERE'}_CLAUSE"
         if not allowed:
-            raise query_error(code, f"'{name}' is incompatible with the resource in FROM: '{resource}'.")
+            raise field_error(code, [name], resource)
 
     metrics = [name for name in used if _owner(name) == "metrics"]
     for segment in (name for name in used if _owner(name) == "segments"):
         if barred := [name for name in metrics if name not in catalog.listed(segment, "selectableWith")]:
-            message = f"Cannot select '{segment}' with the unsupported metrics {_quoted(barred)}."
-            raise query_error("PROHIBITED_SEGMENT_WITH_METRIC_IN_SELECT_OR_WHERE_CLAUSE", message)
+            raise field_error("PROHIBITED_SEGMENT_WITH_METRIC_IN_SELECT_OR_WHERE_CLAUSE", barred, segment=segment)
 
     attributed = {resource} | (joinable & set(map(_owner, query.select)))
     needed = [o.field for o in query.order_by if _owner(o.field) not in attributed]
@@ -108,8 +100,7 @@ def _check_compatibility(query: Query, catalog: Catalog) -> None:
         if (name in segments and name not in dates.CORE) or _owner(name) in segments:
             needed.append(name)
     if missing := [name for name in needed if name not in query.select]:
-        message = f"The following field must be present in SELECT clause: {_quoted(missing)}."
-        raise query_error("EXPECTED_REFERENCED_FIELD_IN_SELECT_CLAUSE", message)
+        raise field_error("EXPECTED_REFERENCED_FIELD_IN_SELECT_CLAUSE", missing)
 
 
 def _report_range(query: Query, filters: list[Filter], today: date) -> tuple[date, date] | None:

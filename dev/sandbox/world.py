@@ -6,14 +6,16 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from dev.sandbox import catalog, gaql
+from dev.sandbox import gaql, protos
 from dev.sandbox.account import Account
+from dev.sandbox.catalog import Catalog
 from dev.sandbox.clock import Clock
 from dev.sandbox.engine import Execution
 from dev.sandbox.errors import AdsFailure
 from dev.sandbox.protos import Json
 from dev.sandbox.quirks import Quirks
 from dev.sandbox.validate import Plan, validate
+from dev.sandbox.versions import Versions
 
 _GEO_TARGETS = (
     (2840, "United States", "US", "Country", None),
@@ -33,7 +35,7 @@ class World:
     def __init__(self, fields: Path | None, now: datetime | None) -> None:
         self.clock = Clock(now)
         self.quirks = Quirks()
-        self.catalog = catalog.load(Path(fields) if fields else None)
+        self.versions = Versions(Path(fields) if fields else None)
         self.accounts: dict[int, Account] = {}
         self._managers: dict[Account, list[Account]] = {}
         # Holds the rows that every account sees alike.
@@ -48,6 +50,10 @@ class World:
                 target_type=type,
                 parent_geo_target=parent and f"geoTargetConstants/{parent}",
             )
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.versions.catalog(protos.BASE)
 
     def add_account(
         self,
@@ -97,13 +103,16 @@ class World:
         self.account(manager).clients.remove(self.account(client))
         self._managers[self.account(client)].remove(self.account(manager))
 
-    def rows(self, customer_id: Account | int | str, query: str) -> list[Json]:
+    def rows(self, customer_id: Account | int | str, query: str, version: str = protos.BASE) -> list[Json]:
         """A query's rows in wire form, with no HTTP, access check, fault or operation."""
         account = self.account(customer_id)
-        return list(self.execute(account, self.plan(account, query), zlib.crc32(query.encode())).results())
+        return list(self.execute(account, self.plan(account, query, version), zlib.crc32(query.encode())).results())
 
-    def plan(self, account: Account, query: str) -> Plan:
-        return validate(gaql.parse(query), self.catalog, account)
+    def plan(self, account: Account, text: str, version: str = protos.BASE) -> Plan:
+        query = gaql.parse(text)
+        plan = validate(query, self.versions.catalog(version), account)
+        self.versions.check_refused(query)
+        return plan
 
     def execute(self, account: Account, plan: Plan, shuffle_seed: int) -> Execution:
         return Execution(account, plan, self.constants, shuffle_seed)

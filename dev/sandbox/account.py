@@ -5,7 +5,7 @@ from datetime import date, datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from dev.sandbox import dates, protos
+from dev.sandbox import dates, goals, protos
 from dev.sandbox.clock import Clock
 from dev.sandbox.defaults import defaults
 from dev.sandbox.entities import Change, Entity, merged, previous
@@ -19,6 +19,8 @@ _IDS = ("id", "criterion_id")
 
 
 class Account:
+    """One Ads account, which tests read and change."""
+
     def __init__(self, id: int, clock: Clock, quirks: Quirks, fields: Json, direct: bool = False) -> None:
         protos.field("customer").wire(fields)
         self.id = id
@@ -119,6 +121,9 @@ class Account:
         changes = _plain(fields)
         protos.field(entity.kind).wire(changes)
         old = previous(entity.fields, changes)
+        if "quality_info" in changes:
+            day = at.astimezone(self.zone).date() if at else self.today()
+            entity.past_quality += ((day, entity.fields.get("quality_info") or {}),)
         entity.fields = merged(entity.fields, changes)
         entity.links.update(_links(fields))
         if "status" in changes:
@@ -154,15 +159,37 @@ class Account:
         """Make a row vanish, with no trace in the feeds."""
         self.remove(entity, gone=True, silently=True)
 
-    def add_log(self, kind: str, *, at: datetime | None = None, delay: timedelta = _NO_TIME, **fields: Any) -> Entity:
-        """Add a call or a lead that happened `at` (now) and shows up `delay` after that."""
+    def count_by_goal(self, campaign: Entity, action: Entity, *, custom: bool = False) -> None:
+        """Have a campaign's own goal, or a `custom` one, count an action, whatever the action's flags say."""
+        settings: Json = {"goal_config_level": "CAMPAIGN"}
+        if custom:
+            actions = [action.resource_name]
+            settings["custom_conversion_goal"] = self.create("custom_conversion_goal", conversion_actions=actions)
+        elif goal := goals.goal_for(campaign, action):
+            self.edit(goal, biddable=True)
+        else:
+            self.create("campaign_conversion_goal", campaign, **{k: action.get(k) for k in ("category", "origin")})
+        kind = "conversion_goal_campaign_config"
+        self.edit(next(iter(campaign.owned(kind)), None) or self.create(kind, campaign), **settings)
+
+    def add_log(
+        self,
+        kind: str,
+        on: Entity | None = None,
+        *,
+        at: datetime | None = None,
+        delay: timedelta = _NO_TIME,
+        **fields: Any,
+    ) -> Entity:
+        """Add a call or lead `on` a campaign, ad group or ad. It happened `at` (now), and shows `delay` later."""
         at = at or self.clock.now()
-        stamp = at.astimezone(self.zone).isoformat(" ", "seconds")
-        times = {LOG_TIMES[kind]: stamp if kind == "lead_form_submission_data" else stamp[:19]}
+        local = at.astimezone(self.zone)
+        stamp = local if kind == "lead_form_submission_data" else local.replace(tzinfo=None)
+        times = {LOG_TIMES[kind]: stamp.isoformat(" ", "microseconds" if kind == "local_services_lead" else "seconds")}
         parents = []
         if kind != "local_services_lead":
-            ad = self.first("ad_group_ad")
-            parents = [ad, ad.links["ad_group"], ad.links["ad_group"].links["campaign"]]
+            on = on or self.first("ad_group_ad")
+            parents = list(filter(None, map(on.related, ("ad_group_ad", "ad_group", "campaign"))))
         if kind == "call_view":
             ended = at + timedelta(seconds=fields.get("call_duration_seconds", 95))
             times["end_call_date_time"] = f"{ended.astimezone(self.zone):%Y-%m-%d %H:%M:%S}"

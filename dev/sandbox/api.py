@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl
 
 import msgspec
 
-from dev.sandbox import catalog, gaql
+from dev.sandbox import catalog, gaql, rules
 from dev.sandbox.account import Account
 from dev.sandbox.errors import AdsFailure, Refusal
 from dev.sandbox.faults import Fault, Injection, Injections, Predicate
@@ -205,6 +205,9 @@ class Sandbox(World):
             results, page = self._page_tokens.redeem(request)
         else:
             plan = plan or self.plan(account, request.query, request.version)
+            settings, summary = body.get("searchSettings", {}), body.get("summaryRowSetting", "")
+            if settings.get("returnSummaryRow") or summary.startswith("SUMMARY_ROW"):
+                rules.check_summary_row(plan.query)
             if body.get("validateOnly"):
                 return json_reply({}, billed=True)
             results, page = self._results(request, account, plan, number), 0

@@ -26,6 +26,17 @@ _TRAFFIC = {
     f"metrics.{name}"
     for name in ("impressions", "clicks", "cost_micros", "interactions", "ctr", "average_cpc", "average_cpm")
 }
+_REACH = re.compile(r"metrics\.(unique_users.*|average_impression_frequency_per_user)")
+_REACH_SEGMENTS = {f"segments.{name}" for name in ("date", "device", "adjusted_age_range", "adjusted_gender")}
+_HOURLY = re.compile(r"customer|campaign(_group)?|ad_group|bidding_strategy|(hotel|travel_activity)_.*")
+_INSIGHT_METRICS = (
+    "clicks conversions conversions_from_interactions_rate conversions_value ctr impressions search_volume"
+)
+_ONLY_METRICS = {
+    "customer_search_term_insight": _INSIGHT_METRICS,
+    "campaign_search_term_insight": _INSIGHT_METRICS,
+    "performance_max_placement_view": "impressions",
+}
 
 
 class Catalog:
@@ -96,13 +107,14 @@ def _derive(version: str) -> list[Json]:
     metric_names, segment_names = [m["name"] for m in metrics], [s["name"] for s in segments]
     reporting = [name for name in resources if _REPORTING.fullmatch(name)]
 
+    reach = set(filter(_REACH.fullmatch, metric_names))
+    clashes: dict[str, set[str]] = {}
     for segment in segments:
         barred = _TRAFFIC if segment["name"].startswith("segments.conversion_") else set()
-        segment["selectableWith"] = reporting + [name for name in metric_names if name not in barred]
+        clashes[segment["name"]] = barred if segment["name"] in _REACH_SEGMENTS else barred | reach
+        segment["selectableWith"] = reporting + [m for m in metric_names if m not in clashes[segment["name"]]]
     for metric in metrics:
-        is_traffic = metric["name"] in _TRAFFIC
-        allowed = [s for s in segment_names if not (is_traffic and s.startswith("segments.conversion_"))]
-        metric["selectableWith"] = reporting + allowed
+        metric["selectableWith"] = reporting + [s for s in segment_names if metric["name"] not in clashes[s]]
 
     attributes = {name: list(_walk(name, field, "ATTRIBUTE")) for name, field in resources.items()}
     mentioned = {
@@ -119,10 +131,12 @@ def _derive(version: str) -> list[Json]:
         for _ in range(3):
             parents = parents.union(*(mentioned[parent] for parent in parents - {"customer"}))
         segmenting = list(SEGMENTING.get(name, ()))
+        only = [f"metrics.{metric}" for metric in _ONLY_METRICS.get(name, "").split()]
+        splits = segment_names if _HOURLY.fullmatch(name) else [s for s in segment_names if s != "segments.hour"]
         lists = {
             "attributeResources": sorted(parents - {name, *segmenting}),
-            "metrics": metric_names if name in reporting else [],
-            "segments": segmenting + (segment_names if name in reporting else []),
+            "metrics": (only or metric_names) if name in reporting else [],
+            "segments": segmenting + (splits if name in reporting else []),
         }
         lists["selectableWith"] = [item for items in lists.values() for item in items]
         flags = dict.fromkeys(("selectable", "filterable", "sortable"), False)

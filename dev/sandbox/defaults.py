@@ -3,6 +3,7 @@
 from dev.sandbox import protos
 from dev.sandbox.protos import Json
 
+_GOAL = {"category": "PURCHASE", "origin": "WEBSITE", "biddable": True}
 _DEFAULTS: dict[str, Json] = {
     "campaign": {
         "advertising_channel_type": "SEARCH",
@@ -37,12 +38,29 @@ _DEFAULTS: dict[str, Json] = {
     "conversion_action": {
         "type": "WEBPAGE",
         "category": "PURCHASE",
+        "origin": "WEBSITE",
         "counting_type": "MANY_PER_CLICK",
         "include_in_conversions_metric": True,
         "primary_for_goal": True,
         "click_through_lookback_window_days": 30,
         "view_through_lookback_window_days": 1,
         "attribution_model_settings": {"attribution_model": "GOOGLE_SEARCH_ATTRIBUTION_DATA_DRIVEN"},
+    },
+    "campaign_conversion_goal": _GOAL,
+    "customer_conversion_goal": _GOAL,
+    "ad_group_ad_asset_view": {
+        "field_type": "HEADLINE",
+        "enabled": True,
+        "performance_label": "GOOD",
+        "source": "ADVERTISER",
+    },
+    "final_url_expansion_asset_view": {"field_type": "HEADLINE", "final_url": "https://shop.example/new"},
+    "shopping_product": {
+        "merchant_center_id": 5550100,
+        "channel": "ONLINE",
+        "language_code": "en",
+        "feed_label": "US",
+        "status": "ELIGIBLE",
     },
     "user_list": {"type": "RULE_BASED", "membership_status": "OPEN", "size_for_search": 12_000},
     "account_budget": {"status": "APPROVED", "approved_start_date_time": "2022-01-10 09:00:00"},

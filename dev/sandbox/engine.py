@@ -14,7 +14,8 @@ from dev.sandbox.feeds import feed_rows
 from dev.sandbox.metrics import metric
 from dev.sandbox.protos import Json, camel
 from dev.sandbox.reports import Cell, Report, Row
-from dev.sandbox.resources import FEED_TIMES, resource_name
+from dev.sandbox.resources import FEED_TIMES, INNER_JOINS, resource_name
+from dev.sandbox.row_metrics import row_metric
 from dev.sandbox.validate import Plan
 
 # A daily report with more facts than this is made a day at a time, as its pages are asked for.
@@ -22,6 +23,8 @@ LARGE = 50_000
 
 
 class Execution:
+    """One run of a query."""
+
     def __init__(self, account: Account, plan: Plan, constants: Account, shuffle_seed: int) -> None:
         self._account = account
         self._plan = plan
@@ -29,7 +32,12 @@ class Execution:
         self._constants = constants
         self._random = random.Random(shuffle_seed)
         undefined = math.nan if account.quirks.nan_for_zero_divisor else None
-        self._metrics = [(name, protos.field(name, plan.version), metric(name, undefined)) for name in plan.metrics]
+        self._row_metrics = {name: measure for name in plan.metrics if (measure := row_metric(name, plan))}
+        self._metrics = [
+            (name, protos.field(name, plan.version), metric(name, undefined))
+            for name in plan.metrics
+            if name not in self._row_metrics
+        ]
         self._attributes: dict[str, list[str]] = {self._query.resource: []}
         for name in self._query.select:
             if not name.startswith(("metrics.", "segments.")):
@@ -52,14 +60,18 @@ class Execution:
 
     def _rows(self) -> Iterator[Row]:
         tests = [(self._getter(f.field, f.operator), f.test) for f in self._plan.filters if f.field not in dates.CORE]
-        measures = [metric(name) for name in self._plan.metrics] if self._plan.segments else []
+        measures = [self._getter(name) for name in self._plan.metrics] if self._plan.segments else []
+        joined = {name.partition(".")[0] for name in self._query.used} & set(INNER_JOINS.get(self._query.resource, ()))
         hide_drafts = "include_drafts" not in self._query.parameters
         drafts = {c for c in self._account.all("campaign") if hide_drafts and c.get("experiment_type") == "DRAFT"}
         for rows in self._batches():
             for get, test in tests:
                 rows = [row for row in rows if test(get(row))]
             if measures:
-                rows = [row for row in rows if any(measure(row.totals) for measure in measures)]
+                first = measures[0]  # which settles most rows, and spares them a generator
+                rows = [row for row in rows if first(row) or any(measure(row) for measure in measures)]
+            for kind in joined:
+                rows = [row for row in rows if self._join(row.cell, kind)]
             if drafts:
                 rows = [row for row in rows if row.cell.entity.related("campaign") not in drafts]
             self._random.shuffle(rows)
@@ -116,7 +128,8 @@ class Execution:
     def _getter(self, name: str, operator: str = "") -> Callable[[Row], Any]:
         owner, _, path = name.partition(".")
         if owner == "metrics":
-            return lambda row: metric(name)(row.totals)
+            measure = metric(name)
+            return row_metric(name, self._plan) or (lambda row: measure(row.totals))
         if name in dates.SEGMENTS:
             return lambda row: dict(row.calendar)[name]
         unset = None if operator.endswith("NULL") else protos.field(name).default
@@ -144,6 +157,9 @@ class Execution:
         written = dict(resources)
         if self._metrics and (any(row.totals) or not self._account.quirks.omit_zero_metrics_object):
             written["metrics"] = self._write_metrics(row.totals)
+        for name, measure in self._row_metrics.items():
+            if (value := measure(row)) is not None:
+                protos.put(written.setdefault("metrics", {}), name, value, self._plan.version)
         if segments or row.calendar:
             written["segments"] = segments | {protos.field(name).key: value for name, value in row.calendar}
         return written

@@ -19,6 +19,8 @@ class Entity:
     visible_from: datetime | None = None
     gone: bool = False
     idle: tuple[tuple[date, date], ...] = ()  # spans of days on which it was paused or removed
+    past_quality: tuple[tuple[date, Json], ...] = ()  # each `quality_info` it had, with the day that replaced it
+    twin: Any = None  # tells apart report rows that have the same name
 
     def __repr__(self) -> str:
         return f"<{self.resource_name}>"
@@ -49,12 +51,18 @@ class Entity:
             return self.links[kind]
         return next(filter(None, (parent.related(kind) for parent in self.links.values())), None)
 
+    def quality_on(self, day: date) -> Json:
+        past = (info for replaced, info in self.past_quality if day < replaced)
+        return next(past, self.fields.get("quality_info") or {})
+
     def owned(self, kind: str, type: str | None = None) -> list["Entity"]:
         return [child for child in self.children.get((kind, type), ()) if not child.gone]
 
 
 @dataclass(slots=True)
 class Change:
+    """One edit, as the change feeds list it."""
+
     entity: Entity
     operation: str  # CREATE, UPDATE or REMOVE
     at: datetime

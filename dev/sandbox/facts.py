@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from operator import add
 from typing import NamedTuple
 
+from dev.sandbox import goals
 from dev.sandbox.entities import Entity
 from dev.sandbox.protos import Json
 
@@ -19,6 +21,7 @@ class Totals(NamedTuple):
     cost_micros: int = 0
     video_views: int = 0
     search_impressions: int = 0
+    missed_impressions: int = 0  # on Search: eligible, but not won
     conversions: float = 0
     conversions_value: float = 0
     all_conversions: float = 0
@@ -26,15 +29,15 @@ class Totals(NamedTuple):
     view_through_conversions: int = 0
 
     def plus(self, other: "Totals") -> "Totals":
-        return Totals(*(a + b for a, b in zip(self, other, strict=True)))
+        return Totals._make(map(add, self, other))
 
     def split(self, parts: int) -> list["Totals"]:
         """Shares that add up exactly. The first takes the remainders and the conversions."""
         if parts == 1:
             return [self]
-        share = [number // parts for number in self[:5]]
+        share = [number // parts for number in self[:6]]
         first = [whole - part * (parts - 1) for whole, part in zip(self, share, strict=False)]
-        return [Totals._make([*first, *self[5:]]), *[Totals(*share)] * (parts - 1)]
+        return [Totals._make([*first, *self[6:]]), *[Totals(*share)] * (parts - 1)]
 
 
 @dataclass(eq=False, slots=True)
@@ -51,6 +54,8 @@ class Line:
     segments: Json = field(default_factory=dict)  # fixed values, by name without `segments.`
     salt: int = 0
     impressions: int = 100  # on an average generated day; 0 gives conversions only
+    missed_impressions: int = 400  # on each day that it wins any on Search
+    untidy: bool = False  # whether it also shows in rows with no placement or category
 
     @property
     def channel(self) -> str:
@@ -75,13 +80,15 @@ class Fact(NamedTuple):
     conversions_value: float = 0
     video_views: int = 0
     view_through_conversions: int = 0
+    missed_impressions: int | None = None  # None: as many as the line usually misses
 
     def totals(self) -> Totals:
-        action = self.line.action
+        line = self.line
         won = (self.conversions, self.conversions_value)
-        counted = won if action is None or action.fields.get("include_in_conversions_metric") else (0, 0)
-        on_search = self.impressions if self.line.channel in ("SEARCH", "SHOPPING") else 0
-        traffic = (self.impressions, self.clicks, self.cost_micros, self.video_views, on_search)
+        counted = won if won == (0, 0) or line.action is None or goals.counts(line.campaign, line.action) else (0, 0)
+        on_search = self.impressions if line.channel in ("SEARCH", "SHOPPING") else 0
+        missed = line.missed_impressions if self.missed_impressions is None else self.missed_impressions
+        traffic = (self.impressions, self.clicks, self.cost_micros, self.video_views, on_search, on_search and missed)
         return Totals(*traffic, *counted, *won, self.view_through_conversions)
 
 

@@ -149,6 +149,8 @@ def random_mix(rate: float, seed: int = 0, among: Sequence[Fault] = ()) -> Fault
 
 @dataclass(eq=False)
 class Injection:
+    """A fault in force, and how often it has struck."""
+
     fault: Fault
     when: Predicate | None
     times: int | None
@@ -156,6 +158,8 @@ class Injection:
 
 
 class Injections:
+    """The faults in force, oldest first."""
+
     def __init__(self) -> None:
         self.active: list[Injection] = []
         self._lock = threading.RLock()

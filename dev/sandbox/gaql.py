@@ -40,6 +40,8 @@ class Ordering(NamedTuple):
 
 @dataclass(frozen=True)
 class Query:
+    """A parsed query."""
+
     select: tuple[str, ...]
     resource: str
     where: tuple[Condition, ...]
@@ -76,6 +78,8 @@ def _tokenize(text: str) -> list[Token]:
 
 
 class _Parser:
+    """Reads one query, token by token."""
+
     def __init__(self, text: str) -> None:
         self._tokens = _tokenize(text)
         self._at = 0

@@ -14,6 +14,8 @@ from dev.sandbox.protos import Json
 
 @dataclass(slots=True)
 class Request:
+    """One request, and how it was answered."""
+
     time: datetime
     kind: str  # token, consent, search, search_stream, fields, accessible_customers or unknown
     headers: dict[str, str] = field(repr=False)  # with lower-case names
@@ -39,6 +41,8 @@ class Request:
 
 @dataclass
 class Reply:
+    """A response, and how much of it is delivered."""
+
     body: bytes
     status: int = 200
     content_type: str = "application/json; charset=UTF-8"

@@ -39,6 +39,8 @@ RATIOS = {
     "active_view_measurability": ("active_view_measurable_impressions", "impressions", 1),
     "active_view_viewability": ("active_view_impressions", "active_view_measurable_impressions", 1),
 }
+# The part of the impressions won on Search that is at each position.
+_POSITIONS = {"absolute_top_": 0.5, "top_": 0.8}
 
 
 @cache
@@ -50,18 +52,36 @@ def metric(name: str, on_zero_divisor: float | None = None) -> Metric:
         above, below, factor = _SUMS[RATIOS[short][0]], _SUMS[RATIOS[short][1]], RATIOS[short][2]
         return lambda t: above(t) * factor / divisor if (divisor := below(t)) else on_zero_divisor
     if short.startswith("search_") and short.endswith("_share"):
-        return _lost_share if "_lost_" in short else _share
+        return _share(short)
+    if short == "search_volume":
+        return _search_volume
     return _made_up(name)
 
 
-def _share(totals: Totals) -> float | None:
-    won = totals.search_impressions
-    return max(0.0999, round(won / (won + 400), 4)) if won else None
+def _share(name: str) -> Metric:
+    """A ratio of sums. At each position, what is won, lost to budget and lost to rank make a whole."""
+    placed = next((part for position, part in _POSITIONS.items() if position in name), 1)
+
+    def won(totals: Totals) -> float | None:
+        if not (count := totals.search_impressions):
+            return None
+        share = round(count * placed / (count + totals.missed_impressions), 4)
+        return share if share >= 0.1 else 0.0999
+
+    def lost(totals: Totals) -> float | None:
+        if not (count := totals.search_impressions):
+            return None
+        eligible = count + totals.missed_impressions
+        to_budget = totals.missed_impressions / 4
+        share = round((to_budget if "_budget_" in name else eligible - count * placed - to_budget) / eligible, 4)
+        return share if share <= 0.9 else 0.9001
+
+    return lost if "_lost_" in name else won
 
 
-def _lost_share(totals: Totals) -> float | None:
-    share = _share(totals)
-    return None if share is None else round((1 - share) / 2, 4)
+def _search_volume(totals: Totals) -> dict[str, int] | None:
+    floor = 10 ** len(str(totals.impressions))
+    return {"min": floor, "max": floor * 10} if totals.impressions else None
 
 
 def _made_up(name: str) -> Metric:

@@ -30,6 +30,8 @@ def _key() -> rsa.RSAPrivateKey:
 
 
 class OAuth:
+    """Issues access tokens and checks them."""
+
     def __init__(self, clock: Clock) -> None:
         self.lifetime = timedelta(seconds=3599)
         self.revoked = False

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any, NamedTuple
 
-from dev.sandbox import dates, segments, views
+from dev.sandbox import dates, places, segments, views
 from dev.sandbox.account import Account
 from dev.sandbox.entities import Entity
 from dev.sandbox.facts import Fact, Line, Totals
+from dev.sandbox.products import Products
 from dev.sandbox.protos import Json
 from dev.sandbox.validate import Plan
 
@@ -25,12 +26,17 @@ class Cell:
 
 
 class Row(NamedTuple):
+    """One result, before it is written."""
+
     cell: Cell
     calendar: tuple[tuple[str, Any], ...] = ()  # the selected date segments and their values
     totals: Totals = _ZERO
+    last_day: date = date.max  # of the days that it covers
 
 
 class Report:
+    """The rows of one query on a resource that traffic can be booked on."""
+
     def __init__(self, account: Account, plan: Plan) -> None:
         self._account = account
         self._plan = plan
@@ -38,8 +44,12 @@ class Report:
         self._now = account.now()
         self._calendar = [name for name in plan.segments if name in dates.SEGMENTS]
         self._others = [name for name in plan.segments if name not in dates.SEGMENTS]
+        self._levels = [name for name in self._others if name.startswith(places.PREFIX)]
+        self._by_network = "segments.ad_network_type" in self._others
+        self._products = Products(account, plan.query) if self._kind == "shopping_product" else None
         self._cells: dict[tuple[Any, ...], Cell] = {}
         self._groups: dict[Line, list[list[Cell]]] = {}
+        self._mixed_groups: dict[Line, list[list[Cell]]] = {}  # for days before Performance Max had channels
 
     def days(self) -> list[date]:
         """The days that the query's date filters let through."""
@@ -52,24 +62,32 @@ class Report:
 
     def rows(self, days: list[date]) -> list[Row]:
         sums: dict[tuple[Cell, Any], Totals] = {}
+        last_days: dict[Any, date] = {}
         for day in days:
             calendar = tuple((name, dates.SEGMENTS[name](day)) for name in self._calendar)
+            last_days[calendar] = day
             for fact in self._account.ledger.read([day], self._now):
                 for cell, share in self._shares(fact):
                     key = (cell, calendar)
                     sums[key] = sums[key].plus(share) if key in sums else share
-        rows = [Row(cell, calendar, totals) for (cell, calendar), totals in sums.items()]
+        rows = [Row(cell, calendar, totals, last_days[calendar]) for (cell, calendar), totals in sums.items()]
+        if self._levels:
+            rows = [row for row in rows if all(row.cell.segments[level] for level in self._levels)]
         if self._plan.segments:
             return [row for row in rows if any(row.totals)]
         served = {row.cell.entity.resource_name for row in rows}
-        return rows + [row for row in self.standing() if row.cell.entity.resource_name not in served]
+        last_day = self._plan.date_range[1] if self._plan.date_range else date.max
+        return rows + [
+            row._replace(last_day=last_day) for row in self.standing() if row.cell.entity.resource_name not in served
+        ]
 
     def standing(self) -> list[Row]:
         """The rows that exist without traffic, each repeated for the segmenting resources it is used by."""
         kinds = self._plan.segmenting
+        entities = self._products.all() if self._products else views.standing_rows(self._account, self._kind)
         return [
             Row(Cell(entity, {kind: user.related(kind) for kind in kinds}, {}))
-            for entity in views.standing_rows(self._account, self._kind)
+            for entity in entities
             for user in (self._users(entity) if kinds else None) or [entity]
         ]
 
@@ -89,15 +107,20 @@ class Report:
         if self._kind == "click_view":
             options = [self._cells_of(click, line) for click in views.clicks(self._account, fact)]
             return [(cells[n % len(cells)], _ONE_CLICK) for n, cells in enumerate(options) if cells]
-        if line not in self._groups:
-            groups = [self._cells_of(row, line) for row in views.rows_of(self._account, self._kind, line)]
+        mixed = self._by_network and fact.day < segments.CHANNELS_SINCE
+        known = self._mixed_groups if mixed else self._groups
+        if line not in known:
+            rows = self._products.sold_by(line) if self._products else views.rows_of(self._account, self._kind, line)
+            groups = [self._cells_of(row, line, mixed) for row in rows]
             if self._kind not in views.OVERLAPPING:
                 groups = [[cell for group in groups for cell in group]]
-            self._groups[line] = [group for group in groups if group]
+            known[line] = [group for group in groups if group]
         totals = fact.totals()
         if "segments.click_type" in self._others:
             totals = self._by_click_type(totals, fact.day)
-        return [pair for cells in self._groups[line] for pair in zip(cells, totals.split(len(cells)), strict=True)]
+        if self._kind == "performance_max_placement_view":
+            totals = Totals(impressions=totals.impressions // 2)  # the rest are on Search, which has no placements
+        return [pair for cells in known[line] for pair in zip(cells, totals.split(len(cells)), strict=True)]
 
     def _by_click_type(self, totals: Totals, day: date) -> Totals:
         # An impression counts under each type it offered, and recent clicks are not all typed yet.
@@ -105,12 +128,12 @@ class Report:
         cost = totals.cost_micros * 4 // 5 if recent else totals.cost_micros
         return totals._replace(impressions=totals.impressions * 2, cost_micros=cost)
 
-    def _cells_of(self, entity: Entity, line: Line) -> list[Cell]:
+    def _cells_of(self, entity: Entity, line: Line, mixed: bool = False) -> list[Cell]:
         joined = {kind: self._segmenting(entity, line, kind) for kind in self._plan.segmenting}
-        names = (entity.resource_name, *(other and other.resource_name for other in joined.values()))
+        names = (entity.resource_name, entity.twin, *(other and other.resource_name for other in joined.values()))
         return [
             self._cells.setdefault((*names, *values.values()), Cell(entity, joined, values))
-            for values in segments.variants(line, self._others)
+            for values in segments.variants(line, self._others, mixed)
         ]
 
     def _segmenting(self, entity: Entity, line: Line, kind: str) -> Entity | None:

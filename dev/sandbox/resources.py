@@ -20,6 +20,12 @@ NAME_PARTS = {
     "ad_group_ad_label": ("ad_group_ad", "label"),
     "ad_group_criterion_label": ("ad_group_criterion", "label"),
     "shared_criterion": ("shared_set", "criterion_id"),
+    "campaign_conversion_goal": ("campaign", "category", "origin"),
+    "customer_conversion_goal": ("category", "origin"),
+    "conversion_goal_campaign_config": ("campaign",),
+    "ad_group_ad_asset_view": ("ad_group_ad", "asset", "field_type"),
+    "final_url_expansion_asset_view": ("campaign", "asset", "field_type", "url_fp"),
+    "shopping_product": ("merchant_center_id", "channel", "language_code", "feed_label", "item_id"),
 }
 
 # Parents that a resource needs although its name does not show them.
@@ -45,7 +51,11 @@ SEGMENTING = {
     "campaign_budget": ("campaign",),
     "shared_set": ("campaign", "campaign_shared_set"),
     "video": (*_PLACES, "ad_group_ad"),
+    "performance_max_placement_view": ("campaign",),
 }
+
+# Here a field of an ad group or an ad is an inner join: rows that have none are left out, without a word.
+INNER_JOINS = dict.fromkeys(("call_view", "lead_form_submission_data", "click_view"), ("ad_group", "ad_group_ad"))
 
 LOG_TIMES = {
     "call_view": "start_call_date_time",

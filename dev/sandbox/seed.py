@@ -9,6 +9,7 @@ from dev.sandbox.dates import DAY
 from dev.sandbox.entities import Entity
 from dev.sandbox.facts import Line, Traffic
 from dev.sandbox.resources import LOG_TIMES
+from dev.sandbox.seed_extras import seed_extras
 from dev.sandbox.world import World
 
 _CLIENTS = (
@@ -52,6 +53,7 @@ def seed_account(
         build()
     if full:
         seeder.everything_else()
+        seed_extras(account, seeder.lines, product)
     _run(account, seeder.lines, days, active, intraday)
     return account
 
@@ -80,6 +82,8 @@ def _run(account: Account, lines: list[Line], days: int, active: bool, intraday:
 
 
 class _Seeder:
+    """Builds one account's campaigns and their lines."""
+
     def __init__(self, account: Account, seed: int, product: str, full: bool) -> None:
         self.account = account
         self.seed = seed
@@ -138,10 +142,10 @@ class _Seeder:
         }
         ad = self.add("ad_group_ad", self.add("ad_group", campaign, name="Best sellers"), ad=creative)
         term = f"{product} near me"
-        self.line(ad, keyword=self.keyword(ad, product, "BROAD"), search_term=term)
+        self.line(ad, keyword=self.keyword(ad, product, "BROAD"), search_term=term, missed_impressions=150)
         keyword = self.keyword(ad, f"{product} online")
         self.line(ad, "DESKTOP", keyword=keyword, search_term=term)
-        self.line(ad, size=60)  # matched with no keyword
+        self.line(ad, size=60, missed_impressions=250)  # matched with no keyword
         if not self.full:
             return
         twin = self.add("ad_group_ad", self.add("ad_group", campaign, name="Sale"), ad=creative | {"id": ad.id})
@@ -173,8 +177,8 @@ class _Seeder:
         campaign = self.campaign("Shopping", "SHOPPING", shopping_setting={"merchant_id": 5550100})
         group = self.add("ad_group", campaign, type="SHOPPING_PRODUCT_ADS")
         ad = self.add("ad_group_ad", group, ad={"type": "SHOPPING_PRODUCT_AD", "final_urls": []})
-        self.line(ad, size=80, segments=self._product(1, "House brand"))
-        self.line(ad, size=60, segments=self._product(2, None))
+        self.line(ad, size=80, missed_impressions=100, segments=self._product(1, "House brand"))
+        self.line(ad, size=60, missed_impressions=300, segments=self._product(2, None))
 
     def display(self) -> None:
         campaign = self.campaign("Display", "DISPLAY", end_date_time="2037-12-30 23:59:59")

@@ -1,12 +1,19 @@
 """The values that segments take on a line, other than those of the calendar."""
 
+from datetime import date
 from typing import Any
 
-from dev.sandbox import protos
+from dev.sandbox import places, protos
 from dev.sandbox.facts import Line
 from dev.sandbox.protos import Json
 
-_NETWORKS = {"DISPLAY": "CONTENT", "VIDEO": "YOUTUBE", "PERFORMANCE_MAX": "MIXED"}
+# Before this day, all of Performance Max is on the network MIXED.
+CHANNELS_SINCE = date(2025, 6, 1)
+_NETWORKS = {
+    "DISPLAY": ["CONTENT"],
+    "VIDEO": ["YOUTUBE"],
+    "PERFORMANCE_MAX": ["SEARCH", "CONTENT", "YOUTUBE", "DISCOVER"],
+}
 # Two fields that draw on these can join to the same text: "a|b" + "c" and "a" + "b|c".
 _TEXTS = ("a|b", "a", None, "c", "b|c")
 _FROM_ENTITIES = {
@@ -22,7 +29,7 @@ _FROM_ENTITIES = {
 }
 
 
-def variants(line: Line, names: list[str]) -> list[Json]:
+def variants(line: Line, names: list[str], mixed: bool = False) -> list[Json]:
     """The combinations of segment values that the line's traffic is divided among.
 
     Each segment that the line does not fix adds a combination that differs in that segment alone,
@@ -30,15 +37,16 @@ def variants(line: Line, names: list[str]) -> list[Json]:
     """
     if line.keyword is None and any(name.startswith("segments.keyword.") for name in names):
         return []
-    choices = {name: _choices(line, name) for name in names}
+    geo = [name for name in names if name.startswith(places.PREFIX)]
+    choices = {name: _choices(line, name, mixed) for name in names if name not in geo}
     usual = {name: values[0] for name, values in choices.items()}
-    found = [usual, *(usual | {name: values[1]} for name, values in choices.items() if len(values) > 1)]
+    found = [usual, *(usual | {name: value} for name, values in choices.items() for value in values[1:])]
     if len(texts := [name for name, values in choices.items() if len(values) > 1 and values[0] in _TEXTS]) > 1:
         found += [usual | dict(zip(texts, pair, strict=False)) for pair in (("a|b", "c"), ("a", "b|c"))]
-    return found
+    return [values | place for values in found for place in places.places(line, geo)] if geo else found
 
 
-def _choices(line: Line, name: str) -> list[Any]:
+def _choices(line: Line, name: str, mixed: bool) -> list[Any]:
     short = name.removeprefix("segments.")
     if short in line.segments:
         return [line.segments[short]]
@@ -47,15 +55,17 @@ def _choices(line: Line, name: str) -> list[Any]:
         entity = getattr(line, attribute)
         return [entity and entity.get(path)]
     if short == "ad_network_type":
-        return [_NETWORKS[line.channel]] if line.channel in _NETWORKS else ["SEARCH", "SEARCH_PARTNERS"]
+        if mixed and line.channel == "PERFORMANCE_MAX":
+            return ["MIXED"]
+        return _NETWORKS.get(line.channel, ["SEARCH", "SEARCH_PARTNERS"])
+    if short == "search_subcategory":
+        return [" ".join((line.search_term or "").split()[:2])]
     if short == "search_term":
         return [line.search_term]
     if short == "click_type":
         return ["URL_CLICKS", "SITELINKS"]
     if short == "hour":
         return [line.salt % 12, 12 + line.salt % 12]
-    if short.startswith("geo_target_"):
-        return ["geoTargetConstants/1023191", None if line.salt % 2 else "geoTargetConstants/21167"]
     field = protos.field(name)
     if field.type == "STRING" and not short.endswith("date"):
         return [_TEXTS[(line.salt + step) % len(_TEXTS)] for step in (0, 1)]

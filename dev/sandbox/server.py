@@ -15,6 +15,8 @@ Application = Callable[[str, str, dict[str, str], bytes], tuple[Reply, str, bool
 
 
 class Server:
+    """Serves an application until it is stopped."""
+
     def __init__(self, application: Application, port: int) -> None:
         self.application = application
         self.stopping = threading.Event()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
-from dev.sandbox import dates
+from dev.sandbox import dates, rules
 from dev.sandbox.account import Account
 from dev.sandbox.catalog import Catalog
 from dev.sandbox.errors import AdsFailure, query_error
@@ -34,6 +34,7 @@ def validate(query: Query, catalog: Catalog, account: Account) -> Plan:
     _check_compatibility(query, catalog)
     now, whole_days = account.now(), account.quirks.bare_date_means_whole_day
     filters = [compile_filter(c, catalog.fields[c.field], now, whole_days) for c in query.where]
+    rules.check(query)
     if account.is_manager and any(_owner(name) == "metrics" for name in query.used):
         raise query_error("REQUESTED_METRICS_FOR_MANAGER", "Metrics cannot be requested for a manager account.")
 
@@ -132,7 +133,8 @@ def _report_range(query: Query, filters: list[Filter], today: date) -> tuple[dat
 
 def _check_retention(query: Query, date_range: tuple[date, date], today: date) -> None:
     first, last = date_range
-    daily = first.day != 1 or (last + dates.DAY).day != 1 or not _DAILY.isdisjoint(query.select)
+    whole_months = first.day == 1 and (last + dates.DAY).day == 1 and "segments.week" not in query.used
+    daily = not whole_months or not _DAILY.isdisjoint(query.select)
     months = 37 if daily else 11 * 12
     if first < dates.add_months(today, -months):
         message = f"Data of this granularity is kept for {months} months."

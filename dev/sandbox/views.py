@@ -8,10 +8,18 @@ from typing import Any
 from dev.sandbox.account import Account
 from dev.sandbox.entities import Entity
 from dev.sandbox.facts import Fact, Line
+from dev.sandbox.places import country
 from dev.sandbox.resources import resource_name
 
 # Each row of these counts the whole of a line; any other resource divides it among its rows.
-OVERLAPPING = {"customer_asset", "campaign_asset", "ad_group_asset", "asset_group_asset"}
+OVERLAPPING = {
+    "customer_asset",
+    "campaign_asset",
+    "ad_group_asset",
+    "asset_group_asset",
+    "ad_group_ad_asset_view",
+    "final_url_expansion_asset_view",
+}
 
 # Views with one row for each criterion of a type.
 _CRITERION_VIEWS = {
@@ -22,6 +30,14 @@ _CRITERION_VIEWS = {
     "ad_group_audience_view": ("ad_group", "USER_LIST"),
     "campaign_audience_view": ("campaign", "USER_LIST"),
 }
+
+# The last two have no placement, and so the same resource name.
+_PLACEMENTS = (
+    ("news.example", "News | Front page", "WEBSITE"),
+    ("recipes.example", None, "WEBSITE"),
+    (None, "Video no longer available", "YOUTUBE_VIDEO"),
+    (None, "Video no longer available", "YOUTUBE_CHANNEL"),
+)
 
 Source = Callable[[Account, Line], list[Entity]]
 
@@ -66,22 +82,23 @@ def on_line(line: Line, kind: str) -> Entity | None:
 def clicks(account: Account, fact: Fact) -> Iterator[Entity]:
     """A click_view row for each click. The first of a line's day has no gclid."""
     line = fact.line
+    ad = line.ad and line.ad.resource_name
     fields = {
-        "ad_group_ad": line.ad and line.ad.resource_name,
+        "ad_group_ad": ad,
         "keyword": line.keyword and line.keyword.resource_name,
         "keyword_info": line.keyword and line.keyword.get("keyword"),
-        "location_of_presence": {"country": f"geoTargetConstants/{_country(line)}"},
+        "location_of_presence": {"country": f"geoTargetConstants/{country(line)}"},
         "page_number": 1,
     }
     if fact.clicks:
-        yield _row(account, "click_view", f"{fact.day}~")
+        yield _row(account, "click_view", f"{fact.day}~", twin=ad, ad_group_ad=ad)
     for number in range(1, fact.clicks):
         gclid = "Cj0K" + _base64(f"{line.salt}.{fact.day:%j}.{number}")
         yield _row(account, "click_view", f"{fact.day}~{gclid}", gclid=gclid, **fields)
 
 
-def _row(account: Account, kind: str, tail: str, *parents: Entity, **fields: Any) -> Entity:
-    return Entity(kind, resource_name(account.id, kind, tail), fields, {p.kind: p for p in parents})
+def _row(account: Account, kind: str, tail: str, *parents: Entity, twin: Any = None, **fields: Any) -> Entity:
+    return Entity(kind, resource_name(account.id, kind, tail), fields, {p.kind: p for p in parents}, twin=twin)
 
 
 def _base64(text: str) -> str:
@@ -101,22 +118,18 @@ def _criterion_rows(account: Account, kind: str, criteria: list[Entity]) -> list
     return [_row(account, kind, c.tail, c) for c in criteria if not c.gone and belongs(c)]
 
 
-def _country(line: Line) -> int:
-    return 2124 if line.salt % 4 == 0 else 2840
-
-
 def _geographic(account: Account, line: Line) -> list[Entity]:
-    country = _country(line)
+    id = country(line)
     return [
-        _row(account, "geographic_view", f"{country}~{type}", country_criterion_id=country, location_type=type)
+        _row(account, "geographic_view", f"{id}~{type}", country_criterion_id=id, location_type=type)
         for type in ("LOCATION_OF_PRESENCE", "AREA_OF_INTEREST")
     ]
 
 
 def _user_location(account: Account, line: Line) -> list[Entity]:
-    country, kind = _country(line), "user_location_view"
+    id, kind = country(line), "user_location_view"
     return [
-        _row(account, kind, f"{country}~{str(on).lower()}", country_criterion_id=country, targeting_location=on)
+        _row(account, kind, f"{id}~{str(on).lower()}", country_criterion_id=id, targeting_location=on)
         for on in (True, False)
     ]
 
@@ -151,23 +164,38 @@ def _campaign_search_term(account: Account, line: Line) -> list[Entity]:
     return [_row(account, "campaign_search_term_view", tail, line.campaign, **fields)]
 
 
-def _insight(account: Account, line: Line) -> list[Entity]:
-    if not line.search_term:
-        return []
-    label = line.search_term.split(" ")[0]
-    id = zlib.crc32(label.encode())
-    return [_row(account, "customer_search_term_insight", str(id), id=id, category_label=label)]
+def _insight(kind: str) -> Source:
+    def source(account: Account, line: Line) -> list[Entity]:
+        # Searches that are too rare to be named go under id 0, with an empty label.
+        rare = line.untidy and line.channel in ("SEARCH", "SHOPPING", "PERFORMANCE_MAX")
+        if not (line.search_term or rare):
+            return []
+        label = (line.search_term or "").split(" ")[0]
+        id, campaign = zlib.crc32(label.encode()), line.campaign
+        if kind == "customer_search_term_insight":
+            return [_row(account, kind, str(id), id=id, category_label=label)]
+        fields = {"id": id, "category_label": label, "campaign_id": campaign.id}
+        return [_row(account, kind, f"{campaign.id}~{id}", campaign, **fields)]
+
+    return source
 
 
-def _placement(account: Account, line: Line) -> list[Entity]:
-    if not line.ad_group or line.channel not in ("DISPLAY", "VIDEO"):
-        return []
-    rows = []
-    for site, title in (("news.example", "News | Front page"), ("recipes.example", None)):
-        fields = {"placement": site, "display_name": title, "target_url": site, "placement_type": "WEBSITE"}
-        tail = f"{line.ad_group.tail}~{_base64(site)}"
-        rows.append(_row(account, "group_placement_view", tail, line.ad_group, **fields))
-    return rows
+def _placement(kind: str, *channels: str, page: str = "") -> Source:
+    def source(account: Account, line: Line) -> list[Entity]:
+        if line.channel not in channels or not (line.ad_group or line.channel == "PERFORMANCE_MAX"):
+            return []
+        parents = [line.ad_group] if line.ad_group else []
+        rows = []
+        for site, title, type in _PLACEMENTS if line.untidy else _PLACEMENTS[:2]:
+            url = site and site + page
+            fields = {"placement": url, "display_name": title, "target_url": url, "placement_type": type}
+            if page:
+                fields["group_placement_target_url"] = site
+            tail = "~".join([*(parent.tail for parent in parents), _base64(url or "")])
+            rows.append(_row(account, kind, tail, *parents, twin=type, **fields))
+        return rows
+
+    return source
 
 
 def _video(account: Account, line: Line) -> list[Entity]:
@@ -182,6 +210,10 @@ _SOURCES: dict[str, Source] = {
     "campaign_asset": lambda account, line: line.campaign.owned("campaign_asset"),
     "ad_group_asset": lambda account, line: _owned(line.ad_group, "ad_group_asset"),
     "asset_group_asset": lambda account, line: _owned(line.asset_group, "asset_group_asset"),
+    "ad_group_ad_asset_view": lambda account, line: _owned(line.ad, "ad_group_ad_asset_view"),
+    "final_url_expansion_asset_view": lambda account, line: _owned(
+        line.asset_group or line.ad_group, "final_url_expansion_asset_view"
+    ),
     "geographic_view": _geographic,
     "user_location_view": _user_location,
     "landing_page_view": _landing_page("landing_page_view", "unexpanded_final_url", ""),
@@ -189,7 +221,10 @@ _SOURCES: dict[str, Source] = {
     "shopping_performance_view": _shopping,
     "search_term_view": _search_term,
     "campaign_search_term_view": _campaign_search_term,
-    "customer_search_term_insight": _insight,
-    "group_placement_view": _placement,
+    "customer_search_term_insight": _insight("customer_search_term_insight"),
+    "campaign_search_term_insight": _insight("campaign_search_term_insight"),
+    "group_placement_view": _placement("group_placement_view", "DISPLAY", "VIDEO"),
+    "detail_placement_view": _placement("detail_placement_view", "DISPLAY", "VIDEO", page="/today"),
+    "performance_max_placement_view": _placement("performance_max_placement_view", "PERFORMANCE_MAX"),
     "video": _video,
 }

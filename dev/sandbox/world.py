@@ -12,19 +12,12 @@ from dev.sandbox.catalog import Catalog
 from dev.sandbox.clock import Clock
 from dev.sandbox.engine import Execution
 from dev.sandbox.errors import AdsFailure
+from dev.sandbox.places import GEO_TARGETS
 from dev.sandbox.protos import Json
 from dev.sandbox.quirks import Quirks
 from dev.sandbox.validate import Plan, validate
 from dev.sandbox.versions import Versions
 
-_GEO_TARGETS = (
-    (2840, "United States", "US", "Country", None),
-    (2124, "Canada", "CA", "Country", None),
-    (2276, "Germany", "DE", "Country", None),
-    (2554, "New Zealand", "NZ", "Country", None),
-    (21167, "New York,United States", "US", "State", 2840),
-    (1023191, "New York,New York,United States", "US", "City", 21167),
-)
 _NO_PERMISSION = (
     "User doesn't have permission to access customer. Note: If you're accessing a client customer, "
     "the manager's customer id must be set in the 'login-customer-id' header."
@@ -32,6 +25,8 @@ _NO_PERMISSION = (
 
 
 class World:
+    """All accounts and versions, without HTTP."""
+
     def __init__(self, fields: Path | None, now: datetime | None) -> None:
         self.clock = Clock(now)
         self.quirks = Quirks()
@@ -40,7 +35,7 @@ class World:
         self._managers: dict[Account, list[Account]] = {}
         # Holds the rows that every account sees alike.
         self.constants = Account(0, self.clock, self.quirks, {"time_zone": "UTC"})
-        for id, name, country, type, parent in _GEO_TARGETS:
+        for id, name, country, type, parent in GEO_TARGETS:
             self.constants.create(
                 "geo_target_constant",
                 id=id,

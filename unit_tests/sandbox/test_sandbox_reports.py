@@ -21,9 +21,14 @@ RESOURCES = """
     change_event change_status call_view lead_form_submission_data local_services_lead geographic_view
     user_location_view landing_page_view shopping_performance_view keyword_view search_term_view
     campaign_search_term_view age_range_view gender_view ad_group_audience_view campaign_audience_view
-    display_keyword_view group_placement_view customer_search_term_insight click_view
+    display_keyword_view group_placement_view customer_search_term_insight click_view shopping_product
+    ad_group_ad_asset_view detail_placement_view performance_max_placement_view campaign_conversion_goal
+    customer_conversion_goal conversion_goal_campaign_config custom_conversion_goal campaign_search_term_insight
+    final_url_expansion_asset_view
 """
 CLAUSES = {
+    "campaign_search_term_insight": "WHERE campaign_search_term_insight.campaign_id = {}",
+    "final_url_expansion_asset_view": "WHERE campaign.id = {} AND campaign.advertising_channel_type = SEARCH",
     "click_view": "WHERE segments.date DURING YESTERDAY",
     "change_event": "WHERE change_event.change_date_time DURING LAST_14_DAYS LIMIT 100",
     "change_status": "WHERE change_status.last_change_date_time DURING LAST_14_DAYS LIMIT 100",
@@ -52,7 +57,8 @@ def test_every_resource_has_rows_that_googles_protos_parse(fields, fill):
     account = seed_account(google.add_account(1112223333))
     for resource in RESOURCES.split():
         names = [name for name in google.catalog.fields if name.startswith(f"{resource}.")]
-        rows = google.rows(account, f"SELECT {','.join(names)} FROM {resource} {CLAUSES.get(resource, '')}")
+        clause = CLAUSES.get(resource, "").format(account.first("campaign").id)
+        rows = google.rows(account, f"SELECT {','.join(names)} FROM {resource} {clause}")
         assert rows, resource
         if not fill:  # Filling sets several members of a oneof, which a proto cannot hold.
             assert all(resource in GoogleAdsRow.from_json(json.dumps(row)) for row in rows)
@@ -72,7 +78,7 @@ def test_derived_metadata_allows_what_the_published_list_allows():
         ("customer", "segments.device"),
         ("campaign", "segments.hour, segments.ad_network_type, segments.slot"),
         ("campaign_budget", "campaign.id"),
-        ("geographic_view", "campaign.id, ad_group.id, segments.geo_target_city"),
+        ("geographic_view", "campaign.id, ad_group.id, segments.geo_target_most_specific_location"),
         ("user_location_view", "campaign.id"),
         ("landing_page_view", "campaign.id, segments.product_store_id, segments.product_type_l1"),
     ],

@@ -33,6 +33,7 @@ _DEFAULTS: dict[str, Json] = {
     "campaign_asset": {"field_type": "SITELINK"},
     "ad_group_asset": {"field_type": "SITELINK"},
     "asset_group_asset": {"field_type": "HEADLINE"},
+    "asset_group_listing_group_filter": {"type": "UNIT_INCLUDED", "listing_source": "SHOPPING"},
     "asset_set": {"type": "PAGE_FEED"},
     "bidding_strategy": {"type": "TARGET_CPA"},
     "conversion_action": {

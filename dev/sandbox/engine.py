@@ -32,7 +32,7 @@ class Execution:
         self._constants = constants
         self._random = random.Random(shuffle_seed)
         undefined = math.nan if account.quirks.nan_for_zero_divisor else None
-        self._row_metrics = {name: measure for name in plan.metrics if (measure := row_metric(name, plan))}
+        self._row_metrics = {name: measure for name in plan.metrics if (measure := row_metric(name, plan, undefined))}
         self._metrics = [
             (name, protos.field(name, plan.version), metric(name, undefined))
             for name in plan.metrics
@@ -53,10 +53,11 @@ class Execution:
         return sum(1 for _ in self._rows())
 
     def summary(self) -> Json:
-        totals = Totals()
+        totals = converted = Totals()
         for row in self._rows():
-            totals = totals.plus(row.totals)
-        return {"metrics": self._write_metrics(totals)}
+            totals, converted = totals.plus(row.totals), converted.plus(row.converted)
+        whole = Row(Cell(self._account.customer, {}, {}), totals=totals, converted=converted)
+        return self._add_row_metrics({"metrics": self._write_metrics(totals)}, whole)
 
     def _rows(self) -> Iterator[Row]:
         tests = [(self._getter(f.field, f.operator), f.test) for f in self._plan.filters if f.field not in dates.CORE]
@@ -157,11 +158,16 @@ class Execution:
         written = dict(resources)
         if self._metrics and (any(row.totals) or not self._account.quirks.omit_zero_metrics_object):
             written["metrics"] = self._write_metrics(row.totals)
+        if self._row_metrics:
+            self._add_row_metrics(written, row)
+        if segments or row.calendar:
+            written["segments"] = segments | {protos.field(name).key: value for name, value in row.calendar}
+        return written
+
+    def _add_row_metrics(self, written: Json, row: Row) -> Json:
         for name, measure in self._row_metrics.items():
             if (value := measure(row)) is not None:
                 protos.put(written.setdefault("metrics", {}), name, value, self._plan.version)
-        if segments or row.calendar:
-            written["segments"] = segments | {protos.field(name).key: value for name, value in row.calendar}
         return written
 
     def _write_metrics(self, totals: Totals) -> Json:

@@ -81,6 +81,7 @@ class Fact(NamedTuple):
     video_views: int = 0
     view_through_conversions: int = 0
     missed_impressions: int | None = None  # None: as many as the line usually misses
+    conversion_lag: int | None = None  # days from click to conversion; None: a few if seeded, else none
 
     def totals(self) -> Totals:
         line = self.line

@@ -41,6 +41,8 @@ RATIOS = {
 }
 # The part of the impressions won on Search that is at each position.
 _POSITIONS = {"absolute_top_": 0.5, "top_": 0.8}
+# How many people play a video this far, for each one whose play counts as a view.
+_QUARTILES = {f"video_quartile_p{n}_rate": plays for n, plays in ((25, 2.6), (50, 1.7), (75, 1.2), (100, 0.9))}
 
 
 @cache
@@ -53,6 +55,10 @@ def metric(name: str, on_zero_divisor: float | None = None) -> Metric:
         return lambda t: above(t) * factor / divisor if (divisor := below(t)) else on_zero_divisor
     if short.startswith("search_") and short.endswith("_share"):
         return _share(short)
+    if placed := _POSITIONS.get(short.removesuffix("impression_percentage")):
+        return lambda t: placed if t.search_impressions else None
+    if plays := _QUARTILES.get(short):
+        return lambda t: min(1, t.video_views * plays / t.impressions) if t.video_views and t.impressions else None
     if short == "search_volume":
         return _search_volume
     return _made_up(name)

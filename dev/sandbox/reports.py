@@ -1,11 +1,13 @@
 """Facts, divided and summed into the rows that a query asks for."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, NamedTuple
 
 from dev.sandbox import dates, places, segments, views
 from dev.sandbox.account import Account
+from dev.sandbox.conversion_dates import by_conversion_date
 from dev.sandbox.entities import Entity
 from dev.sandbox.facts import Fact, Line, Totals
 from dev.sandbox.products import Products
@@ -32,6 +34,7 @@ class Row(NamedTuple):
     calendar: tuple[tuple[str, Any], ...] = ()  # the selected date segments and their values
     totals: Totals = _ZERO
     last_day: date = date.max  # of the days that it covers
+    converted: Totals = _ZERO  # the conversions that happened on those days, if the query asks
 
 
 class Report:
@@ -46,6 +49,7 @@ class Report:
         self._others = [name for name in plan.segments if name not in dates.SEGMENTS]
         self._levels = [name for name in self._others if name.startswith(places.PREFIX)]
         self._by_network = "segments.ad_network_type" in self._others
+        self._by_conversion_date = any(name.endswith("_by_conversion_date") for name in plan.query.used)
         self._products = Products(account, plan.query) if self._kind == "shopping_product" else None
         self._cells: dict[tuple[Any, ...], Cell] = {}
         self._groups: dict[Line, list[list[Cell]]] = {}
@@ -61,20 +65,19 @@ class Report:
         return days
 
     def rows(self, days: list[date]) -> list[Row]:
-        sums: dict[tuple[Cell, Any], Totals] = {}
-        last_days: dict[Any, date] = {}
-        for day in days:
-            calendar = tuple((name, dates.SEGMENTS[name](day)) for name in self._calendar)
-            last_days[calendar] = day
-            for fact in self._account.ledger.read([day], self._now):
-                for cell, share in self._shares(fact):
-                    key = (cell, calendar)
-                    sums[key] = sums[key].plus(share) if key in sums else share
-        rows = [Row(cell, calendar, totals, last_days[calendar]) for (cell, calendar), totals in sums.items()]
+        ledger = self._account.ledger
+        calendars = {day: tuple((name, dates.SEGMENTS[name](day)) for name in self._calendar) for day in days}
+        last_days = {calendar: day for day, calendar in calendars.items()}
+        sums = self._sum(ledger.read(days, self._now), calendars)
+        if self._by_conversion_date:
+            converted = self._sum(by_conversion_date(ledger, days, self._now), calendars)
+            rows = [Row(*k, sums.get(k, _ZERO), last_days[k[1]], converted.get(k, _ZERO)) for k in sums | converted]
+        else:
+            rows = [Row(cell, calendar, totals, last_days[calendar]) for (cell, calendar), totals in sums.items()]
         if self._levels:
             rows = [row for row in rows if all(row.cell.segments[level] for level in self._levels)]
         if self._plan.segments:
-            return [row for row in rows if any(row.totals)]
+            return [row for row in rows if any(row.totals) or any(row.converted)]
         served = {row.cell.entity.resource_name for row in rows}
         last_day = self._plan.date_range[1] if self._plan.date_range else date.max
         return rows + [
@@ -90,6 +93,15 @@ class Report:
             for entity in entities
             for user in (self._users(entity) if kinds else None) or [entity]
         ]
+
+    def _sum(self, facts: Iterable[Fact], calendars: dict[date, Any]) -> dict[tuple[Cell, Any], Totals]:
+        sums: dict[tuple[Cell, Any], Totals] = {}
+        for fact in facts:
+            calendar = calendars[fact.day]
+            for cell, share in self._shares(fact):
+                key = (cell, calendar)
+                sums[key] = sums[key].plus(share) if key in sums else share
+        return sums
 
     def _users(self, entity: Entity) -> list[Entity]:
         if self._kind == "shared_set":

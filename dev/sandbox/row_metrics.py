@@ -1,9 +1,10 @@
-"""The metrics that a row's totals alone do not give: reach, and past quality scores."""
+"""The metrics that a row's totals alone do not give: reach, past quality scores and conversions by their own date."""
 
 from collections.abc import Callable
 from datetime import date
 from typing import Any
 
+from dev.sandbox.metrics import metric
 from dev.sandbox.reports import Row
 from dev.sandbox.validate import Plan
 
@@ -20,8 +21,11 @@ _QUALITY = {
 }
 
 
-def row_metric(name: str, plan: Plan) -> RowMetric | None:
+def row_metric(name: str, plan: Plan, on_zero_divisor: float | None = None) -> RowMetric | None:
     """None for a metric that is a function of the row's own totals."""
+    if name.endswith("_by_conversion_date"):
+        measure = metric(name, on_zero_divisor)
+        return lambda row: measure(row.converted)
     if name in _QUALITY:
         return lambda row: _quality(row).get(_QUALITY[name])
     if name == "metrics.unique_users":

@@ -15,6 +15,10 @@ def seed_extras(account: Account, lines: list[Line], product: str) -> None:
     _ad_assets(account, lines, product)
     _quality_scores(account, lines)
     _logs(account, campaigns)
+    _linked_assets(account, campaigns)
+    _product_groups(account, lines)
+    if not account.all("customer_label"):
+        account.create("customer_label", account.customer, account.first("label"), silently=True)
     for line in lines:
         line.untidy = True
 
@@ -65,6 +69,33 @@ def _ad_assets(account: Account, lines: list[Line], product: str) -> None:
     for line in {line.campaign: line for line in reversed(lines)}.values():
         if line.channel in ("SEARCH", "PERFORMANCE_MAX") and (group := line.asset_group or line.ad_group):
             add("final_url_expansion_asset_view", line.campaign, group, written)
+
+
+def _linked_assets(account: Account, campaigns: list[Entity]) -> None:
+    add = partial(account.create, silently=True)
+    callout = add("asset", type="CALLOUT", callout_asset={"callout_text": "Free delivery"})
+    parts = {
+        "DESCRIPTION": add("asset", type="TEXT", text_asset={"text": "Everything for the season."}),
+        "MARKETING_IMAGE": add("asset", type="IMAGE", image_asset={"mime_type": "IMAGE_JPEG"}),
+    }
+    for campaign in campaigns:
+        if campaign.get("advertising_channel_type") in ("SEARCH", "PERFORMANCE_MAX"):
+            add("campaign_asset", campaign, callout, field_type="CALLOUT")
+        for group in campaign.owned("asset_group"):
+            for role, asset in parts.items():
+                add("asset_group_asset", group, asset, field_type=role)
+
+
+def _product_groups(account: Account, lines: list[Line]) -> None:
+    add, kind = partial(account.create, silently=True), "asset_group_listing_group_filter"
+    for group in dict.fromkeys(line.asset_group for line in lines if line.asset_group):
+        root = add(kind, group, type="SUBDIVISION")
+        units = [
+            add(kind, group, parent_listing_group_filter=root, case_value={"product_brand": brand})
+            for brand in ({"value": "House brand"}, {})
+        ]
+        for node in (root, *units):
+            add("asset_group_product_group_view", group, node)
 
 
 def _quality_scores(account: Account, lines: list[Line]) -> None:

@@ -14,6 +14,8 @@ _NETWORKS = {
     "VIDEO": ["YOUTUBE"],
     "PERFORMANCE_MAX": ["SEARCH", "CONTENT", "YOUTUBE", "DISCOVER"],
 }
+# How a search term can match a keyword of each type.
+_MATCHES = {"EXACT": ["EXACT", "NEAR_EXACT"], "PHRASE": ["PHRASE", "NEAR_PHRASE"], "BROAD": ["BROAD", "NEAR_PHRASE"]}
 # Two fields that draw on these can join to the same text: "a|b" + "c" and "a" + "b|c".
 _TEXTS = ("a|b", "a", None, "c", "b|c")
 _FROM_ENTITIES = {
@@ -58,6 +60,9 @@ def _choices(line: Line, name: str, mixed: bool) -> list[Any]:
         if mixed and line.channel == "PERFORMANCE_MAX":
             return ["MIXED"]
         return _NETWORKS.get(line.channel, ["SEARCH", "SEARCH_PARTNERS"])
+    if short == "search_term_match_type":
+        keywordless = ["PERFORMANCE_MAX" if line.channel == "PERFORMANCE_MAX" else "AI_MAX"]
+        return _MATCHES.get(line.keyword and line.keyword.get("keyword.match_type"), keywordless)
     if short == "search_subcategory":
         return [" ".join((line.search_term or "").split()[:2])]
     if short == "search_term":

@@ -19,6 +19,7 @@ OVERLAPPING = {
     "asset_group_asset",
     "ad_group_ad_asset_view",
     "final_url_expansion_asset_view",
+    "asset_group_product_group_view",
 }
 
 # Views with one row for each criterion of a type.
@@ -148,6 +149,19 @@ def _shopping(account: Account, line: Line) -> list[Entity]:
     return [_row(account, "shopping_performance_view", "")] if sells else []
 
 
+def _product_groups(account: Account, line: Line) -> list[Entity]:
+    """The unit that holds the line's product, by its brand or as everything else, and the groups above it."""
+    if "product_item_id" not in line.segments:
+        return []
+    units = _owned(line.asset_group, "asset_group_listing_group_filter", "UNIT_INCLUDED")
+    by_brand = {unit.get("case_value.product_brand.value"): unit for unit in units}
+    group, rows = by_brand.get(line.segments.get("product_brand"), by_brand.get(None)), []
+    while group:
+        rows += group.owned("asset_group_product_group_view")
+        group = group.links.get(group.kind)
+    return rows
+
+
 def _search_term(account: Account, line: Line) -> list[Entity]:
     if not line.search_term or not line.ad_group:
         return []
@@ -214,6 +228,7 @@ _SOURCES: dict[str, Source] = {
     "final_url_expansion_asset_view": lambda account, line: _owned(
         line.asset_group or line.ad_group, "final_url_expansion_asset_view"
     ),
+    "asset_group_product_group_view": _product_groups,
     "geographic_view": _geographic,
     "user_location_view": _user_location,
     "landing_page_view": _landing_page("landing_page_view", "unexpanded_final_url", ""),

@@ -24,7 +24,7 @@ RESOURCES = """
     display_keyword_view group_placement_view customer_search_term_insight click_view shopping_product
     ad_group_ad_asset_view detail_placement_view performance_max_placement_view campaign_conversion_goal
     customer_conversion_goal conversion_goal_campaign_config custom_conversion_goal campaign_search_term_insight
-    final_url_expansion_asset_view
+    final_url_expansion_asset_view asset_group_product_group_view asset_group_listing_group_filter customer_label video
 """
 CLAUSES = {
     "campaign_search_term_insight": "WHERE campaign_search_term_insight.campaign_id = {}",

@@ -40,12 +40,24 @@ class Ordering(NamedTuple):
 
 @dataclass(frozen=True)
 class Query:
+    """A parsed query."""
+
     select: tuple[str, ...]
     resource: str
     where: tuple[Condition, ...]
     order_by: tuple[Ordering, ...]
     limit: int | None
     parameters: frozenset[str]  # those set to true
+
+    @property
+    def used(self) -> list[str]:
+        """The fields of every clause."""
+        return [*self.select, *(c.field for c in self.where), *(o.field for o in self.order_by)]
+
+    def pinned(self, *fields: str) -> set[str] | None:
+        """The fewest values to which `=` or IN holds one of these fields; None if there is no such filter."""
+        lists = [{v.text for v in c.values} for c in self.where if c.field in fields and c.operator in ("=", "IN")]
+        return min(lists, key=len, default=None)
 
 
 @lru_cache(maxsize=256)
@@ -66,6 +78,8 @@ def _tokenize(text: str) -> list[Token]:
 
 
 class _Parser:
+    """Reads one query, token by token."""
+
     def __init__(self, text: str) -> None:
         self._tokens = _tokenize(text)
         self._at = 0

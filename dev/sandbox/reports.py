@@ -1,13 +1,16 @@
 """Facts, divided and summed into the rows that a query asks for."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, NamedTuple
 
-from dev.sandbox import dates, segments, views
+from dev.sandbox import dates, places, segments, views
 from dev.sandbox.account import Account
+from dev.sandbox.conversion_dates import by_conversion_date
 from dev.sandbox.entities import Entity
 from dev.sandbox.facts import Fact, Line, Totals
+from dev.sandbox.products import Products
 from dev.sandbox.protos import Json
 from dev.sandbox.validate import Plan
 
@@ -25,12 +28,18 @@ class Cell:
 
 
 class Row(NamedTuple):
+    """One result, before it is written."""
+
     cell: Cell
     calendar: tuple[tuple[str, Any], ...] = ()  # the selected date segments and their values
     totals: Totals = _ZERO
+    last_day: date = date.max  # of the days that it covers
+    converted: Totals = _ZERO  # the conversions that happened on those days, if the query asks
 
 
 class Report:
+    """The rows of one query on a resource that traffic can be booked on."""
+
     def __init__(self, account: Account, plan: Plan) -> None:
         self._account = account
         self._plan = plan
@@ -38,8 +47,13 @@ class Report:
         self._now = account.now()
         self._calendar = [name for name in plan.segments if name in dates.SEGMENTS]
         self._others = [name for name in plan.segments if name not in dates.SEGMENTS]
+        self._levels = [name for name in self._others if name.startswith(places.PREFIX)]
+        self._by_network = "segments.ad_network_type" in self._others
+        self._by_conversion_date = any(name.endswith("_by_conversion_date") for name in plan.query.used)
+        self._products = Products(account, plan.query) if self._kind == "shopping_product" else None
         self._cells: dict[tuple[Any, ...], Cell] = {}
         self._groups: dict[Line, list[list[Cell]]] = {}
+        self._mixed_groups: dict[Line, list[list[Cell]]] = {}  # for days before Performance Max had channels
 
     def days(self) -> list[date]:
         """The days that the query's date filters let through."""
@@ -51,27 +65,43 @@ class Report:
         return days
 
     def rows(self, days: list[date]) -> list[Row]:
-        sums: dict[tuple[Cell, Any], Totals] = {}
-        for day in days:
-            calendar = tuple((name, dates.SEGMENTS[name](day)) for name in self._calendar)
-            for fact in self._account.ledger.read([day], self._now):
-                for cell, share in self._shares(fact):
-                    key = (cell, calendar)
-                    sums[key] = sums[key].plus(share) if key in sums else share
-        rows = [Row(cell, calendar, totals) for (cell, calendar), totals in sums.items()]
+        ledger = self._account.ledger
+        calendars = {day: tuple((name, dates.SEGMENTS[name](day)) for name in self._calendar) for day in days}
+        last_days = {calendar: day for day, calendar in calendars.items()}
+        sums = self._sum(ledger.read(days, self._now), calendars)
+        if self._by_conversion_date:
+            converted = self._sum(by_conversion_date(ledger, days, self._now), calendars)
+            rows = [Row(*k, sums.get(k, _ZERO), last_days[k[1]], converted.get(k, _ZERO)) for k in sums | converted]
+        else:
+            rows = [Row(cell, calendar, totals, last_days[calendar]) for (cell, calendar), totals in sums.items()]
+        if self._levels:
+            rows = [row for row in rows if all(row.cell.segments[level] for level in self._levels)]
         if self._plan.segments:
-            return [row for row in rows if any(row.totals)]
+            return [row for row in rows if any(row.totals) or any(row.converted)]
         served = {row.cell.entity.resource_name for row in rows}
-        return rows + [row for row in self.standing() if row.cell.entity.resource_name not in served]
+        last_day = self._plan.date_range[1] if self._plan.date_range else date.max
+        return rows + [
+            row._replace(last_day=last_day) for row in self.standing() if row.cell.entity.resource_name not in served
+        ]
 
     def standing(self) -> list[Row]:
         """The rows that exist without traffic, each repeated for the segmenting resources it is used by."""
         kinds = self._plan.segmenting
+        entities = self._products.all() if self._products else views.standing_rows(self._account, self._kind)
         return [
             Row(Cell(entity, {kind: user.related(kind) for kind in kinds}, {}))
-            for entity in views.standing_rows(self._account, self._kind)
+            for entity in entities
             for user in (self._users(entity) if kinds else None) or [entity]
         ]
+
+    def _sum(self, facts: Iterable[Fact], calendars: dict[date, Any]) -> dict[tuple[Cell, Any], Totals]:
+        sums: dict[tuple[Cell, Any], Totals] = {}
+        for fact in facts:
+            calendar = calendars[fact.day]
+            for cell, share in self._shares(fact):
+                key = (cell, calendar)
+                sums[key] = sums[key].plus(share) if key in sums else share
+        return sums
 
     def _users(self, entity: Entity) -> list[Entity]:
         if self._kind == "shared_set":
@@ -89,15 +119,20 @@ class Report:
         if self._kind == "click_view":
             options = [self._cells_of(click, line) for click in views.clicks(self._account, fact)]
             return [(cells[n % len(cells)], _ONE_CLICK) for n, cells in enumerate(options) if cells]
-        if line not in self._groups:
-            groups = [self._cells_of(row, line) for row in views.rows_of(self._account, self._kind, line)]
+        mixed = self._by_network and fact.day < segments.CHANNELS_SINCE
+        known = self._mixed_groups if mixed else self._groups
+        if line not in known:
+            rows = self._products.sold_by(line) if self._products else views.rows_of(self._account, self._kind, line)
+            groups = [self._cells_of(row, line, mixed) for row in rows]
             if self._kind not in views.OVERLAPPING:
                 groups = [[cell for group in groups for cell in group]]
-            self._groups[line] = [group for group in groups if group]
+            known[line] = [group for group in groups if group]
         totals = fact.totals()
         if "segments.click_type" in self._others:
             totals = self._by_click_type(totals, fact.day)
-        return [pair for cells in self._groups[line] for pair in zip(cells, totals.split(len(cells)), strict=True)]
+        if self._kind == "performance_max_placement_view":
+            totals = Totals(impressions=totals.impressions // 2)  # the rest are on Search, which has no placements
+        return [pair for cells in known[line] for pair in zip(cells, totals.split(len(cells)), strict=True)]
 
     def _by_click_type(self, totals: Totals, day: date) -> Totals:
         # An impression counts under each type it offered, and recent clicks are not all typed yet.
@@ -105,12 +140,12 @@ class Report:
         cost = totals.cost_micros * 4 // 5 if recent else totals.cost_micros
         return totals._replace(impressions=totals.impressions * 2, cost_micros=cost)
 
-    def _cells_of(self, entity: Entity, line: Line) -> list[Cell]:
+    def _cells_of(self, entity: Entity, line: Line, mixed: bool = False) -> list[Cell]:
         joined = {kind: self._segmenting(entity, line, kind) for kind in self._plan.segmenting}
-        names = (entity.resource_name, *(other and other.resource_name for other in joined.values()))
+        names = (entity.resource_name, entity.twin, *(other and other.resource_name for other in joined.values()))
         return [
             self._cells.setdefault((*names, *values.values()), Cell(entity, joined, values))
-            for values in segments.variants(line, self._others)
+            for values in segments.variants(line, self._others, mixed)
         ]
 
     def _segmenting(self, entity: Entity, line: Line, kind: str) -> Entity | None:

@@ -15,6 +15,8 @@ Application = Callable[[str, str, dict[str, str], bytes], tuple[Reply, str, bool
 
 
 class Server:
+    """Serves an application until it is stopped."""
+
     def __init__(self, application: Application, port: int) -> None:
         self.application = application
         self.stopping = threading.Event()
@@ -68,7 +70,10 @@ class _Handler(BaseHTTPRequestHandler):
             head = (
                 f"HTTP/1.1 {reply.status} {HTTPStatus(reply.status).phrase}\r\n"
                 f"Content-Type: {reply.content_type}\r\nContent-Length: {len(body)}\r\n"
-                f"request-id: {request_id}\r\n" + ("Content-Encoding: gzip\r\n" if zipped else "") + "\r\n"
+                f"request-id: {request_id}\r\n"
+                + ("Content-Encoding: gzip\r\n" if zipped else "")
+                + (f"Location: {reply.location}\r\n" if reply.location else "")
+                + "\r\n"
             )
             self.wfile.write(head.encode() + (body if reply.delivery == "whole" else body[: len(body) // 2]))
         if reply.delivery != "whole":

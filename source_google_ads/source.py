@@ -1,6 +1,5 @@
 """The CDK source, which only wires things together."""
 
-import json
 import logging
 from collections.abc import Iterator, Mapping, MutableMapping
 from pathlib import Path
@@ -22,8 +21,9 @@ from airbyte_cdk.sources.streams import Stream
 from airbyte_cdk.utils.airbyte_secrets_utils import filter_secrets
 
 from source_google_ads.check import check_connection
-from source_google_ads.config import Config, read_config
-from source_google_ads.config.form import Findings, specification
+from source_google_ads.config import Config, valid_config
+from source_google_ads.config.file import read_config_file
+from source_google_ads.config.form import specification
 from source_google_ads.engine.events import Selection
 from source_google_ads.engine.sync import Sync
 from source_google_ads.problems import ConfigError, SourceError, did_you_mean, quoted
@@ -50,13 +50,7 @@ class SourceGoogleAds(AbstractSource):
     @staticmethod
     @tracing()
     def read_config(config_path: str) -> MutableMapping[str, Any]:
-        try:
-            config = json.loads(Path(config_path).read_bytes())
-        except (OSError, ValueError, RecursionError) as error:
-            raise ConfigError(f"The config file cannot be read as JSON: {error}. Correct the file.") from None
-        if not isinstance(config, dict):
-            raise ConfigError("The config file must hold one JSON object, from { to }.")
-        return config
+        return read_config_file(Path(config_path))
 
     def configure(self, config: Mapping[str, Any], temp_dir: str) -> Mapping[str, Any]:
         return config  # the CDK would write it, secrets and all, to disk
@@ -76,7 +70,7 @@ class SourceGoogleAds(AbstractSource):
 
     @tracing()
     def streams(self, config: Mapping[str, Any]) -> list[Stream]:
-        return offered_streams(_valid_config(config))
+        return offered_streams(valid_config(config))
 
     def read(
         self,
@@ -93,19 +87,9 @@ class SourceGoogleAds(AbstractSource):
             if each.stream and each.stream.stream_state
         }
         with tracing():
-            settings = _valid_config(config)
+            settings = valid_config(config)
             sync = Sync(settings, _selections(settings, configured), saved)
             yield from messages_of(sync.run(_columns(configured.get(SYNC_STATUS))), configured, self._sends_pages)
-
-
-def _valid_config(typed: Mapping[str, Any]) -> Config:
-    findings = Findings()
-    config = read_config(typed, findings)
-    for warning in findings.warnings:
-        logging.getLogger("airbyte").warning("%s", warning)
-    if findings.problems:
-        raise ConfigError(*findings.problems)
-    return config
 
 
 def _columns(configured: ConfiguredAirbyteStream | None) -> set[str] | None:

@@ -31,7 +31,9 @@ class Warehouse:
         rows, newest = self.tables[stream].values(), defaultdict(int)
         for row in rows if by_revision else ():
             newest[scope(row)] = max(newest[scope(row)], row["revision"])
-        return [row for row in rows if not row[DELETED_AT] and (not by_revision or row["revision"] == newest[scope(row)])]
+        return [
+            row for row in rows if not row[DELETED_AT] and (not by_revision or row["revision"] == newest[scope(row)])
+        ]
 
     def totals(self, stream, column="metrics_cost_micros", by_revision=False):
         """Sum a column by account and day, leaving out zeros. Deletions are summed too, since they are zeroed."""

@@ -1,6 +1,5 @@
 """The entry point. It differs from the CDK's in writing a page of records in one piece."""
 
-import gc
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -56,9 +55,6 @@ class PageEntrypoint(AirbyteEntrypoint):
 
 
 def run() -> None:
-    # Rows are many short-lived objects without cycles; collecting as often as usual would rescan the CDK's heap.
-    gc.freeze()
-    gc.set_threshold(200_000)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     PRINT_BUFFER.flush_interval = 0
     PageEntrypoint(sys.stdout.buffer).execute(sys.argv[1:])

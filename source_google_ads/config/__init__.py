@@ -1,5 +1,6 @@
 """The config as one typed, frozen value."""
 
+import logging
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -54,6 +55,9 @@ class Config:
     request_timeout_ms: int
     max_retries: int
     retry_backoff_ms: int
+    # Not an option. The host deletes the rows of a day that a greater revision has replaced, and has room for any
+    # state, so giving up keys costs no exactness.
+    replaces_days: bool = False
 
     @property
     def offered(self) -> tuple[Resource, ...]:
@@ -69,6 +73,17 @@ class Config:
             return max(self.reread_interval, 7 * 86400)
         by_kind = {Kind.ENTITY: self.entity_interval, Kind.REREAD: self.reread_interval, Kind.AS_WRITTEN: 0}
         return by_kind.get(resource.kind, self.report_interval)
+
+
+def valid_config(typed: Mapping[str, Any]) -> Config:
+    """Read a config, logging its warnings and raising its problems."""
+    findings = Findings()
+    config = read_config(typed, findings)
+    for warning in findings.warnings:
+        logging.getLogger("airbyte").warning("%s", warning)
+    if findings.problems:
+        raise ConfigError(*findings.problems)
+    return config
 
 
 def read_config(typed: Mapping[str, Any], findings: Findings) -> Config:

@@ -51,7 +51,7 @@ class ConnectionState:
         }
         shares = {
             name: share_of(
-                resource, self.streams[name], self.streams[name].overhead() if saved.get(name) else None, now
+                resource, self.streams[name], self.streams[name].overhead() if saved.get(name) else None, config, now
             )
             for name, resource in self._incremental.items()
         }
@@ -146,7 +146,7 @@ class ConnectionState:
                 shares[each].overhead = self.streams[each].overhead()
             cut = self.size_limit.fit(name)
             pending, self._cut = cut - self._cut, self._cut | cut
-        if self.size_limit.excess(name) > 0:
+        if self.size_limit.excess(name) > 0 and not self._config.replaces_days:
             state.in_state.roll_back()
             raise too_large(name, self._config)
 

@@ -15,27 +15,32 @@ class Progress:
     """One stream's counts of rows, days and accounts."""
 
     def __init__(self, stream: str) -> None:
-        self._stream = stream
+        self.stream = stream
         self.rows_read = self.rows_sent = self.days_done = 0
         self.start([])
 
     def start(self, tasks: Sequence[Task]) -> None:
         self._tasks_left = Counter(task.account.id for task in tasks)
-        self._days = sum(task.read.days for task in tasks)
+        self.days = sum(task.read.days for task in tasks)
         self._started = self._logged = time.time()
 
     def task_done(self, task: Task) -> None:
         self._tasks_left[task.account.id] -= 1
+
+    @property
+    def accounts(self) -> tuple[int, int]:
+        """Count the accounts that are done, and all that are read in this sync."""
+        return sum(not left for left in self._tasks_left.values()), len(self._tasks_left)
 
     def log_now_and_then(self) -> None:
         now = time.time()
         if now - self._logged < _EVERY_SECONDS:
             return
         self._logged = now
-        done = sum(not left for left in self._tasks_left.values())
-        days = f", {self.days_done:,} of {self._days:,} days" if self._days else ""
+        done, accounts = self.accounts
+        days = f", {self.days_done:,} of {self.days:,} days" if self.days else ""
         rate = self.rows_read / (now - self._started)
         logger.info(
-            f"{self._stream}: {done:,} of {len(self._tasks_left):,} accounts{days} done; "
+            f"{self.stream}: {done:,} of {accounts:,} accounts{days} done; "
             f"{self.rows_read:,} rows read, {rate:,.0f} rows a second."
         )

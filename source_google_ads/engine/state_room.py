@@ -25,7 +25,9 @@ class StateTooLarge(ConfigError):
     """A stream cannot go on exactly within the size limit."""
 
 
-def share_of(resource: Resource, state: StreamState[Any], overhead: int | None, now: int) -> StreamShare:
+def share_of(
+    resource: Resource, state: StreamState[Any], overhead: int | None, config: Config, now: int
+) -> StreamShare:
     def on_drop(account_id: str) -> None:
         state.position(account_id).is_untracked = True
 
@@ -37,7 +39,9 @@ def share_of(resource: Resource, state: StreamState[Any], overhead: int | None, 
     elif resource.kind is Kind.REPORT:
         needs = Needs(first_own_keys=today - 2)  # the newest days gain keys at every poll
     is_optional = resource.kind in (Kind.ENTITY, Kind.LOG)
-    return StreamShare(state.in_state, overhead, needs, is_optional, resource.kind is not Kind.LOG, on_drop)
+    # Only where a greater revision stands in for them can keys be given up for nothing.
+    is_kept = config.replaces_days and (is_optional or resource.unfiltered is not None)
+    return StreamShare(state.in_state, overhead, needs, is_optional, resource.kind is not Kind.LOG, on_drop, is_kept)
 
 
 def too_large(stream: str, config: Config) -> StateTooLarge:
@@ -63,7 +67,12 @@ def require_keys(resource: Resource, state: StreamState[Any], config: Config) ->
 
 
 def room_warnings(resource: Resource, state: StreamState[Any], config: Config) -> Iterator[str]:
-    if config.gives_up_keys and resource.kind is not Kind.LOG and (inexact := _inexact(state)):
+    if (
+        config.gives_up_keys
+        and not config.replaces_days
+        and resource.kind is not Kind.LOG
+        and (inexact := _inexact(state))
+    ):
         yield (
             f"{resource.name} is too large for its keys to be kept in {len(inexact)} accounts, such as {inexact[0]}. "
             "Count only the rows with the greatest revision of their account and day, or set ledger_store."

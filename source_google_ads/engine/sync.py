@@ -4,7 +4,8 @@ import logging
 import math
 import time
 from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
-from functools import cache, partial
+from dataclasses import replace
+from functools import cache, cached_property, partial
 from typing import Any
 
 from source_google_ads.api.endpoint import Endpoint
@@ -53,12 +54,14 @@ class Sync:
         self, config: Config, selections: Sequence[Selection], saved: Mapping[str, Mapping[str, Any]] | None = None
     ) -> None:
         started = time.time()
+        config = replace(config, gives_up_keys=True, ledger_store=None) if config.replaces_days else config
         self._config, self._now = config, int(started)
-        self._unopened: dict[str, Exception] = {}
+        self.unopened: dict[str, Exception] = {}
         self._selections = sorted(selections, key=lambda each: each.resource.kind)
         self._resources = [each.resource for each in self._selections]
         self._warn: Callable[[str], None] = cache(partial(logger.warning, "%s"))  # each warning once
         self._feed = ChangeFeed()
+        self.progress = [Progress(resource.name) for resource in self._resources]
 
         # A full refresh, and the steps that serve it, answer to neither the budget nor an earlier sync's pause.
         refreshed = [each.resource for each in selections if not each.is_incremental]
@@ -71,17 +74,22 @@ class Sync:
         budgets = {name: self._unbudgeted if name in fresh else connection.budget for name in names}
         self._dispatcher = Dispatcher(Endpoint(config), connection.policy, budgets, config.num_workers)
 
+    @property
+    def operations_spent(self) -> int:
+        return self._connection.budget.spent + self._unbudgeted.spent
+
+    @property
+    def operations_left(self) -> float:
+        return self._connection.budget.left
+
     def columns(self) -> dict[str, Properties]:
-        """Give each stream's columns, reading no data."""
-        streams = self._open_streams()
-        for error in self._unopened.values():
-            raise error
-        return {name: reader.columns | context.stamps.columns for name, (context, reader) in streams.items()}
+        """Give the columns of each stream that can be read, reading no data. `unopened` says why another cannot."""
+        return {name: reader.columns | context.stamps.columns for name, (context, reader) in self._streams.items()}
 
     def run(self, status_columns: Collection[str] | None = None) -> Iterator[Event]:
         """Yield every stream's events, then those of sync_status. Raise if the sync as a whole failed."""
         config, connection, now = self._config, self._connection, self._now
-        streams = self._open_streams()
+        streams = self._streams
         directory = connection.directory
         for warning in find_accounts(config, self._resources, directory, self._dispatcher, connection.budget, now):
             self._warn(warning)
@@ -90,9 +98,8 @@ class Sync:
                 connection.policy.rule_out_account(account.id, error)
         plan = self._plan(streams)
         router = Router(self._dispatcher, connection.policy, self._feed, plan.tasks, now)
-        progress = [Progress(resource.name) for resource in self._resources]
         ends = []
-        for selection, counts in zip(self._selections, progress, strict=True):
+        for selection, counts in zip(self._selections, self.progress, strict=True):
             name = selection.resource.name
             ends.append(
                 StreamEnded(name, (yield from self._run_stream(selection, streams.get(name), plan, router, counts)))
@@ -101,7 +108,7 @@ class Sync:
             yield from () if selection.is_incremental else [ends.pop()]
         yield from ends
 
-        statuses = self._statuses()
+        statuses = self.statuses()
         for start in range(0, len(statuses), 5_000):
             stamp = Stamps(None, status_columns, self._synced_at)()
             yield Rows(SYNC_STATUS, chunk_of(status_lines(statuses[start : start + 5_000], status_columns), stamp))
@@ -109,11 +116,12 @@ class Sync:
         behind = warnings_of(statuses, directory.reached, connection.budget.frees_up_at)
         for warning in (*behind, *filling_up(connection.size_limit, config)):
             self._warn(warning)
-        log_summary(statuses, progress, connection.budget, connection.budget.spent + self._unbudgeted.spent)
+        log_summary(statuses, self.progress, connection.budget, self.operations_spent)
         if refusals := refusals_of_every_account(statuses, directory):
             raise ConfigError("Google refuses every account, so there is nothing to sync.", *refusals)
 
-    def _open_streams(self) -> dict[str, _Stream]:
+    @cached_property
+    def _streams(self) -> dict[str, _Stream]:
         """Make a reader for each stream whose field types can be had, and rule the others out."""
         config, states = self._config, self._connection.streams
         types = load_field_types(self._resources, states, config.api_version, partial(ask_for_fields, self._dispatcher))
@@ -123,7 +131,7 @@ class Sync:
             if isinstance(found := types[name], ApiError):
                 self._connection.policy.rule_out_stream(name, found)
                 if found.is_fault or not is_incremental:
-                    self._unopened[name] = found
+                    self.unopened[name] = found
                 continue
             context = StreamContext(
                 resource, config, states[name], found, is_incremental, columns, stamps, self._now, self._warn
@@ -135,7 +143,7 @@ class Sync:
                     note_changed_columns(context, reader)
                     note_resyncs(context, reader)
             except SourceError as error:
-                self._unopened[name] = error
+                self.unopened[name] = error
                 self._connection.policy.rule_out_stream(name, _as_outcome(error))
                 continue
             streams[name] = context, reader
@@ -146,7 +154,7 @@ class Sync:
 
     def _plan(self, streams: Mapping[str, _Stream]) -> Plan:
         connection, contexts = self._connection, [context for context, _ in streams.values()]
-        was_all_refused = bool(refusals_of_every_account(self._statuses(), connection.directory))
+        was_all_refused = bool(refusals_of_every_account(self.statuses(), connection.directory))
         schedule = PollSchedule.of(contexts, connection.budget.has_plenty, was_all_refused)
         accounts = {each.resource: connection.accounts_of(each.resource) for each in contexts}
         wanted = [
@@ -172,7 +180,7 @@ class Sync:
     ) -> Generator[Event, None, Exception | None]:
         """Yield a stream's rows and checkpoints, and return its failure."""
         resource, connection = selection.resource, self._connection
-        name, failure = resource.name, self._unopened.get(resource.name)
+        name, failure = resource.name, self.unopened.get(resource.name)
         if stream:
             run = StreamSync(*stream, connection, progress)
             try:
@@ -198,7 +206,7 @@ class Sync:
         logger.info(f"{name}: {progress.rows_read:,} rows read, {progress.rows_sent:,} sent.")
         return failure
 
-    def _statuses(self) -> list[AccountStatus]:
+    def statuses(self) -> list[AccountStatus]:
         return [each for resource in self._resources for each in statuses_of(resource, self._connection, self._now)]
 
 

@@ -49,7 +49,9 @@ class Differences:
         if ledger.digest_of(scope) == snapshot.digest or not (is_known or snapshot.count or is_repair):
             return
         old = ledger.recall(scope)
-        if not old and is_repair and not context.resource.unfiltered:
+        if is_repair and context.config.replaces_days and self._revises:
+            old = Contents(None, None)  # whatever the table holds of the day is replaced
+        elif is_repair and not old and not context.resource.unfiltered:
             old = Contents(None, ledger.repeating_keys())
         new = Contents(snapshot.digest, snapshot.keys, snapshot.prints, self._revision)
         placeholder = self._identity.placeholder_key(account_id) if self._revises else None

@@ -74,7 +74,10 @@ _BY_KIND = {
 
 
 def offered_streams(config: Config) -> list[Stream]:
-    columns = Sync(config, [Selection(resource, is_incremental=False) for resource in config.offered]).columns()
+    sync = Sync(config, [Selection(resource, is_incremental=False) for resource in config.offered])
+    columns = sync.columns()
+    for error in sync.unopened.values():
+        raise error
     return [
         *(_BY_KIND[each.kind](each.name, columns[each.name], config, each) for each in config.offered),
         GoogleAdsStream(SYNC_STATUS, STATUS_COLUMNS | Stamps(None, None, "").columns, config, *config.offered),

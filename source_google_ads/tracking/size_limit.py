@@ -27,6 +27,8 @@ class StreamShare:
     is_trimmed: bool = True
     # Told of each account whose optional ledger is dropped.
     on_drop: Callable[[str], None] = lambda _: None
+    # Its keys are outside the limit.
+    is_kept: bool = False
 
     @property
     def size(self) -> int:
@@ -80,10 +82,11 @@ class StateSizeLimit:
             for each in others
         )
         is_dominant = others and own.size > self.limit / 2
-        return own.size + taken - (most if is_dominant else self.limit)
+        kept = sum(each.size for each in self.streams.values() if each.is_kept)
+        return own.size + taken - kept - (most if is_dominant else self.limit)
 
     def _drop_optional(self, current: str) -> None:
-        for stream, account_id in self._largest_first(None, lambda each: each.is_optional):
+        for stream, account_id in self._largest_first(None, lambda each: each.is_optional and not each.is_kept):
             # A little more than is needed, so that the next checkpoint need not cut again.
             if self.excess(current) <= -self.limit * 0.02:
                 break
@@ -91,7 +94,7 @@ class StateSizeLimit:
             stream.on_drop(account_id)
 
     def _give_up_keys(self, current: str) -> None:
-        found = list(self._largest_first(None, lambda each: not each.is_optional))
+        found = list(self._largest_first(None, lambda each: not each.is_optional and not each.is_kept))
         sizes = [len(stream.ledgers.blobs[account_id]) for stream, account_id in found]
         level = water_level(sizes, max(0, sum(sizes) - self.excess(current) * 3 // 4 - len(sizes) - 2)) or 0
         for (stream, account_id), size in zip(found, sizes, strict=True):

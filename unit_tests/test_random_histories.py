@@ -4,8 +4,9 @@ HISTORIES=2000 runs it long.
 """
 
 import os
+import tempfile
 from contextlib import ExitStack
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from unittest import mock
 
 from hypothesis import settings
@@ -16,16 +17,21 @@ from dev.harness import Connection, entities, facts
 from dev.harness.errors import EVERY_ERROR
 from dev.sandbox import Sandbox, faults, seed_account
 from source_google_ads.engine import pending_rows
-from source_google_ads.tracking import size_limit
 
 REPORTS = {"campaign_performance": "metrics_clicks", "ad_spend_daily": "clicks", "custom_hours": "metrics_clicks"}
+QUERIES = {
+    "hours": "SELECT segments.hour, metrics.clicks FROM customer",
+    "named": "SELECT campaign.name, metrics.clicks FROM campaign WHERE campaign.name != 'Off'",
+}
 KEYWORDS = "ad_group_criterion"
+START = date(2026, 9, 15)
 ZONES = ("Pacific/Auckland", "America/New_York", "Europe/Berlin")
 # How to tell each stream's requests.
 STREAMS = {
     "campaign_performance": lambda request: "segments.device" in request.query,
     "ad_spend_daily": lambda request: request.resource in ("ad_group_ad", "conversion_action"),
     "custom_hours": lambda request: "segments.hour" in request.query,
+    "custom_named": lambda request: "campaign.name" in request.query,
     KEYWORDS: lambda request: request.resource in ("change_status", KEYWORDS),
     "label": lambda request: request.resource == "label",
     "call_view": lambda request: request.resource == "call_view",
@@ -48,41 +54,51 @@ class History(RuleBasedStateMachine):
 
     @initialize(
         deletes=st.booleans(),
-        state_bytes=st.sampled_from([5_000_000, 14_000, 8_000, 4_000]),
+        keeping=st.sampled_from(["state", "state", "store", "store", "small state", "revisions"]),
         page_size=st.sampled_from([70, 10_000]),
         crowd=st.sampled_from([0, 0, 10]),
         workers=st.sampled_from([1, 4]),
     )
-    def connect(self, deletes, state_bytes, page_size, crowd, workers):
-        self.stack.enter_context(mock.patch.object(size_limit, "CONNECTION_BYTES", state_bytes))
+    def connect(self, deletes, keeping, page_size, crowd, workers):
         self.stack.enter_context(mock.patch.object(pending_rows, "_LEAST_BATCH_BYTES", 2_000))
-        self.stack.enter_context(mock.patch.object(pending_rows, "_BATCH_TO_STATE", 4))
-        self.has_room = state_bytes == 5_000_000
+        self.stack.enter_context(mock.patch.object(pending_rows, "_BATCH_TO_STATE", 4 if keeping != "store" else 0.1))
+        self.keeping, self.is_cramped = keeping, keeping in ("small state", "revisions")
         self.add_account()
+        crowd *= not self.is_cramped
         self.crowd = [self.google.add_account(2000000000 + number, manager=self.manager) for number in range(crowd)]
-        hours = {"name": "hours", "query": "SELECT segments.hour, metrics.clicks FROM customer"}
+        room = {
+            "state": {},
+            "store": {"ledger_store": self.stack.enter_context(tempfile.TemporaryDirectory())},
+            "small state": {"state_limit_mb": 0.012},
+            "revisions": {"state_limit_mb": 0.012, "oversize_reports": "revisions"},
+        }
         self.connection = Connection(
             self.google,
             self.manager,
-            [*REPORTS, KEYWORDS, "label", "call_view"],
-            custom_queries=[hours],
+            list(STREAMS),
+            custom_queries=[{"name": name, "query": query} for name, query in QUERIES.items()],
             include_client_accounts=True,
-            start_date="2026-09-15",
+            start_date=str(START),
             reread_interval="1h",
             report_interval="0",
             num_workers=workers,
             max_retries=1,
             deletes=deletes,
+            **room[keeping],
         )
         self.connection.discover()
+        self.connection.on_state = self.check_size
         self.google.page_size = page_size
+
+    def check_size(self):
+        assert self.connection.state_bytes <= self.connection.config.get("state_limit_mb", 5) * 1e6
 
     def account(self, number):
         return self.accounts[number % len(self.accounts)]
 
     def day(self, account, ago):
         self.owes_weekly_read |= ago >= 30
-        return max(account.today() - timedelta(ago), datetime(2026, 9, 15, tzinfo=UTC).date())
+        return max(account.today() - timedelta(ago), START)
 
     @precondition(lambda self: len(self.accounts) < 3)
     @rule()
@@ -150,6 +166,7 @@ class History(RuleBasedStateMachine):
         self.connection.sync(hours=1, may_fail=True)
         self.google.clear_faults()
 
+    @precondition(lambda self: not self.is_cramped)
     @rule(
         error=st.sampled_from(sorted(EVERY_ERROR)) | st.sampled_from(["account quota", "project quota"]),
         stream=st.sampled_from(sorted(STREAMS)),
@@ -176,35 +193,98 @@ class History(RuleBasedStateMachine):
                 may_owe_history = fault in (PROJECT_QUOTA, ACCOUNT_QUOTA) and status == "throttled"
                 assert (status == "ok") == is_read or may_owe_history, (name, statuses[account_id])
 
-    @rule(share=st.floats(0, 1))
-    def crash(self, share):
+    @rule(share=st.floats(0, 1), saved=st.floats(0, 1))
+    def crash(self, share, saved):
+        """Rows are delivered up to some point. With a store, the host may also save any earlier state, or none."""
         self.google.clock.advance(timedelta(hours=1))
         messages = [each for each in self.connection.read().messages if each["type"] in ("RECORD", "STATE")]
-        self.connection.deliver(messages[: int(len(messages) * share)])
+        delivered = messages[: int(len(messages) * share)]
+        last_saved = len(delivered) * (saved if self.keeping == "store" else 1)
+        self.connection.deliver(
+            each for at, each in enumerate(delivered) if each["type"] == "RECORD" or at < last_saved
+        )
+
+    @precondition(lambda self: self.keeping == "store")
+    @rule(stream=st.sampled_from(sorted(STREAMS)))
+    def clear_state_and_keep_the_table(self, stream):
+        self.connection.state.pop(stream, None)
+        self.owes_weekly_read = True
+
+    @rule(number=numbers)
+    def rename_a_campaign_in_or_out_of_the_filter(self, number):
+        account = self.account(number)
+        campaign = account.first("campaign")
+        account.edit(campaign, name="On" if campaign.get("name") == "Off" else "Off")
+        self.owes_weekly_read = True
+
+    @rule(change=st.sampled_from(["omitted_as_null", "column", "start_date", "window", "resync"]), number=numbers)
+    def change_the_config(self, change, number):
+        config = self.connection.config
+        if change == "omitted_as_null":
+            config["omitted_as_null"] = not config.get("omitted_as_null")
+        elif change == "column":
+            columns = self.connection.streams["campaign_performance"]["json_schema"]["properties"]
+            if not columns.pop("metrics_impressions", None):
+                self.connection.discover()
+        elif change == "start_date":
+            config["start_date"] = str(START + timedelta(number % 40))
+            self.owes_weekly_read = True
+        elif change == "window":
+            config["conversion_window_days"] = 30 + number % 10
+        else:
+            days = {"start_date": str(START + timedelta(number % 30)), "end_date": str(START + timedelta(35))}
+            config["resync"] = [{"name": str(number), **days}]
 
     @rule()
     def clean_sync(self):
-        self.connection.sync(hours=1, days=7 * self.owes_weekly_read)
+        """The raw table is right, or its stream has stopped and said why."""
+        self.connection.config["start_date"] = str(START)
+        output = self.connection.sync(hours=1, days=7 * self.owes_weekly_read, may_fail=self.is_cramped)
+        assert all("would pass state_limit_mb" in error["message"] for error in output.errors), output.errors
+        if output.failed:
+            assert any(row["status"] != "ok" for row in output.records("sync_status"))
+            return
         self.owes_weekly_read = False
-        warehouse = self.connection.warehouse
-        expected = facts(*self.accounts, figure="clicks", first=datetime(2026, 9, 15, tzinfo=UTC).date())
+        warehouse, by_revision = self.connection.warehouse, self.keeping == "revisions"
+        expected = facts(*self.accounts, figure="clicks", first=START)
         for report, column in REPORTS.items():
-            assert warehouse.totals(report, column) == expected, report
-            assert not self.has_room or warehouse.totals(report, column, by_revision=False) == expected, report
+            assert warehouse.totals(report, column, by_revision) == expected, report
+        if "metrics_impressions" in self.connection.streams["campaign_performance"]["json_schema"]["properties"]:
+            assert all("metrics_impressions" in row for row in warehouse.rows("campaign_performance", by_revision))
+        if not by_revision:
+            self.check_filtered_report()
 
         def everywhere(kind, attribute):
             return {
                 name: value for account in self.accounts for name, value in entities(account, kind, attribute).items()
             }
 
-        named = {key: name for key, name in warehouse.column("label", "label_name").items() if "%EMPTY" not in key}
+        named = {
+            key: name
+            for key, name in warehouse.column("label", "label_name", by_revision).items()
+            if "%EMPTY" not in key
+        }
         assert named == everywhere("label", "name")
         assert set(warehouse.tables["call_view"]) == set(everywhere("call_view", "type"))
         statuses, bids = everywhere(KEYWORDS, "status"), everywhere(KEYWORDS, "cpc_bid_micros")
         assert set(warehouse.tables[KEYWORDS]) >= set(statuses)
         for name, row in warehouse.tables[KEYWORDS].items():
             assert row["ad_group_criterion_status"] == statuses.get(name, "REMOVED")
-            assert name not in bids or row["ad_group_criterion_cpc_bid_micros"] == (bids[name] or 0)
+            assert name not in bids or (row["ad_group_criterion_cpc_bid_micros"] or 0) == (bids[name] or 0)
+
+    def check_filtered_report(self):
+        """It holds every row that matches, and each row that it holds is as Google has it."""
+        table = self.connection.warehouse.column("custom_named", "metrics_clicks")
+        served = {}
+        for account in self.accounts:
+            days = f"segments.date BETWEEN '{START}' AND '{account.today()}'"
+            for row in self.google.rows(
+                account, f"SELECT campaign.name, segments.date, metrics.clicks FROM campaign WHERE {days}"
+            ):
+                row_id = f"{row['campaign']['resourceName']}|{row['segments']['date']}"
+                served[row_id] = int(row["metrics"]["clicks"])
+                assert row_id in table or row["campaign"]["name"] == "Off"
+        assert table.items() <= served.items()
 
     def teardown(self):
         with self.stack:

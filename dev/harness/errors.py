@@ -24,6 +24,7 @@ EVERY_ERROR = {
     **{f"HTTP {status}": faults.bare(status) for status in (400, 401, 403, 404, 429, 500, 503, 504)},
     **{f"HTML {status}": faults.html(status) for status in (200, 404, 502)},
     "SERVICE_DISABLED": faults.error_info("SERVICE_DISABLED"),
+    "bare": faults.empty(),
     "cut": faults.cut(),
     "hung up": faults.cut(mid_reply=False),
     "truncated": faults.truncated(),

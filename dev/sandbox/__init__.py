@@ -6,7 +6,7 @@ from dev.sandbox.api import Sandbox
 from dev.sandbox.entities import Entity
 from dev.sandbox.facts import Fact, Totals
 from dev.sandbox.messages import Request
-from dev.sandbox.seed import seed_account, seed_agency, seed_bulk
+from dev.sandbox.seed import seed_account, seed_agency, seed_bulk, seed_irregular
 
 __all__ = [
     "Account",
@@ -19,4 +19,5 @@ __all__ = [
     "seed_account",
     "seed_agency",
     "seed_bulk",
+    "seed_irregular",
 ]

@@ -56,12 +56,15 @@ class Line:
     impressions: int = 100  # on an average generated day; 0 gives conversions only
     missed_impressions: int = 400  # on each day that it wins any on Search
     untidy: bool = False  # whether it also shows in rows with no placement or category
+    is_sporadic: bool = False  # whether it runs on only about half of the days
 
     @property
     def channel(self) -> str:
         return str(self.campaign.fields.get("advertising_channel_type"))
 
     def runs_on(self, day: date) -> bool:
+        if self.is_sporadic and hash((day.toordinal(), self.salt, day.toordinal())) * 0x9E3779B97F4A7C15 >> 50 & 1:
+            return False
         for entity in (self.campaign, self.ad_group, self.ad, self.keyword, self.asset_group):
             if entity and entity.idle and any(first <= day <= last for first, last in entity.idle):
                 return False

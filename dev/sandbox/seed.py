@@ -1,6 +1,7 @@
 """Believable accounts: one, a whole agency, or a very large report."""
 
 import itertools
+import random
 from datetime import date, timedelta
 from typing import Any
 
@@ -73,6 +74,22 @@ def seed_bulk(
         ad, keyword = places[n % len(places)]
         seeder.line(ad, keyword=keyword, search_term=f"buy boots model {n}" if n < search_terms else None)
     _run(account, seeder.lines, days, active, intraday=False)
+    return account
+
+
+def seed_irregular(account: Account, *, campaigns: int, ad_groups: int, ads: int, days: int) -> Account:
+    """Add entities with scattered ids of real length. Each ad group runs on each device on about half of the days."""
+    seeder, dice = _Seeder(account, 2000, "boots", full=False), random.Random(account.id)
+    parents = [seeder.campaign("Search", "SEARCH", id=dice.randrange(10**10, 3 * 10**10)) for _ in range(campaigns)]
+    groups = [
+        seeder.add("ad_group", parents[n % campaigns], id=dice.randrange(10**11, 2 * 10**11)) for n in range(ad_groups)
+    ]
+    for n in range(ads):
+        ad = seeder.add("ad_group_ad", groups[n % ad_groups], ad={"id": dice.randrange(6 * 10**11, 8 * 10**11)})
+        seeder.line(ad, ("MOBILE", "DESKTOP")[n // ad_groups % 2], is_sporadic=True)
+    for ad in (group.children["ad_group_ad", None][0] for group in groups):
+        seeder.line(ad, "TABLET", is_sporadic=True)
+    _run(account, seeder.lines, days, active=True, intraday=False)
     return account
 
 

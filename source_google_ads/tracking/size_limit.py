@@ -71,19 +71,18 @@ class StateSizeLimit:
     def excess(self, current: str) -> int:
         own, others = self.streams[current], [each for name, each in self.streams.items() if name != current]
         most = int(self.limit * (1 - _HEADROOM))
-        # A stream that was saved under a higher limit has stopped, and must not stop the others. One that has not
-        # run yet is promised a little.
-        taken = sum(
-            self.limit // (4 * len(self.streams))
-            if each.overhead is None
-            else each.size
-            if each.is_optional
-            else min(each.size, most)
-            for each in others
-        )
+        taken = sum(map(self._counted, others))
         is_dominant = others and own.size > self.limit / 2
         kept = sum(each.size for each in self.streams.values() if each.is_kept)
         return own.size + taken - kept - (most if is_dominant else self.limit)
+
+    def _counted(self, stream: StreamShare) -> int:
+        """Give what a stream takes from the others."""
+        if stream.overhead is None:
+            return self.limit // (4 * len(self.streams))  # it has not run yet, and is promised a little
+        # One that was saved under a higher limit has stopped, and must not stop the others.
+        has_stopped = stream.size > self.limit and not (stream.is_optional or stream.is_kept or self._gives_up_keys)
+        return self.limit // 2 if has_stopped else stream.size
 
     def _drop_optional(self, current: str) -> None:
         for stream, account_id in self._largest_first(None, lambda each: each.is_optional and not each.is_kept):

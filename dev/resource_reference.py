@@ -33,7 +33,11 @@ def reference() -> str:
     parts += [f"| `{name}` | {', '.join(streams)} |" for name, streams in PRESETS.items()]
     for kind, (title, how) in _KINDS.items():
         parts.append(f"\n## {title}\n\n{how}")
-        parts += [_section(each) for each in BUILT_IN.values() if each.kind is kind and each != AD_SPEND_DAILY]
+        parts += [
+            _section(each)
+            for each in BUILT_IN.values()
+            if each.kind is kind and each.name != AD_SPEND_DAILY.name and not each.base
+        ]
     return "\n".join(parts) + "\n"
 
 
@@ -44,7 +48,10 @@ def _section(resource: Resource) -> str:
         "Read weekly and once, since it is the same in every account.": resource.same_in_every_account,
         f"Reaches back {resource.kept_days} days at most.": resource.kept_days,
         f"Each poll re-reads today and the {resource.lookback_days} days before.": resource.lookback_days,
-        "Each day read costs an operation.": resource.one_day_per_query,
+        f"Each row is of a {resource.period}.": resource.period != "day",
+        f"Each {resource.period} read costs an operation.": resource.one_period_per_query,
+        resource.caution: True,
+        f"Its history is `{resource.name}_history`.": f"{resource.name}_history" in BUILT_IN,
     }
     fields = resource.query.fields
     lists = {

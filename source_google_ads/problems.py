@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from rapidfuzz import fuzz, process
+from rapidfuzz import process
+from rapidfuzz.distance import DamerauLevenshtein
 
 from source_google_ads.redaction import redacted
 
@@ -50,16 +51,13 @@ def some_of(names: Sequence[str], most: int = 10) -> str:
 
 
 def nearest(name: str, known: Iterable[str]) -> str | None:
-    """Find the known name that a slip most likely meant.
+    """Find the known name that this is a slip of the pen for: a letter or two off, and only one in a short word.
 
-    >>> nearest("metrics.cost", ["metrics.ctr", "metrics.cost_micros"])
-    'metrics.cost_micros'
-    >>> nearest("zebra", ["campaign"])
+    >>> nearest("metrics.clikcs", ["metrics.clicks"]), nearest("metrics.cpc", ["metrics.ctr"])
+    ('metrics.clicks', None)
     """
-    names = list(known)
-    if f"{name}_micros" in names:
-        return f"{name}_micros"
-    found = process.extractOne(name[:200], names, scorer=fuzz.ratio, score_cutoff=60)
+    slips = 1 if len(name.rpartition(".")[2]) < 8 else 2
+    found = process.extractOne(name[:200], list(known), scorer=DamerauLevenshtein.distance, score_cutoff=slips)
     return found[0] if found else None
 
 

@@ -27,7 +27,7 @@ from source_google_ads.config.form import specification
 from source_google_ads.engine.events import Selection
 from source_google_ads.engine.sync import Sync
 from source_google_ads.problems import ConfigError, SourceError, did_you_mean, quoted
-from source_google_ads.resources import BUILT_IN, SYNC_STATUS
+from source_google_ads.resources import SYNC_STATUS
 from source_google_ads.resources.resource import Kind, Resource
 from source_google_ads.streams import offered_streams
 from source_google_ads.streams.failures import traced, tracing
@@ -97,7 +97,7 @@ def _columns(configured: ConfiguredAirbyteStream | None) -> set[str] | None:
 
 
 def _selections(config: Config, configured: Mapping[str, ConfiguredAirbyteStream]) -> list[Selection]:
-    known: dict[str, Resource] = BUILT_IN | {resource.name: resource for resource in config.custom_queries}
+    known: dict[str, Resource] = {**config.built_in, **{resource.name: resource for resource in config.custom_queries}}
     if unknown := [name for name in configured if name not in known and name != SYNC_STATUS]:
         raise ConfigError(
             *(

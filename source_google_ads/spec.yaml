@@ -225,6 +225,13 @@ connectionSpecification:
             type: string
             examples: ["123-456-7890"]
             order: 5
+          period:
+            title: Period
+            description: The stretch of time that each row of a query with metrics covers.
+            type: string
+            enum: [day, week, month, quarter, year]
+            default: day
+            order: 7
           as_written:
             title: Run as written
             description: >-
@@ -315,10 +322,11 @@ connectionSpecification:
       order: 18
     api_version:
       title: API version
-      description: The version of the Google Ads API.
+      description: >-
+        The version of the Google Ads API. v25 and v26 are tested. When Google ends one, the next is used.
       type: string
-      enum: [v25]
       default: v25
+      examples: [v25, v26]
       group: advanced
       order: 19
     num_workers:
@@ -336,7 +344,7 @@ connectionSpecification:
       type: integer
       minimum: 1
       maximum: 3600000
-      default: 60000
+      default: 300000
       group: advanced
       order: 21
     max_retries:
@@ -422,3 +430,23 @@ connectionSpecification:
             type: array
             items: { type: string }
             order: 4
+    extra_fields:
+      title: Extra fields
+      description: More attributes or metrics for built-in streams. Their history is read again to fill the new columns.
+      type: array
+      maxItems: 200
+      default: []
+      group: data
+      order: 29
+      items:
+        type: object
+        required: [stream, fields]
+        properties:
+          stream: { title: Stream, description: A built-in stream., type: string, examples: [campaign_performance], order: 0 }
+          fields:
+            title: Fields
+            description: GAQL names that do not split the stream's rows.
+            type: array
+            items: { type: string }
+            examples: [[metrics.phone_calls]]
+            order: 1

@@ -10,8 +10,10 @@ from dev.harness import Connection
 from dev.sandbox import faults, seed_account
 from source_google_ads.gaql.validate import problems_of
 from source_google_ads.resources import BUILT_IN
+from source_google_ads.resources.more_reports import MORE_REPORTS
 from source_google_ads.resources.reports import REPORTS, STANDARD_METRICS
 from source_google_ads.resources.resource import Kind
+from source_google_ads.resources.rules import SHARED_IDENTITIES, sent_query
 
 CUSTOM = [
     {"name": "by_hour", "query": "SELECT campaign.name, segments.hour, metrics.clicks FROM campaign"},
@@ -24,20 +26,37 @@ def full(google):
     return seed_account(google.add_account(1112223333), days=8)
 
 
-def test_there_are_58_resources_and_the_spend_table():
-    kinds = [resource.kind for resource in BUILT_IN.values()]
-    assert [kinds.count(kind) for kind in (Kind.ENTITY, Kind.REREAD, Kind.LOG, Kind.REPORT)] == [17, 16, 4, 21 + 1]
+def test_there_are_77_resources_20_histories_and_the_spend_table():
+    kinds = [resource.kind for resource in BUILT_IN.values() if not resource.base]
+    assert len(BUILT_IN) - len(kinds) == 20
+    assert [kinds.count(kind) for kind in (Kind.ENTITY, Kind.REREAD, Kind.LOG, Kind.REPORT)] == [
+        17,
+        16 + 2,
+        4,
+        21 + 17 + 1,
+    ]
 
 
-@pytest.mark.parametrize("quirks", [(), ("fill_unset_fields", "nan_for_zero_divisor", "change_times_without_fraction")])
-def test_every_stream_has_rows_that_fit_its_schema_with_distinct_ids(google, full, quirks):
+@pytest.mark.parametrize(
+    ("version", "quirks"),
+    [
+        ("v25", ()),
+        (
+            "v26",
+            ("fill_unset_fields", "nan_for_zero_divisor", "change_times_without_fraction", "selectable_with_one_way"),
+        ),
+    ],
+)
+def test_every_stream_has_rows_that_fit_its_schema_with_distinct_ids(google, full, version, quirks):
     for quirk in quirks:
         setattr(google.quirks, quirk, True)
-    connection = Connection(google, full, resources=["%"], custom_queries=CUSTOM, start_date="2026-09-10")
+    connection = Connection(
+        google, full, resources=["%"], custom_queries=CUSTOM, start_date="2026-09-10", api_version=version
+    )
     output = connection.sync()
 
-    assert all(request.status == 200 for request in output.requests)
-    assert len(connection.streams) == 58 + len(CUSTOM) + 2
+    assert all(request.status == 200 for request in output.requests) and not output.warnings
+    assert len(connection.streams) == len(BUILT_IN) + len(CUSTOM) + 1
     for name, stream in connection.streams.items():
         records, schema = output.records(name), stream["json_schema"]
         assert records, name
@@ -49,34 +68,44 @@ def test_every_stream_has_rows_that_fit_its_schema_with_distinct_ids(google, ful
         if name in BUILT_IN and name != "ad_spend_daily":
             served = sum(len(google.rows(full, request.query)) for request in asked_for(output, name))
             assert len({record["id"] for record in records}) == served, name
-            assert name == "click_view" or not any("|%2" in record["id"] for record in records), name
+            assert SHARED_IDENTITIES.fullmatch(name) or not any("|%2" in record["id"] for record in records), name
     assert not connection.sync(hours=1).records()
 
 
 def asked_for(output, name):
-    return [request for request in output.queries() if request.query.startswith(f"{BUILT_IN[name].query}")]
+    return [
+        request
+        for request in output.queries()
+        if request.query.startswith(f"{sent_query(BUILT_IN[name], BUILT_IN[name].query)}")
+    ]
 
 
 def test_built_in_queries_are_valid_and_take_every_standard_metric_they_may(google_fields):
     for resource in BUILT_IN.values():
-        assert problems_of(resource.query, google_fields) == [], resource.name
-    for report in REPORTS:
+        assert problems_of(sent_query(resource, resource.query), google_fields) == [], resource.name
+    for report in (*REPORTS, *(each for each in MORE_REPORTS if each.name != "campaign_monthly_reach")):
         segments = [google_fields[field] for field in report.query.fields if field.startswith("segments.")]
         allowed = {f"metrics.{name}" for name in STANDARD_METRICS.split()} & google_fields[
             report.query.resource
         ].metrics
         allowed = allowed.intersection(*(segment.selectable_with for segment in segments))
-        assert {field for field in report.query.fields if field.startswith("metrics.")} == allowed, report.name
+        assert {field for field in report.query.fields if field[8:] in STANDARD_METRICS.split()} == allowed, report.name
 
 
 def test_no_built_in_report_has_a_segment_that_drops_spend():
-    selected = {field for resource in BUILT_IN.values() for field in resource.query.fields}
+    selected = {
+        field for name, each in BUILT_IN.items() if name != "search_term_keyword_view" for field in each.query.fields
+    }
     assert not [field for field in selected if field.startswith(("segments.keyword", "segments.click_type"))]
 
 
 def test_each_segment_and_segmenting_resource_is_part_of_the_id(google, full, google_fields):
     queries = {}
-    for source in {resource.query.resource for resource in REPORTS} - {"click_view"}:
+    for source in {resource.query.resource for resource in REPORTS} - {
+        "click_view",
+        "customer_search_term_insight",
+        "group_placement_view",
+    }:
         for splitter in google_fields[source].segments - {"segments.date"}:
             usable = google_fields[source].metrics & google_fields[splitter].selectable_with
             metric = next((m for m in ("metrics.impressions", "metrics.all_conversions") if m in usable), None)
@@ -133,12 +162,13 @@ def test_geo_targets_are_read_once_and_weekly_through_any_account(google, accoun
 @pytest.mark.parametrize(
     ("resources", "expected"),
     [
-        (["asset%"], {"asset", "asset_group", "asset_set", "asset_group_asset", "asset_group_performance"}),
+        (["asset_s%"], {"asset_set", "asset_set_history"}),
         (["Keyword View, label"], {"keyword_view", "label"}),
         (
             ["performance_max_and_assets"],
             {"campaign", "customer", "asset_group", "asset", "campaign_asset", "ad_group_asset", "asset_set"}
-            | {"campaign_asset_set"},
+            | {"campaign_asset_set", "asset_group_asset", "asset_group_performance", "asset_group_asset_performance"}
+            | {"campaign_network_performance"},
         ),
     ],
 )

@@ -6,6 +6,7 @@ import pytest
 
 from dev.harness import Connection
 from dev.sandbox import faults, seed_account, seed_agency, seed_bulk
+from source_google_ads.resources import BUILT_IN
 
 
 def checked(connection, status):
@@ -27,14 +28,14 @@ def test_it_counts_yesterdays_rows_in_the_accounts_zone_and_its_own_operations(g
 
 
 @pytest.mark.parametrize("by_manager", [True, False])
-def test_it_samples_ten_accounts_on_sixty_operations_and_one_a_query(google, by_manager):
+def test_it_samples_ten_accounts_on_sixty_operations_and_one_a_stream(google, by_manager):
     manager = google.add_manager(1234567890)
     ids = [str(google.add_account(1000000000 + n, manager=manager, direct=True).id) for n in range(300)]
     queries = [{"name": f"q{n}", "query": "SELECT metrics.clicks FROM campaign"} for n in range(70)]
     settings = {"resources": ["%"], "custom_queries": queries, "include_client_accounts": by_manager}
     message, output = checked(Connection(google, manager if by_manager else ",".join(ids), **settings), "SUCCEEDED")
 
-    assert output.operations <= 60 + 70
+    assert output.operations <= 60 + 70 + len(BUILT_IN)
     assert len({request.customer_id for request in output.queries()}) == 10
     assert "custom_q69: 0 rows" in message and "click_view: 0 rows" in message
     assert "Accounts to read: 300." in message and "more than daily_operations_budget" in output.warnings

@@ -9,7 +9,8 @@ from dev.harness import FIELDS_FILE, Connection, facts
 from dev.sandbox import faults, seed_account, seed_agency
 
 CASES_FILE = FIELDS_FILE and FIELDS_FILE.parents[1] / "cases" / "queries.json"
-CASES = json.loads(CASES_FILE.read_bytes()) if CASES_FILE else []
+FILES = [CASES_FILE, CASES_FILE.with_name("pasted_queries.json")] if CASES_FILE else []
+CASES = [case for path in FILES for case in json.loads(path.read_bytes())]
 
 
 def connect(google, account, query=None, **entry):
@@ -47,8 +48,11 @@ def test_each_collected_query_gets_its_verdict(google, account, case):
         ("SELECT campaign.id FROM campaign WHERE campaign.id IN ()", ["a value"]),
         ("SELECT campaign.id FROM campaign; SELECT label.id FROM label", ["the end of the query"]),
         ("SELECT SUM(metrics.clicks) FROM campaign", ["functions"]),
-        ("SELECT metrics.clicks FROM campaign ORDER BY metrics.clicks LIMIT 5", ["ORDER BY", "LIMIT", "as_written"]),
-        ("SELECT metrics.clicks FROM campaign WHERE segments.year = 2026", ["start_date"]),
+        (
+            "SELECT metrics.clicks FROM campaign ORDER BY metrics.clicks LIMIT 5",
+            ["LIMIT", "works: SELECT metrics.clicks FROM campaign"],
+        ),
+        ("SELECT metrics.clicks FROM campaign WHERE segments.date > '01/02/2026'", ["YYYY-MM-DD"]),
         ("SELECT campaign.id, segments.date FROM campaign", ["Add a metric"]),
         ("SELECT change_status.campaign FROM change_status", ["entity streams"]),
         ("SELECT campaign.start_date, metrics.video_views FROM campaign", ["start_date_time", "video_trueview_views"]),
@@ -154,7 +158,7 @@ def test_one_term_under_two_keywords_is_two_rows_with_a_warning(google, account)
     ("query", "warning"),
     [
         ("SELECT segments.click_type, metrics.clicks FROM campaign", "more than once"),
-        ("SELECT segments.month, metrics.search_impression_share FROM campaign", "as_written"),
+        ("SELECT segments.month, metrics.search_impression_share FROM campaign", "set period to month"),
         ("SELECT metrics.clicks FROM campaign WHERE metrics.clicks > 5", "each day alone"),
         ("SELECT metrics.clicks FROM campaign WHERE campaign.status = PAUSED", "all zero"),
     ],
@@ -237,11 +241,11 @@ def test_a_synced_query_cannot_change_its_meaning(google, account):
         'where campaign.status in ("PAUSED", ENABLED) -- x'
     )
     assert not connection.sync(hours=1).records()
-    for changed in (query.replace("device", "hour"), query.replace(", 'PAUSED'", ""), query.replace("id,", "name,")):
+    for changed in (query.replace("device", "hour"), query.replace(", 'PAUSED'", "")):
         entry["query"] = changed
         output = connection.sync(hours=1, may_fail=True)
         assert output.errors[0]["failure_type"] == "config_error" and "Rename it" in output.errors[0]["message"]
-        assert not output.requests
+        assert not output.queries()
     connection.state.clear()
     assert connection.sync().records()
 

@@ -1,6 +1,5 @@
 """A sync may die anywhere, and state may be damaged: neither leaves a silent gap."""
 
-import copy
 import json
 import re
 from datetime import timedelta
@@ -8,21 +7,11 @@ from datetime import timedelta
 import pytest
 
 from dev.harness import Connection, entities, facts, let_time_pass
+from dev.harness.crashes import cuts, fork
 from dev.sandbox import faults, seed_account
 from source_google_ads.engine import pending_rows
 
 REPORT = "campaign_performance"
-
-
-def cuts(messages):
-    """Every prefix that differs in what it delivers."""
-    return [messages[: index + 1] for index, each in enumerate(messages) if each["type"] in ("RECORD", "STATE")]
-
-
-def fork(connection):
-    other = copy.copy(connection)
-    other.state, other.warehouse = dict(connection.state), copy.deepcopy(connection.warehouse)
-    return other
 
 
 def test_what_was_delivered_but_not_confirmed_and_then_reverted_is_put_right(google, account):

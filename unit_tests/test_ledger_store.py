@@ -235,3 +235,28 @@ def test_the_store_does_not_grow_with_the_syncs_and_forgets_what_google_has(goog
         connection.sync(days=8)
     assert size() < 1.1 * full
     assert connection.warehouse.column("campaign", "campaign_name") == entities(account, "campaign", "name")
+
+
+def test_a_changed_query_that_was_cleared_takes_no_rows_from_the_old_ones_keys(google, tmp_path):
+    account = seed_account(google.add_account(1112223333), days=5)
+    entry = {
+        "name": "q",
+        "query": "SELECT campaign.name, metrics.clicks FROM campaign WHERE campaign.advertising_channel_type = SEARCH",
+    }
+    Connection(google, account, ["custom_q"], custom_queries=[entry], ledger_store=str(tmp_path)).sync()
+    entry["query"] = entry["query"].replace("SEARCH", "VIDEO")
+    output = Connection(google, account, ["custom_q"], custom_queries=[entry], ledger_store=str(tmp_path)).sync()
+    assert {row["campaign_name"] for row in output.records()} == {"Video | Boots"}
+
+
+def test_resync_deletes_from_a_day_that_is_older_than_the_store(google, tmp_path):
+    account = seed_account(google.add_account(1112223333), days=210, full=False)
+    connection = Connection(google, account, [REPORT])
+    connection.sync()
+    account.drop(*ago(account, 200))
+    connection.config |= {
+        "ledger_store": str(tmp_path),
+        "resync": [{"name": "old", "start_date": "2026-03-01", "end_date": "2026-03-31"}],
+    }
+    connection.sync()
+    assert connection.warehouse.totals(REPORT) == facts(account)

@@ -23,4 +23,4 @@ def test_a_sync_goes_on_from_it_and_sends_only_what_changed(google, account, pat
 
     # The customer's absent ids, which 0.1.0 sent as 0, are now null.
     assert [(len(row["id"].split("|")), bool(row[DELETED_AT])) for row in output.records()] == [(1, False), (3, True)]
-    assert output.operations == len(STREAMS)
+    assert output.operations == len(STREAMS) + 1  # and the ad groups of the calls

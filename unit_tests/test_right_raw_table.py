@@ -6,7 +6,7 @@ import pytest
 
 from dev.harness import DELETED_AT, Connection, entities, facts
 from dev.harness.agency import small_agency
-from dev.sandbox import faults, seed_account
+from dev.sandbox import faults, seed_account, seed_bulk
 
 REPORT = "campaign_performance"
 
@@ -87,6 +87,22 @@ def test_a_filtered_report_keeps_restating_what_stopped_matching_and_deletes_wha
     connection.config["omitted_as_null"] = True
     resent = [row for row in connection.sync(hours=1).records() if not row[DELETED_AT]]
     assert len(resent) == len(connection.warehouse.rows("custom_q"))
+
+
+def test_a_filtered_report_keeps_the_keys_of_days_that_a_failed_read_still_owes(google):
+    account = seed_bulk(google.add_account(1112223333), keywords=150, days=55)
+    connection = custom(
+        google,
+        account,
+        "SELECT metrics.cost_micros FROM keyword_view WHERE campaign.status = ENABLED",
+        state_limit_mb=0.01,
+    )
+    account.drop(ago(account, 50)[0])
+    google.inject(faults.bare(503), when=lambda request: request.resource == "keyword_view")
+    connection.sync(days=120, may_fail=True)
+    google.clear_faults()
+    connection.sync(hours=1)
+    assert connection.warehouse.totals("custom_q") == facts(account)
 
 
 def test_a_filter_on_an_id_needs_no_second_query(google, account):
@@ -252,7 +268,7 @@ def test_absent_ids_gclids_and_resource_names_are_null(google):
         for name, value in row.items()
         if name.endswith(("_id", "gclid", "_campaign", "_ad_group", "_strategy"))
     }
-    assert not [name for name, value in joined_on if value in ("", 0)]
+    assert not [name for name, value in joined_on if value in ("", 0) and "insight" not in name]  # 0 is a category
     assert {
         ("lead_form_submission_data_gclid", None),
         ("click_view_gclid", None),

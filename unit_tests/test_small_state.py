@@ -170,11 +170,11 @@ def test_entity_names_take_the_room_that_keys_leave_and_say_when_they_have_none(
 
 @pytest.mark.parametrize("deletes", [True, False])
 def test_by_choice_a_greater_revision_hides_vanished_rows(google, deletes):
-    account = with_rare_terms(google)
+    account = with_rare_terms(google, a_day=900, days=3)
     connection = limited(google, [account], [TERMS], 0.01, oversize_reports="revisions", deletes=deletes)
     assert "greatest revision" in connection.sync().warnings
     assert not connection.sync(hours=1).records()
-    day, warehouse = ago(account, 29), connection.warehouse
+    day, warehouse = ago(account, 1), connection.warehouse
 
     account.drop(day[0])
     records = connection.sync(hours=1).records()
@@ -205,3 +205,20 @@ def test_a_re_read_follows_the_same_rules(google):
 
     account.delete(labels[0])
     assert len(connection.sync().records()) == len(connection.warehouse.rows("label", by_revision=True)) == 1999
+
+
+def test_a_stream_over_a_lowered_limit_goes_on_once_its_large_account_is_taken_out(google):
+    large, small = with_rare_terms(google), with_rare_terms(google, a_day=1, account_id=2223334444)
+    connection = Connection(google, f"{large.id},{small.id}", [TERMS])
+    connection.sync()
+    connection.config |= {"state_limit_mb": 0.02, "customer_id": str(small.id)}
+    connection.sync(hours=1)
+    assert connection.state_bytes < 20_000
+
+
+def test_a_filtered_report_stops_rather_than_give_up_its_keys(google):
+    query = {"name": "q", "query": "SELECT metrics.cost_micros FROM search_term_view WHERE campaign.status = ENABLED"}
+    connection = limited(
+        google, [with_rare_terms(google)], ["custom_q"], 0.01, custom_queries=[query], oversize_reports="revisions"
+    )
+    assert "Set ledger_store" in connection.sync(may_fail=True).errors[0]["message"]

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import msgspec
@@ -13,10 +13,12 @@ from source_google_ads.accounts.account import Account, fetch_account, fetch_cli
 from source_google_ads.api.client import Client
 from source_google_ads.api.errors import NOT_ASKED, RULES, ApiError, own_error
 from source_google_ads.config import Config
+from source_google_ads.config.values import ALL_ACCOUNTS
 from source_google_ads.resources.resource import Resource
 from source_google_ads.timing.schedule import DAY, is_due
 
 _PUT_OFF = own_error("BUDGET_SPENT", "Its look-up is put off to a later sync, to keep within the operations budget.")
+_NOT_ENABLED = RULES["CUSTOMER_NOT_ENABLED"]
 
 
 class Listing(msgspec.Struct, array_like=True, tag=True):
@@ -54,11 +56,13 @@ class Directory:
 
     def __init__(self, config: Config, remembered: Mapping[str, Listing | Refusal]) -> None:
         self._config = config
-        self._roots = [root for root in config.customer_ids if root not in config.excluded_customer_ids]
+        # For `customer_id: all`: the accounts of which the credentials are a direct user, as a listing's clients.
+        self.accessible = found if isinstance(found := remembered.get(ALL_ACCOUNTS), Listing) else None
         self.listings = {
             root: listing
             for root, listing in remembered.items()
             if isinstance(listing, Listing)
+            and root != ALL_ACCOUNTS
             and listing.account.login == config.login_customer_id
             and (listing.clients is not None) == self._opens(listing.account)
         }
@@ -70,6 +74,33 @@ class Directory:
         self.failed_before = {*self.refusals, *(root for root, listing in self.listings.items() if listing.failed_at)}
         self.errors: dict[str, ApiError] = {}
         self.reached: dict[str, Account] = {}
+
+    @cached_property
+    def _roots(self) -> dict[str, None]:
+        direct = [each.id for each in self.accessible.clients or ()] if self.accessible else []
+        ids = (each for root in self._config.customer_ids for each in (direct if root == ALL_ACCOUNTS else [root]))
+        return dict.fromkeys(root for root in ids if root not in self._config.excluded_customer_ids)
+
+    @property
+    def remembered(self) -> dict[str, Listing | Refusal]:
+        return self.listings | self.refusals | ({ALL_ACCOUNTS: self.accessible} if self.accessible else {})
+
+    def find_all(self, gather: Gather, now: int, interval: float) -> None:
+        """Bring up to date what `all` stands for, if the config has it. Raise if that has never been learned."""
+
+        def listed(client: Client) -> Listing:
+            return Listing(now, Account(ALL_ACCOUNTS), list(map(Account, client.accessible_accounts())))
+
+        if ALL_ACCOUNTS not in self._config.customer_ids:
+            self.accessible = None
+        elif is_due(self.accessible.looked_up_at if self.accessible else None, interval, now):
+            if isinstance(found := gather({Account(""): listed})[""], Listing):
+                self.accessible = found
+                self.__dict__.pop("_roots", None)
+            elif not self.accessible and not found.postpones:
+                raise found
+            elif not self.accessible:
+                self.errors[ALL_ACCOUNTS] = found
 
     @property
     def trees(self) -> dict[str, list[Account]]:
@@ -98,7 +129,7 @@ class Directory:
         self.errors = {
             root: error for root, error in self.errors.items() if root in self.listings or root not in self.reached
         }
-        for root, error in self.errors.items():
+        for root, error in list(self.errors.items()):
             # With no account known, it may be an outage, and the next sync must ask again at once.
             if (
                 root in stale
@@ -107,8 +138,13 @@ class Directory:
                 and (self.reached or not error.is_fault)
             ):
                 # Only its kind is kept, since Google's own code need not be in the table.
-                code = "HTTP_5XX" if error.is_fault else "HTTP_403"
+                code = (
+                    "HTTP_5XX" if error.is_fault else "INCOMPLETE_SIGNUP" if error.rule is _NOT_ENABLED else "HTTP_403"
+                )
                 self.refusals[root] = Refusal(now, self._config.login_customer_id, code, error.brief)
+            # As under a manager, an account that is not enabled is no part of `all`.
+            if error.rule is _NOT_ENABLED and root not in self._config.customer_ids and root in self._roots:
+                del self.errors[root]
 
     def ids_for(self, resources: Sequence[Resource]) -> list[str]:
         """List the ids to look up for some resources."""
@@ -135,7 +171,7 @@ class Directory:
 
     def errors_of(self, resource: Resource) -> dict[str, ApiError]:
         """Give the failed look-ups that may hide accounts from a resource."""
-        ids = [resource.customer_id] if resource.customer_id else self._roots
+        ids = [resource.customer_id] if resource.customer_id else [*self._roots, ALL_ACCOUNTS]
         may_be_tree = self._config.include_client_accounts and not resource.customer_id
         return {
             root: self.errors[root]
@@ -157,7 +193,9 @@ class Directory:
                 yield f"{resource.label}: account {account} is a manager, which has no metrics. Give a client's id."
         needs_clients = [resource for resource in resources if not resource.includes_managers]
         if needs_clients and not self.errors and all(resource.customer_id is None for resource in needs_clients):
-            if not self._roots:
+            if not self._roots and self.accessible and not self.accessible.clients:
+                yield "The credentials are a user of no Google Ads account. Add them under Admin > Access and security."
+            elif not self._roots:
                 yield "Every id in customer_id is also in excluded_customer_ids. Remove one from there."
             elif not self._config.include_client_accounts and all(
                 root in self.reached and self.reached[root].is_manager for root in self._roots

@@ -2,15 +2,17 @@
 
 import logging
 import random
+import time
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from itertools import chain, count
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import backoff
 import msgspec
 
 from source_google_ads.api.endpoint import Endpoint, Reply
 from source_google_ads.api.errors import LONGEST_WAIT_SECONDS, Action, ApiError, own_error
+from source_google_ads.api.refitting import Refitting
 from source_google_ads.gaql.query import Query
 from source_google_ads.records.rows import Row, RowDecoder
 
@@ -30,6 +32,17 @@ class Permit(Protocol):
 
     def allows_retry(self, client: "Client", error: ApiError) -> bool: ...
 
+    def call_helpers(self, wanted: int, parts: Callable[[int], Sequence[Callable[["Client"], Any]]]) -> int:
+        """Have up to so many other workers run one each of `parts(count)`, and give the count."""
+
+
+class Page(NamedTuple):
+    """How the last page went."""
+
+    rows: int = 0
+    seconds: float = 0
+    is_followed: bool = False
+
 
 class Client:
     """One thread's requests for one account, or for none. `logins` are the routes to it, best first."""
@@ -39,7 +52,9 @@ class Client:
     ) -> None:
         self.account_id = account_id
         self.logins = list(logins)
-        self.replies = 0
+        self.replies, self.page = 0, Page()
+        self.refitting = Refitting()
+        self.call_helpers = permit.call_helpers
         self.last_resource = ""
         self._endpoint = endpoint
         self._permit = permit
@@ -48,7 +63,7 @@ class Client:
     def search(self, query: Query, decoder: RowDecoder, *, can_narrow: bool = False) -> Iterator[list[Row]]:
         """Yield a query's rows in slices; with `can_narrow`, a time-out is raised instead of retried."""
         self.last_resource = query.resource
-        for rows in self._slices(self._search_path, {"query": str(query)}, can_narrow):
+        for rows in self._slices(self._search_path, *self._first_page(query, {}, can_narrow)):
             try:
                 yield decoder.decode(rows)
             except msgspec.DecodeError as error:
@@ -91,23 +106,41 @@ class Client:
 
     def count_rows(self, query: Query) -> int:
         """Run a query for its number of rows, without fetching them."""
-        body = {"query": str(query), "searchSettings": {"omitResults": True, "returnTotalResultsCount": True}}
-        reply = self._request(self._search_path, body)
+        _, (reply,) = self._first_page(
+            query, {"searchSettings": {"omitResults": True, "returnTotalResultsCount": True}}
+        )
         total = int(reply.total_results_count) or len(reply.results)
         return min(total, query.limit or total)
 
     def search_fields(self, query: str) -> Iterator[bytes]:
         """Yield field metadata as JSON lists."""
-        return self._slices("googleAdsFields:search", {"query": query, "pageSize": 10_000}, False)
+        path, body = "googleAdsFields:search", {"query": query, "pageSize": 10_000}
+        return self._slices(path, body, [self._request(path, body)])
 
     def accessible_accounts(self) -> list[str]:
         reply = self._request("customers:listAccessibleCustomers", None)
         return [name.removeprefix("customers/") for name in reply.resource_names]
 
-    def _slices(self, path: str, body: Mapping[str, Any], can_narrow: bool) -> Iterator[bytes]:
+    def _first_page(
+        self, query: Query, options: Mapping[str, Any], can_narrow: bool = False
+    ) -> tuple[dict[str, Any], list[Reply]]:
+        """Send a query, less the fields that Google refuses, and give the body that it took."""
+        while True:
+            sent = self.refitting.applied(query)
+            body = {"query": str(sent), **options}
+            try:
+                reply = self._request(self._search_path, body, can_narrow)
+            except ApiError as error:
+                self.refitting.learn(sent, error)
+            else:
+                self.refitting.served.update(sent.fields)
+                return body, [reply]
+
+    def _slices(self, path: str, body: Mapping[str, Any], first: list[Reply]) -> Iterator[bytes]:
+        """The first page comes in a list, so that it can be let go."""
         used_tokens: set[str] = set()
         while True:
-            reply = self._request(path, body, can_narrow and not used_tokens)
+            reply = first.pop() if first else self._request(path, body)
             token = reply.next_page_token
             if token in used_tokens:
                 raise own_error("REPEATED_PAGE_TOKEN", f"Google repeated a page token for account {self.account_id}.")
@@ -129,8 +162,10 @@ class Client:
             return not (is_allowed and self._permit.allows_retry(self, error))
 
         retrying = backoff.on_exception(self._waits, ApiError, giveup=is_final, jitter=None, logger=None)
+        started = time.monotonic()
         reply = retrying(self._by_any_route)(path, body)
         self.replies += 1
+        self.page = Page(len(reply.results), time.monotonic() - started, bool(reply.next_page_token))
         return reply
 
     def _waits(self) -> Generator[float, Any, None]:

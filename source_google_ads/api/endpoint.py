@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -11,6 +12,7 @@ from source_google_ads.api.auth import Tokens
 from source_google_ads.api.errors import Action, ApiError, own_error
 from source_google_ads.api.refusals import read_refusal
 from source_google_ads.api.transport import Transport
+from source_google_ads.api.versions import later_versions
 from source_google_ads.config import Config
 
 
@@ -29,18 +31,54 @@ _REPLY = msgspec.json.Decoder(Reply)
 
 
 class Endpoint:
-    """The API's address, connections and access token, which all threads share."""
+    """The API's address, connections, access token and version, which all threads share."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, version: str | None = None) -> None:
         self.max_retries = config.max_retries
         self.first_backoff = config.retry_backoff_ms / 1000
-        self._version = config.api_version
+        self.version = version or config.api_version
+        self._is_version_settled = False
+        self._version_lock = threading.Lock()
         self._host = (os.environ.get("GOOGLE_ADS_ENDPOINT") or "https://googleads.googleapis.com").rstrip("/")
         self._transport = Transport(config.num_workers, config.request_timeout_ms / 1000)
         self._tokens = Tokens(config.credentials, self._transport)
 
     def send(
         self, path: str, body: Mapping[str, Any] | None, account: str, login: str | None, spend: Callable[[bool], None]
+    ) -> Reply:
+        """Send a request, and again to a later version if Google has ended this one."""
+        version = self.version
+        try:
+            return self._send(version, path, body, account, login, spend)
+        except ApiError as error:
+            if not _is_unserved(error) or self._served_version(spend) == version:
+                raise
+        return self._send(self.version, path, body, account, login, spend)
+
+    def _served_version(self, spend: Callable[[bool], None]) -> str:
+        """Ask about no account, since one account's 404 says nothing of the version."""
+        with self._version_lock:
+            for version in () if self._is_version_settled else (self.version, *later_versions(self.version)):
+                try:
+                    self._send(version, "customers:listAccessibleCustomers", None, "", None, spend)
+                except ApiError as error:
+                    if _is_unserved(error):
+                        continue
+                    if error.is_transient:
+                        raise
+                self.version = version
+                break
+            self._is_version_settled = True
+            return self.version
+
+    def _send(
+        self,
+        version: str,
+        path: str,
+        body: Mapping[str, Any] | None,
+        account: str,
+        login: str | None,
+        spend: Callable[[bool], None],
     ) -> Reply:
         """Send a request, and once more with a new token if Google refuses the old one."""
 
@@ -51,7 +89,7 @@ class Endpoint:
             headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
             headers |= {"login-customer-id": login} if login else {}
             payload = None if body is None else json.dumps(body).encode()
-            url = f"{self._host}/{self._version}/{path}"
+            url = f"{self._host}/{version}/{path}"
             response = self._transport.send("POST" if body else "GET", url, headers, payload)
             if response.status == 200 and (reply := _read(response.data)).error is None:
                 # An empty result still names its fields. Taking a bare reply for one would delete rows.
@@ -61,7 +99,7 @@ class Endpoint:
                 return reply
             if is_free:
                 spend(True)  # a refused page costs an operation
-            raise read_refusal(response.status, response.data, account, user=self._tokens.user, version=self._version)
+            raise read_refusal(response.status, response.data, account, user=self._tokens.user, version=version)
 
         token = self._tokens.get()
         try:
@@ -70,6 +108,10 @@ class Endpoint:
             if error.rule.action is not Action.RENEW or not self._tokens.renewable:
                 raise
         return attempt(self._tokens.get(refused=token))
+
+
+def _is_unserved(error: ApiError) -> bool:
+    return error.code in ("UNSUPPORTED_VERSION", "HTTP 404")
 
 
 def _read(body: bytes) -> Reply:

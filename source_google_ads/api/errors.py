@@ -92,7 +92,7 @@ _TABLE: dict[str, Rule] = {
         "its terms and check the access level, or use another project's credentials.",
     ),
     "UNSUPPORTED_VERSION HTTP_404": Rule(
-        Scope.SOURCE, Action.FAIL, "Google no longer serves API {version}, it seems. Upgrade the connector."
+        Scope.SOURCE, Action.FAIL, "If Google no longer serves API {version} or any after it, upgrade the connector."
     ),
     "INVALID_LOGIN_CUSTOMER_ID headerError": Rule(
         Scope.SOURCE, Action.FAIL, "Set login_customer_id to the ten-digit id of a manager, or clear it."
@@ -186,14 +186,19 @@ RULES = {code: rule for codes, rule in _TABLE.items() for code in codes.split()}
 LONGEST_WAIT_SECONDS = 60
 # The code of an error that other accounts met, so that this one was not asked.
 NOT_ASKED = "NOT_ASKED"
+STREAM_STOPPED = "STREAM_STOPPED"
 _LONGEST_KEPT_MESSAGE = 800
 
 
 class ApiError(SourceError):
     """A request that failed, with the rule for it and a message fit for the user."""
 
-    def __init__(self, code: str, rule: Rule, message: str, delay: float | None = None) -> None:
+    def __init__(
+        self, code: str, rule: Rule, message: str, delay: float | None = None, said: str = "", request_id: str = ""
+    ) -> None:
         self.code = code
+        # Google's own words.
+        self.said, self.request_id = said, request_id
         self.rule = rule
         self.delay = rule.default_delay if delay is None else delay
         self.is_transient = rule.scope is Scope.REQUEST or self.postpones
@@ -230,7 +235,7 @@ class ApiError(SourceError):
 
 def stream_error(message: str) -> ApiError:
     """Make an error that stops one stream until the user acts."""
-    return ApiError("STREAM_STOPPED", RULES["HTTP_4XX"], message)
+    return ApiError(STREAM_STOPPED, RULES["HTTP_4XX"], message)
 
 
 def own_error(code: str, what_happened: str) -> ApiError:

@@ -84,7 +84,7 @@ def read_refusal(status: int, body: bytes, account: str, **names: str) -> ApiErr
         + (f': "{redacted(said)[:_MOST_CHARACTERS]}"' if said else ".")
     )
     delay = max((float(delay.removesuffix("s")) for delay in delays if delay), default=None)
-    return ApiError(code, rule, f"{message} {rule.advice.format(**names)}", delay)
+    return ApiError(code, rule, f"{message} {rule.advice.format(**names)}", delay, redacted(said), request_id)
 
 
 def _status_in(body: bytes) -> _Status:

@@ -3,12 +3,12 @@
 import logging
 import time
 from collections.abc import Mapping
-from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
 from source_google_ads.api.errors import ApiError, Scope
-from source_google_ads.api.fields import fetch_fields, sunset_warnings
+from source_google_ads.api.fields import fetch_fields
+from source_google_ads.api.versions import version_warnings
 from source_google_ads.check.accounts import prove_accounts
 from source_google_ads.check.forecast import forecast
 from source_google_ads.check.permit import LimitedApi
@@ -16,11 +16,12 @@ from source_google_ads.check.probes import probe
 from source_google_ads.check.state_size import prove_store
 from source_google_ads.config import Config, read_config
 from source_google_ads.config.form import Findings
-from source_google_ads.engine.field_types import field_problems
+from source_google_ads.engine.field_types import unreadable
 from source_google_ads.problems import ConfigError
 from source_google_ads.records.layout import FieldTypes
-from source_google_ads.resources.custom import surprises
+from source_google_ads.resources.fitting import fitted, user_problems
 from source_google_ads.resources.resource import Resource
+from source_google_ads.resources.surprises import surprises
 
 logger = logging.getLogger("airbyte")
 
@@ -34,7 +35,7 @@ def check_connection(typed: Mapping[str, Any]) -> str:
         config = read_config(typed, findings)
     except ConfigError as error:
         raise ConfigError(*error.problems, *findings.warnings) from None
-    api = LimitedApi(config, MOST_OPERATIONS + len(config.custom_queries))
+    api = LimitedApi(config, MOST_OPERATIONS + len(config.offered))
     proved, will_pass = prove_store(config, findings), False
     try:
         proved += _test(config, api, findings)
@@ -60,31 +61,39 @@ def check_connection(typed: Mapping[str, Any]) -> str:
 
 def _test(config: Config, api: LimitedApi, findings: Findings) -> list[str]:
     now = time.time()
-    findings.warnings += sunset_warnings(config.api_version, datetime.fromtimestamp(now, UTC).date())
     findings.warnings += [surprise for resource in config.custom_queries for surprise in surprises(resource)]
-    custom = _valid_custom_queries(config, api, findings)
+    streams = _readable_streams(config, api, findings)
+    today = datetime.fromtimestamp(now, UTC).date()
+    findings.warnings += version_warnings(config.api_version, api.endpoint.version, today)
     sample = prove_accounts(config, api, findings, int(now))
     if not sample.readable:
         return []
     return [
         f"Connected to {', '.join(map(str, sample.readable))}.",
-        *probe([*custom, *config.resources], sample, config, api, findings, now),
-        forecast(config, sample, findings),
+        *probe(streams, sample, config, api, findings, now),
+        *forecast(config, list(streams) or config.offered, sample, findings),
     ]
 
 
-def _valid_custom_queries(config: Config, api: LimitedApi, findings: Findings) -> list[Resource]:
+def _readable_streams(config: Config, api: LimitedApi, findings: Findings) -> dict[Resource, FieldTypes]:
+    """Fit each stream to the live metadata. A history is read by its stream's query, which is tried once."""
     try:
-        fields = fetch_fields(api.client()) if config.custom_queries else {}
+        fields = fetch_fields(api.client())
     except ApiError as error:
+        findings.problems += [f"{each.label}: {refusal}" for each in config.custom_queries for refusal in each.refusals]
         if error.rule.scope is not Scope.REQUEST:
             raise
-        findings.warnings.append(f"The custom queries could not be checked. {error}")
-        return []
-    valid = []
-    for resource in config.custom_queries:
-        if problems := field_problems(resource, fields):
-            findings.problems += problems
-        else:
-            valid.append(replace(resource, query=FieldTypes.of(resource.query, fields).spelled(resource.query)))
-    return valid
+        findings.warnings.append(f"The queries could not be checked. {error}")
+        return {}
+    streams, names = {}, {resource.name for resource in config.offered}
+    extended = [each for each in config.built_in.values() if each.extra_fields and not each.base]
+    problems = {each.name: user_problems(each, fields) for each in (*extended, *config.custom_queries)}
+    findings.problems += [problem for each in problems.values() for problem in each]
+    for resource in config.offered:
+        if not problems.get(resource.base or resource.name) and resource.base not in names:
+            types = FieldTypes.of(resource, fields)
+            if stopped := unreadable(resource, types):
+                findings.warnings.append(str(stopped))
+            else:
+                streams[fitted(resource, types.splits_by_period)] = types
+    return streams

@@ -31,6 +31,7 @@ class Sample(NamedTuple):
 
 def prove_accounts(config: Config, api: LimitedApi, findings: Findings, now: int) -> Sample:
     directory = Directory(config, {})
+    directory.find_all(api.gather, now, 0)
     ids = sorted(directory.ids_for([]), key=lambda each: not config.shard.holds(each))
     # Managers must leave room in the sample for their clients.
     roots = ids[: MOST_ACCOUNTS // 2 if config.include_client_accounts else MOST_ACCOUNTS]

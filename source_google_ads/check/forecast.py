@@ -1,17 +1,19 @@
 """Predict the operations a day, and the freshness that the budget buys."""
 
 import math
+from collections.abc import Sequence
 
 from source_google_ads.check.accounts import Sample
 from source_google_ads.config import Config
 from source_google_ads.config.form import Findings
-from source_google_ads.engine.pacing import daily_operations, usable_budget
+from source_google_ads.engine.pacing import daily_operations, queries_a_poll, usable_budget
+from source_google_ads.resources.resource import Resource
 from source_google_ads.timing.schedule import DAY, HOUR, MINUTE, polls_a_day
 
 
-def forecast(config: Config, sample: Sample, findings: Findings) -> str:
+def forecast(config: Config, resources: Sequence[Resource], sample: Sample, findings: Findings) -> list[str]:
     accounts = sample.count_in(config)
-    counts = {resource: 1 if resource.customer_id else accounts for resource in config.offered}
+    counts = {resource: 1 if resource.customer_id else accounts for resource in resources}
     hourly, often = (daily_operations(config, counts, seconds) for seconds in (HOUR, 5 * MINUTE))
     budget = usable_budget(config)
     hours = DAY / polls_a_day(config.report_interval, HOUR) / HOUR * max(1, hourly / budget if budget else math.inf)
@@ -22,7 +24,14 @@ def forecast(config: Config, sample: Sample, findings: Findings) -> str:
             f"allows, so the stalest accounts go first. {freshness}"
         )
     limit = f"a budget of {config.daily_operations_budget // config.shard.total}" if budget < math.inf else "no budget"
-    return (
+    total = (
         f"Accounts to read: {accounts}. They need about {hourly:.0f} operations a day on an hourly schedule, "
         f"or {often:.0f} on a 5-minute one, against {limit}. {freshness}"
     )
+    return [total, *(_cost(config, each) for each in resources if each.one_period_per_query or each.fan_outs)]
+
+
+def _cost(config: Config, resource: Resource) -> str:
+    units = [str(resource.period)] * resource.one_period_per_query + ["campaign or category"] * bool(resource.fan_outs)
+    poll = f"{'at least' if resource.fan_outs else 'about'} {queries_a_poll(config, resource):.0f} operations a poll"
+    return f"{resource.name} takes one operation for each {' and each '.join(units)}: {poll} in each account."

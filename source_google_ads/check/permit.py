@@ -19,12 +19,12 @@ class LimitedApi:
 
     def __init__(self, config: Config, limit: int) -> None:
         self.limit, self.spent = limit, 0
-        self._endpoint = Endpoint(config)
+        self.endpoint = Endpoint(config)
         self._workers = config.num_workers
         self._lock = threading.Lock()
 
     def client(self, account: Account | None = None) -> Client:
-        return Client(self._endpoint, self, account.id, account.logins) if account else Client(self._endpoint, self)
+        return Client(self.endpoint, self, account.id, account.logins) if account else Client(self.endpoint, self)
 
     def spend(self, is_done: bool = False) -> None:
         with self._lock:
@@ -34,6 +34,9 @@ class LimitedApi:
 
     def allows_retry(self, client: Client, error: ApiError) -> bool:
         return self.spent < self.limit
+
+    def call_helpers(self, wanted: int, parts: object) -> int:
+        return 0
 
     def gather(self, calls: Mapping[Account, Callable[[Client], T]]) -> dict[str, T | ApiError]:
         return dict(zip((account.id for account in calls), self.side_by_side(calls.items()), strict=True))

@@ -1,48 +1,101 @@
-"""Run each chosen query for yesterday, as far as the test's operations go."""
+"""Try each chosen stream's query for yesterday, as far as the test's operations go."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import islice
+from typing import NamedTuple
 
 from source_google_ads.accounts.account import Account, fetch_account
 from source_google_ads.api.client import Client
 from source_google_ads.api.errors import Action, ApiError
+from source_google_ads.api.refitting import Refitting
 from source_google_ads.check.accounts import Sample
 from source_google_ads.check.permit import LimitedApi
 from source_google_ads.check.state_size import predict_state
 from source_google_ads.config import Config
 from source_google_ads.config.form import Findings
 from source_google_ads.gaql.query import Query
+from source_google_ads.problems import some_of
+from source_google_ads.readers.asking import fanned_out, over_days
+from source_google_ads.readers.change_feed import read_feed
 from source_google_ads.readers.log import over_times
-from source_google_ads.readers.report import over_days
+from source_google_ads.records.layout import FieldTypes
+from source_google_ads.resources.fitting import optional_fields
+from source_google_ads.resources.reports import AD_SPEND_DAILY, CAMPAIGN_SPEND
 from source_google_ads.resources.resource import Kind, Resource
+from source_google_ads.resources.rules import sent_query
 from source_google_ads.timing.days import Span, day_text
 
 _MOST_LOOK_UPS = 5
 
 
+class _Trial(NamedTuple):
+    """What one query found."""
+
+    rows: int
+    left_out: list[str]
+
+
 def probe(
-    resources: Sequence[Resource], sample: Sample, config: Config, api: LimitedApi, findings: Findings, now: float
+    streams: Mapping[Resource, FieldTypes],
+    sample: Sample,
+    config: Config,
+    api: LimitedApi,
+    findings: Findings,
+    now: float,
 ) -> list[str]:
     """Say what each probe found, and note what failed."""
-    pairs = list(_pairs(resources, sample, _own_accounts(resources, sample, config, api)))[: api.limit - api.spent]
-    outcomes = api.side_by_side(
-        (account, partial(Client.count_rows, query=_query(resource, _yesterday(account, now))))
-        for resource, account in pairs
-    )
+    clients = [account for account in sample.readable if not account.is_manager]
+    if clients and (entities := [each.query.resource for each in streams if each.kind is Kind.ENTITY]):
+        try:
+            read_feed(clients[0], dict.fromkeys(entities), False, int(now), api.client(clients[0]))
+        except ApiError as error:
+            findings.warnings.append(f"The change feed, which the entity streams follow, could not be read. {error}")
+    first, further = _pairs(list(streams), sample, _own_accounts(list(streams), sample, config, api))
+    outcomes: list[tuple[tuple[Resource, Account], _Trial | ApiError]] = []
+    # Retries and fan-outs in the first round go before any second account.
+    for pairs in (first, further):
+        tried = pairs[: api.limit - api.spent]
+        calls = ((account, partial(_try, each, streams[each], _yesterday(account, now))) for each, account in tried)
+        outcomes += zip(tried, api.side_by_side(calls), strict=True)
+
     counts: dict[str, list[str]] = {}
     rows_a_day: dict[Resource, list[int]] = {}
-    for (resource, account), outcome in zip(pairs, outcomes, strict=True):
+    for (resource, account), outcome in outcomes:
         if isinstance(outcome, ApiError):
-            _note_failure(resource, outcome, findings)
-        elif resource.kind is Kind.REPORT:
-            day = day_text(_yesterday(account, now).first)
-            counts.setdefault(resource.name, []).append(f"{outcome} rows for {day} in account {account.id}")
-            rows_a_day.setdefault(resource, []).append(outcome)
+            _note_failure(resource, outcome, findings, is_first=(resource, account) in first)
+            continue
+        if outcome.left_out:
+            said = f"{resource.name} is read without {some_of(outcome.left_out)}, which Google refuses or lacks."
+            findings.warnings.append(f"{said} The column is null.")
+        if resource.kind is Kind.REPORT:
+            day = day_text(resource.period.start(_yesterday(account, now).first))
+            when = day if resource.period == "day" else f"the {resource.period} of {day}"
+            counts.setdefault(resource.name, []).append(f"{outcome.rows} rows for {when} in account {account.id}")
+            rows_a_day.setdefault(resource, []).append(outcome.rows)
         elif resource.is_custom:
-            counts[resource.name] = [f"{outcome} rows in account {account.id}"]
+            counts[resource.name] = [f"{outcome.rows} rows in account {account.id}"]
     predict_state(config, rows_a_day, sample.count_in(config), findings)
     return [f"{name}: {', '.join(found)}." for name, found in counts.items()]
+
+
+def _try(resource: Resource, types: FieldTypes, yesterday: Span, client: Client) -> _Trial:
+    client.refitting = Refitting(optional_fields(resource, types.splitting_resources), types.missing)
+    span = Span(resource.period.start(yesterday.first), yesterday.last)
+    query = types.spelled(sent_query(resource, resource.query), resource.query)
+    queries = islice(fanned_out(client, query, resource.fan_outs, span if resource.kind is Kind.REPORT else None), 1)
+    rows = sum(client.count_rows(_bounded(resource, each, span)) for each in queries)
+    if resource.name == AD_SPEND_DAILY.name:
+        client.count_rows(over_days(resource, CAMPAIGN_SPEND, span))
+    return _Trial(rows, sorted(client.refitting.left_out))
+
+
+def _bounded(resource: Resource, query: Query, span: Span) -> Query:
+    if resource.kind is Kind.REPORT:
+        return over_days(resource, query, span)
+    query = over_times(resource, query, span) if resource.kind is Kind.LOG else query
+    return query if resource.is_custom else query.limited(1)
 
 
 def _own_accounts(resources: Sequence[Resource], sample: Sample, config: Config, api: LimitedApi) -> dict[str, Account]:
@@ -61,38 +114,35 @@ def _own_accounts(resources: Sequence[Resource], sample: Sample, config: Config,
 
 def _pairs(
     resources: Sequence[Resource], sample: Sample, own_accounts: Mapping[str, Account]
-) -> Iterator[tuple[Resource, Account]]:
-    """List the probes by worth: each resource once, custom queries and reports first, then other accounts' reports."""
+) -> tuple[list[tuple[Resource, Account]], list[tuple[Resource, Account]]]:
+    """List each resource in one account, and then the built-in reports in the other accounts."""
     clients = [account for account in sample.readable if not account.is_manager]
-    for resource in sorted(resources, key=lambda each: (not each.is_custom, each.kind is not Kind.REPORT)):
-        if own := resource.customer_id:
-            yield resource, own_accounts[own]
-        elif accounts := clients or (sample.readable if resource.includes_managers else []):
-            yield resource, accounts[0]
-    for account in clients[1:]:
-        yield from ((each, account) for each in resources if each.kind is Kind.REPORT and not each.is_custom)
+
+    def first() -> Iterator[tuple[Resource, Account]]:
+        for resource in resources:
+            if own := resource.customer_id:
+                yield resource, own_accounts[own]
+            elif accounts := clients or (sample.readable if resource.includes_managers else []):
+                yield resource, accounts[0]
+
+    reports = [each for each in resources if each.kind is Kind.REPORT and not each.is_custom]
+    return list(first()), [(report, account) for account in clients[1:] for report in reports]
 
 
 def _yesterday(account: Account, now: float) -> Span:
-    day = account.today(now).toordinal() - 1
+    day = (Account(account.id) if account.zone_error else account).today(now).toordinal() - 1
     return Span(day, day)
 
 
-def _query(resource: Resource, day: Span) -> Query:
-    if resource.kind is Kind.REPORT:
-        return over_days(resource.query, day)
-    if resource.kind is Kind.AS_WRITTEN:
-        return resource.query
-    query = over_times(resource, day) if resource.kind is Kind.LOG else resource.query
-    return query if resource.is_custom else query.limited(1)
-
-
-def _note_failure(resource: Resource, error: ApiError, findings: Findings) -> None:
+def _note_failure(resource: Resource, error: ApiError, findings: Findings, is_first: bool) -> None:
     is_invalid = error.rule.action in (Action.FAIL, Action.MOVE_START) or error.code == "REQUESTED_METRICS_FOR_MANAGER"
     if resource.is_custom and is_invalid and not error.is_fatal:
         findings.problems.append(f"{resource.label}: {error}")
+    elif error.code == "BUDGET_SPENT":  # the test's own limit, which retries may reach
+        findings.warnings += [
+            f"{resource.label} was not tried, since retries used up the test's operations."
+        ] * is_first
     elif error.postpones:
-        if error.code != "BUDGET_SPENT":  # the test's own limit, which retries may reach
-            findings.warnings.append(f"Not every query was tried. {error}")
+        findings.warnings.append(f"Not every query was tried. {error}")
     else:
         findings.warnings.append(f"{resource.label} could not be read. {error}")

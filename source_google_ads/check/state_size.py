@@ -9,6 +9,7 @@ from source_google_ads.gaql.query import owner
 from source_google_ads.problems import SourceError
 from source_google_ads.readers.windows import DEEP_DAYS
 from source_google_ads.resources.resource import Resource
+from source_google_ads.timing.days import Span
 from source_google_ads.tracking.blob_store import BlobStore
 
 # Measured on the sandbox's ids and search terms, in base64.
@@ -25,7 +26,7 @@ def predict_state(
         return
     sizes = {}
     for resource, counts in rows_a_day.items():
-        days = 1 + (resource.lookback_days or DEEP_DAYS + 7)
+        days = len(resource.period.each(Span(1, 1 + (resource.lookback_days or DEEP_DAYS + 7))))
         names = (resource.query.resource, *(field for field in resource.query.fields if owner(field) == "segments"))
         # About half of the keys that repeat are active on a day, and about half of the rare ones are new.
         is_rare = any(word in name for name in names for word in _RARE)

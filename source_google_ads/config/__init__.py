@@ -12,12 +12,12 @@ from google.auth.credentials import Credentials
 from source_google_ads.config import values
 from source_google_ads.config.credentials import read_credentials
 from source_google_ads.config.form import Findings, Schema, specification
-from source_google_ads.config.queries import read_queries
+from source_google_ads.config.queries import read_extra_fields, read_queries
 from source_google_ads.config.resync import Resync, read_resyncs
 from source_google_ads.config.store import StoreLocation, store_location
 from source_google_ads.problems import ConfigError, did_you_mean, quoted
 from source_google_ads.redaction import known_secrets
-from source_google_ads.resources import BUILT_IN, PRESETS, SYNC_STATUS, matching
+from source_google_ads.resources import BUILT_IN, PRESETS, SYNC_STATUS, built_in, matching
 from source_google_ads.resources.resource import Kind, Resource
 
 MOST_ACCOUNT_IDS = 20_000
@@ -34,6 +34,8 @@ class Config:
     login_customer_id: str | None
     include_client_accounts: bool
     resources: tuple[Resource, ...]
+    # Every built-in stream, offered or not, with its extra fields.
+    built_in: Mapping[str, Resource] = field(repr=False)
     custom_queries: tuple[Resource, ...]
     conversion_window_days: int
     start_date: date | None
@@ -102,8 +104,13 @@ def read_config(typed: Mapping[str, Any], findings: Findings) -> Config:
     credentials = None
     if form["credentials"] is not None:
         credentials = read_credentials(form["credentials"], options["credentials"], findings)
-    customer_ids = tuple(dict.fromkeys(ids("customer_id") + ids("additional_customer_ids")))
-    login_customer_id = parsed("login_customer_id", values.account_id)
+    reads_all = str(form["customer_id"]).lower() == values.ALL_ACCOUNTS
+    customer_ids = tuple(
+        dict.fromkeys(([values.ALL_ACCOUNTS] if reads_all else ids("customer_id")) + ids("additional_customer_ids"))
+    )
+    # Each account that `all` finds is reached directly, or through the manager that lists it.
+    login_customer_id = None if reads_all else parsed("login_customer_id", values.account_id)
+    streams_built_in = built_in(read_extra_fields(form["extra_fields"], options["extra_fields"]["items"], findings))
     custom = read_queries(form["custom_queries"], options["custom_queries"]["items"], findings)
     streams = [*BUILT_IN, *(resource.name for resource in custom), SYNC_STATUS]
     selectors = form["resources"] or ([] if form["custom_queries"] else options["resources"]["default"])
@@ -132,7 +139,9 @@ def read_config(typed: Mapping[str, Any], findings: Findings) -> Config:
         "client_keys": _client_keys(form["client_keys"], options["client_keys"]["items"], findings),
         **{key: parsed(key, values.seconds) or 0 for key in options if key.endswith("_interval")},
         **{key: int(form[key]) for key, option in options.items() if option["type"] == "integer"},
-        **{key: form[key] for key in ("include_client_accounts", "omitted_as_null", "api_version")},
+        "include_client_accounts": form["include_client_accounts"] or reads_all,
+        "omitted_as_null": form["omitted_as_null"],
+        "api_version": parsed("api_version", values.api_version) or options["api_version"]["default"],
     }
     if len(customer_ids) > MOST_ACCOUNT_IDS:
         raise ConfigError(f"customer_id: there are over {MOST_ACCOUNT_IDS:,} ids. Give their manager instead.")
@@ -142,7 +151,8 @@ def read_config(typed: Mapping[str, Any], findings: Findings) -> Config:
         credentials=credentials,
         customer_ids=customer_ids,
         login_customer_id=login_customer_id,
-        resources=tuple(resource for name, resource in BUILT_IN.items() if name in chosen),
+        resources=tuple(resource for name, resource in streams_built_in.items() if name in chosen),
+        built_in=streams_built_in,
         custom_queries=tuple(custom),
         start_date=start_date,
         end_date=end_date,

@@ -23,9 +23,11 @@ _TYPE_NAMES = {
     "array": "a list",
     "string": "text",
 }
+_PERIODS = {"daily": "day", **{f"{name}ly": name for name in ("week", "month", "quarter", "year")}}
 _KEYS_OF_OTHER_CONNECTORS = {
     "developer_token": " Google no longer uses developer tokens: remove it.",
     "customer_status_filter": " include_client_accounts reads the enabled clients.",
+    "custom_queries_array": " Did you mean custom_queries?",
     "table_name": " Did you mean name?",
 }
 
@@ -98,7 +100,7 @@ def _tidied(value: Any, option: Schema) -> Any:
         return text.lower() == "true"
     if kind == "array" and option["items"]["type"] == "string":
         return [text]
-    return text.lower() if "enum" in option else text
+    return _PERIODS.get(text.lower(), text.lower()) if "enum" in option else text
 
 
 def _describe(error: ValidationError) -> str:

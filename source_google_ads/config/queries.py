@@ -1,16 +1,19 @@
-"""Read the `custom_queries` option."""
+"""Read the `custom_queries` and `extra_fields` options."""
 
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from source_google_ads.config.form import Findings, Schema
-from source_google_ads.config.values import account_id
+from source_google_ads.config.values import account_id, selector
 from source_google_ads.gaql.parse import parse, parse_parts
 from source_google_ads.gaql.query import Query
-from source_google_ads.problems import quoted
-from source_google_ads.resources.custom import custom_resource, refusals
+from source_google_ads.problems import did_you_mean, quoted
+from source_google_ads.resources import BUILT_IN
+from source_google_ads.resources.custom import custom_resource
+from source_google_ads.resources.reports import AD_SPEND_DAILY
 from source_google_ads.resources.resource import Resource
+from source_google_ads.timing.periods import Period
 
 # With `custom_` before it, a name must fit the 63 characters of a PostgreSQL table name.
 _NAME = re.compile(r"[A-Za-z0-9_]{1,56}")
@@ -34,11 +37,29 @@ def read_queries(entries: Sequence[Mapping[str, Any]], schema: Schema, findings:
         taken.add(name.lower())
         customer_id = findings.read(f"{place}: customer_id", account_id, values["customer_id"])
         if query := findings.read(place, _query, values):
-            resource = custom_resource(name, query, values["as_written"], customer_id)
-            findings.problems.extend(f"{place}: {refusal}" for refusal in refusals(resource))
+            resource = custom_resource(name, query, values["as_written"], customer_id, Period(values["period"]))
             if len(findings.problems) == known_problems:
                 resources.append(resource)
     return resources
+
+
+def read_extra_fields(entries: Sequence[Mapping[str, Any]], schema: Schema, findings: Findings) -> dict[str, list[str]]:
+    def parsed(values: Mapping[str, Any]) -> tuple[str, tuple[str, ...]]:
+        name = selector(values["stream"])
+        if name not in BUILT_IN or name == AD_SPEND_DAILY.name:
+            hint = "" if name in BUILT_IN else did_you_mean(name, BUILT_IN)
+            raise ValueError(
+                f"{quoted(name)} is not a built-in stream that takes more fields.{hint} Use a custom query."
+            )
+        # A history has its stream's columns.
+        return BUILT_IN[name].base or name, _query({"query": "", "resource": "extra", "filter": "", **values}).fields
+
+    extra: dict[str, list[str]] = {}
+    for number, entry in enumerate(entries):
+        values = findings.fill(entry, schema, f"extra_fields[{number}].")
+        if all(values.values()) and (found := findings.read(f"extra_fields[{number}]", parsed, values)):
+            extra.setdefault(found[0], []).extend(found[1])
+    return extra
 
 
 def _query(values: Mapping[str, Any]) -> Query:

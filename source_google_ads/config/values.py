@@ -8,6 +8,7 @@ import xxhash
 
 from source_google_ads.problems import quoted
 
+ALL_ACCOUNTS = "all"
 _INVISIBLE = "\ufeff\u200b-\u200f\u202a-\u202e\u2060"
 _ID_FILLER = re.compile(f"[\\s'\"{_INVISIBLE}\u2010-\u2015\u2212-]")
 _DAY = re.compile(r"(\d{4})(?:[-/. \u2010-\u2015](\d\d?)[-/. \u2010-\u2015](\d\d?)|(\d\d)(\d\d))(?:[T ]00:00:00Z?)?")
@@ -98,3 +99,15 @@ def selector(text: str) -> str:
     'ad_group_%'
     """
     return re.sub(r"[\s-]+", "_", text.strip().lower()).replace("*", "%")
+
+
+def api_version(text: str) -> str:
+    """Read a major version; Google always serves its newest minor one.
+
+    >>> api_version("V26.1"), api_version("25")
+    ('v26', 'v25')
+    """
+    match = re.fullmatch(r"v?\s*([0-9]{1,3})([._][0-9]+)*", text.lower())
+    if not match or int(match[1]) < 25:
+        raise ValueError(f"{quoted(text)} is not a version that this connector reads. Write v25, v26 or a later one.")
+    return f"v{int(match[1])}"

@@ -32,6 +32,10 @@ class OperationsBudget:
         return self._limit >= self.daily * 0.9
 
     @property
+    def has_room_to_hurry(self) -> bool:
+        return self.left - self.promised >= self.daily / 2
+
+    @property
     def frees_up_at(self) -> int | None:
         """Give the time at which the oldest spending stops counting, if there is a budget."""
         return None if self.daily == math.inf else min([self._now, *(moment for moment, _ in self.earlier)]) + DAY

@@ -10,15 +10,17 @@ import msgspec
 
 from source_google_ads.accounts.account import Account
 from source_google_ads.accounts.directory import Directory, Listing, Refusal
+from source_google_ads.api.endpoint import Endpoint
 from source_google_ads.config import Config
 from source_google_ads.engine.budget import OperationsBudget
-from source_google_ads.engine.dispatcher import CHANGE_FEED, LOOK_UP
 from source_google_ads.engine.events import Checkpoint, Selection
 from source_google_ads.engine.fault_policy import FaultPolicy
+from source_google_ads.engine.jobs import CHANGE_FEED, LOOK_UP
 from source_google_ads.engine.pacing import usable_budget
 from source_google_ads.engine.state_room import require_keys, share_of, too_large
 from source_google_ads.engine.store_owner import open_store
 from source_google_ads.problems import ConfigError, some_of
+from source_google_ads.readers.contract import StreamContext
 from source_google_ads.readers.windows import DEEP_DAYS
 from source_google_ads.records.packing import pack
 from source_google_ads.resources.resource import Kind, Resource
@@ -72,6 +74,10 @@ class ConnectionState:
         self.synced_at = (last + timedelta(microseconds=1) if last and last > start else start).isoformat(
             timespec="microseconds"
         )
+        served = (each.stored.api_versions for each in known if each.stored.api_versions)
+        self.endpoint = Endpoint(
+            config, next((later for configured, later in served if configured == config.api_version), None)
+        )
         self.last_poll = max((each.tried_at or 0 for state in known for each in state.positions.values()), default=0)
         self.budget = OperationsBudget(usable_budget(config), [state.stored for state in known], now)
         listed: Any = Listing | Refusal
@@ -102,14 +108,13 @@ class ConnectionState:
         usable = [account for account in accounts if not account.zone_error]
         return ([account for account in usable if account.id in positions] or usable)[:1]
 
-    def open_ledgers(self, resource: Resource, warn: Callable[[str], None]) -> None:
-        state = self.streams[resource.name]
-        require_keys(resource, state, self._config)
+    def open_ledgers(self, stream: StreamContext[Any], is_truncating: bool) -> None:
+        require_keys(stream.resource, stream.state, self._config)
         if self._store:
-            state.ledgers = open_store(self._store, state, self._config, warn)
+            stream.state.ledgers = open_store(self._store, stream, is_truncating)
 
     def forget_departed(self, resource: Resource, warn: Callable[[str], None]) -> None:
-        """Forget the accounts that are no longer read, once none of their days can change."""
+        """Forget the accounts that are no longer read, once none of their days can change or the room is needed."""
         state = self.streams[resource.name]
         departed = state.positions.keys() - {account.id for account in self.accounts_of(resource)}
         if elsewhere := sorted(each for each in departed if not self._config.shard.holds(each)):
@@ -120,7 +125,7 @@ class ConnectionState:
         for account_id in departed if not self.directory.errors_of(resource) else ():
             position = state.positions[account_id]
             position.tried_at = position.tried_at or self._now
-            if self._now - position.tried_at > (DEEP_DAYS + 7) * DAY:
+            if self._now - position.tried_at > (DEEP_DAYS + 7) * DAY or self.size_limit.excess(resource.name) > 0:
                 state.ledgers.drop(account_id)
                 # Its position stays until sync_status has said that it left.
                 if not self.directory.has_left(account_id) or (
@@ -148,7 +153,7 @@ class ConnectionState:
             pending, self._cut = cut - self._cut, self._cut | cut
         if self.size_limit.excess(name) > 0 and not self._config.replaces_days:
             state.in_state.roll_back()
-            raise too_large(name, self._config)
+            raise too_large(self._incremental[name], self._config)
 
     def checkpoints(self, name: str) -> list[Checkpoint]:
         """Write a stream's state down, after those of the streams that gave it room."""
@@ -163,10 +168,11 @@ class ConnectionState:
 
     def _note_shared(self, name: str) -> None:
         stored, now = self.streams[name].stored, time.time()
-        stored.synced_at = self.synced_at
+        stored.synced_at, versions = self.synced_at, (self._config.api_version, self.endpoint.version)
+        stored.api_versions = versions if versions[0] != versions[1] else None
         stored.pauses = pack({key: pause for key, pause in self.policy.pauses.items() if pause.until > now})
         # One stream keeps what all share: the first to checkpoint.
         self._keeper = self._keeper or name
-        stored.directory = pack(self.directory.listings | self.directory.refusals) if name == self._keeper else b""
+        stored.directory = pack(self.directory.remembered) if name == self._keeper else b""
         steps = (name, LOOK_UP, CHANGE_FEED) if name == self._keeper else (name,)
         stored.outages = {step: count for step in steps if (count := self.policy.outages(step))}

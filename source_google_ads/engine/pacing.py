@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from source_google_ads.config import Config
 from source_google_ads.resources.reports import AD_SPEND_DAILY
 from source_google_ads.resources.resource import Kind, Resource
+from source_google_ads.timing.periods import Period
 from source_google_ads.timing.schedule import DAY, HOUR, MINUTE, WEEK, polls_a_day
 
 # Each is the time of an hour's last operation, and how many that hour had.
@@ -74,17 +75,25 @@ def daily_operations(config: Config, accounts: Mapping[Resource, int], seconds_b
     def polls(interval: float) -> float:
         return polls_a_day(interval, seconds_between_syncs)
 
-    entities = [count for resource, count in accounts.items() if resource.kind is Kind.ENTITY]
+    names = {resource.name for resource in accounts}
+    entities = [
+        count for resource, count in accounts.items() if resource.kind is Kind.ENTITY and resource.base not in names
+    ]
     total = max(entities, default=0) * polls(config.entity_interval) + sum(entities) * DAY / WEEK
     if config.include_client_accounts:
         total += len(config.customer_ids) * polls(HOUR)
     for resource, count in accounts.items():
-        if resource == AD_SPEND_DAILY:
+        if resource.name == AD_SPEND_DAILY.name:
             total += count * (2 * polls(config.report_interval) + polls(config.reread_interval))
-        elif resource.kind is not Kind.ENTITY:
-            queries = (
-                1 + (resource.lookback_days or 0) if resource.one_day_per_query else 2 if resource.unfiltered else 1
-            )
+        elif resource.kind is not Kind.ENTITY and resource.base not in names:
+            queries = queries_a_poll(config, resource)
             readers = min(count, 1) if resource.same_in_every_account else count
             total += readers * queries * polls(config.interval_of(resource))
     return total
+
+
+def queries_a_poll(config: Config, resource: Resource) -> float:
+    """Estimate the queries of one poll, for one campaign if Google serves only one at a time."""
+    days = resource.period.months * 30.4 or (7 if resource.period is Period.WEEK else 1)
+    periods = 1 + config.lookback_of(resource) / days if resource.one_period_per_query else 1
+    return periods * (2 if resource.unfiltered else 1) * (1 + len(resource.fan_outs))

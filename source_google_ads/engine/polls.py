@@ -43,9 +43,13 @@ class PollSchedule:
         dormant = {account_id: max(times) for account_id, times in idle.items() if all(times)}
         return cls(dormant, lookout, has_plenty, was_all_refused, down)
 
-    def tasks(self, stream: StreamContext[Any], reader: Reader, account: Account) -> Iterator[Task]:
+    def tasks(
+        self, stream: StreamContext[Any], reader: Reader, account: Account, base: StreamContext[Any] | None
+    ) -> Iterator[Task]:
+        """A history is due whenever its `base` is, so that one read serves both."""
         name, position = stream.resource.name, stream.state.position(account.id)
         is_due = self._is_due(stream, account.id, position)
+        is_due = is_due or bool(base and self._is_due(base, account.id, base.state.position(account.id)))
         is_refused = bool(position.problem and position.problem.is_refusal)
         for read in reader.reads(account, is_due) if is_due or not is_refused else ():
             urgency = self._urgency(stream, account.id, position)
@@ -67,7 +71,7 @@ class PollSchedule:
                     True,
                 )
             else:
-                yield Task(name, account, read, read.cost, urgency, (name, account.id))
+                yield Task(name, account, read, read.cost, urgency, (stream.resource.base or name, account.id))
 
     def _is_due(self, stream: StreamContext[Any], account_id: str, position: Position) -> bool:
         interval = stream.config.interval_of(stream.resource)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import UTC, datetime
 from functools import partial
 from typing import NamedTuple
 
@@ -11,18 +10,19 @@ from xxhash import xxh32_intdigest
 from source_google_ads.accounts.account import Account
 from source_google_ads.accounts.directory import Directory, LookUpLimits
 from source_google_ads.api.errors import ApiError
-from source_google_ads.api.fields import fetch_fields, sunset_warnings
+from source_google_ads.api.fields import fetch_fields
 from source_google_ads.config import Config
 from source_google_ads.engine.budget import OperationsBudget
 from source_google_ads.engine.connection_state import ConnectionState
-from source_google_ads.engine.dispatcher import FIELD_LIST, LOOK_UP, Dispatcher
+from source_google_ads.engine.dispatcher import Dispatcher
+from source_google_ads.engine.jobs import FIELD_LIST, LOOK_UP
 from source_google_ads.engine.pacing import allowance, daily_operations
 from source_google_ads.engine.plan import Task, choose, cost_of
 from source_google_ads.gaql.fields import Fields
 from source_google_ads.problems import ConfigError
 from source_google_ads.readers.contract import Purpose
-from source_google_ads.resources.custom import surprises
 from source_google_ads.resources.resource import Resource
+from source_google_ads.resources.surprises import surprises
 from source_google_ads.timing.schedule import HOUR
 
 
@@ -46,12 +46,17 @@ def find_accounts(
     now: int,
 ) -> list[str]:
     """Bring the directory up to date, and give the warnings that the accounts and queries call for."""
-    ids = [each for each in directory.ids_for(resources) if config.include_client_accounts or config.shard.holds(each)]
     # A full refresh has no budget, and must not miss a client that has just joined.
     limits = LookUpLimits()
     if dispatcher.budgets[LOOK_UP] is budget:
         between_retries = 0 if budget.has_plenty else budget.look_up_interval(2 * len(directory.refusals))
-        limits = LookUpLimits(budget.look_up_interval(len(directory.trees)), between_retries, budget.left / 4 + 1)
+        limits = LookUpLimits(
+            budget.look_up_interval(len(directory.trees) + bool(directory.accessible)),
+            between_retries,
+            budget.left / 4 + 1,
+        )
+    directory.find_all(partial(dispatcher.gather, LOOK_UP), now, limits.tree_interval)
+    ids = [each for each in directory.ids_for(resources) if config.include_client_accounts or config.shard.holds(each)]
     directory.look_up(partial(dispatcher.gather, LOOK_UP), ids if resources else [], now, limits)
     if problems := list(directory.problems(resources)):
         raise ConfigError(*problems)
@@ -62,7 +67,6 @@ def find_accounts(
             if root in directory.listings
         ),
         *directory.warnings(),
-        *sunset_warnings(config.api_version, datetime.fromtimestamp(now, UTC).date()),
         *(surprise for resource in resources if resource.is_custom for surprise in surprises(resource)),
     ]
 

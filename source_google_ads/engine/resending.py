@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from source_google_ads.readers.contract import Reader, StreamContext
+from source_google_ads.records.columns import column_name
 from source_google_ads.resources.resource import Kind
 from source_google_ads.timing.days import ALL_DAYS
 from source_google_ads.tracking.contents import key_prints
@@ -15,11 +16,21 @@ def note_changed_columns(stream: StreamContext[Any], reader: Reader) -> None:
     sent = [
         name for name in (*reader.columns, *stream.stamps.columns) if stream.selected is None or name in stream.selected
     ]
+    sent = [name for name in sent if name not in map(column_name, stream.field_types.missing)]
     stored, columns = stream.state.stored, set(key_prints([*sent, f"omitted_as_null={stream.config.omitted_as_null}"]))
-    if stored.columns and not columns <= set(array("I", stored.columns)) and stream.state.positions:
+    if (
+        stored.columns
+        and not columns <= set(array("I", stored.columns))
+        and stream.state.positions
+        and not stream.resource.base
+    ):
         stream.warn(f"The columns of {stream.resource.name} have changed, so its history is read and sent again.")
         _for_each(stream, stream.state.positions, lambda account_id: reader.resend(account_id, ALL_DAYS, False))
     stored.columns = array("I", sorted(columns)).tobytes()
+    regained = [account_id for account_id, each in stream.state.positions.items() if each.has_regained_field]
+    _for_each(stream, regained, lambda account_id: reader.resend(account_id, ALL_DAYS, False))
+    for account_id in regained:
+        stream.state.positions[account_id].has_regained_field = False
 
 
 def note_resyncs(stream: StreamContext[Any], reader: Reader) -> None:

@@ -6,9 +6,11 @@ from functools import partial
 from typing import Any
 
 from source_google_ads.accounts.account import Account
-from source_google_ads.engine.dispatcher import CHANGE_FEED, Arrival, Dispatcher, Ended, Job
+from source_google_ads.engine.dispatcher import Dispatcher
 from source_google_ads.engine.fault_policy import FaultPolicy
+from source_google_ads.engine.jobs import CHANGE_FEED, Arrival, Ended, Job
 from source_google_ads.engine.plan import Task
+from source_google_ads.engine.refused_fields import refitting_for
 from source_google_ads.readers.change_feed import ChangeFeed, read_feed
 from source_google_ads.readers.contract import Purpose, StreamContext
 from source_google_ads.readers.entity import EntityRead
@@ -40,7 +42,16 @@ class Router:
 
     def events(self, stream: StreamContext[Any], accounts: Sequence[Account]) -> Events:
         name = stream.resource.name
-        jobs = [Job(task.account, task.cost, task.read.start, task) for task in self._plan[name]]
+        jobs = [
+            Job(
+                task.account,
+                task.cost,
+                task.read.start,
+                task,
+                refitting_for(stream, stream.state.position(task.account.id)),
+            )
+            for task in self._plan[name]
+        ]
         if stream.resource.kind is Kind.ENTITY:
             return self._after_the_feed(stream, jobs)
         if stream.resource.same_in_every_account and jobs:
@@ -81,5 +92,8 @@ class Router:
 
 def _feed_job(account: Account, reads: Mapping[str, EntityRead], now: int) -> Job:
     is_whole = any(read.purpose is not Purpose.POLL for read in reads.values())
-    fetch = partial(read_feed, account, {name: read.since for name, read in reads.items()}, is_whole, now)
+    since = {
+        read.resource: read.since for read in sorted(reads.values(), key=lambda read: read.since or "~", reverse=True)
+    }
+    fetch = partial(read_feed, account, since, is_whole, now)
     return Job.calling(account, fetch)

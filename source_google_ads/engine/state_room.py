@@ -35,19 +35,32 @@ def share_of(
     if resource.unfiltered:
         # Which rows stopped matching is told by each day's own keys. Older days' only matter if they are read again.
         deep_at = min((each.deep_at or now for each in state.positions.values()), default=now)
-        needs = Needs(first_scope=datetime.fromtimestamp(min(now, deep_at), UTC).toordinal() - DEEP_DAYS - 2)
+        horizon = datetime.fromtimestamp(min(now, deep_at), UTC).toordinal() - DEEP_DAYS - 2
+        owed = [each.settled[0].last + 1 if each.settled else 0 for each in state.positions.values()]
+        needs = Needs(min([resource.period.start(horizon), *owed]))
     elif resource.kind is Kind.REPORT:
-        needs = Needs(first_own_keys=today - 2)  # the newest days gain keys at every poll
-    is_optional = resource.kind in (Kind.ENTITY, Kind.LOG)
+        needs = Needs(first_own_keys=resource.period.start(today - 2))  # the newest days gain keys at every poll
+    is_optional = resource.kind in (Kind.ENTITY, Kind.LOG) or resource.base is not None
     # Only where a greater revision stands in for them can keys be given up for nothing.
     is_kept = config.replaces_days and (is_optional or resource.unfiltered is not None)
-    return StreamShare(state.in_state, overhead, needs, is_optional, resource.kind is not Kind.LOG, on_drop, is_kept)
+    return StreamShare(
+        state.in_state,
+        overhead,
+        needs,
+        is_optional,
+        resource.kind is not Kind.LOG,
+        on_drop,
+        resource.unfiltered is not None,
+        is_kept,
+    )
 
 
-def too_large(stream: str, config: Config) -> StateTooLarge:
+def too_large(resource: Resource, config: Config) -> StateTooLarge:
     ways = "" if config.ledger_store or config.gives_up_keys else f"{WAYS_ON} "
+    if resource.unfiltered and not config.ledger_store:
+        ways = "Set ledger_store to a bucket or folder: oversize_reports cannot keep a filtered report right. "
     return StateTooLarge(
-        f"{stream} has stopped, since its state would pass state_limit_mb ({config.state_limit / 1e6:g} MB for all "
+        f"{resource.name} has stopped, since its state would pass state_limit_mb ({config.state_limit / 1e6:g} MB for all "
         f"streams). Its table is right as far as it was read. {ways}{_MORE_ROOM}"
     )
 
@@ -79,9 +92,16 @@ def room_warnings(resource: Resource, state: StreamState[Any], config: Config) -
         )
     if untracked := sorted(account_id for account_id, each in state.positions.items() if each.is_untracked):
         loss = "a removal that Google's change feed does not list goes unmarked"
+        loss = (
+            "its recent rows are sent at every poll"
+            if resource.kind is Kind.LOG
+            else "a version may repeat"
+            if resource.base
+            else loss
+        )
         yield (
             f"{resource.name} has no room in state for the names of its rows in {len(untracked)} accounts, such as "
-            f"{untracked[0]}, so {loss if resource.kind is Kind.ENTITY else 'its recent rows are sent at every poll'}. "
+            f"{untracked[0]}, so {loss}. "
             "Set ledger_store, or raise state_limit_mb."
         )
 

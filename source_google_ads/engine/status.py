@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from source_google_ads.accounts.directory import Directory
 from source_google_ads.api.errors import ApiError, stream_error
+from source_google_ads.config.values import ALL_ACCOUNTS
 from source_google_ads.engine.connection_state import ConnectionState
 from source_google_ads.engine.events import Selection
 from source_google_ads.engine.fault_policy import cause_of, refusals_of_all
@@ -54,6 +55,7 @@ def statuses_of(resource: Resource, connection: ConnectionState, now: int) -> It
     for account_id in filter(directory.has_left, positions) if resource.customer_id is None else ():
         said = f"Account {account_id} is no longer an enabled client. Its rows stay, and are not updated."
         problems[account_id] = Problem(Cause.LEFT, said + " A look-up failed, which may hide it." * bool(unknown))
+    unknown.pop(ALL_ACCOUNTS, None)
     for account_id, problem in (problems | unknown).items():
         yield AccountStatus(account_id, resource.name, problem, positions.get(account_id, Position()))
 
@@ -68,6 +70,8 @@ def judge_stream(
         state.position(account.id).problem = policy.problem(name, account.id, account.id in waiting, now)
     for root in unknown.keys() - directory.reached.keys():
         policy.note_skipped(name, root, unknown[root])
+    if selection.is_truncating and ALL_ACCOUNTS in unknown:
+        return lacking_account(name, ALL_ACCOUNTS, unknown[ALL_ACCOUNTS])
     if not selection.is_incremental:
         missed = [each for each, position in state.positions.items() if position.problem]
         for account_id, error in (unknown | {each: policy.obstacle(name, each, now) for each in missed}).items():

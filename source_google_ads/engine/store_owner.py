@@ -1,12 +1,12 @@
 """Open a stream's part of the ledger store, which one connection owns."""
 
 import secrets
-from collections.abc import Callable
 from typing import Any
 
 import msgspec
 
-from source_google_ads.config import Config
+from source_google_ads.engine.field_types import meaning_of
+from source_google_ads.readers.contract import StreamContext
 from source_google_ads.state.stored import StreamState
 from source_google_ads.tracking.blob_store import BlobStore, StoreError
 from source_google_ads.tracking.encoding import Traits, traits_of
@@ -20,15 +20,18 @@ class _Owner(msgspec.Struct):
     token: str
     customer_ids: list[str]
     shard: tuple[int, int]
+    # Of a custom query.
+    meaning: str | None
 
 
-def open_store(store: BlobStore, state: StreamState[Any], config: Config, warn: Callable[[str], None]) -> StoreLedgers:
+def open_store(store: BlobStore, stream: StreamContext[Any], is_truncating: bool) -> StoreLedgers:
     """Check or claim the ownership, and move in whatever ledgers the state still holds."""
+    state, config, warn = stream.state, stream.config, stream.warn
     name, token = f"{state.stream}/owner.json", state.stored.store_token
     owner = _read_owner(store, name, state.stream)
-    claim = _Owner(
-        token or secrets.token_hex(8), sorted(config.customer_ids), (config.shard.number, config.shard.total)
-    )
+    meaning = meaning_of(stream.resource, stream.field_types)
+    claim = _Owner(token or secrets.token_hex(8), sorted(config.customer_ids), (*config.shard,), meaning)
+    is_other_shard = bool(owner and owner.shard != claim.shard and not is_truncating)
     where = f"The ledger store {store.url}"
     if token and not owner:
         raise StoreError(
@@ -38,15 +41,18 @@ def open_store(store: BlobStore, state: StreamState[Any], config: Config, warn: 
         )
     if owner and token and owner.token != token:
         raise StoreError(
-            f"{where} has been taken for {state.stream} by another connection. Give that one a ledger_store of its "
-            f"own. Then clear the state of {state.stream} here and keep its data: the next sync takes the store back."
+            f"{where} has been taken for {state.stream} by another connection, or by this one under a newer state. "
+            "Give the other connection a ledger_store of its own. Then clear the state of "
+            f"{state.stream} here and keep its data: the next sync takes the store back."
         )
     # With no token, this is the owner after its state was cleared, unless it reads other accounts.
-    if owner and not token and (owner.shard != claim.shard or set(owner.customer_ids).isdisjoint(claim.customer_ids)):
+    if owner and not token and (is_other_shard or set(owner.customer_ids).isdisjoint(claim.customer_ids)):
         raise StoreError(
             f"{where} is used for {state.stream} by another connection, with other accounts or another shard. Give "
             f"each connection a ledger_store of its own. If the other is gone, delete {state.stream}/ there."
         )
+    if owner and not token and owner.meaning != claim.meaning:
+        store.delete_folder(state.stream)  # its keys are another query's, whose table has been cleared
     if claim != owner:
         store.put_all({name: msgspec.json.encode(claim)})
     ledgers = StoreLedgers(store, state.stream, state.positions)

@@ -7,13 +7,14 @@ from typing import Any
 
 from source_google_ads.api.errors import ApiError
 from source_google_ads.engine.connection_state import ConnectionState
-from source_google_ads.engine.dispatcher import Arrival, Ended
 from source_google_ads.engine.events import Checkpoint, Event, Rows
 from source_google_ads.engine.fault_policy import had_its_turn
 from source_google_ads.engine.field_types import meaning_of
+from source_google_ads.engine.jobs import Arrival, Ended
 from source_google_ads.engine.pending_rows import PendingRows
 from source_google_ads.engine.plan import Task
 from source_google_ads.engine.progress import Progress
+from source_google_ads.engine.refused_fields import note_refitting
 from source_google_ads.engine.state_room import StateTooLarge
 from source_google_ads.readers.contract import Reader, StreamContext
 from source_google_ads.timing.schedule import MINUTE
@@ -27,18 +28,23 @@ class StreamSync:
     """Takes what a stream's reads fetch, and keeps its state from running ahead of its rows."""
 
     def __init__(
-        self, context: StreamContext[Any], reader: Reader, connection: ConnectionState, progress: Progress
+        self,
+        context: StreamContext[Any],
+        reader: Reader,
+        connection: ConnectionState,
+        progress: Progress,
+        tasks: Sequence[Task],
     ) -> None:
         self._context, self._reader, self._connection, self._progress = context, reader, connection, progress
         self._name, self._state = context.resource.name, context.state
+        self._meaning = meaning_of(context.resource, context.field_types)
         self._pending = PendingRows()
-        self.unfinished: set[Task] = set()
+        self._tasks, self.unfinished = tasks, set(tasks)
         self._checkpointed_at = time.time()
 
-    def run(self, tasks: Sequence[Task], events: Iterable[Arrival | Ended | None]) -> Iterator[Event]:
+    def run(self, events: Iterable[Arrival | Ended | None]) -> Iterator[Event]:
         """`events` are those of the tasks' jobs. The last checkpoint is the caller's."""
-        self._progress.start(tasks)
-        self.unfinished = set(tasks)
+        self._progress.start(tasks := self._tasks)
         ledgers, died = (
             self._state.ledgers,
             [each for each, position in self._state.positions.items() if position.in_flight],
@@ -78,7 +84,7 @@ class StreamSync:
             self._state.position(task.account.id).in_flight = in_flight
 
     def _take(self, task: Task, items: Sequence[object]) -> Iterator[Event]:
-        self._state.stored.meaning = meaning_of(self._context.resource)
+        self._state.stored.meaning = self._meaning
         for delivery in map(task.read.take, items):
             self._progress.rows_read += delivery.rows_read
             self._progress.days_done += delivery.days
@@ -92,6 +98,9 @@ class StreamSync:
 
     def _end(self, task: Task, ended: Ended) -> None:
         error = ended.error
+        task.read.note_end(ended.operations, bool(error and error.postpones))
+        if ended.job.refitting:
+            note_refitting(self._context, self._state.position(task.account.id), ended.job.refitting)
         if error is None:
             self._pending.once_sent(partial(self._finish, task))
         elif not self._context.is_incremental:

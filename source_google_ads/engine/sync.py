@@ -5,20 +5,23 @@ import math
 import time
 from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import cache, cached_property, partial
 from typing import Any
 
-from source_google_ads.api.endpoint import Endpoint
 from source_google_ads.api.errors import ApiError, stream_error
+from source_google_ads.api.versions import version_warnings
 from source_google_ads.config import Config
 from source_google_ads.engine.budget import OperationsBudget
 from source_google_ads.engine.connection_state import ConnectionState
-from source_google_ads.engine.dispatcher import CHANGE_FEED, FIELD_LIST, LOOK_UP, Dispatcher
+from source_google_ads.engine.dispatcher import Dispatcher
 from source_google_ads.engine.events import Checkpoint, Event, Rows, Selection, StreamEnded
 from source_google_ads.engine.field_types import load_field_types
+from source_google_ads.engine.jobs import CHANGE_FEED, FIELD_LIST, LOOK_UP
 from source_google_ads.engine.polls import PollSchedule
 from source_google_ads.engine.preparation import Plan, ask_for_fields, find_accounts, make_plan
 from source_google_ads.engine.progress import Progress
+from source_google_ads.engine.refused_fields import field_warnings
 from source_google_ads.engine.resending import note_changed_columns, note_resyncs
 from source_google_ads.engine.routing import Router
 from source_google_ads.engine.state_room import filling_up, room_warnings
@@ -36,10 +39,12 @@ from source_google_ads.problems import ConfigError, SourceError
 from source_google_ads.readers import reader_for
 from source_google_ads.readers.change_feed import ChangeFeed
 from source_google_ads.readers.contract import Reader, StreamContext
+from source_google_ads.readers.recordings import Recordings
 from source_google_ads.records.layout import Properties
 from source_google_ads.records.spool import chunk_of
 from source_google_ads.records.stamps import Stamps
 from source_google_ads.resources import SYNC_STATUS
+from source_google_ads.resources.fitting import fitted
 from source_google_ads.resources.resource import Kind
 from source_google_ads.tracking.blob_store import StoreError
 
@@ -57,7 +62,10 @@ class Sync:
         config = replace(config, gives_up_keys=True, ledger_store=None) if config.replaces_days else config
         self._config, self._now = config, int(started)
         self.unopened: dict[str, Exception] = {}
-        self._selections = sorted(selections, key=lambda each: each.resource.kind)
+        order = {name: number for number, name in enumerate(config.built_in)}
+        self._selections = sorted(
+            selections, key=lambda each: (each.resource.kind, order.get(each.resource.name, len(order)))
+        )
         self._resources = [each.resource for each in self._selections]
         self._warn: Callable[[str], None] = cache(partial(logger.warning, "%s"))  # each warning once
         self._feed = ChangeFeed()
@@ -72,7 +80,7 @@ class Sync:
         self._unbudgeted = OperationsBudget(math.inf, [], self._now)
         names = (*connection.streams, FIELD_LIST, LOOK_UP, CHANGE_FEED)
         budgets = {name: self._unbudgeted if name in fresh else connection.budget for name in names}
-        self._dispatcher = Dispatcher(Endpoint(config), connection.policy, budgets, config.num_workers)
+        self._dispatcher = Dispatcher(connection.endpoint, connection.policy, budgets, config.num_workers)
 
     @property
     def operations_spent(self) -> int:
@@ -113,33 +121,58 @@ class Sync:
             stamp = Stamps(None, status_columns, self._synced_at)()
             yield Rows(SYNC_STATUS, chunk_of(status_lines(statuses[start : start + 5_000], status_columns), stamp))
         yield from (Checkpoint(SYNC_STATUS, None), StreamEnded(SYNC_STATUS))
-        behind = warnings_of(statuses, directory.reached, connection.budget.frees_up_at)
-        for warning in (*behind, *filling_up(connection.size_limit, config)):
+        for warning in (*warnings_of(statuses, directory.reached, connection.budget.frees_up_at), *self.warnings()):
             self._warn(warning)
         log_summary(statuses, self.progress, connection.budget, self.operations_spent)
         if refusals := refusals_of_every_account(statuses, directory):
             raise ConfigError("Google refuses every account, so there is nothing to sync.", *refusals)
 
+    def warnings(self) -> Iterator[str]:
+        """Say what is amiss with the API version, the fields and the room in state."""
+        config, connection = self._config, self._connection
+        yield from version_warnings(
+            config.api_version, connection.endpoint.version, datetime.fromtimestamp(self._now, UTC).date()
+        )
+        for context, _ in self._streams.values():
+            yield from field_warnings(context)
+            yield from room_warnings(context.resource, context.state, config)
+        yield from filling_up(connection.size_limit, config)
+
+    def error_of(self, stream: str, account_id: str) -> ApiError | None:
+        return self._connection.policy.obstacle(stream, account_id, self._now)
+
     @cached_property
     def _streams(self) -> dict[str, _Stream]:
         """Make a reader for each stream whose field types can be had, and rule the others out."""
         config, states = self._config, self._connection.streams
-        types = load_field_types(self._resources, states, config.api_version, partial(ask_for_fields, self._dispatcher))
+        fetch, endpoint = partial(ask_for_fields, self._dispatcher), self._connection.endpoint
+        types = load_field_types(self._resources, states, config, lambda: endpoint.version, fetch, self._now)
+        recordings = Recordings({each.base for each in self._resources if each.base in states and each.base})
         streams: dict[str, _Stream] = {}
-        for resource, is_incremental, columns, _ in self._selections:
+        for resource, is_incremental, columns, is_truncating in self._selections:
             name, stamps = resource.name, Stamps(resource, columns, self._synced_at)
             if isinstance(found := types[name], ApiError):
                 self._connection.policy.rule_out_stream(name, found)
                 if found.is_fault or not is_incremental:
                     self.unopened[name] = found
                 continue
+            resource = fitted(resource, found.splits_by_period)
             context = StreamContext(
-                resource, config, states[name], found, is_incremental, columns, stamps, self._now, self._warn
+                resource,
+                config,
+                states[name],
+                found,
+                is_incremental,
+                columns,
+                stamps,
+                self._now,
+                self._warn,
+                recordings,
             )
             reader = reader_for(context, self._feed)
             try:
                 if is_incremental:
-                    self._connection.open_ledgers(resource, self._warn)
+                    self._connection.open_ledgers(context, is_truncating)
                     note_changed_columns(context, reader)
                     note_resyncs(context, reader)
             except SourceError as error:
@@ -157,12 +190,13 @@ class Sync:
         was_all_refused = bool(refusals_of_every_account(self.statuses(), connection.directory))
         schedule = PollSchedule.of(contexts, connection.budget.has_plenty, was_all_refused)
         accounts = {each.resource: connection.accounts_of(each.resource) for each in contexts}
+        by_name = {each.resource.name: each for each in contexts}
         wanted = [
             task
             for context, reader in streams.values()
             for account in accounts[context.resource]
             if not account.zone_error
-            for task in schedule.tasks(context, reader, account)
+            for task in schedule.tasks(context, reader, account, by_name.get(context.resource.base or ""))
         ]
         counts = {each.resource: len(accounts[each.resource]) for each in contexts if each.is_incremental}
         obstacle = partial(connection.policy.obstacle, now=self._now)
@@ -182,12 +216,11 @@ class Sync:
         resource, connection = selection.resource, self._connection
         name, failure = resource.name, self.unopened.get(resource.name)
         if stream:
-            run = StreamSync(*stream, connection, progress)
+            run = StreamSync(*stream, connection, progress, plan.tasks[name])
             try:
-                yield from run.run(
-                    plan.tasks[name], router.events(stream[0], connection.directory.accounts_of(resource))
-                )
-                connection.forget_departed(resource, self._warn)
+                if selection.is_incremental:
+                    connection.forget_departed(resource, self._warn)
+                yield from run.run(router.events(stream[0], connection.directory.accounts_of(resource)))
             except Exception as error:
                 failure = error
                 for task in run.unfinished:
@@ -201,8 +234,6 @@ class Sync:
                 yield from connection.checkpoints(name)
             except SourceError as error:
                 failure = failure or error
-        for warning in room_warnings(resource, connection.streams[name], self._config):
-            self._warn(warning)
         logger.info(f"{name}: {progress.rows_read:,} rows read, {progress.rows_sent:,} sent.")
         return failure
 

@@ -15,11 +15,12 @@ from source_google_ads.gaql.query import (
     owner,
     unquoted,
 )
-from source_google_ads.gaql.renames import rename_advice
-from source_google_ads.problems import did_you_mean, quoted
+from source_google_ads.gaql.renames import real_name, rename_advice
+from source_google_ads.problems import did_you_mean, nearest, quoted
 
 MOST_LIST_VALUES = 20_000
 _MOST_PROBLEMS = 20
+_AS_WRITTEN = "Set as_written there, to read the present figures at each sync."
 _NULL_TESTS = ("IS NULL", "IS NOT NULL")
 _OPERATORS_BY_TYPE = {
     "ENUM": ("=", "!=", "IN", "NOT IN"),
@@ -30,27 +31,54 @@ _OPERATORS_BY_TYPE = {
 _REPEATED_OPERATORS = tuple(operator for operator in LIST_OPERATORS if operator.startswith("CONTAINS"))
 
 
-def problems_of(query: Query, fields: Fields) -> list[str]:
+def problems_of(query: Query, fields: Fields, is_date_added: bool = False) -> list[str]:
     """List what Google would refuse in a query, each with its fix."""
-    return list(islice(_problems(query, fields), _MOST_PROBLEMS))
+    return list(islice(_problems(query, fields, is_date_added), _MOST_PROBLEMS))
 
 
-def _problems(query: Query, fields: Fields) -> Iterator[str]:
+def meant_resource(name: str, fields: Fields) -> str | None:
+    resources = [each for each, field in fields.items() if field.category == "RESOURCE"]
+    return next((each for each in (name, real_name(name)) if each in resources), None) or nearest(name, resources)
+
+
+def meant_field(name: str, source: Field, fields: Fields) -> str | None:
+    """Find the field that an unknown name stands for: renamed, commonly guessed, lacking its prefix, or misspelt."""
+    names = [name, *(f"{prefix}.{name}" for prefix in (source.name, "metrics", "segments"))]
+    candidates = [each for name in names for each in (name, real_name(name), f"{name}_micros")]
+    exact = next((each for each in candidates if each and "." in each and each in fields), None)
+    return exact or nearest(name, (each for each in fields if "." in each and fits(each, source)))
+
+
+def fits(name: str, source: Field) -> bool:
+    if is_metric(name) or is_segment(name):
+        return name in source.metrics or name in source.segments
+    return owner(name) in (source.name, *source.attribute_resources, *source.segments)
+
+
+def goes_with(one: Field, other: Field) -> bool:
+    """Google's lists are not always complete in both directions."""
+    return other.name in one.selectable_with or one.name in other.selectable_with
+
+
+def _problems(query: Query, fields: Fields, is_date_added: bool) -> Iterator[str]:
     source = fields.get(query.resource)
     if source is None or source.category != "RESOURCE":
-        yield _unknown("resource", query.resource, [name for name in fields if "." not in name])
-        return
+        yield _unknown("resource", query.resource, meant_resource(query.resource, fields))
+        if not (source := fields.get(meant_resource(query.resource, fields) or "")):
+            return
 
     ordered = [name for name, _ in query.order_by]
     used = list(dict.fromkeys((*query.fields, *query.filtered_fields, *ordered)))
     known = [name for name in used if name in fields and "." in name]
     for name in used:
-        if name not in fields or "." not in name:
-            yield _unknown_field(name, source, fields)
+        if name not in known:
+            yield _unknown("field", name, meant_field(name, source, fields))
 
-    if misfits := [name for name in known if not _fits(name, source)]:
-        why = f", which has no daily metrics ({DATE})" if DATE in misfits else ""
-        yield f"{', '.join(misfits)} cannot be used with FROM {source.name}{why}. {_better_source(known, fields)}"
+    misfits = [name for name in known if not fits(name, source)]
+    if named := [name for name in misfits if not (is_date_added and name == DATE)]:
+        yield f"{', '.join(named)} cannot be used with FROM {source.name}. {_better_source(known, fields)}"
+    elif misfits:
+        yield f"FROM {source.name} has no metrics by day. {_AS_WRITTEN}"
     usable = {name: fields[name] for name in known if name not in misfits}
 
     for name, field in usable.items():
@@ -61,28 +89,17 @@ def _problems(query: Query, fields: Fields) -> Iterator[str]:
         splits_rows = is_segment(name) or owner(name) in source.segments
         if splits_rows and name not in query.fields and name not in DATE_SEGMENTS:
             yield f"{name} splits rows, so Google filters or sorts by it only if it is selected. Add it to SELECT."
-    yield from _clashes([field for name, field in usable.items() if name in query.fields or is_metric(name)])
+    yield from _clashes(
+        [field for name, field in usable.items() if name in query.fields or is_metric(name)], is_date_added
+    )
     for condition in query.conditions:
         if condition.field in usable:
             yield from _condition_problems(condition, usable[condition.field])
 
 
-def _unknown(noun: str, name: str, known: list[str]) -> str:
-    advice = rename_advice(name) or did_you_mean(name, known).strip() or "Look it up in Google's Query Builder."
+def _unknown(noun: str, name: str, meant: str | None) -> str:
+    advice = rename_advice(name) or (meant and f"Did you mean {meant}?") or "Look it up in Google's Query Builder."
     return f"the {noun} {quoted(name)} is unknown. {advice}"
-
-
-def _unknown_field(name: str, source: Field, fields: Fields) -> str:
-    for prefix in (source.name, "metrics", "segments"):
-        if f"{prefix}.{name}" in fields:
-            return f"the field {quoted(name)} lacks its prefix. Did you mean {prefix}.{name}?"
-    return _unknown("field", name, [known for known in fields if "." in known])
-
-
-def _fits(name: str, source: Field) -> bool:
-    if is_metric(name) or is_segment(name):
-        return name in source.metrics or name in source.segments
-    return owner(name) in (source.name, *source.attribute_resources, *source.segments)
 
 
 def _better_source(names: list[str], fields: Fields) -> str:
@@ -91,7 +108,7 @@ def _better_source(names: list[str], fields: Fields) -> str:
     sources = [
         field.name
         for field in fields.values()
-        if field.category == "RESOURCE" and all(_fits(name, field) for name in names)
+        if field.category == "RESOURCE" and all(fits(name, field) for name in names)
     ]
     sources.sort(key=lambda source: (source not in owners, words.isdisjoint(source.split("_")), len(source)))
     if not sources:
@@ -99,18 +116,24 @@ def _better_source(names: list[str], fields: Fields) -> str:
     return f"Remove that, or use FROM {' or '.join(sources[:3])}."
 
 
-def _clashes(selected: list[Field]) -> Iterator[str]:
+def _clashes(selected: list[Field], is_date_added: bool) -> Iterator[str]:
     segments = [field for field in selected if is_segment(field.name)]
     metrics = [field for field in selected if is_metric(field.name)]
     # A segment that lists no segment at all says nothing about which others it goes with.
     pairs = [pair for pair in combinations(segments, 2) if any(map(is_segment, pair[0].selectable_with))]
     for segment, other in (*product(segments, metrics), *pairs):
-        if other.name not in segment.selectable_with:
+        if goes_with(segment, other):
+            continue
+        if is_date_added and segment.name == DATE:
+            yield f"Google has no {other.name} by day. Move it to a query of its own. {_AS_WRITTEN}"
+        else:
             yield f"{segment.name} cannot be used together with {other.name}. Put them in separate queries."
 
 
 def _condition_problems(condition: Condition, field: Field) -> Iterator[str]:
     allowed = _REPEATED_OPERATORS if field.is_repeated else _OPERATORS_BY_TYPE.get(field.data_type)
+    if field.name in DATE_SEGMENTS:
+        return
     if not field.filterable:
         yield f"{field.name} cannot be filtered. Remove it from WHERE, and filter in the warehouse."
     elif allowed and condition.operator not in (*allowed, *_NULL_TESTS):

@@ -20,7 +20,7 @@ def reader_for(context: StreamContext[Any], feed: ChangeFeed) -> Reader:
             return EntityReader(context, feed)
         case Kind.LOG:
             return DailyReader(context, LogRows(context))
-        case Kind.REPORT if context.resource == AD_SPEND_DAILY:
+        case Kind.REPORT if context.resource.name == AD_SPEND_DAILY.name:
             return SpendReader(context)
         case Kind.REPORT:
             return DailyReader(context, ReportRows(context))

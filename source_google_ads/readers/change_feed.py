@@ -56,9 +56,9 @@ def just_after(account: Account, local_time: str) -> str:
 class ChangeFeed(dict[str, AccountFeed]):
     """The feeds that this sync has read, by account."""
 
-    def take(self, account_id: str, resource: str) -> Changes | None:
+    def changes(self, account_id: str, resource: str) -> Changes | None:
         feed = self.get(account_id)
-        return feed and Changes(unpack(feed.by_type.pop(resource, b""), Change), feed.unlisted_until)
+        return feed and Changes(unpack(feed.by_type.get(resource, b""), Change), feed.unlisted_until)
 
 
 def read_feed(

@@ -10,10 +10,12 @@ from source_google_ads.accounts.account import Account
 from source_google_ads.api.client import Client
 from source_google_ads.config import Config
 from source_google_ads.gaql.query import Query
+from source_google_ads.readers.recordings import Recordings
 from source_google_ads.records.layout import FieldTypes, Properties, RecordLayout
 from source_google_ads.records.spool import Chunk
 from source_google_ads.records.stamps import Stamps
-from source_google_ads.resources.resource import Kind, Resource
+from source_google_ads.resources.resource import Resource
+from source_google_ads.resources.rules import sent_query
 from source_google_ads.state.positions import Position
 from source_google_ads.state.stored import StreamState
 from source_google_ads.timing.days import Span
@@ -58,6 +60,9 @@ class Read(ABC, Generic[Item]):
     @abstractmethod
     def take(self, item: Item) -> Delivery: ...
 
+    def note_end(self, operations: int, was_put_off: bool) -> None:
+        """Learn what the read cost, and whether quota cut it short."""
+
     def finish(self) -> None:
         """Move the position, once all the rows are out."""
 
@@ -91,19 +96,24 @@ class StreamContext(Generic[P]):
     stamps: Stamps
     now: int
     warn: Callable[[str], None]
+    recordings: Recordings
+
+    @property
+    def follows_base(self) -> bool:
+        """Tell whether this is a history whose stream is read in this sync too."""
+        return self.resource.base in self.recordings.streams
 
     @property
     def query(self) -> Query:
-        return self.spelled(self.resource.query)
+        return self.sent(self.resource.query)
 
-    def spelled(self, query: Query) -> Query:
-        return self.field_types.spelled(query, self.resource.query)
+    def sent(self, query: Query) -> Query:
+        return self.field_types.spelled(sent_query(self.resource, query), self.resource.query)
 
     def layout(self, extras: Properties | None = None) -> RecordLayout:
         return RecordLayout(
-            self.resource.query,
+            self.resource,
             self.field_types,
-            with_id=self.resource.kind is not Kind.AS_WRITTEN,
             extras=extras,
             selected=self.selected,
             omitted_as_null=self.config.omitted_as_null,

@@ -1,27 +1,27 @@
 """Read a stream by day: the window at each poll, and history once. Reports and logs differ only in their rows."""
 
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import chain
 from typing import Any, Protocol
 
 from source_google_ads.accounts.account import Account
-from source_google_ads.api.client import Client
 from source_google_ads.readers.contract import Delivery, Fetch, Purpose, Read, StreamContext
-from source_google_ads.readers.day_ranges import DatedRows, Days, read_days
+from source_google_ads.readers.day_ranges import Days, SpanFetch, read_days
 from source_google_ads.readers.differences import Differences, Memory
 from source_google_ads.readers.windows import Window
 from source_google_ads.records.ids import Identity
 from source_google_ads.records.layout import Properties
 from source_google_ads.records.spool import Chunk
+from source_google_ads.resources.resource import Kind
 from source_google_ads.state.positions import DailyPosition
 from source_google_ads.timing import days
 from source_google_ads.timing.days import Span, day_text
 from source_google_ads.timing.schedule import WEEK
 from source_google_ads.tracking.snapshot import Snapshot
 
-# Runs in a worker thread, and yields some days' rows, newest first.
-SpanFetch = Callable[[Client, Span], Iterable[DatedRows]]
+_MOST_HELPERS = 9
 
 
 class DailyRows(Protocol):
@@ -62,6 +62,7 @@ class DailyReader:
 
     def resend(self, account_id: str, span: Span, is_repair: bool) -> None:
         position: DailyPosition = self.context.state.position(account_id)
+        span = span if span == days.ALL_DAYS else self.context.resource.period.around(span)
         self.context.state.ledgers.of(account_id).distrust(lambda day: span.first <= day <= span.last)
         for settled in position.settled if is_repair else ():
             if (read_before := Span(max(span.first, settled.first), min(span.last, settled.last))).days:
@@ -87,7 +88,7 @@ class _DaysRead(Read[Days]):
         self._window_rows = 0
         self.purpose = purpose
         self.days = span.days if span else 0
-        self.cost = reader.rows.queries_a_span * (self.days if window.one_day_per_query else bool(span))
+        self.cost = reader.rows.queries_a_span * position.queries_a_period * (window.queries(span) if span else 0)
 
     def begin(self) -> None:
         position, window, now = self._position, self._window, self._context.now
@@ -102,13 +103,23 @@ class _DaysRead(Read[Days]):
 
     def start(self) -> Fetch[Days]:
         span, window, fetch = self._span, self._window, self._reader.rows.fetcher(self._account)
-        return lambda client: read_days(client, partial(fetch, client), span, window) if span else ()
+        resource, queries = self._context.resource, self._reader.rows.queries_a_span
+        is_plain = resource.kind is Kind.REPORT and not (resource.unfiltered or resource.fan_outs or window.most_days)
+        return partial(read_days, fetch, span, window, is_plain * _MOST_HELPERS // queries) if span else lambda _: ()
+
+    def note_end(self, operations: int, was_put_off: bool) -> None:
+        if self.purpose is Purpose.POLL and operations:
+            self._position.is_cut_short = was_put_off
+        if self._span and self._context.resource.fan_outs and not was_put_off:
+            spans = self._window.queries(self._span) * self._reader.rows.queries_a_span
+            self._position.queries_a_period = max(1, math.ceil(operations / spans))
 
     def take(self, item: Days) -> Delivery:
         (first, last), position = item.span, self._position
         ledger, chunks = self._context.state.ledgers.of(self._account.id), []
         for day in range(last, first - 1, -1) if item.is_served else ():
             is_empty, is_repair = day != first or not item.snapshot.count, days.holds(position.repairs, day)
+            is_repair = is_repair and day == self._window.period.start(day)
             if not is_empty or (day >= self._window.oldest_whole and (day in ledger or is_repair)):
                 chunks.append(self._compare(day, Snapshot() if is_empty else item.snapshot, is_repair))
         self._window_rows += item.snapshot.count * (first >= self._window.recent_first)

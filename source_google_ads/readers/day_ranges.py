@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
@@ -17,9 +18,13 @@ logger = logging.getLogger("airbyte")
 
 # A slice of rows, and each one's day.
 DatedRows = tuple[list[int], Rows]
+# Runs in a worker thread, and yields some days' rows, newest first.
+SpanFetch = Callable[[Client, Span], Iterable[DatedRows]]
 # How far a start that Google finds too old is moved, time after time.
 _START_MOVES = (1, 3, 9, 27)
 _WIDEST_EVERYWHERE = 31
+# Pages come one after another. Where each takes this long, a few more operations buy much time.
+_SLOW_PAGE_SECONDS = 1.0
 
 
 class Days(NamedTuple):
@@ -31,36 +36,47 @@ class Days(NamedTuple):
     is_served: bool = True
 
 
-def read_days(
-    client: Client, fetch: Callable[[Span], Iterable[DatedRows]], span: Span, window: Window
-) -> Iterator[list[Days]]:
-    first, last = span
-    width = QueryWidth(1, is_limit=True) if window.one_day_per_query else QueryWidth(span.days)
-    moves = iter(_START_MOVES)
-    restarts = 0
+def read_days(fetch: SpanFetch, span: Span, window: Window, most_helpers: int, client: Client) -> Iterator[list[Days]]:
+    """Yield complete days. Up to `most_helpers` other workers may take over the older part of a large, slow read."""
+    (first, last), floor, period = span, span.first, window.period
+    width = QueryWidth(window.most_days or span.days, is_limit=window.most_days is not None)
+    moves, restarts, rows_read = iter(_START_MOVES), 0, 0
     while last >= first:
-        piece = next(Span(first, last).pieces(width.days))
+        piece = period.newest_piece(Span(first, last), width.days)
         try:
-            for batch in _whole_days(fetch(piece), piece):
+            for batch in _whole_days(fetch(client, piece), piece):
+                batch = [
+                    each if each.span.first >= first else Days(Span(first, each.span.last), Snapshot())
+                    for each in batch
+                    if each.span.last >= first
+                ]
                 last, restarts = batch[-1].span.first - 1, 0
+                rows_read += sum(each.snapshot.count for each in batch)
                 yield batch
+                if last < first:
+                    break
+                if most_helpers and client.page.is_followed and rows_read * 2 >= client.page.rows:
+                    days_a_page = client.page.rows * (span.last - last) / rows_read
+                    first = floor = _hand_over(fetch, Span(first, last), window, most_helpers, days_a_page, client)
+                    most_helpers = 0
             width.note_success()
         except ApiError as error:
             left, action = Span(piece.first, last).days, error.rule.action
+            is_divisible = period.end(piece.first) < piece.last
             if action is Action.MOVE_START and piece.first < window.oldest_sure and (move := next(moves, 0)):
-                first = min(piece.first + move, last + 1, window.oldest_sure)
+                first = max(first, min(period.first_whole(min(piece.first + move, window.oldest_sure)), last + 1))
                 logger.warning("%s Starting at %s instead.", error, day_text(first))
-            elif error.code == "DATE_RANGE_TOO_WIDE" and left > _WIDEST_EVERYWHERE:
+            elif error.code == "DATE_RANGE_TOO_WIDE" and is_divisible and left > _WIDEST_EVERYWHERE:
                 width.limit_to(_WIDEST_EVERYWHERE)
-            elif action in (Action.NARROW, Action.RESTART) and piece.days > 1:
+            elif action in (Action.NARROW, Action.RESTART) and is_divisible:
                 client.allow_retry(error)
                 width.note_failure(left)
                 logger.info("%s Going on with %d days a query.", error, width.days)
             else:
                 client.allow_restart(error, restarts)
                 restarts += 1
-    if first > span.first:
-        yield [Days(Span(span.first, first - 1), Snapshot(), is_served=False)]
+    if first > floor:
+        yield [Days(Span(floor, first - 1), Snapshot(), is_served=False)]
 
 
 def by_day(dated: DatedRows) -> Iterator[tuple[int, Rows]]:
@@ -69,6 +85,25 @@ def by_day(dated: DatedRows) -> Iterator[tuple[int, Rows]]:
         end = start + len(list(group))
         yield day, Rows(rows.keys[start:end], rows.lines[start:end])
         start = end
+
+
+def _hand_over(
+    fetch: SpanFetch, left: Span, window: Window, most_helpers: int, days_a_page: float, client: Client
+) -> int:
+    """Give the older days to other workers if that pays and may be paid for, and return the first day that is kept."""
+    wanted = min(most_helpers, int(left.days / days_a_page) - 1, len(window.period.each(left)) - 1)
+    if wanted < 2 or client.page.seconds < _SLOW_PAGE_SECONDS:
+        return left.first
+
+    def spans(helpers: int) -> list[Span]:
+        periods = window.period.each(left)
+        cuts = [len(periods) * number // (helpers + 1) for number in range(1, helpers + 2)]
+        return [Span(periods[end - 1].first, periods[start].last) for start, end in zip(cuts, cuts[1:], strict=False)]  # noqa: RUF007
+
+    helpers = client.call_helpers(
+        wanted, lambda count: [partial(read_days, fetch, each, window, 0) for each in spans(count)]
+    )
+    return spans(helpers)[0].last + 1 if helpers else left.first
 
 
 def _whole_days(slices: Iterable[DatedRows], span: Span) -> Iterator[list[Days]]:

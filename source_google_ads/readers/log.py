@@ -10,13 +10,15 @@ from source_google_ads.api.client import Client
 from source_google_ads.api.errors import Action, ApiError
 from source_google_ads.api.feeds import FEED_LIMIT, end_of, feed_pages, split_crowd
 from source_google_ads.gaql.query import Query
+from source_google_ads.readers.asking import SideQuery
 from source_google_ads.readers.contract import StreamContext
-from source_google_ads.readers.daily import SpanFetch
-from source_google_ads.readers.day_ranges import DatedRows
+from source_google_ads.readers.day_ranges import DatedRows, SpanFetch
+from source_google_ads.records.layout import Rows
 from source_google_ads.records.rows import Row, column
 from source_google_ads.resources.resource import Resource, own
 from source_google_ads.state.positions import DailyPosition
 from source_google_ads.timing.days import Span, day_text
+from source_google_ads.tracking.ledgers import AccountLedger
 
 logger = logging.getLogger("airbyte")
 
@@ -24,10 +26,15 @@ _CHANGE_EVENT = "change_event"
 _SPLITTERS = own(_CHANGE_EVENT, "change_resource_type campaign ad_group resource_change_operation")
 
 
-def over_times(resource: Resource, span: Span) -> Query:
+def over_times(resource: Resource, query: Query, span: Span) -> Query:
     """Make the query for a log's days, newest first."""
     earliest, latest = _times(span)
-    query = resource.query.where(resource.time_field, ">=", earliest).where(resource.time_field, "<=", latest)
+    if resource.name == _CHANGE_EVENT:
+        query = query.where(resource.time_field, ">=", earliest).where(resource.time_field, "<=", end_of(latest))
+    else:
+        # Times may have microseconds, so the last second is only whole up to the next midnight.
+        next_day = f"{day_text(span.last + 1)} 00:00:00"
+        query = query.where(resource.time_field, ">=", earliest).where(resource.time_field, "<", next_day)
     return query.newest_first(resource.time_field)
 
 
@@ -41,18 +48,28 @@ class LogRows:
     queries_a_span = 1
 
     def __init__(self, context: StreamContext[DailyPosition]) -> None:
-        self._resource, self._layout = context.resource, context.layout()
+        self._context, self._resource, self._query = context, context.resource, context.query
+        self._layout = context.layout()
         self.columns, self.identity = self._layout.properties, self._layout.identity
 
     def fetcher(self, account: Account) -> SpanFetch:
-        return partial(self._fetch, account)
+        has_side_query = any(source is None for _, source in self._resource.derived)
+        return partial(
+            self._fetch, account, self._context.state.ledgers.copy_of(account.id) if has_side_query else None
+        )
 
     def zeroed(self, account: Account, day: str, keys: Sequence[str]) -> list[bytes]:
         return []
 
-    def _fetch(self, account: Account, client: Client, span: Span) -> Iterator[DatedRows]:
-        newest = span.last
-        for rows in self._slices(account, client, span):
+    def _fetch(self, account: Account, ledger: AccountLedger | None, client: Client, span: Span) -> Iterator[DatedRows]:
+        # A row's key holds its parent too, so that only a new row costs the side query.
+        held = (ledger.recall(day) for day in range(span.first, span.last + 1)) if ledger is not None else ()
+        known = dict(key.split("|")[:2] for each in held if each for key in each.keys or () if "|" in key)
+        side, newest = (
+            SideQuery(client, self._resource, over_times(self._resource, self._query, span), known),
+            span.last,
+        )
+        for rows in map(side.joined_to, self._slices(account, client, span)):
             days = []
             for text in column(rows, self._resource.time_field):
                 time = datetime.fromisoformat(text)
@@ -60,16 +77,21 @@ class LogRows:
                 # Where Google cuts or sorts by another zone than the account's, the row still counts.
                 newest = max(span.first, min(day, newest))
                 days.append(newest)
-            yield days, self._layout.convert(rows, account.id)
+            keys, lines = self._layout.convert(rows, account.id, client.refitting.left_out)
+            if side.field:
+                keys = [f"{key}|{parent or ''}" for key, parent in zip(keys, column(rows, side.field), strict=True)]
+            yield days, Rows(keys, lines)
 
     def _slices(self, account: Account, client: Client, span: Span) -> Iterable[list[Row]]:
         resource, field = self._resource, self._resource.time_field
         if resource.name != _CHANGE_EVENT:
-            return client.search(over_times(resource, span), self._layout.decoder, can_narrow=span.days > 1)
+            return client.search(
+                over_times(resource, self._query, span), self._layout.decoder, can_narrow=span.days > 1
+            )
         search = partial(client.search_all, decoder=self._layout.decoder, can_narrow=span.days > 1)
 
         def complete(instant: str, rows: list[Row]) -> list[Row]:
-            query = resource.query.where(field, ">=", instant).where(field, "<=", end_of(instant))
+            query = self._query.where(field, ">=", instant).where(field, "<=", end_of(instant))
             try:
                 rows, is_complete = split_crowd(search, query, rows, _SPLITTERS)
             except ApiError as error:
@@ -84,4 +106,4 @@ class LogRows:
             return rows
 
         earliest, latest = _times(span)
-        return feed_pages(search, resource.query, field, earliest, end_of(latest), complete)
+        return feed_pages(search, self._query, field, earliest, end_of(latest), complete)

@@ -2,45 +2,55 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from heapq import merge
+from itertools import repeat
+from operator import itemgetter
+
+import pendulum
 
 from source_google_ads.accounts.account import Account
 from source_google_ads.api.client import Client
 from source_google_ads.gaql.query import DATE, Query
+from source_google_ads.readers.asking import fanned_out, over_days
 from source_google_ads.readers.contract import StreamContext
-from source_google_ads.readers.daily import SpanFetch
-from source_google_ads.readers.day_ranges import DatedRows
+from source_google_ads.readers.day_ranges import DatedRows, SpanFetch, by_day
 from source_google_ads.readers.filtered import with_rows_that_stopped_matching
-from source_google_ads.records.rows import Row, RowDecoder, column
+from source_google_ads.records.rows import Row, RowDecoder, column, with_column
+from source_google_ads.resources.resource import Resource
 from source_google_ads.state.positions import DailyPosition
 from source_google_ads.timing.days import Span, day_number, day_text
+from source_google_ads.timing.periods import Period
 
 
-def over_days(query: Query, span: Span) -> Query:
-    if span.days == 1:
-        return query.where(DATE, "=", day_text(span.first))
-    return query.where(DATE, "BETWEEN", day_text(span.first), day_text(span.last)).newest_first(DATE)
-
-
-def search_days(client: Client, query: Query, decoder: RowDecoder, span: Span) -> Iterator[tuple[list[int], list[Row]]]:
-    """Run a query for some days, and yield slices of its rows, newest first, with each row's day."""
-    for rows in client.search(over_days(query, span), decoder, can_narrow=span.days > 1):
+def search_days(
+    client: Client, resource: Resource, query: Query, decoder: RowDecoder, span: Span
+) -> Iterator[tuple[list[int], list[Row]]]:
+    """Run a query for whole periods, and yield slices of its rows, newest first, with each row's first day."""
+    period = resource.period
+    for rows in client.search(over_days(resource, query, span), decoder, can_narrow=period.end(span.first) < span.last):
+        if not resource.selects_period:
+            first = day_text(span.first)
+            rows = with_column(rows, period.segment, repeat(int(first[:4]) if period is Period.YEAR else first))
+        if period is not Period.DAY:
+            starts = column(rows, period.segment)
+            rows = with_column(rows, DATE, (f"{year}-01-01" for year in starts) if period is Period.YEAR else starts)
         yield list(map(day_number, column(rows, DATE))), rows
 
 
 class ReportRows:
-    """One query for a span of days, split by `segments.date`."""
+    """One query for a span of periods, or one for each period or campaign where Google wants that."""
 
     def __init__(self, context: StreamContext[DailyPosition]) -> None:
         self._context, self._layout = context, context.layout()
-        self.queries_a_span = 2 if context.resource.unfiltered else 1
         self.columns, self.identity = self._layout.properties, self._layout.identity
+        self.queries_a_span = 2 if context.resource.unfiltered else 1
 
     def fetcher(self, account: Account) -> SpanFetch:
         context = self._context
-        matching = partial(self._fetch, context.query, account.id)
+        matching = partial(self._fetch, context.query, account)
         if not context.resource.unfiltered:
             return matching
-        unfiltered = partial(self._fetch, context.spelled(context.resource.unfiltered), account.id)
+        unfiltered = partial(self._fetch, context.sent(context.resource.unfiltered), account)
         ledger = context.state.ledgers.copy_of(account.id)
         return lambda client, span: with_rows_that_stopped_matching(
             matching(client, span), partial(unfiltered, client), ledger, span
@@ -49,6 +59,23 @@ class ReportRows:
     def zeroed(self, account: Account, day: str, keys: Sequence[str]) -> list[bytes]:
         return self._layout.zeroed(keys, account.id, day)
 
-    def _fetch(self, query: Query, account_id: str, client: Client, span: Span) -> Iterator[DatedRows]:
-        for days, rows in search_days(client, query, self._layout.decoder, span):
-            yield days, self._layout.convert(rows, account_id)
+    def _fetch(self, query: Query, account: Account, client: Client, span: Span) -> Iterator[DatedRows]:
+        resource = self._context.resource
+        if (
+            resource.period.months
+            and span.first <= pendulum.instance(account.today(self._context.now)).subtract(months=36).toordinal()
+        ):
+            span = Span(span.first, Period.MONTH.end(span.last))  # so far back, Google takes only whole months
+
+        def converted(each: Query) -> Iterator[DatedRows]:
+            for days, rows in search_days(client, resource, each, self._layout.decoder, span):
+                yield days, self._layout.convert(rows, account.id, client.refitting.left_out)
+
+        results = map(converted, fanned_out(client, query, resource.fan_outs, span))
+        if resource.one_period_per_query or not resource.fan_outs:
+            yield from (dated for result in results for dated in result)
+        else:
+            by_days = [(pair for dated in result for pair in by_day(dated)) for result in results]
+            yield from (
+                ([day] * len(rows.keys), rows) for day, rows in merge(*by_days, key=itemgetter(0), reverse=True)
+            )

@@ -1,65 +1,112 @@
 """Resources that are read whole and compared."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from source_google_ads.accounts.account import Account
 from source_google_ads.api.client import Client
-from source_google_ads.gaql.query import Query
+from source_google_ads.readers.asking import SideQuery, fanned_out
 from source_google_ads.readers.contract import Delivery, Fetch, Read, StreamContext
 from source_google_ads.readers.differences import Differences
-from source_google_ads.records.layout import RecordLayout
+from source_google_ads.readers.entity_outputs import Found, History
+from source_google_ads.readers.recordings import Recording
+from source_google_ads.records.rows import Row, RowDecoder
 from source_google_ads.state.positions import Position
 from source_google_ads.timing.days import Span
+from source_google_ads.tracking.entities import EntityRows
 from source_google_ads.tracking.snapshot import Snapshot
 
 _ONLY_SCOPE = 0
 
 
 class RereadReader:
-    """Reads a re-read, or a custom query as written: one query for all of an account's rows."""
+    """Reads a re-read, its history, or a custom query as written: all of an account's rows at once."""
 
     def __init__(self, context: StreamContext[Position]) -> None:
         self.context = context
         self.layout = context.layout()
-        self.columns = self.layout.properties
+        self.history = History(context) if context.resource.base else None
+        self.columns = self.history.columns if self.history else self.layout.properties
         self.differences = Differences(context, self.layout.identity)
 
-    def reads(self, account: Account, is_due: bool) -> Sequence[Read[Snapshot]]:
-        return [_Reread(self, account)] if is_due else []
+    def reads(self, account: Account, is_due: bool) -> Sequence[Read[Any]]:
+        if not is_due:
+            return []
+        return [_VersionsRead(self, account, self.history) if self.history else _RowsRead(self, account)]
 
     def distrust(self, account_id: str) -> None:
-        self.context.state.ledgers.of(account_id).distrust(lambda scope: True)
+        if not self.history:
+            self.context.state.ledgers.of(account_id).distrust(lambda scope: True)
 
     def resend(self, account_id: str, span: Span, is_repair: bool) -> None:
         self.distrust(account_id)
-        self.context.state.position(account_id).is_stale = True
+        self.context.state.position(account_id).is_stale = not self.history
+
+    def search(self, client: Client, decoder: RowDecoder) -> Iterator[list[Row]]:
+        for query in fanned_out(client, self.context.query, self.context.resource.fan_outs):
+            yield from map(SideQuery(client, self.context.resource, query).joined_to, client.search(query, decoder))
+
+    def finish(self, account: Account) -> None:
+        position, now = self.context.state.position(account.id), self.context.now
+        position.note_poll(now, account.today(now).toordinal())
+        position.in_flight = False
 
 
 @dataclass
-class _Reread(Read[Snapshot]):
+class _RowsRead(Read[tuple[Snapshot, Recording]]):
     """One account's rows, read again."""
 
     reader: RereadReader
     account: Account
 
-    def start(self) -> Fetch[Snapshot]:
-        read = partial(_whole, self.reader.context.query, self.reader.layout, self.account.id)
-        return lambda client: [[client.restarting(partial(read, client))]]
+    def start(self) -> Fetch[tuple[Snapshot, Recording]]:
+        return lambda client: [[client.restarting(partial(self._fetch, client))]]
 
-    def take(self, item: Snapshot) -> Delivery:
+    def take(self, item: tuple[Snapshot, Recording]) -> Delivery:
+        (snapshot, recording), context = item, self.reader.context
+        if context.resource.name in context.recordings.streams:
+            context.recordings.keep(context.resource.name, self.account.id, recording)
         zeroed = partial(self.reader.layout.zeroed, account_id=self.account.id, day="")
-        return Delivery(self.reader.differences.of(self.account.id, _ONLY_SCOPE, item, zeroed), item.count)
+        return Delivery(self.reader.differences.of(self.account.id, _ONLY_SCOPE, snapshot, zeroed), snapshot.count)
 
     def finish(self) -> None:
-        position, now = self.reader.context.state.position(self.account.id), self.reader.context.now
-        position.note_poll(now, self.account.today(now).toordinal())
-        position.in_flight = False
+        self.reader.finish(self.account)
+
+    def _fetch(self, client: Client) -> tuple[Snapshot, Recording]:
+        snapshot, recording, context = Snapshot(), Recording([], None, []), self.reader.context
+        for rows in self.reader.search(client, self.reader.layout.decoder):
+            snapshot.add(self.reader.layout.convert(rows, self.account.id, client.refitting.left_out))
+            if context.resource.name in context.recordings.streams:
+                recording.add(rows)
+        return snapshot.completed(), recording._replace(left_out=sorted(client.refitting.left_out))
 
 
-def _whole(query: Query, layout: RecordLayout, account_id: str, client: Client) -> Snapshot:
-    snapshot = Snapshot()
-    for rows in client.search(query, layout.decoder):
-        snapshot.add(layout.convert(rows, account_id))
-    return snapshot.completed()
+class _VersionsRead(Read[EntityRows]):
+    """One account's rows, for the versions among them."""
+
+    def __init__(self, reader: RereadReader, account: Account, history: History) -> None:
+        self._reader, self._account, self._history = reader, account, history
+        self.cost = 0 if reader.context.follows_base else 1
+
+    def start(self) -> Fetch[EntityRows]:
+        context = self._reader.context
+        shared = context.recordings.take(context.resource.base, self._account.id)
+        return lambda client: [[client.restarting(partial(self._fetch, client, shared))]]
+
+    def take(self, item: EntityRows) -> Delivery:
+        chunks = self._history.chunks(Found(self._account, item, True, {}, ()))
+        self._reader.context.state.position(self._account.id).is_untracked = False
+        return Delivery(chunks, item.count)
+
+    def finish(self) -> None:
+        self._reader.finish(self._account)
+
+    def _fetch(self, client: Client, shared: Recording | None) -> EntityRows:
+        found, decoder = EntityRows(), self._history.layout.decoder
+        for rows in shared.replay(decoder) if shared else self._reader.search(client, decoder):
+            self._history.gather(
+                found, rows, self._account.id, shared.left_out if shared else client.refitting.left_out
+            )
+        return found

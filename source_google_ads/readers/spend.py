@@ -11,13 +11,15 @@ from typing import Any
 from source_google_ads.accounts.account import Account
 from source_google_ads.api.client import Client
 from source_google_ads.gaql.query import Query
+from source_google_ads.readers.asking import within
 from source_google_ads.readers.contract import Delivery, Fetch, Read, StreamContext
-from source_google_ads.readers.daily import DailyReader, SpanFetch
-from source_google_ads.readers.day_ranges import DatedRows
+from source_google_ads.readers.daily import DailyReader
+from source_google_ads.readers.day_ranges import DatedRows, SpanFetch
 from source_google_ads.readers.report import search_days
+from source_google_ads.readers.windows import DEEP_DAYS
 from source_google_ads.records import spend
 from source_google_ads.records.packing import digest
-from source_google_ads.resources.reports import AD_SPEND_DAILY, CAMPAIGN_SPEND, COUNTED_ACTIONS
+from source_google_ads.resources.reports import AD_SPEND_DAILY, CAMPAIGN_SPEND, CONVERSIONS_BY_ACTION, COUNTED_ACTIONS
 from source_google_ads.state.positions import SpendPosition
 from source_google_ads.timing import schedule
 from source_google_ads.timing.days import Span, day_text
@@ -43,7 +45,11 @@ class SpendReader:
             position.client_key, position.settled, position.is_stale, is_due = client_key, [], True, True
         reads = self._daily.reads(account, is_due)
         is_stale = schedule.is_due(position.attribution_at, context.config.reread_interval, context.now)
-        return [_AttributionRead(position, context.now), *reads] if is_stale and is_due and reads[0].days else reads
+        return (
+            [_AttributionRead(position, account.today(context.now).toordinal(), context.now), *reads]
+            if is_stale and is_due and reads[0].days
+            else reads
+        )
 
     def fetcher(self, account: Account) -> SpanFetch:
         return partial(self._fetch, self._owner(account))
@@ -58,7 +64,7 @@ class SpendReader:
             spends = [each for _, each in group]
             ads = [each for each in spends if each.ad_id is not None]
             ads += spend.outside_ads((each for each in spends if each.ad_id is None), ads)
-            yield [day] * len(ads), self._layout.convert(ads, owner, day_text(day))
+            yield [day] * len(ads), self._layout.convert(ads, owner, day_text(day), client.refitting.left_out)
 
     def _owner(self, account: Account) -> spend.Owner:
         client_key = self._context.config.client_keys.get(account.id, account.id)
@@ -71,10 +77,22 @@ class _AttributionRead(Read[str]):
     """The models and windows of an account's conversion actions."""
 
     position: SpendPosition
+    today: int
     now: int
 
     def start(self) -> Fetch[str]:
-        return lambda client: [[spend.attribution_setting(client.search_all(COUNTED_ACTIONS))]]
+        return lambda client: [[self._fetch(client)]]
+
+    def _fetch(self, client: Client) -> str:
+        actions, converting = client.search_all(COUNTED_ACTIONS), []
+        listed = (row["conversionAction"] for row in actions)
+        # A campaign's goals can count an action whatever its flags say, so Google's own count has to tell.
+        if any(each.get("status") == "ENABLED" and not spend.counts_by_its_flags(each) for each in listed):
+            rows = client.search_all(within(CONVERSIONS_BY_ACTION, Span(self.today - DEEP_DAYS, self.today)))
+            converting = [
+                row["segments"]["conversionAction"] for row in rows if row.get("metrics", {}).get("conversions")
+            ]
+        return spend.attribution_setting(actions, converting)
 
     def take(self, item: str) -> Delivery:
         self.position.attribution, self.position.attribution_at = item, self.now
@@ -82,5 +100,5 @@ class _AttributionRead(Read[str]):
 
 
 def _spends(client: Client, query: Query, span: Span) -> Iterator[tuple[int, spend.Spend]]:
-    for days, rows in search_days(client, query, spend.SPEND_DECODER, span):
+    for days, rows in search_days(client, AD_SPEND_DAILY, query, spend.SPEND_DECODER, span):
         yield from zip(days, spend.read_spend(rows, query.resource), strict=True)

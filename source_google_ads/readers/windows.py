@@ -4,6 +4,7 @@ A position keeps the days that are settled. A poll reopens the recent ones, and 
 settled is owed: so one rule covers the backfill, a pause, an earlier start date and a crash.
 """
 
+import math
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -15,6 +16,7 @@ from source_google_ads.config import Config
 from source_google_ads.resources.resource import Resource
 from source_google_ads.state.positions import DailyPosition
 from source_google_ads.timing.days import Span, before, day_text, holds, missing
+from source_google_ads.timing.periods import Period
 from source_google_ads.timing.schedule import is_week_over
 
 # The longest conversion window, and the 54 days in which a conversion can still be adjusted.
@@ -26,6 +28,7 @@ class Window:
     """An account's days for one resource, at one moment."""
 
     zone: ZoneInfo
+    period: Period
     today: int
     wanted: Span
     # The start that was asked for, which may be older than what Google keeps.
@@ -33,7 +36,8 @@ class Window:
     oldest_kept: int
     lookback_days: int
     goes_deep: bool
-    one_day_per_query: bool
+    # The most days of one query; 1 stands for one period.
+    most_days: int | None
     # The latest day that Google can truly find too old, since its exact limit is not documented.
     oldest_sure: int
     # Before this day, no rows may only mean that Google has just let them go.
@@ -42,30 +46,46 @@ class Window:
     @classmethod
     def of(cls, resource: Resource, config: Config, account: Account, now: int, started_on: int | None) -> "Window":
         """Work out the days. `today` and the default start count from the first read, or days would slip out."""
-        today = account.today(now)
+        today, period = account.today(now), resource.period
         day, origin = (pendulum.Date.fromordinal(each) for each in (today.toordinal(), started_on or today.toordinal()))
         # The exact last day that Google keeps is not documented, so stay one inside.
-        kept = day - timedelta(resource.kept_days) if resource.kept_days else day.subtract(months=37).add(days=1)
+        kept = (
+            day - timedelta(resource.kept_days)
+            if resource.kept_days
+            else day.subtract(months=132 if period.months else 37).add(days=1)
+        )
+        oldest = period.first_whole(kept.toordinal())
         default = origin - timedelta(resource.default_days) if resource.default_days else origin.subtract(years=2)
-        start = config.start_positions.get(resource.name, config.start_date)
-        first = (min(origin, day) if start == "today" else start or max(default, kept)).toordinal()
+        start = resource.dates.start(min(origin, day)) or config.start_positions.get(resource.name, config.start_date)
+        if not start and resource.dates.last:
+            default = (
+                pendulum.instance(resource.dates.last).subtract(years=2) if resource.dates.last < default else default
+            )
+        first = period.start((min(origin, day) if start == "today" else start or max(default, kept)).toordinal())
+        last = min(filter(None, (today, config.end_date, resource.dates.last))).toordinal()
         return cls(
             zone=account.zone,
+            period=period,
             today=today.toordinal(),
-            wanted=Span(max(first, kept.toordinal()), min(today, config.end_date or today).toordinal()),
+            wanted=Span(max(first, oldest), min(today.toordinal(), period.end(last))),
             asked_first=first,
-            oldest_kept=kept.toordinal(),
+            oldest_kept=oldest,
             lookback_days=config.lookback_of(resource),
             goes_deep=resource.lookback_days is None,
-            one_day_per_query=resource.one_day_per_query,
-            oldest_sure=kept.toordinal() + (13 if resource.kept_days else 40),
-            oldest_whole=kept.toordinal() + (2 if resource.kept_days else 31),
+            most_days=1 if resource.one_period_per_query else resource.most_days,
+            oldest_sure=oldest + (13 if resource.kept_days else 40),
+            oldest_whole=oldest + (2 if resource.kept_days else 31),
         )
 
     @property
     def recent_first(self) -> int:
-        """Give the first day that each poll re-reads."""
-        return self.today - self.lookback_days
+        """Give the first day that each poll re-reads; a period is always read whole."""
+        return self.period.start(self.today - self.lookback_days)
+
+    def queries(self, span: Span) -> int:
+        return (
+            len(self.period.each(span)) if self.most_days == 1 else math.ceil(span.days / (self.most_days or span.days))
+        )
 
     def is_deep_due(self, position: DailyPosition, now: int) -> bool:
         return self.goes_deep and is_week_over(position.deep_at, now)
@@ -75,10 +95,12 @@ class Window:
         if not self.goes_deep:
             return self.recent_first
         last_deep = datetime.fromtimestamp(position.deep_at, self.zone).toordinal() if position.deep_at else self.today
-        return min(self.today, last_deep) - DEEP_DAYS
+        return self.period.start(min(self.today, last_deep) - DEEP_DAYS)
 
     def reopened(self, position: DailyPosition, now: int) -> list[Span]:
         """Give the days that stay settled when a poll starts."""
+        if self.most_days == 1 and position.is_cut_short and position.recent_first == self.recent_first:
+            return position.settled  # starting over might never reach the window's older periods
         first = self.horizon(position) if self.is_deep_due(position, now) else self.recent_first
         return before(position.settled, min(first, position.recent_first or first))
 
@@ -94,11 +116,11 @@ class Window:
         poll = None
         if polls and owed and owed[0].last >= self.recent_first:
             poll = owed.pop(0)
-            if (self.one_day_per_query or not position.polled_at) and poll.first < self.recent_first:
+            if (self.most_days == 1 or not position.polled_at) and poll.first < self.recent_first:
                 owed.insert(0, Span(poll.first, self.recent_first - 1))
                 poll = Span(self.recent_first, poll.last)
-        if self.one_day_per_query:
-            owed = [piece for span in owed for piece in span.pieces(1)]
+        if self.most_days == 1:
+            owed = [piece for span in owed for piece in self.period.each(span)]
         return poll, owed
 
     def warning(self, stream: str, account: Account, position: DailyPosition) -> str | None:

@@ -84,13 +84,18 @@ def gone_entities(
 
 
 def _left_of(resource: Resource, name: str, account_id: str, change: Change | None) -> dict[str, Any]:
-    fields: dict[str, Any] = {f"{resource.name}.resource_name": name, f"{resource.name}.status": "REMOVED"}
-    parts = dict(zip(resource.name_parts, name.rpartition("/")[2].split("~"), strict=False))
+    fields: dict[str, Any] = {
+        f"{resource.query.resource}.resource_name": name,
+        f"{resource.query.resource}.status": "REMOVED",
+    }
+    parts = dict(
+        zip(resource.name_parts or (f"{resource.query.resource}.id",), name.rpartition("/")[2].split("~"), strict=False)
+    )
     if change and change.campaign:
         parts.setdefault("campaign.id", change.campaign.rpartition("/")[2])
     for field, part in parts.items():
         fields[field] = (int(part) if part.lstrip("-").isdecimal() else None) if field.endswith("id") else part
     for parent, collection in _PARENT_COLLECTIONS.items():
         if parent_id := parts.get(f"{parent}.id"):
-            fields[f"{resource.name}.{parent}"] = f"customers/{account_id}/{collection}/{parent_id}"
+            fields[f"{resource.query.resource}.{parent}"] = f"customers/{account_id}/{collection}/{parent_id}"
     return {column_name(field): value for field, value in fields.items()}

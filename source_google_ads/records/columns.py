@@ -91,6 +91,13 @@ def type_of(field: Field) -> ColumnType:
     return _BY_DATA_TYPE.get(field.data_type, ColumnType.TEXT)
 
 
+def guessed_type(field: str) -> ColumnType:
+    """Choose a type for the null column of a field that Google has never described."""
+    return (
+        ColumnType.NUMBER if is_metric(field) else ColumnType.INTEGER if field.endswith("_micros") else ColumnType.TEXT
+    )
+
+
 def schema_of(kind: ColumnType) -> Schema:
     return dict(_SCHEMAS.get(kind, TEXT))
 

@@ -4,8 +4,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from source_google_ads.gaql.query import DATE, Query, is_segment, owner
+from source_google_ads.gaql.query import DATE, is_segment, owner
 from source_google_ads.records.rows import Row, column
+from source_google_ads.resources.resource import Resource
 
 
 @dataclass(frozen=True)
@@ -17,13 +18,14 @@ class Identity:
     segments: tuple[str, ...]
 
     @classmethod
-    def of(cls, query: Query, splitting_resources: Collection[str]) -> "Identity":
+    def of(cls, resource: Resource, splitting_resources: Collection[str]) -> "Identity":
+        query, dates = resource.query, (DATE, resource.period.segment)
         # Sorted, so that reordering a SELECT changes no id.
         resources = sorted({owner(field) for field in query.fields} & set(splitting_resources))
         return cls(
-            names=tuple(f"{resource}.resource_name" for resource in (query.resource, *resources)),
+            names=tuple(f"{name}.resource_name" for name in (query.resource, *resources)),
             dated=DATE in query.fields,
-            segments=tuple(sorted(field for field in query.fields if is_segment(field) and field != DATE)),
+            segments=tuple(sorted(field for field in query.fields if is_segment(field) and field not in dates)),
         )
 
     def keys_and_ids(self, rows: Sequence[Row]) -> tuple[list[str], list[str]]:

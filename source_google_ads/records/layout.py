@@ -1,5 +1,6 @@
 """A stream's columns, and the conversion of Google's rows into them, a slice at a time."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice, repeat
@@ -7,13 +8,25 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from source_google_ads.gaql.fields import Fields
+from source_google_ads.gaql.fields import Field, Fields
 from source_google_ads.gaql.query import Query, bare, is_metric, owner
-from source_google_ads.records.columns import INTEGER, NUMBERS, ColumnType, column_name, finisher_of, schema_of, type_of
+from source_google_ads.records.columns import (
+    INTEGER,
+    NUMBERS,
+    ColumnType,
+    column_name,
+    finisher_of,
+    guessed_type,
+    schema_of,
+    type_of,
+)
 from source_google_ads.records.ids import Identity
-from source_google_ads.records.rows import Row, columns, decoder_of
+from source_google_ads.records.rows import Row, column, columns, decoder_of, json_key, with_column
+from source_google_ads.resources.fitting import splits_by_period, unusable_fields
+from source_google_ads.resources.resource import Kind, Resource
 
 Properties = dict[str, dict[str, Any]]
+_FIRST_ID = re.compile(r"/(\d+)(~[^/]*)?$")
 _encode = msgspec.json.Encoder(decimal_format="number").encode
 
 
@@ -23,11 +36,26 @@ class FieldTypes(msgspec.Struct, frozen=True, array_like=True):
     # A letter for each selected field, then for each filtered one.
     types: str
     splitting_resources: tuple[str, ...]
+    # The fields of a built-in stream that Google lacks.
+    missing: tuple[str, ...] = ()
+    splits_by_period: bool = True
 
     @classmethod
-    def of(cls, query: Query, fields: Fields) -> "FieldTypes":
-        types = "".join(type_of(fields[name]) for name in (*query.fields, *query.filtered_fields))
-        return cls(types, tuple(sorted({owner(name) for name in query.fields} & fields[query.resource].segments)))
+    def of(cls, resource: Resource, fields: Fields, earlier: "FieldTypes | None" = None) -> "FieldTypes":
+        """A field that Google lacks keeps its `earlier` type."""
+        query = resource.query
+        names = (*query.fields, *query.filtered_fields)
+        before = earlier.types if earlier and earlier.fits(query) else map(guessed_type, names)
+        types = "".join(
+            type_of(fields[name]) if name in fields else kind for name, kind in zip(names, before, strict=True)
+        )
+        splitting = {owner(name) for name in query.fields} & fields.get(query.resource, Field("")).segments
+        return cls(
+            types,
+            tuple(sorted(splitting)),
+            tuple(unusable_fields(resource, fields)),
+            splits_by_period(resource, fields),
+        )
 
     def fits(self, query: Query) -> bool:
         return len(self.types) == len(query.fields + query.filtered_fields) and set(self.types) <= set(ColumnType)
@@ -76,18 +104,25 @@ class RecordLayout:
 
     def __init__(
         self,
-        query: Query,
+        resource: Resource,
         shape: FieldTypes,
         *,
-        with_id: bool = True,
         extras: Properties | None = None,
         selected: Collection[str] | None = None,
         omitted_as_null: bool = False,
     ) -> None:
+        query, with_id = resource.query, resource.kind is not Kind.AS_WRITTEN
         types = shape.types_by_field(query)
-        self.identity = Identity.of(query, shape.splitting_resources)
+        self.identity = Identity.of(resource, shape.splitting_resources)
         numbers = {field: NUMBERS[kind] for field, kind in types.items() if kind in NUMBERS}
-        self.decoder = decoder_of((*query.fields, *self.identity.names), numbers)
+        derived = [
+            each
+            for parent, source in resource.derived
+            for each in (f"{parent}.id", f"{parent}.resource_name", source)
+            if each
+        ]
+        self.decoder = decoder_of((*query.fields, *self.identity.names, resource.period.segment, *derived), numbers)
+        self._derived = resource.derived
         self._with_id = with_id
         self.properties: Properties = {"id": {"type": "string"}} if with_id else {}
         self.properties["customer_id"] = dict(INTEGER)
@@ -102,11 +137,18 @@ class RecordLayout:
             if name in self.writer.names
         ]
 
-    def convert(self, rows: Sequence[Row], account_id: str) -> Rows:
+    def convert(self, rows: Sequence[Row], account_id: str, left_out: Collection[str] = ()) -> Rows:
+        """The column of a field that was `left_out` of the query is null."""
+        for parent, source in self._derived:
+            names = column(rows, source or f"{parent}.resource_name")
+            numbers = [int(found[1]) if (found := _FIRST_ID.search(name or "")) else None for name in names]
+            parents = (each and f"customers/{account_id}/{json_key(parent)}s/{each}" for each in numbers)
+            rows = with_column(with_column(rows, f"{parent}.id", numbers), f"{parent}.resource_name", parents)
         keys, ids = self.identity.keys_and_ids(rows) if self._with_id else ([], [])
         values: dict[str, Iterable[Any]] = {"id": ids, "customer_id": repeat(int(account_id))}
         decoded = columns(rows, (field for _, field, _ in self._finishers))
         values |= {name: finish(next(decoded)) for name, _, finish in self._finishers}
+        values |= {name: repeat(None) for name, field, _ in self._finishers if field in left_out}
         return Rows(keys, self.writer.lines(len(rows), values))
 
     def zeroed(self, keys: Sequence[str], account_id: str, day: str) -> list[bytes]:

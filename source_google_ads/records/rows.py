@@ -65,6 +65,16 @@ def columns(rows: Sequence[Row], fields: Iterable[str]) -> Iterator[Sequence[Any
         yield _inside(by_resource[resource][name], deeper) if rows else ()
 
 
+def with_column(rows: Sequence[Row], field: str, values: Iterable[Any]) -> list[Row]:
+    """Give rows a value that Google was not asked for."""
+    resource, name = field.split(".")
+    replace = msgspec.structs.replace
+    return [
+        replace(row, **{resource: replace(getattr(row, resource), **{name: value})})
+        for row, value in zip(rows, values, strict=False)
+    ]
+
+
 def _inside(values: Iterable[Any], path: list[str]) -> Any:
     for key in map(json_key, path):
         values = [value.get(key) if type(value) is dict else value and _within_list(value, key) for value in values]

@@ -90,8 +90,12 @@ def outside_ads(campaigns: Iterable[Spend], ads: Iterable[Spend]) -> list[Spend]
     return rests
 
 
-def attribution_setting(conversion_actions: Sequence[dict[str, Any]]) -> str:
-    """Describe the models and windows of the actions that count as conversions.
+def counts_by_its_flags(action: dict[str, Any]) -> bool:
+    return bool(action.get("includeInConversionsMetric", action.get("primaryForGoal")))
+
+
+def attribution_setting(conversion_actions: Sequence[dict[str, Any]], converting: Collection[str] = ()) -> str:
+    """Describe the models and windows of the actions that count: by their flags, or as `converting` shows.
 
     >>> attribution_setting([{"conversionAction": {"status": "ENABLED", "includeInConversionsMetric": True,
     ...     "attributionModelSettings": {"attributionModel": "GOOGLE_ADS_LAST_CLICK"},
@@ -100,8 +104,9 @@ def attribution_setting(conversion_actions: Sequence[dict[str, Any]]) -> str:
     """
     settings = set()
     for action in (row["conversionAction"] for row in conversion_actions):
-        counts = action.get("includeInConversionsMetric", action.get("primaryForGoal"))
-        if counts and action.get("status") == "ENABLED":
+        if (counts_by_its_flags(action) or action.get("resourceName") in converting) and action.get(
+            "status"
+        ) == "ENABLED":
             model = action.get("attributionModelSettings", {}).get("attributionModel", "UNSPECIFIED")
             days = {kind: action.get(f"{kind}ThroughLookbackWindowDays") for kind in ("click", "view")}
             settings.add(" ".join([model, *(f"{count}d_{kind}" for kind, count in days.items() if count)]))
@@ -114,16 +119,21 @@ class SpendLayout:
     def __init__(self, selected: Collection[str] | None) -> None:
         self._writer = Writer(SPEND_COLUMNS, selected)
 
-    def convert(self, spends: Sequence[Spend], owner: Owner, day: str) -> Rows:
-        return self._write([f"{spend.name}|" for spend in spends], spends, owner, day)
+    def convert(self, spends: Sequence[Spend], owner: Owner, day: str, left_out: Collection[str]) -> Rows:
+        return self._write([f"{spend.name}|" for spend in spends], spends, owner, day, left_out)
 
     def zeroed(self, keys: Sequence[str], owner: Owner, day: str) -> list[bytes]:
         return self._write(list(keys), [Spend("")] * len(keys), owner, day).lines
 
-    def _write(self, keys: list[str], spends: Sequence[Spend], owner: Owner, day: str) -> Rows:
+    def _write(
+        self, keys: list[str], spends: Sequence[Spend], owner: Owner, day: str, left_out: Collection[str] = ()
+    ) -> Rows:
         shared = {**owner._asdict(), "platform": "google_ads", "stat_date": day, "customer_id": int(owner.account_id)}
         values: dict[str, Iterable[Any]] = dict(zip(Spend._fields, zip(*spends, strict=True), strict=False))
         values |= {name: repeat(value) for name, value in shared.items()}
+        values |= {
+            name: repeat(None) for name, field in zip(Spend._fields[4:], _FIGURES, strict=True) if field in left_out
+        }
         values["id"] = [SPEND_IDENTITY.id_of(key, day) for key in keys]
         # A double would lose micros in currencies with large amounts.
         values["spend"] = [Decimal(spend.cost_micros).scaleb(-6) for spend in spends]

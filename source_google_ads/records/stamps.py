@@ -18,7 +18,9 @@ class Stamps:
 
     def __init__(self, resource: Resource | None, selected: Collection[str] | None, synced_at: str) -> None:
         kind = resource and resource.kind
-        self.columns: Properties = {"fetched_at": TIMESTAMP} if resource == AD_SPEND_DAILY else {}
+        self.columns: Properties = (
+            {"fetched_at": TIMESTAMP} if resource and resource.name == AD_SPEND_DAILY.name else {}
+        )
         self.columns |= {"revision": INTEGER} if kind in (Kind.REPORT, Kind.REREAD) else {}
         self.columns |= {} if kind is Kind.AS_WRITTEN else _ALWAYS
         self._sent = [name for name in self.columns if selected is None or name in selected or name in _ALWAYS]

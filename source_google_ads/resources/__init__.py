@@ -2,14 +2,33 @@
 
 import fnmatch
 import glob
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 from source_google_ads.resources.entities import ENTITIES
+from source_google_ads.resources.histories import history_of
 from source_google_ads.resources.logs import LOGS
+from source_google_ads.resources.more_reports import MORE_REPORTS
 from source_google_ads.resources.reports import AD_SPEND_DAILY, REPORTS
 from source_google_ads.resources.rereads import REREADS
+from source_google_ads.resources.resource import Resource
+from source_google_ads.resources.rules import under_googles_rules
 
-BUILT_IN = {resource.name: resource for resource in (*ENTITIES, *REREADS, *LOGS, *REPORTS, AD_SPEND_DAILY)}
+
+def built_in(extra_fields: Mapping[str, Sequence[str]]) -> dict[str, Resource]:
+    """List the built-in streams with the user's extra fields, each history right after its stream."""
+    found: dict[str, Resource] = {}
+    for plain in (*ENTITIES, *REREADS, *LOGS, *REPORTS, *MORE_REPORTS, AD_SPEND_DAILY):
+        extra = tuple(
+            field for field in dict.fromkeys(extra_fields.get(plain.name, ())) if field not in plain.query.fields
+        )
+        query = replace(plain.query, fields=(*plain.query.fields, *extra))
+        resource = under_googles_rules(replace(plain, query=query, extra_fields=extra))
+        found |= {each.name: each for each in (resource, history_of(resource)) if each}
+    return found
+
+
+BUILT_IN = built_in({})
 SYNC_STATUS = "sync_status"
 
 _OVERVIEW = (
@@ -25,9 +44,11 @@ PRESETS = {
     ),
     "performance_max_and_assets": (
         *("campaign", "customer", "asset_group", "asset", "campaign_asset", "ad_group_asset", "asset_set"),
-        "campaign_asset_set",
+        *("campaign_asset_set", "asset_group_asset", "asset_group_performance", "asset_group_asset_performance"),
+        "campaign_network_performance",
     ),
     "agency": (*_OVERVIEW, AD_SPEND_DAILY.name),
+    "history": tuple(f"{name}_history" for name in _OVERVIEW if f"{name}_history" in BUILT_IN),
 }
 
 
@@ -35,7 +56,7 @@ def matching(selector: str, names: Collection[str]) -> list[str]:
     """List the streams that a name, preset or `%` pattern stands for.
 
     >>> matching("asset_s%", BUILT_IN)
-    ['asset_set']
+    ['asset_set', 'asset_set_history']
     """
     if selector in PRESETS:
         return list(PRESETS[selector])

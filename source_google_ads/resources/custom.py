@@ -3,93 +3,85 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from source_google_ads.gaql.query import DATE, DATE_SEGMENTS, PERIODS, Query, is_metric, is_segment, unquoted
+from source_google_ads.gaql.dates import DateRange, date_range, picks_days
+from source_google_ads.gaql.query import DATE, DATE_SEGMENTS, Query, is_metric, is_segment
 from source_google_ads.resources.resource import Kind, Resource
+from source_google_ads.resources.rules import UNDATED_METRICS, under_googles_rules
+from source_google_ads.timing.periods import Period
 
-_AS_WRITTEN = "or set as_written to run the query as it is, in full refresh"
 _OWN_STREAMS = {
-    "change_status": "the entity streams (campaign, ad_group, ...) or the built-in change_event stream",
+    "change_status": "the entity streams (campaign, ad_group, ...) and their history, or the change_event stream",
     "change_event": "the built-in change_event stream",
-    "click_view": "the built-in click_view stream",
 }
+_LONGEST_PERIODS = {Period.DAY: 1, Period.WEEK: 7, Period.MONTH: 31, Period.QUARTER: 92, Period.YEAR: 366}
 
 
-def custom_resource(name: str, query: Query, as_written: bool, customer_id: str | None) -> Resource:
-    """Make a query with metrics a daily report, and one without a re-read."""
-    has_metrics = any(map(is_metric, query.fields))
-    kind = Kind.AS_WRITTEN if as_written else Kind.REPORT if has_metrics else Kind.REREAD
-    if kind is Kind.REPORT and DATE not in query.fields:
-        query = replace(query, fields=(*query.fields, DATE))
+def custom_resource(
+    name: str, typed: Query, as_written: bool = False, customer_id: str | None = None, period: Period = Period.DAY
+) -> Resource:
+    """Make a query with metrics a report, and one without a re-read. Its date filters become its range."""
+    metrics = list(filter(is_metric, typed.fields))
+    is_report = not all(map(UNDATED_METRICS.match, metrics)) or typed.resource == "click_view"
+    kind = Kind.AS_WRITTEN if as_written else Kind.REPORT if is_report else Kind.REREAD
+    query, dates, refusals = typed, DateRange(), []
+    if not as_written:
+        date_filters = [each for each in typed.conditions if each.field in DATE_SEGMENTS]
+        try:
+            dates = date_range(date_filters)
+        except ValueError as error:
+            refusals.append(str(error))
+        keeps_gaps = is_report and period is Period.DAY
+        conditions = (
+            each for each in typed.conditions if each not in date_filters or (keeps_gaps and picks_days(each))
+        )
+        fields = (*typed.fields, DATE) if is_report and DATE not in typed.fields else typed.fields
+        query = Query(fields, typed.resource, tuple(conditions))
     lasting = tuple(each for each in query.conditions if not _may_stop_matching(each.field))
-    asks_metrics = has_metrics or any(map(is_metric, query.filtered_fields))
-    return Resource(
+    asks_metrics = bool(metrics) or is_report or any(map(is_metric, query.filtered_fields))
+    resource = Resource(
         f"custom_{name}",
         kind,
         query,
         includes_managers=not asks_metrics
         and (customer_id is not None or query.resource in ("customer", "customer_client")),
         same_in_every_account=kind is Kind.REREAD and query.resource.endswith("_constant"),
+        period=period if kind is Kind.REPORT else Period.DAY,
+        typed=typed,
+        customer_id=customer_id,
+        dates=dates,
         # A row that stops matching `campaign.status = 'ENABLED'` was still spent.
         unfiltered=replace(query, conditions=lasting) if kind is Kind.REPORT and lasting != query.conditions else None,
-        is_custom=True,
-        customer_id=customer_id,
     )
+    resource = under_googles_rules(resource)
+    return replace(resource, refusals=(*refusals, *_refusals(resource, typed, period)))
 
 
 def _may_stop_matching(field: str) -> bool:
-    is_own_name = field.partition(".")[2] in ("id", "resource_name")
+    is_own_name = field.partition(".")[2] in ("id", "resource_name", "campaign_id")
     return not (is_metric(field) or is_segment(field) or is_own_name)
 
 
-def refusals(resource: Resource) -> Iterator[str]:
+def _refusals(resource: Resource, typed: Query, period: Period) -> Iterator[str]:
     """List what a custom query may not contain, and what to do instead."""
-    query = resource.query
-    selected_dates = [field for field in query.fields if field in DATE_SEGMENTS]
-    filtered_dates = [field for field in query.filtered_fields if field in DATE_SEGMENTS]
+    selected_dates = [field for field in typed.fields if field in DATE_SEGMENTS]
+    has_range = any(field in DATE_SEGMENTS for field in typed.filtered_fields)
+    if period is not Period.DAY and resource.kind is not Kind.REPORT:
+        yield "period is for a query with metrics that is not as_written. Remove period."
     if resource.kind is Kind.AS_WRITTEN:
-        if selected_dates and not filtered_dates:
+        if selected_dates and not has_range:
             yield f"Google needs a date range with {selected_dates[0]}. Add one, such as {DATE} DURING LAST_30_DAYS."
         return
-    if query.resource in _OWN_STREAMS:
-        yield f"FROM {query.resource} needs its own paging. Use {_OWN_STREAMS[query.resource]}, {_AS_WRITTEN}."
-    elif resource.kind is Kind.REREAD and selected_dates:
-        yield f"{selected_dates[0]} is selected without a metric. Add a metric, or remove {selected_dates[0]}."
-    if query.order_by:
-        yield f"ORDER BY is set by the connector. Remove it and sort in the warehouse, {_AS_WRITTEN}."
-    if query.limit:
-        yield f"LIMIT would silently cut each account's rows. Remove it, {_AS_WRITTEN}."
-    if query.parameters:
-        yield f"PARAMETERS could take away what ids are built from. Remove it, {_AS_WRITTEN}."
-    for field in filtered_dates:
-        yield (
-            f"the date filter on {field} clashes with the connector's own range. Remove it and use start_date, "
-            f"end_date and conversion_window_days, {_AS_WRITTEN}."
-        )
-
-
-def surprises(resource: Resource) -> list[str]:
-    """List what a valid custom query does that its author may not expect."""
-    return [f"{resource.label}: {surprise}" for surprise in _surprises(resource)]
-
-
-def _surprises(resource: Resource) -> Iterator[str]:
-    query = resource.query
-    if any(map(is_metric, query.fields)):
-        if any(field.startswith("segments.keyword.") for field in query.fields):
-            yield "segments.keyword drops all spend that has no keyword, so totals fall short of the account's."
-        if "segments.click_type" in query.fields:
-            yield "segments.click_type counts impressions more than once and can miss cost, so totals will be off."
-    if resource.kind is not Kind.REPORT:
+    if typed.resource in _OWN_STREAMS:
+        instead = _OWN_STREAMS[typed.resource]
+        yield f"FROM {typed.resource} is cut at 10,000 rows. Remove this query, and select {instead}."
         return
-    for period in (field for field in query.fields if field in PERIODS):
-        yield (
-            f"{period} comes in daily rows, since {DATE} is added. Sum them in the warehouse; rates and shares "
-            "cannot be summed, so set as_written for those."
-        )
-    for field in filter(is_metric, query.filtered_fields):
-        yield f"the filter on {field} applies to each day alone, and a row restated past it is deleted."
-    if any(unquoted(value) == "PAUSED" for condition in query.conditions for value in condition.values):
-        yield (
-            "Google serves no daily row whose metrics are all zero, so what is paused and idle will not appear. "
-            "Select no metrics to list it."
-        )
+    if resource.kind is Kind.REREAD and selected_dates:
+        yield f"{selected_dates[0]} is selected without a metric by day. Add a metric, or remove {selected_dates[0]}."
+    if typed.limit:
+        yield "LIMIT would silently cut each account's rows. Remove it, and take the top rows in the warehouse."
+    if typed.parameters:
+        yield "PARAMETERS could take away what ids are built from. Remove it."
+    if resource.most_days and _LONGEST_PERIODS[period] > resource.most_days:
+        yield f"Google gives reach for {resource.most_days} days at most, not for a {period}. Set period to month."
+    if typed.resource == "click_view" and period is not Period.DAY:
+        yield "Google serves click_view a day at a time. Remove period."

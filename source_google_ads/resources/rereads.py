@@ -113,5 +113,7 @@ REREADS = (
         """,
         joins="campaign.id asset_group.id asset.id",
     ),
+    _reread("campaign_conversion_goal", "campaign category origin biddable", joins="campaign.id"),
+    _reread("customer_label", "customer label"),
     replace(_GEO_TARGET_CONSTANT, same_in_every_account=True),
 )

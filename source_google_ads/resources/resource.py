@@ -1,9 +1,12 @@
 """What the connector knows about one stream's rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import NamedTuple
 
+from source_google_ads.gaql.dates import DateRange
 from source_google_ads.gaql.query import DATE, Query
+from source_google_ads.timing.periods import Period
 
 
 class Kind(IntEnum):
@@ -16,12 +19,21 @@ class Kind(IntEnum):
     AS_WRITTEN = 5
 
 
+class FanOut(NamedTuple):
+    """A query whose rows each give one value to filter another by."""
+
+    listing: Query
+    # Each listed field, and the field that it filters.
+    filters: tuple[tuple[str, str], ...]
+
+
 @dataclass(frozen=True)
 class Resource:
     """A stream's query, and the facts that decide how it is read."""
 
     name: str
     kind: Kind
+    # Its fields are the columns. `sent_query` makes of it what Google is asked.
     query: Query
 
     # Entities: the fields that the parts of a resource name hold, for when only the name is left.
@@ -36,14 +48,35 @@ class Resource:
     default_days: int | None = None
     kept_days: int | None = None
     lookback_days: int | None = None
-    one_day_per_query: bool = False
+    period: Period = Period.DAY
+    one_period_per_query: bool = False
+    # False where Google will not split by the period, which then only filters.
+    selects_period: bool = True
+    most_days: int | None = None
     deletes: bool = True
 
+    # What resources/rules.py works out: the queries that one has to become, and each parent that is not selected,
+    # with the field that names it.
+    fan_outs: tuple[FanOut, ...] = ()
+    derived: tuple[tuple[str, str | None], ...] = ()
+
+    extra_fields: tuple[str, ...] = ()
+    # A history's stream.
+    base: str | None = None
+    # For the reference: what it must not be summed with.
+    caution: str = ""
+
     # Custom queries.
-    is_custom: bool = False
+    typed: Query | None = None
+    dates: DateRange = field(default_factory=DateRange)
+    refusals: tuple[str, ...] = ()
     customer_id: str | None = None
     # A report's query without its filters on attributes that can change, if it has any.
     unfiltered: Query | None = None
+
+    @property
+    def is_custom(self) -> bool:
+        return self.typed is not None
 
     @property
     def label(self) -> str:

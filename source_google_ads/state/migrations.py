@@ -9,7 +9,7 @@ import msgspec
 
 from source_google_ads.records.packing import pack, unpack
 from source_google_ads.state.positions import Cause
-from source_google_ads.timing.schedule import utc_text
+from source_google_ads.timing.schedule import WEEK, utc_text
 from source_google_ads.tracking.contents import digest_of
 from source_google_ads.tracking.encoding import Entry, encode, is_intact
 
@@ -58,6 +58,8 @@ def from_version_1(saved: Mapping[str, Any]) -> dict[str, Any]:
         for key, until in old.pauses.items()
     }
     kept = {key: value for key, value in msgspec.structs.asdict(old).items() if value or key == "ledgers"}
+    # Its field types do not tell resource names from other text, so they are fetched anew after a week.
+    kept["refit_at"] = max((each.get("polled_at", 0) for each in positions.values()), default=0) + WEEK
     return kept | {"version": 2, "field_types": old.shape, "positions": pack(positions), "pauses": pack(pauses)}
 
 

@@ -51,6 +51,10 @@ class Position(msgspec.Struct, omit_defaults=True):
     is_untracked: bool = False
     # With a ledger store: the last version whose rows all went out.
     ledger_version: int | None = None
+    refused_fields: list[str] = []
+    refused_at: int | None = None
+    # Google serves a field again, so the rows sent without it are owed.
+    has_regained_field: bool = False
 
     def note_poll(self, now: int, through: int | None) -> None:
         self.polled_at, self.through, self.is_stale = now, through, False
@@ -79,6 +83,10 @@ class DailyPosition(Position):
     resumed_at: int | None = None
     # The days of a `resync` that are still to be read.
     repairs: list[Span] = []
+    # Where each period takes a query for each campaign: how many the last one took.
+    queries_a_period: int = 1
+    # The budget ran out in the middle of the last poll.
+    is_cut_short: bool = False
 
 
 class SpendPosition(DailyPosition):
@@ -95,4 +103,4 @@ def position_type(resource: Resource) -> type[Position]:
         Kind.LOG: DailyPosition,
         Kind.REPORT: DailyPosition,
     }
-    return SpendPosition if resource == AD_SPEND_DAILY else by_kind.get(resource.kind, Position)
+    return SpendPosition if resource.name == AD_SPEND_DAILY.name else by_kind.get(resource.kind, Position)

@@ -40,6 +40,9 @@ class Stored(msgspec.Struct, omit_defaults=True):
     meaning: str | None = None
     query: str | None = None
     field_types: FieldTypes | None = None
+    refit_at: int | None = None
+    # The configured API version, and the later one that Google serves in its place.
+    api_versions: tuple[str, str] | None = None
     columns: bytes = b""
     resyncs: list[int] = []
     store_token: str | None = None

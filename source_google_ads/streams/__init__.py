@@ -1,11 +1,13 @@
 """The CDK's view of the streams: one thin class for each kind. The engine does the reading."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from airbyte_cdk.models import AirbyteMessage, AirbyteStream, Type
 from airbyte_cdk.sources.streams import Stream
 
+from source_google_ads.api.errors import STREAM_STOPPED
 from source_google_ads.config import Config
 from source_google_ads.engine.events import Selection
 from source_google_ads.engine.status import STATUS_COLUMNS
@@ -76,9 +78,16 @@ _BY_KIND = {
 def offered_streams(config: Config) -> list[Stream]:
     sync = Sync(config, [Selection(resource, is_incremental=False) for resource in config.offered])
     columns = sync.columns()
-    for error in sync.unopened.values():
-        raise error
+    if errors := [error for error in sync.unopened.values() if getattr(error, "code", "") != STREAM_STOPPED]:
+        raise errors[0]
+    # A stream that Google can no longer serve is not offered, and the others still are.
+    for warning in (*map(str, sync.unopened.values()), *sync.warnings()):
+        logging.getLogger("airbyte").warning("%s", warning)
     return [
-        *(_BY_KIND[each.kind](each.name, columns[each.name], config, each) for each in config.offered),
+        *(
+            _BY_KIND[each.kind](each.name, columns[each.name], config, each)
+            for each in config.offered
+            if each.name in columns
+        ),
         GoogleAdsStream(SYNC_STATUS, STATUS_COLUMNS | Stamps(None, None, "").columns, config, *config.offered),
     ]

@@ -1,6 +1,6 @@
 """Sets of days, as sorted spans of date ordinals."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import date
 from functools import cache
 from typing import NamedTuple
@@ -15,15 +15,6 @@ class Span(NamedTuple):
     @property
     def days(self) -> int:
         return max(0, self.last - self.first + 1)
-
-    def pieces(self, most_days: int) -> Iterator["Span"]:
-        """Cut the span up, newest piece first.
-
-        >>> [tuple(piece) for piece in Span(1, 5).pieces(2)]
-        [(4, 5), (2, 3), (1, 1)]
-        """
-        for last in range(self.last, self.first - 1, -most_days):
-            yield Span(max(self.first, last - most_days + 1), last)
 
 
 ALL_DAYS = Span(1, date.max.toordinal())

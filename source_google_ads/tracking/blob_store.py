@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from source_google_ads.config.store import StoreLocation
 from source_google_ads.problems import ConfigError, SourceError
+from source_google_ads.redaction import redacted
 
 T = TypeVar("T")
 _THREADS = 16
@@ -54,6 +55,10 @@ class BlobStore:
 
         self._guarded("written", delete)
 
+    def delete_folder(self, folder: str) -> None:
+        for name in self._guarded("read", lambda: [each["path"] for each in self._store.list(folder).collect()]):
+            self.delete(name)
+
     def prove(self) -> None:
         """Write, read and delete a blob."""
         name = f"check-{secrets.token_hex(8)}"
@@ -71,7 +76,7 @@ class BlobStore:
         try:
             return call()
         except (exceptions.BaseError, GoogleAuthError, OSError, ValueError) as error:
-            cause = str(error).partition("\n")[0][:400]
+            cause = redacted(str(error)).partition("\n")[0][:400]
             self._failure = StoreError(
                 f"The ledger store {self.url} cannot be {verb}: {cause}. Check that it exists and is reachable, and "
                 "that ledger_store_credentials may read, write and delete there. Nothing is lost meanwhile."

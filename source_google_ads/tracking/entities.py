@@ -4,8 +4,6 @@ from array import array
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import compress
 
-from xxhash import xxh32_intdigest
-
 from source_google_ads.records.layout import Rows
 from source_google_ads.records.spool import Spool, chunk_of
 from source_google_ads.tracking.contents import Contents, digest_of, key_prints
@@ -21,15 +19,24 @@ class EntityRows:
     def __init__(self) -> None:
         self.names: dict[str, bool] = {}  # whether each is live, and not removed
         self.prints = array("I")
+        # More than there are names, if Google gave two rows one name.
+        self.count = 0
+        self._in_this_query: set[str] = set()
         self._spool = Spool()
 
-    def add(self, rows: Rows, are_live: Iterable[bool]) -> None:
+    def start_query(self) -> None:
+        """Note that rows may come again, since a query can be repeated."""
+        self._in_this_query.clear()
+
+    def add(self, rows: Rows, prints: Iterable[int], are_live: Iterable[bool]) -> None:
         lines = []
-        for name, line, is_live in zip(rows.keys, rows.lines, are_live, strict=True):
+        for name, line, fingerprint, is_live in zip(rows.keys, rows.lines, prints, are_live, strict=True):
+            self.count += name not in self.names or name in self._in_this_query
+            self._in_this_query.add(name)
             if name not in self.names:
                 self.names[name] = is_live
                 lines.append(line)
-        self.prints.extend(map(xxh32_intdigest, lines))
+                self.prints.append(fingerprint)
         self._spool.add(chunk_of(lines))
 
     def wanted(self, flags: Sequence[bool] | None) -> Iterator[Rows]:

@@ -27,6 +27,8 @@ class StreamShare:
     is_trimmed: bool = True
     # Told of each account whose optional ledger is dropped.
     on_drop: Callable[[str], None] = lambda _: None
+    # In a filtered report, no revision can stand in for the keys.
+    needs_keys: bool = False
     # Its keys are outside the limit.
     is_kept: bool = False
 
@@ -42,6 +44,7 @@ class StateSizeLimit:
         self.limit = limit
         self.streams = streams
         self._gives_up_keys = gives_up_keys
+        self._saved_sizes = {name: each.size for name, each in streams.items()}
 
     @property
     def needed(self) -> int:
@@ -72,17 +75,23 @@ class StateSizeLimit:
         own, others = self.streams[current], [each for name, each in self.streams.items() if name != current]
         most = int(self.limit * (1 - _HEADROOM))
         taken = sum(map(self._counted, others))
+        fair_share = self.limit // len(self.streams)
+        if (
+            min(own.size, self._saved_sizes[current]) + sum(each.size for each in others) > self.limit
+            and own.size <= fair_share
+        ):
+            # The state was saved under a higher limit. The large streams stop, and must not stop the small ones.
+            taken = sum(
+                each.size if each.is_optional or self._gives_up_keys else min(each.size, fair_share) for each in others
+            )
         is_dominant = others and own.size > self.limit / 2
         kept = sum(each.size for each in self.streams.values() if each.is_kept)
         return own.size + taken - kept - (most if is_dominant else self.limit)
 
     def _counted(self, stream: StreamShare) -> int:
         """Give what a stream takes from the others."""
-        if stream.overhead is None:
-            return self.limit // (4 * len(self.streams))  # it has not run yet, and is promised a little
-        # One that was saved under a higher limit has stopped, and must not stop the others.
-        has_stopped = stream.size > self.limit and not (stream.is_optional or stream.is_kept or self._gives_up_keys)
-        return self.limit // 2 if has_stopped else stream.size
+        # One that has not run yet is promised a little.
+        return self.limit // (4 * len(self.streams)) if stream.overhead is None else stream.size
 
     def _drop_optional(self, current: str) -> None:
         for stream, account_id in self._largest_first(None, lambda each: each.is_optional and not each.is_kept):
@@ -93,7 +102,7 @@ class StateSizeLimit:
             stream.on_drop(account_id)
 
     def _give_up_keys(self, current: str) -> None:
-        found = list(self._largest_first(None, lambda each: not each.is_optional and not each.is_kept))
+        found = list(self._largest_first(None, lambda each: not (each.is_optional or each.needs_keys)))
         sizes = [len(stream.ledgers.blobs[account_id]) for stream, account_id in found]
         level = water_level(sizes, max(0, sum(sizes) - self.excess(current) * 3 // 4 - len(sizes) - 2)) or 0
         for (stream, account_id), size in zip(found, sizes, strict=True):

@@ -119,7 +119,8 @@ class StoredLedger:
         )
 
     def repeating_keys(self) -> list[str]:
-        return []  # it remembers every day, so there is nothing to guess
+        scopes = self.index.scopes
+        return self._shelf(scopes[min(scopes)].shelf).repeating_keys() if scopes else []
 
     def record(self, scope: int, contents: Contents) -> None:
         held, is_trusted = self._held(scope)

@@ -9,6 +9,7 @@ from source_google_ads.gaql.query import Query
 from source_google_ads.records.columns import column_name
 from source_google_ads.records.ids import Identity
 from source_google_ads.records.rows import decoder_of
+from source_google_ads.resources.resource import Kind, Resource
 
 FIELDS = ("segments.product_title", "campaign.id", "segments.date", "segments.keyword.info.text")
 awkward = st.none() | st.text("|%7C25a", max_size=4)
@@ -21,13 +22,16 @@ def row(campaign, title, keyword):
 
 @given(st.lists(st.tuples(awkward, awkward, awkward), unique=True))
 def test_ids_are_distinct_whatever_the_values_and_the_order_of_the_select(splits):
-    identity = Identity.of(Query(FIELDS, "view"), ["campaign"])
+    identity = Identity.of(Resource("view", Kind.REPORT, Query(FIELDS, "view")), ["campaign"])
     rows = decoder_of((*FIELDS, *identity.names)).decode(json.dumps([row(*split) for split in splits]))
     keys, ids = identity.keys_and_ids(rows)
 
     assert len(set(ids)) == len(splits)
     assert [identity.id_of(key, "2026-09-24") for key in keys] == ids
-    assert Identity.of(Query(FIELDS[::-1], "view"), ["campaign"]).keys_and_ids(rows)[1] == ids
+    assert (
+        Identity.of(Resource("view", Kind.REPORT, Query(FIELDS[::-1], "view")), ["campaign"]).keys_and_ids(rows)[1]
+        == ids
+    )
     assert identity.placeholder_key("1") not in keys
 
 

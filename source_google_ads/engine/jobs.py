@@ -1,0 +1,42 @@
+"""What the dispatcher runs, and what comes of it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from source_google_ads.accounts.account import Account
+from source_google_ads.api.client import Client
+from source_google_ads.api.errors import ApiError
+from source_google_ads.api.refitting import Refitting
+from source_google_ads.readers.contract import Fetch
+
+# The steps that serve many streams. The fault policy takes each for a stream of its own.
+FIELD_LIST, LOOK_UP, CHANGE_FEED = "the field list", "the look-up of accounts", "change_status"
+
+
+class Job(NamedTuple):
+    """Something to fetch from one account. `start` runs on the main thread, and gives what a worker runs."""
+
+    account: Account
+    cost: int
+    start: Callable[[], Fetch[Any]]
+    task: Any = None  # the planned Task that it serves, if any
+    refitting: Refitting | None = None
+
+    @classmethod
+    def calling(cls, account: Account, call: Callable[[Client], object]) -> "Job":
+        return cls(account, 1, lambda: lambda client: [[call(client)]])
+
+
+class Arrival(NamedTuple):
+    """Some of what a job fetches."""
+
+    job: Job
+    items: Sequence[Any]
+
+
+class Ended(NamedTuple):
+    """The end of a job; with an error, it failed or was skipped."""
+
+    job: Job
+    error: ApiError | None
+    operations: int = 0

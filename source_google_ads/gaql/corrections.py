@@ -1,0 +1,37 @@
+"""Put right what can be put right in a query without guessing at what its author meant."""
+
+from dataclasses import replace
+
+from source_google_ads.gaql.fields import Fields
+from source_google_ads.gaql.query import DATE_SEGMENTS, Condition, Query, is_segment, owner, unquoted
+from source_google_ads.gaql.renames import is_dropped
+from source_google_ads.gaql.validate import meant_field, meant_resource
+from source_google_ads.problems import nearest
+
+
+def corrected(query: Query, fields: Fields, keeps_clauses: bool) -> Query | None:
+    if not (source := fields.get(meant_resource(query.resource, fields) or "")):
+        return None
+
+    def meant(name: str) -> str:
+        return name if name in fields and "." in name else meant_field(name, source, fields) or name
+
+    def condition(typed: Condition) -> Condition:
+        name = meant(typed.field)
+        known = fields[name].enum_values if name in fields else ()
+        values = (
+            value if unquoted(value).upper() in known else nearest(unquoted(value).upper(), known) or value
+            for value in typed.values
+        )
+        return Condition(name, typed.operator, tuple(values))
+
+    conditions = tuple(map(condition, query.conditions))
+    selected = [meant(name) for name in query.fields if name in fields or not is_dropped(name)]
+    # Google filters by what splits rows only if it is selected.
+    filtered = (each.field for each in conditions if each.field not in DATE_SEGMENTS)
+    selected += [name for name in filtered if is_segment(name) or owner(name) in source.segments]
+    plain = Query(tuple(dict.fromkeys(selected)), source.name, conditions)
+    if not keeps_clauses:
+        return plain if selected else None
+    order = tuple((meant(name), direction) for name, direction in query.order_by)
+    return replace(plain, order_by=order, limit=query.limit, parameters=query.parameters) if selected else None

@@ -1,0 +1,67 @@
+"""The queries that a resource takes for some days or for all its rows, under Google's rules."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from source_google_ads.api.client import Client
+from source_google_ads.gaql.query import DATE, Condition, Query, literal
+from source_google_ads.records.rows import Row, column, decoder_of, with_column
+from source_google_ads.resources.resource import FanOut, Resource
+from source_google_ads.timing.days import Span, day_text
+
+
+def within(query: Query, span: Span) -> Query:
+    if span.days == 1:
+        return query.where(DATE, "=", day_text(span.first))
+    return query.where(DATE, "BETWEEN", day_text(span.first), day_text(span.last))
+
+
+def over_days(resource: Resource, query: Query, span: Span) -> Query:
+    """Make a report's query for whole periods, newest first."""
+    query = within(query, span)
+    return query if resource.one_period_per_query else query.newest_first(resource.period.segment)
+
+
+def fanned_out(client: Client, query: Query, steps: Sequence[FanOut], span: Span | None = None) -> Iterator[Query]:
+    """Yield a query once for each campaign or category, where Google serves only one at a time."""
+    if not steps:
+        yield query
+        return
+    (listing, filters), *later = steps
+    if listing.resource == query.resource:
+        conditions = tuple(each for each in query.conditions if each.field.startswith(f"{query.resource}."))
+        listing = replace(listing, conditions=conditions)
+    elif span:
+        # A campaign that had no traffic has no rows, and would cost an operation all the same.
+        listing = replace(listing, conditions=(*listing.conditions, Condition("metrics.impressions", ">", ("0",))))
+    rows = client.search_all(within(listing, span) if span else listing, decoder_of(listing.fields))
+    for values in zip(*(column(rows, field) for field, _ in filters), strict=True):
+        added = [Condition(target, "=", (_bare(value),)) for (_, target), value in zip(filters, values, strict=True)]
+        yield from fanned_out(client, replace(query, conditions=(*query.conditions, *added)), later, span)
+
+
+class SideQuery:
+    """Fetches each row's parent, where selecting it beside the other fields would drop the rows that have none."""
+
+    def __init__(
+        self, client: Client, resource: Resource, query: Query, known: Mapping[str, str] | None = None
+    ) -> None:
+        """`known` has the parents of rows that need no asking."""
+        self._client, self._name = client, f"{query.resource}.resource_name"
+        self.field = next((f"{parent}.resource_name" for parent, source in resource.derived if source is None), None)
+        self._query = replace(query, fields=(self._name, self.field or ""), order_by=(), limit=None)
+        self._parents, self._has_asked = dict(known or {}), False
+
+    def joined_to(self, rows: list[Row]) -> list[Row]:
+        if not self.field:
+            return rows
+        names = column(rows, self._name)
+        if not self._has_asked and not self._parents.keys() >= set(names):
+            found, self._has_asked = self._client.search_all(self._query, decoder_of(self._query.fields)), True
+            self._parents.update(zip(column(found, self._name), column(found, self.field), strict=True))
+        return with_column(rows, self.field, map(self._parents.get, names))
+
+
+def _bare(value: object) -> str:
+    text = str(value or 0)
+    return text if text.replace("_", "").isalnum() else literal(text)

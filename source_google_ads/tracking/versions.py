@@ -1,0 +1,67 @@
+"""A history stream's ledger: the last version of each row, and from when it holds."""
+
+from collections.abc import Callable, Collection, Mapping
+from typing import NamedTuple
+
+from source_google_ads.tracking.contents import Contents, digest_of, key_prints
+from source_google_ads.tracking.ledgers import AccountLedger
+
+_SCOPE = 0
+
+
+class Version(NamedTuple):
+    """One version of a row. It is kept whole in a key, since keys are what a crash leaves."""
+
+    fingerprint: int  # 0 for a row that Google no longer returns
+    is_live: bool
+    valid_from: int  # epoch microseconds
+    seen_at: int
+
+
+def is_in_doubt(ledger: AccountLedger) -> bool:
+    return _SCOPE in ledger and ledger.digest_of(_SCOPE) is None
+
+
+def new_versions(
+    ledger: AccountLedger,
+    found: Mapping[str, tuple[int, bool]],
+    changed: Collection[str],
+    is_whole: bool,
+    changed_at: Callable[[str, bool], int | None],
+    confirmed_at: int | None,
+    now: int,
+) -> dict[str, Version]:
+    """Record a read of the `changed` rows, or of all, and give the versions to send.
+
+    `found` has each row's fingerprint and whether it is live. `changed_at` gives the time of a row's listed change,
+    told whether the row is new here.
+    """
+    held = ledger.recall(_SCOPE)
+    known = dict(map(_decoded, held.keys or ())) if held else {}
+    # A version that a sync which died may have sent goes again under the same id.
+    send = {name: each for name, each in known.items() if is_in_doubt(ledger) and each.seen_at >= (confirmed_at or 0)}
+    missing = {*changed, *(known if is_whole else ())} - found.keys()
+    after = dict(known)
+    for name, (fingerprint, is_live) in (dict.fromkeys(missing, (0, False)) | dict(found)).items():
+        last = known.get(name)
+        if last and name in missing and not last.is_live and not (name in send and not last.fingerprint):
+            del after[name]  # its removal is a version already
+            send.pop(name, None)
+        elif not last or last.fingerprint != fingerprint:
+            earliest = last.valid_from + 1 if last else 0
+            listed = changed_at(name, last is None)
+            valid_from = max(earliest, listed if listed and listed >= earliest - 1 else now * 1_000_000)
+            after[name] = send[name] = Version(fingerprint, is_live, valid_from, now)
+    if after != known or is_in_doubt(ledger):
+        keys = [
+            f"{name} {each.fingerprint:x} {each.is_live:d} {each.valid_from:x} {each.seen_at:x}"
+            for name, each in after.items()
+        ]
+        ledger.record(_SCOPE, Contents(digest_of(key_prints(keys)), keys))
+    return {name: each for name, each in send.items() if name in found or name in missing}
+
+
+def _decoded(key: str) -> tuple[str, Version]:
+    name, *numbers = key.rsplit(" ", 4)
+    fingerprint, is_live, valid_from, seen_at = (int(each, 16) for each in numbers)
+    return name, Version(fingerprint, bool(is_live), valid_from, seen_at)

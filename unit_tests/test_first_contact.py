@@ -104,12 +104,16 @@ def test_a_field_that_google_refuses_or_lacks_is_null_costs_nothing_and_comes_ba
     google, account, stream, field, column, code, how
 ):
     account.edit(account.first("campaign"), name="Edited")
-    google.versions.refuse_field(field, code) if how == "refused" else google.versions.drop_field(field)
+    google.versions.refuse_field(
+        field, code, "campaign" if stream == REPORT else None
+    ) if how == "refused" else google.versions.drop_field(field)
     connection = Connection(google, account, [stream], reread_interval="1h")
     assert field in connection.check().warnings
     output = connection.sync()
     assert field in output.warnings and {row[column] for row in output.records()} == {None}
-    assert len(refused(output)) == (how == "refused")
+    assert sum(request.resource != "customer" or stream == "customer" for request in refused(output)) == (
+        how == "refused"
+    )
     output = connection.sync(hours=1)
     assert (
         field in output.warnings

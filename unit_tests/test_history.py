@@ -51,6 +51,7 @@ def test_history_has_its_streams_columns_and_costs_no_further_operation(google):
     )
     plain.discover()
     for number, wait in enumerate([{}, {"minutes": 5}, {"days": 1}, {"days": 6}, {"hours": 1}, {"days": 7}]):
+        google.clock.advance(timedelta(seconds=1))
         account.edit(account.first("ad_group"), cpc_bid_micros=number + 1)
         assert plain.sync(**wait).operations == both.sync().operations
     assert (

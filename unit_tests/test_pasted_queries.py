@@ -83,7 +83,7 @@ def test_click_view_is_an_incremental_report(google, full, fields):
     [
         "SELECT campaign.id, metrics.cost, metrics.video_views, clicks FROM campaign ORDER BY metrics.cost LIMIT 5",
         "SELECT ad_group_criterion.id, metrics.average_position, metrics.conversion_value FROM keyword_view",
-        "SELECT campaign.nmae, metrics.roas FROM campaigns WHERE campaign.status = 'ENABLE' PARAMETERS include_drafts=true",
+        "SELECT campaign.nmae, metrics.cpc FROM campaigns WHERE campaign.status = 'ENABLE' PARAMETERS a=true",
         "SELECT metrics.clicks FROM campaign WHERE segments.device = 'MOBILE' AND segments.date DURING LAST_7_DAYS",
         "SELECT asset.id, asset_group_asset.performance_label FROM asset_group_asset",
     ],
@@ -95,7 +95,8 @@ def test_a_refused_query_gets_a_corrected_one_that_works(google, google_fields, 
 
 
 def test_all_problems_come_in_one_round_and_no_unrelated_name_is_offered(google, google_fields, account):
-    query = "SELECT campaign.id, metrics.average_position, metrics.margin_total FROM campaign WHERE segments.date DURING LAST_90_DAYS LIMIT 5"
+    query = "SELECT metrics.average_position, metrics.margin_total FROM campaign "
+    query += "WHERE segments.date DURING LAST_90_DAYS LIMIT 5"
     message = connect(google, account, query).check().connection_status["message"]
     assert all(
         said in message
@@ -107,7 +108,11 @@ def test_all_problems_come_in_one_round_and_no_unrelated_name_is_offered(google,
 @pytest.mark.parametrize(
     ("entry", "advice", "followed"),
     [
-        ({"query": "SELECT metrics.youtube_likes FROM campaign"}, "Set as_written", {"as_written": True}),
+        (
+            {"query": "SELECT metrics.results_conversions_purchase FROM campaign"},
+            "Set as_written",
+            {"as_written": True},
+        ),
         (
             {"query": "SELECT metrics.unique_users FROM campaign", "period": "year"},
             "Set period to month",
@@ -263,7 +268,7 @@ def test_what_google_serves_only_piece_by_piece_works_and_check_says_its_cost(go
 def test_a_poll_that_costs_more_than_the_budget_has_is_finished_over_several_syncs(google, full):
     settings = {"start_date": "2026-08-25", "daily_operations_budget": 25}
     connection = connect(google, full, "SELECT metrics.clicks FROM shopping_product", settings)
-    for _ in range(12):
+    for _ in range(16):
         connection.sync(hours=6)
     assert (
         google.peak_daily_operations <= 25

@@ -8,11 +8,13 @@ import msgspec
 
 from source_google_ads.api.client import Client
 from source_google_ads.api.errors import ApiError, own_error
+from source_google_ads.api.refitting import Refitting
 from source_google_ads.gaql.query import Query
 from source_google_ads.problems import quoted
 from source_google_ads.resources.resource import own
 
 _ATTRIBUTES = "id descriptive_name time_zone currency_code manager test_account status"
+_DISPENSABLE = "descriptive_name currency_code test_account"
 
 
 class Account(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
@@ -52,6 +54,7 @@ class Account(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
 
 
 def fetch_account(client: Client) -> Account:
+    client.refitting = Refitting(own("customer", _DISPENSABLE))
     rows = client.search_all(Query(own("customer", _ATTRIBUTES), "customer"))
     if not rows:
         raise own_error("CUSTOMER_NOT_FOUND", f"Google has no data on account {client.account_id}.")
@@ -61,7 +64,7 @@ def fetch_account(client: Client) -> Account:
 def fetch_clients(client: Client, manager: Account) -> list[Account]:
     """List the enabled and the test accounts under a manager, at any depth."""
     login = manager.login or manager.id
-    client.logins = [login]
+    client.logins, client.refitting = [login], Refitting(own("customer_client", _DISPENSABLE))
     query = Query(own("customer_client", _ATTRIBUTES), "customer_client")
     listed = [row["customerClient"] for row in client.search_all(query)]
     # Test accounts are always CLOSED.

@@ -38,14 +38,14 @@ class Attempt:
 
     def helper(self) -> "Attempt":
         """Make an attempt at a part of the same job."""
-        job = self.job._replace(cost=1, refitting=copy.deepcopy(self.job.refitting))
+        job = self.job._replace(cost=1, refitting=lambda: copy.deepcopy(self.client.refitting))
         helper = Attempt(self._stream, job, self._policy, self._budget, self._workers, self._call_helpers)
         helper._lead = self
         self.unfinished += 1
         return helper
 
     def prepare(self, client: Client, fetch: Fetch[Any]) -> Iterator["Arrival | Attempt"]:
-        self.client, client.refitting = client, self.job.refitting or client.refitting
+        self.client, client.refitting = client, self.job.refitting()
         may_probe = self._stream not in (FIELD_LIST, LOOK_UP)
         return self._work(fetch, may_probe, may_probe and self._policy.needs_probe(self._id))
 
@@ -58,7 +58,7 @@ class Attempt:
         if lead.unfinished:
             return None
         self._policy.note_read(self._stream, self._id, lead._job_error, time.time())
-        return Ended(lead.job, self._policy.outcome(self._stream, self._id), lead._spent)
+        return Ended(lead.job, self._policy.outcome(self._stream, self._id), lead._spent, lead.client.refitting)
 
     def call_helpers(self, wanted: int, parts: Callable[[int], Sequence[Fetch[Any]]]) -> int:
         return self._workers.ask(lambda: self._call_helpers(self, wanted, parts))

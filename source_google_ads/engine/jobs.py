@@ -20,7 +20,7 @@ class Job(NamedTuple):
     cost: int
     start: Callable[[], Fetch[Any]]
     task: Any = None  # the planned Task that it serves, if any
-    refitting: Refitting | None = None
+    refitting: Callable[[], Refitting] = Refitting
 
     @classmethod
     def calling(cls, account: Account, call: Callable[[Client], object]) -> "Job":
@@ -40,3 +40,4 @@ class Ended(NamedTuple):
     job: Job
     error: ApiError | None
     operations: int = 0
+    refitting: Refitting | None = None

@@ -11,7 +11,8 @@ from source_google_ads.state.positions import Position
 from source_google_ads.timing.schedule import is_week_over
 
 
-def refitting_for(stream: StreamContext[Any], position: Position) -> Refitting:
+def refitting_for(stream: StreamContext[Any], account_id: str) -> Refitting:
+    position = stream.state.position(account_id)
     optional = optional_fields(stream.resource, stream.field_types.splitting_resources)
     refused = () if is_week_over(position.refused_at, stream.now) else position.refused_fields
     return Refitting(optional, (*stream.field_types.missing, *refused))

@@ -48,7 +48,7 @@ class Router:
                 task.cost,
                 task.read.start,
                 task,
-                refitting_for(stream, stream.state.position(task.account.id)),
+                partial(refitting_for, stream, task.account.id),
             )
             for task in self._plan[name]
         ]

@@ -60,8 +60,8 @@ def too_large(resource: Resource, config: Config) -> StateTooLarge:
     if resource.unfiltered and not config.ledger_store:
         ways = "Set ledger_store to a bucket or folder: oversize_reports cannot keep a filtered report right. "
     return StateTooLarge(
-        f"{resource.name} has stopped, since its state would pass state_limit_mb ({config.state_limit / 1e6:g} MB for all "
-        f"streams). Its table is right as far as it was read. {ways}{_MORE_ROOM}"
+        f"{resource.name} has stopped, since its state would pass state_limit_mb ({config.state_limit / 1e6:g} MB "
+        f"for all streams). Its table is right as far as it was read. {ways}{_MORE_ROOM}"
     )
 
 

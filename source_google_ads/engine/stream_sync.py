@@ -99,8 +99,8 @@ class StreamSync:
     def _end(self, task: Task, ended: Ended) -> None:
         error = ended.error
         task.read.note_end(ended.operations, bool(error and error.postpones))
-        if ended.job.refitting:
-            note_refitting(self._context, self._state.position(task.account.id), ended.job.refitting)
+        if ended.refitting:
+            note_refitting(self._context, self._state.position(task.account.id), ended.refitting)
         if error is None:
             self._pending.once_sent(partial(self._finish, task))
         elif not self._context.is_incremental:

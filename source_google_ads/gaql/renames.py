@@ -63,7 +63,6 @@ _GUESSED = {
     "campaign_criterion.id": "campaign_criterion.criterion_id",
     "ad_group_criterion.quality_score": "ad_group_criterion.quality_info.quality_score",
     "ad_group_ad.id": "ad_group_ad.ad.id",
-    "ad.id": "ad_group_ad.ad.id",
     **dict.fromkeys(("keyword.text", "keyword_view.text", "keyword_view.keyword"), "ad_group_criterion.keyword.text"),
     **dict.fromkeys(("keyword.match_type", "keyword_view.match_type"), "ad_group_criterion.keyword.match_type"),
     **dict.fromkeys(

@@ -45,7 +45,7 @@ def meant_field(name: str, source: Field, fields: Fields) -> str | None:
     """Find the field that an unknown name stands for: renamed, commonly guessed, lacking its prefix, or misspelt."""
     names = [name, *(f"{prefix}.{name}" for prefix in (source.name, "metrics", "segments"))]
     candidates = [each for name in names for each in (name, real_name(name), f"{name}_micros")]
-    exact = next((each for each in candidates if each and "." in each and each in fields), None)
+    exact = next((each for each in candidates if each and "." in each and each in fields and fits(each, source)), None)
     return exact or nearest(name, (each for each in fields if "." in each and fits(each, source)))
 
 

@@ -92,7 +92,7 @@ class _DaysRead(Read[Days]):
 
     def begin(self) -> None:
         position, window, now = self._position, self._window, self._context.now
-        if self.purpose is Purpose.POLL:
+        if self.purpose is Purpose.POLL and not window.resumes(position):
             if warning := window.warning(self._context.resource.name, self._account, position):
                 self._context.warn(warning)
             position.settled = window.reopened(position, now)

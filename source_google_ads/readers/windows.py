@@ -97,10 +97,14 @@ class Window:
         last_deep = datetime.fromtimestamp(position.deep_at, self.zone).toordinal() if position.deep_at else self.today
         return self.period.start(min(self.today, last_deep) - DEEP_DAYS)
 
+    def resumes(self, position: DailyPosition) -> bool:
+        """Tell whether a poll goes on where the last was cut short: starting over might never reach its end."""
+        return self.most_days == 1 and position.is_cut_short
+
     def reopened(self, position: DailyPosition, now: int) -> list[Span]:
         """Give the days that stay settled when a poll starts."""
-        if self.most_days == 1 and position.is_cut_short and position.recent_first == self.recent_first:
-            return position.settled  # starting over might never reach the window's older periods
+        if self.resumes(position):
+            return position.settled
         first = self.horizon(position) if self.is_deep_due(position, now) else self.recent_first
         return before(position.settled, min(first, position.recent_first or first))
 

@@ -48,7 +48,8 @@ _DEFAULTS = {
 # Zero is a claim for these, where absence only means that Google has no figure.
 _NOT_ZERO = re.compile(r"(^|_)(rate|share|score|percent|percentage|ratio|roas|ctr|bid_modifier)(_|$)")
 _NOT_ZERO_METRIC = re.compile(
-    r"(^|_)(average|per|cpc|cpm|cpv|cpe|margin|measurability|viewability|lift|bound|estimate|p_value|uplift)(_|$)"
+    r"(^|_)(average|per|cpc|cpm|cpv|cpe|margin|measurability|viewability|lift|bound|estimate|p_value|uplift"
+    r"|unique_users)(_|$)"
 )
 # An absent id that read 0 or empty would join to every other absent one.
 _JOINED_ON = re.compile(r"(^|_)(id|gclid|resource_name|experiment_arm)$")

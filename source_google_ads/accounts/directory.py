@@ -110,6 +110,10 @@ class Directory:
                 code = "HTTP_5XX" if error.is_fault else "HTTP_403"
                 self.refusals[root] = Refusal(now, self._config.login_customer_id, code, error.brief)
 
+    def recall(self, resources: Sequence[Resource]) -> None:
+        """Take the accounts as they were last looked up."""
+        self.reached = self._index(self.ids_for(resources))
+
     def ids_for(self, resources: Sequence[Resource]) -> list[str]:
         """List the ids to look up for some resources."""
         own = [resource.customer_id for resource in resources if resource.customer_id]

@@ -40,6 +40,9 @@ class OperationsBudget:
         """Give the seconds between two look-ups of so many ids: an hour, if their share of the budget allows."""
         return max(HOUR, ids * DAY / max(1, self.daily * _LOOK_UP_SHARE))
 
+    def limit_to(self, operations: int) -> None:
+        self._limit = min(self._limit, operations)
+
     def take_planned(self, cost: int) -> int:
         granted = int(min(cost, self.left))
         self.spent += granted

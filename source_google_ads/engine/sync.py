@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cache, cached_property, partial
 from typing import Any
 
+from source_google_ads.accounts.account import Account
 from source_google_ads.api.endpoint import Endpoint
 from source_google_ads.api.errors import ApiError, stream_error
 from source_google_ads.config import Config
@@ -85,6 +86,14 @@ class Sync:
     def columns(self) -> dict[str, Properties]:
         """Give the columns of each stream that can be read, reading no data. `unopened` says why another cannot."""
         return {name: reader.columns | context.stamps.columns for name, (context, reader) in self._streams.items()}
+
+    def readers(self) -> list[tuple[StreamContext[Any], Reader, list[Account]]]:
+        """Give each stream's reader, and its accounts as the saved states know them, looking none up."""
+        self._connection.directory.recall(self._resources)
+        return [(*each, self._connection.accounts_of(each[0].resource)) for each in self._streams.values()]
+
+    def spend_at_most(self, operations: int) -> None:
+        self._connection.budget.limit_to(operations)
 
     def run(self, status_columns: Collection[str] | None = None) -> Iterator[Event]:
         """Yield every stream's events, then those of sync_status. Raise if the sync as a whole failed."""

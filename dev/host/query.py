@@ -17,6 +17,7 @@ def query(target: Target, sql: str) -> list[tuple[Any, ...]]:
 
 def _connect(target: Target) -> duckdb.DuckDBPyConnection | psycopg.Connection:
     if target["type"] == "duckdb":
-        return duckdb.connect(target["path"], config=target["config_options"])
+        connection = duckdb.connect(target["path"], config=target["config_options"])
+        return connection.execute(f"use {target['schema']}")
     address = {key: target[key] for key in ("host", "port", "user", "password", "dbname")}
     return psycopg.connect(**address, options=f"-c search_path={target['schema']}", autocommit=True)

@@ -8,9 +8,14 @@ from typing import Any, NamedTuple
 Target = dict[str, Any]
 
 
-def duckdb_target(path: Path) -> Target:
+def duckdb_target(path: Path, schema: str = "main") -> Target:
     options = {"autoinstall_known_extensions": False}
-    return {"type": "duckdb", "path": str(path), "schema": "main", "config_options": options}
+    return {"type": "duckdb", "path": str(path), "schema": schema, "config_options": options}
+
+
+def address_of(target: Target) -> str:
+    """Name a warehouse as `sync --to` takes it."""
+    return target.get("path") or "postgresql://{user}:{password}@{host}:{port}/{dbname}".format(**target)
 
 
 class Sync(NamedTuple):

@@ -1,4 +1,3 @@
-import os
 import secrets
 import shutil
 from datetime import UTC, datetime
@@ -10,7 +9,6 @@ from dev.harness import FIELDS_FILE
 from dev.host.client import Host
 from dev.host.values import duckdb_target
 from dev.sandbox import Sandbox, seed_account
-from integration_tests.warehouses.postgres import find_binaries, running_server
 from integration_tests.warehouses.warehouse import Warehouse, config_of
 from source_google_ads.resources.reports import REPORTS
 
@@ -19,15 +17,6 @@ from source_google_ads.resources.reports import REPORTS
 def host(tmp_path_factory):
     with Host(tmp_path_factory.mktemp("host")) as host:
         yield host
-
-
-@pytest.fixture(scope="session")
-def postgres():
-    if not (binaries := find_binaries()):
-        stop = pytest.fail if os.environ.get("CI") else pytest.skip
-        stop("PostgreSQL's initdb is neither on the PATH nor in /usr/lib/postgresql")
-    with running_server(binaries) as server:
-        yield server
 
 
 @pytest.fixture

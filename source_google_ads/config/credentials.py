@@ -14,7 +14,7 @@ from source_google_ads.config.form import Findings, Schema
 from source_google_ads.config.values import selector
 from source_google_ads.redaction import known_secrets
 
-_SCOPE = "https://www.googleapis.com/auth/adwords"
+SCOPE = "https://www.googleapis.com/auth/adwords"
 _NEW_KEY = (
     "Paste the whole JSON key file, from { to }. The Google Cloud console makes one under IAM & Admin > "
     "Service Accounts > Keys."
@@ -43,7 +43,7 @@ def read_credentials(typed: Mapping[str, Any], schema: Schema, findings: Finding
         refresh_token=values["refresh_token"],
         client_id=values["client_id"],
         client_secret=values["client_secret"],
-        token_uri=_token_url(),
+        token_uri=token_url(),
     )
 
 
@@ -52,7 +52,7 @@ def is_token(text: object) -> bool:
     return isinstance(text, str) and re.fullmatch("[!-~]+", text) is not None
 
 
-def _token_url() -> str:
+def token_url() -> str:
     return os.environ.get("GOOGLE_OAUTH_TOKEN_URL") or "https://oauth2.googleapis.com/token"
 
 
@@ -77,7 +77,7 @@ def service_account_of(text: str) -> Credentials:
     info = {name: key[name] for name in (*needed, "private_key_id") if name in key}
     try:
         credentials: Credentials = service_account.Credentials.from_service_account_info(  # type: ignore[no-untyped-call]
-            {**info, "token_uri": _token_url()}, scopes=[_SCOPE]
+            {**info, "token_uri": token_url()}, scopes=[SCOPE]
         )
     except (ValueError, TypeError):
         raise ValueError(f"its private_key is damaged. {_NEW_KEY}") from None

@@ -1,0 +1,157 @@
+"""Syncs in processes of their own: killed, side by side, and on a terminal."""
+
+import os
+import pty
+import signal
+import threading
+import time
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+
+from dev.harness import facts
+from dev.sandbox import faults, seed_bulk
+from integration_tests.without_airbyte.test_tables import NAMES
+from source_google_ads.warehouse import loader, locks, store
+from source_google_ads.warehouse.database import Database, WarehouseError
+
+
+@contextmanager
+def held_at(google, when):
+    """Leave one request unanswered, and give the event that tells when it has come."""
+    came = threading.Event()
+    injection = google.inject(faults.stall(), lambda each: when(each) and not came.set(), times=1)
+    yield came
+    injection.clear()
+
+
+def test_a_killed_backfill_keeps_whole_days_and_is_resumed(google, user):
+    account = seed_bulk(google.add_account(1112223333), keywords=300, days=120)
+    user.configure(account, "keyword_view", conversion_window_days=2, state_limit_mb=0.01)
+    google.page_size, google.latency, truth, stored = 1000, 0.15, facts(account), {}
+
+    for pages in (1, 17):
+        google.clock.advance(timedelta(minutes=1))
+        asked = len(google.requests)
+        with user.start_sync() as process:
+            while sum(bool(each.page_token) for each in google.requests[asked:]) < pages and process.poll() is None:
+                time.sleep(0.01)
+            process.kill()
+        assert process.returncode == -signal.SIGKILL
+        stored = user.totals("keyword_view")
+        assert stored.items() <= truth.items(), "a day is there in part"
+    assert 10 < len(stored) < 120
+
+    google.latency = 0
+    account.drop(*account.facts(account.today() - timedelta(1))[:5])
+    resumed = user.sync(hours=1)
+    assert sum(each.days for each in resumed.requests if each.resource == "keyword_view" and not each.page_token) < 725
+    assert user.totals("keyword_view") == facts(account)
+    assert user.values("select count(*) from keyword_view") == [300 * 120 - 5]
+
+
+def test_a_death_at_any_statement_leaves_each_day_old_or_new(google, user, monkeypatch):
+    """Each sync dies one statement later than the last, and Google changes in between."""
+    account = seed_bulk(google.add_account(1112223333), keywords=150, days=3)
+    user.configure(account, "keyword_view", report_interval="0", start_date="2026-09-22")
+    user.sync()
+    monkeypatch.setattr(loader, "_PIECE_BYTES", 1)
+    monkeypatch.setattr(loader, "_COMMIT_BYTES", 0)
+    run, seen, left = Database.run, set(facts(account).items()), 0
+
+    def dying(database, sql, *values):
+        nonlocal left
+        if "_google_ads_stage" in sql and sql.startswith(("insert", "delete")) and (left := left - 1) < 0:
+            raise WarehouseError("died")
+        return run(database, sql, *values)
+
+    for statements in range(12):
+        for day in range(3):
+            first, second, *_ = account.facts(account.today() - timedelta(day))
+            account.drop(first)
+            account.restate(second, cost_micros=statements + 1)
+        seen |= facts(account).items()
+        left = statements
+        with monkeypatch.context() as patch:
+            patch.setattr(Database, "run", dying)
+            with suppress(AssertionError):  # a late death may never come
+                user.sync(seconds=5, code=1)
+        stored = user.totals("keyword_view")
+        assert len(stored) == 3 and stored.items() <= seen
+
+    user.sync(seconds=5)
+    assert user.totals("keyword_view") == facts(account)
+    user.verify()
+
+
+def test_a_second_sync_of_a_shard_is_refused_until_the_first_is_gone(google, account, user):
+    user.configure(account, "campaign_performance")
+    with held_at(google, lambda each: each.resource == "campaign") as came, user.start_sync() as first:
+        try:
+            assert came.wait(60)
+            second = user.sync(code=1)
+        finally:
+            first.kill()
+    assert "Another sync" in second.text and second.operations == 0
+    user.sync()
+    assert user.totals("campaign_performance") == facts(account)
+
+
+def test_shards_share_tables_and_leave_each_others_rows_alone(google, manager, clients, on_postgres):
+    user = on_postgres
+
+    def as_shard(shard):
+        user.configure(manager, "campaign_performance", "geo_target_constant", custom_queries=[NAMES], shard=shard)
+        return user
+
+    def check():
+        assert user.totals("campaign_performance") == facts(*clients)
+        assert sorted(user.values("select customer_id from custom_names")) == [each.id for each in clients]
+        assert user.values("select count(*) from sync_status where stream = 'campaign_performance'") == [4]
+        assert user.values("select count(*) - count(distinct id) from geo_target_constant") == [0]
+
+    with as_shard("1/2").start_sync() as one, as_shard("2/2").start_sync() as two:
+        printed = one.communicate()[0] + two.communicate()[0]
+    assert (one.returncode, two.returncode) == (0, 0), printed
+    check()
+
+    reset = as_shard("1/2").sync("--reset", "campaign_performance", minutes=1)
+    assert 0 < len({each.customer_id for each in reset.requests if "metrics." in (each.query or "")}) < 4
+    check()
+    assert not [each for each in as_shard("2/2").sync().requests if "metrics." in (each.query or "")]
+
+    clients[0].drop(clients[0].facts(clients[0].today())[0])
+    assert "were synced as shard 1/2, 2/2" in as_shard("1/1").sync(minutes=1).text
+    check()
+
+
+def test_leases_keep_a_second_sync_out_until_they_lapse(google, account, on_postgres, monkeypatch):
+    """BigQuery and Snowflake have no locks. Their leases are plain SQL, so PostgreSQL can try them."""
+    monkeypatch.setattr(store, "locks_of", locks.Leases)
+    on_postgres.configure(account, "campaign_performance")
+    on_postgres.sync()
+    on_postgres.query(f"insert into _google_ads_leases values ('1/1', 'killed', {google.clock.now().timestamp()})")
+    assert "Another sync" in on_postgres.sync(minutes=19, code=1).text
+    on_postgres.sync(minutes=2)
+    assert on_postgres.query("select * from _google_ads_leases") == []
+
+    def take_over(request):
+        on_postgres.query("update _google_ads_leases set holder = 'other'")
+
+    before = facts(account)
+    account.drop(*account.facts(account.today()))
+    google.inject(faults.bare(500), take_over)
+    assert "took over" in on_postgres.sync(hours=1, code=1).text
+    assert on_postgres.totals("campaign_performance") == before
+
+
+def test_a_terminal_gets_bars(google, account, on_duckdb):
+    on_duckdb.configure(account, "campaign_performance")
+    ours, theirs = pty.openpty()
+    shown = b""
+    with on_duckdb.start_sync(stdout=theirs) as process, suppress(OSError):
+        os.close(theirs)
+        while block := os.read(ours, 4096):
+            shown += block
+    os.close(ours)
+    assert process.returncode == 0
+    assert "━━━" in shown.decode() and b"1/1 accounts" in shown and b"Operations:" in shown

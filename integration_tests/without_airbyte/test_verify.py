@@ -1,0 +1,157 @@
+"""`verify` compares with Google itself, within what it says it costs, and `--repair` mends what it finds."""
+
+import re
+from datetime import timedelta
+
+import pytest
+
+from dev.harness import facts
+from dev.sandbox import faults, seed_account
+
+
+def day(account, ago):
+    return account.today() - timedelta(ago)
+
+
+def days_in(text):
+    return set(re.findall(r"^    (\d{4}-\d\d-\d\d)", text, re.MULTILINE))
+
+
+def said_at_most(text):
+    return sum(map(int, re.findall(r"(\d+)(?: operations)? at most", text)))
+
+
+def test_a_day_nine_months_back_is_found_and_mended(google, user):
+    account = seed_account(google.add_account(1112223333), days=280, full=False)
+    user.configure(account, "campaign", "campaign_performance", "ad_spend_daily")
+    user.sync()
+    clean = user.verify()
+    assert f"costs {clean.operations} operations" in clean.text
+    changed, emptied = day(account, 270), day(account, 200)
+    fact = account.facts(changed)[0]
+    account.restate(fact, cost_micros=fact.cost_micros + 86_230_000)
+    account.drop(*account.facts(emptied))
+    user.sync(days=8)
+    stale = user.totals("campaign_performance")
+    assert stale != facts(account)
+
+    found = user.verify(code=3)
+    assert days_in(found.text) == {str(changed), str(emptied)}
+    ours, theirs = (totals[account.id, str(changed)] / 1e6 for totals in (stale, facts(account)))
+    assert found.text.count(f"spend is {ours:,.2f} USD here and {theirs:,.2f} at Google") == 2
+    assert user.totals("campaign_performance") == stale
+
+    google.clock.advance(timedelta(hours=2))
+    repair = user.verify("--repair")
+    assert repair.operations == clean.operations + 2 * 3 <= said_at_most(repair.text)
+    assert user.totals("campaign_performance") == facts(account)
+    assert user.totals("ad_spend_daily", "spend * 1000000", "stat_date") == facts(account)
+    assert set(user.values("select distinct stream from sync_status")) > {"campaign"}
+    assert user.values("select count(distinct revision) from campaign_performance") == [2]
+    assert (
+        f"{14_850 - sum(each.operation for each in google.requests[-60:] if each.time > google.clock.now() - timedelta(1)):,} left"
+        in user.sync().text
+    )
+
+
+def test_damage_that_cancels_out_is_found_and_the_ledger_stays_true(account, user):
+    user.configure(account, "campaign_performance")
+    user.sync()
+    on = [f"segments_date = '{day(account, ago)}'" for ago in range(10, 15)]
+    user.query(f"""
+        update campaign_performance set id = id || 'x' where {on[0]};
+        update campaign_performance set segments_device = 'OTHER' where {on[1]};
+        insert into campaign_performance select * from campaign_performance where {on[2]};
+        delete from campaign_performance where {on[3]};
+        update campaign_performance set metrics_conversions = metrics_conversions + 1e-9 where {on[4]}""")
+
+    found = user.verify(code=3).text
+    assert days_in(found) == {str(day(account, ago)) for ago in range(10, 15)}
+    assert "changed in segments_device" in found and "--repair" in found
+    assert days_in(user.verify("--from", day(account, 11), "--until", day(account, 11), code=3).text) == {
+        str(day(account, 11))
+    }
+    user.verify("--repair")
+
+    account.drop(account.facts(day(account, 12))[0])
+    user.sync(hours=1)
+    assert "Days that differ: 0, and 0" in user.verify().text
+
+
+def test_provisional_days_are_shown_apart_and_do_not_fail(account, on_duckdb):
+    on_duckdb.configure(account, "campaign_performance")
+    on_duckdb.sync()
+    account.restate(account.facts(day(account, 1))[0], clicks=999)
+    shown = on_duckdb.verify().text
+    assert days_in(shown.partition("Provisional days")[2]) == days_in(shown) == {str(day(account, 1))}
+
+
+def test_rows_that_stopped_matching_a_filter_are_no_difference(account, on_duckdb):
+    query = "SELECT campaign.id, metrics.cost_micros FROM campaign WHERE campaign.status = 'ENABLED'"
+    on_duckdb.configure(account, custom_queries=[{"name": "live", "query": query}])
+    on_duckdb.sync()
+    account.edit(account.first("campaign"), status="PAUSED")
+    on_duckdb.sync(hours=1)
+    assert on_duckdb.verify().operations == 2
+
+    account.restate(account.facts(day(account, 38))[0], cost_micros=1)
+    on_duckdb.query(f"update custom_live set id = 'stray' where segments_date = '{day(account, 36)}'")
+    assert len(days_in(on_duckdb.verify("--repair").text)) == 2
+    assert on_duckdb.totals("custom_live") == facts(account)
+
+
+def test_it_can_be_narrowed_and_names_what_it_could_not_compare(google, manager, clients, on_duckdb):
+    on_duckdb.configure(manager, "campaign_performance", "customer_performance")
+    on_duckdb.sync()
+    google.clock.advance(timedelta(hours=3))
+    planned = on_duckdb.verify("--dry-run")
+    assert "2 reports in 4 accounts costs 8 operations" in planned.text and planned.requests == []
+    narrow = on_duckdb.verify("--account", "100-000-0002", "--stream", "customer_performance")
+    assert [(each.customer_id, each.resource) for each in narrow.requests if each.operation] == [
+        ("1000000002", "customer")
+    ]
+
+    google.inject(
+        faults.ads_error("authorizationError", "CUSTOMER_NOT_ENABLED"), lambda each: each.customer_id == "1000000001"
+    )
+    assert "account 1000000001 (Client 1): " in on_duckdb.verify(code=3).text.partition("Not compared")[2]
+
+    google.inject(faults.ads_error("internalError", "INTERNAL_ERROR"))
+    failed = on_duckdb.verify(code=1)
+    assert 8 < failed.operations <= said_at_most(failed.text)
+
+
+def test_it_keeps_within_the_budget(account, on_duckdb):
+    on_duckdb.configure(account, "click_view", start_date=str(day(account, 9)))
+    spent = on_duckdb.sync().operations
+    on_duckdb.config["daily_operations_budget"] = spent + 15
+    assert on_duckdb.verify().operations == 10
+    refused = on_duckdb.verify(code=1)
+    assert "daily_operations_budget" in refused.text and refused.requests == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["--stream", "campaign"], "not a report"),
+        (["--account", "123"], "ten digits"),
+        (["--account", "9998887777"], "It has 1112223333"),
+        (["--from", "01/02/2026"], "YYYY-MM-DD"),
+        (["--from", "2026-09-02", "--until", "2026-09-01"], "Swap them"),
+        (["--until", "2001-01-01"], "nothing to compare"),
+    ],
+)
+def test_a_wrong_option_is_explained(account, on_duckdb, arguments, said):
+    on_duckdb.configure(account, "campaign", "campaign_performance")
+    on_duckdb.sync()
+    outcome = on_duckdb.verify(*arguments, code=1)
+    assert said in outcome.text and outcome.requests == []
+
+
+def test_it_needs_a_sync_first(account, user, tmp_path):
+    user.configure(account, "campaign_performance")
+    assert "Run sync first" in user.verify(code=1).text
+    assert not (tmp_path / "ads.duckdb").exists()
+    user.sync()
+    user.configure(account, "customer_performance")
+    assert "Run sync first" in user.verify(code=1).text

@@ -1,0 +1,85 @@
+"""Show a sync to people: bars on a terminal, plain lines elsewhere, and a summary."""
+
+import logging
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+import click
+from rich.console import Console
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+
+from source_google_ads.engine.progress import Progress
+from source_google_ads.engine.status import AccountStatus
+from source_google_ads.engine.sync import Sync
+from source_google_ads.problems import some_of
+from source_google_ads.redaction import redacted
+from source_google_ads.state.positions import Cause, Problem
+
+_MOST_BARS = 12
+
+
+class _PlainLines(logging.Handler):
+    """Prints the engine's news; its warnings have a handler already, and its summary is told better here."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno == logging.INFO and record.module != "summary":
+            click.echo(redacted(record.getMessage()))
+
+
+@contextmanager
+def showing_progress(sync: Sync) -> Iterator[None]:
+    if (console := Console()).is_interactive:
+        with Live(console=console, get_renderable=lambda: _bars(sync.progress), transient=True):
+            yield
+        return
+    logger, handler = logging.getLogger("airbyte"), _PlainLines()
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+
+
+def _bars(streams: Sequence[Progress]) -> Table:
+    grid = Table.grid(padding=(0, 2))
+    for stream in [each for each in streams if each.accounts[1]][-_MOST_BARS:]:
+        done, accounts = stream.accounts
+        share = stream.days_done / stream.days if stream.days and done < accounts else done / accounts
+        counts = f"{done:,}/{accounts:,} accounts", f"{stream.rows_read:,} rows"
+        grid.add_row(stream.stream, ProgressBar(total=1, completed=share, width=24), *counts)
+    return grid
+
+
+def print_summary(sync: Sync, loaded: Mapping[str, int]) -> bool:
+    """Print rows, operations and the accounts that are behind, and tell whether any is."""
+    width = max(len(name) for name in ("Stream", *(each.stream for each in sync.progress)))
+    click.echo(f"\n{'Stream':{width}}  {'Rows read':>11}  {'Rows loaded':>11}")
+    for each in sync.progress:
+        click.echo(f"{each.stream:{width}}  {each.rows_read:11,}  {loaded.get(each.stream, 0):11,}")
+    click.echo(f"\n{operations_line(sync.operations_spent, sync.operations_left)}")
+    behind = list(_behind(sync.statuses()))
+    click.echo("\n".join(["Behind:", *behind] if behind else []), nl=bool(behind))
+    return bool(behind)
+
+
+def operations_line(spent: int, left: float) -> str:
+    budget = "no budget set" if left == math.inf else f"{left:,.0f} left of the 24-hour budget"
+    return f"Operations: {spent:,} spent, {budget}."
+
+
+def _behind(statuses: Sequence[AccountStatus]) -> Iterator[str]:
+    found: defaultdict[Problem, list[AccountStatus]] = defaultdict(list)
+    for status in statuses:
+        # A client that left was warned of once, and nothing can bring it up to date.
+        if status.problem and status.problem.cause is not Cause.LEFT:
+            found[status.problem].append(status)
+    for problem, group in found.items():
+        accounts, streams = sorted({each.account_id for each in group}), sorted({each.stream for each in group})
+        yield redacted(f"  {', '.join(accounts)}: {problem.status} in {some_of(streams, 3)}. {problem.message}")

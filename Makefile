@@ -4,14 +4,15 @@ HOST := .venv-host/bin
 
 export DO_NOT_TRACK := 1
 export AIRBYTE_OFFLINE_MODE := 1
+export RUNTIME__DLTHUB_TELEMETRY := false
 export DBT_SEND_ANONYMOUS_USAGE_STATS := false
 
-.PHONY: help dev host demo test lint format docs sandbox bench
+.PHONY: help dev host demo test lint format docs sandbox bench bench-sync
 
 help: ## List the chores
 	@grep -hE '^[a-z-]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 16
 
-demo: dev host ## Sync a sandbox agency into DuckDB, correct it, and chart its spend
+demo: dev host ## Sync a sandbox agency into DuckDB, verify and repair it, and chart its spend
 	$(BIN)/python -m dev.demo
 
 test: dev host ## Run every test
@@ -33,9 +34,12 @@ docs: dev ## Write the resource reference again
 sandbox: dev ## Serve a seeded agency on loopback, and write a config for it
 	$(BIN)/python -m dev.sandbox --config-out secrets/sandbox.json
 
-bench: dev .venv-peer/ready ## Time the connector beside Airbyte's and a bare loop (about 35 minutes)
+bench: dev bench-sync .venv-peer/ready ## Time the connector beside Airbyte's and a bare loop (about 40 minutes)
 	$(BIN)/python -m dev.benchmarks.speed
 	$(BIN)/python -m dev.benchmarks.scale
+
+bench-sync: dev host ## Time `sync` beside `read` under PyAirbyte (about 5 minutes)
+	$(BIN)/python -m dev.benchmarks.loading
 
 dev: .venv/ready ## Install the connector, the sandbox and the test tools in .venv
 

@@ -1,4 +1,4 @@
-"""Installed outside the checkout, as the Dockerfile does it or from a git URL, all four commands work."""
+"""Installed outside the checkout, as the Dockerfile does it or from a git URL, every command works."""
 
 import json
 import os
@@ -10,6 +10,7 @@ import sys
 import tomllib
 from pathlib import Path
 
+import duckdb
 import pytest
 import yaml
 
@@ -61,7 +62,7 @@ def environment(tmp_path_factory):
     return folder / "bin"
 
 
-def test_all_four_commands_run_from_a_wheel_and_from_a_git_url(live, environment, tmp_path):
+def test_every_command_runs_from_a_wheel_and_from_a_git_url(live, environment, tmp_path):
     account = seed_account(live.add_account(1112223333, name="Kaffeerösterei"), days=5)
     connection = Connection(live, account, credentials=live.credentials("service_account"))
     arguments = files_for(connection, tmp_path)
@@ -72,13 +73,36 @@ def test_all_four_commands_run_from_a_wheel_and_from_a_git_url(live, environment
         assert (done.returncode, done.stderr) == (0, b""), done.stdout[-2000:]
         return Output(done.stdout, failed=False)
 
-    # One environment serves both, since installing the CDK is what takes the time.
-    for source in (wheel(tmp_path), f"git+file://{ROOT}"):
+    def for_people(folder, *command, code=0):
+        options = {"cwd": folder, "env": os.environ | live.env, "stdin": subprocess.DEVNULL, "text": True}
+        done = subprocess.run([environment / "source-google-ads", *command], capture_output=True, **options)
+        assert done.returncode == code, done.stderr
+        return done.stdout + done.stderr
+
+    def install(source):
         pip = [environment / "pip", "--quiet"]
         subprocess.run([*pip, "uninstall", "--yes", "source-google-ads"], check=True, capture_output=True)
         subprocess.run(
             [*pip, "install", "--no-compile", "--constraint", CONSTRAINTS, source], check=True, capture_output=True
         )
+
+    # One environment serves all, since installing the CDK is what takes the time.
+    built = wheel(tmp_path)
+    install(built)
+    for name in ("sync", "verify"):
+        assert "source-google-ads[sync]" in for_people(tmp_path, name, code=1), "the image has no extra"
+
+    for number, source in enumerate((f"{built}[sync]", f"source-google-ads[sync] @ git+file://{ROOT}")):
+        install(source)
+        (folder := tmp_path / f"user-{number}").mkdir()
+        (folder / "key.json").write_text(connection.config["credentials"]["service_account_key"])
+        assert "Kaffee" in for_people(folder, "init", "--key-file", "key.json", "--customer-id", str(account.id))
+        for_people(folder, "sync")
+        for_people(folder, "verify")
+        assert sorted(each.name for each in folder.iterdir()) == ["ads.duckdb", "config.json", "key.json"]
+        with duckdb.connect(folder / "ads.duckdb") as warehouse:
+            spend = warehouse.sql("select sum(metrics_cost_micros) from google_ads.campaign_performance").fetchone()
+        assert spend == (sum(facts(account).values()),)
 
         assert "credentials" in run("spec").of_type("SPEC")[0]["connectionSpecification"]["properties"]
         assert "Kaffeerösterei" in run("check", *arguments[:2]).connection_status["message"]

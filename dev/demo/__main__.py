@@ -27,6 +27,7 @@ def main() -> None:
         story = Story(google, host, database)
         story.load()
         story.correct()
+        story.verify()
         story.model()
         story.check()
         story.draw(chart)

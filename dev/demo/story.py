@@ -1,5 +1,6 @@
 """The demo's steps."""
 
+import re
 import sys
 from collections import Counter
 from datetime import date, timedelta
@@ -12,6 +13,7 @@ from dev.host.values import duckdb_target
 from dev.sandbox import Account, Sandbox, seed_agency
 
 DAYS = 60
+_ASIDES = ("Compared ", "Days that", "Operations:")
 _BY_CAMPAIGN = """
     select account_name, campaign_name, currency, round(sum(spend), 2)
     from google_ads__ad_spend_daily
@@ -27,10 +29,12 @@ _BY_CLIENT_AND_DAY = """
 
 
 class Story:
+    """One agency, from its first sync to its chart."""
+
     def __init__(self, google: Sandbox, host: Host, database: Path) -> None:
         self._google = google
         self._host = host
-        self._target = duckdb_target(database)
+        self._target = duckdb_target(database, "google_ads")
         manager = seed_agency(google, days=DAYS)
         self._clients = [account for account in manager.tree() if not account.is_manager]
         self._config = {
@@ -41,7 +45,9 @@ class Story:
         }
 
     def load(self) -> None:
-        print(f"Syncing {len(self._clients)} client accounts of a sandbox manager through PyAirbyte into DuckDB\n")
+        print(
+            f"Syncing {len(self._clients)} client accounts of a sandbox manager into DuckDB, with `source-google-ads sync`\n"
+        )
         self._sync(f"1. First sync, {DAYS} days of history")
         self._sync("2. An hour later, nothing has changed")
 
@@ -60,6 +66,14 @@ class Story:
         for (event, account, day, column), old in zip(watched, before, strict=True):
             name = account.customer.get("descriptive_name")
             print(f"     {event}: {name}, {day}, {column} {old} -> {self._stored(account, day, column)}")
+
+    def verify(self) -> None:
+        account = self._clients[0]
+        fact = account.facts(account.today() - timedelta(45))[0]
+        account.restate(fact, cost_micros=fact.cost_micros + 86_230_000)
+        print("  4. A day changes that no hourly sync reads again; `source-google-ads verify --repair` says:")
+        said = self._run("verify", "--repair", "--account", str(account.id))
+        print("\n".join(f"     {line}" for line in said.splitlines() if line and not line.startswith(_ASIDES)))
 
     def model(self) -> None:
         run = self._host.dbt(self._target, "build", google_ads_as_of=self._google.clock.now().isoformat())
@@ -83,11 +97,15 @@ class Story:
 
     def _sync(self, title: str) -> None:
         self._google.clock.advance(timedelta(hours=1))
-        sync = self._host.sync(self._google, self._config, self._target)
-        if sync.error:
-            sys.exit(f"The sync failed: {sync.error}")
-        sent = f"{sync.data_rows:>5,} rows (+{sync.rows_sent['sync_status']} of sync_status)"
-        print(f"  {title:<38} {sent}, {sync.operations} operations", flush=True)
+        spent, said = self._google.operations, self._run("sync")
+        rows = sum(int(count.replace(",", "")) for count in re.findall(r"^\w+ +[\d,]+ +([\d,]+)$", said, re.MULTILINE))
+        print(f"  {title:<38} {rows:>5,} rows, {self._google.operations - spent} operations", flush=True)
+
+    def _run(self, command: str, *arguments: str) -> str:
+        done = self._host.command(self._google, command, self._config, self._target, *arguments)
+        if done.returncode:
+            sys.exit(f"{command} ended with {done.returncode}:\n{done.stdout}")
+        return done.stdout
 
     def _stored(self, account: Account, day: date, column: str) -> str:
         sql = f"select sum({column}) from ad_spend_daily where customer_id = {account.id} and stat_date = '{day}'"

@@ -1,4 +1,4 @@
 """Runs PyAirbyte, dbt, SQL and charts in .venv-host, for the demo and the tests, which live in .venv.
 
-`host.client` and `host.connector` run in .venv, `host.guard` in both, and the rest in .venv-host.
+`host.client`, `host.connector` and `host.postgres` run in .venv, `host.guard` in both, and the rest in .venv-host.
 """

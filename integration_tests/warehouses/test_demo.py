@@ -24,7 +24,8 @@ def test_the_demo_corrects_reconciles_and_draws(tmp_path):
     assert conversions[1] == conversions[0] + 1
     assert spend[1] < spend[0]
     assert len(re.findall(r"([\d,]+\.\d{6}) +\1 +0$", demo.stdout, re.MULTILINE)) == 4
-    assert len(demo.stdout.splitlines()) < 45
+    assert demo.stdout.count("at Google") == 4 and "Repaired" in demo.stdout
+    assert len(demo.stdout.splitlines()) < 60
     assert (tmp_path / "spend.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -44,6 +45,6 @@ def test_the_reconciliation_sees_differences_that_cancel_out(account):
 
 def test_the_demo_fails_when_the_warehouse_differs(google, empty_duckdb):
     columns = "account_id text, stat_date date, spend decimal, conversions decimal"
-    empty_duckdb.query(f"create table agency__ad_spend_daily ({columns})")
+    empty_duckdb.query(f"create schema google_ads; create table google_ads.agency__ad_spend_daily ({columns})")
     with pytest.raises(SystemExit, match="differs from the sandbox"):
         Story(google, empty_duckdb.host, empty_duckdb.target["path"]).check()

@@ -1,6 +1,8 @@
-"""Sync, build, restate, sync and build again, on DuckDB and on PostgreSQL."""
+"""Sync, build, restate, sync and build again, on DuckDB and on PostgreSQL, loaded by PyAirbyte and by `sync`."""
 
 from datetime import timedelta
+
+import pytest
 
 from dev.sandbox import seed_account
 from integration_tests.warehouses.warehouse import config_of, facts_of
@@ -8,7 +10,9 @@ from integration_tests.warehouses.warehouse import config_of, facts_of
 LONGEST_COLUMN = "customer_conversion_tracking_setting_conversion_tracking_status"
 
 
-def test_the_models_equal_the_sandbox_to_the_micro(google, empty):
+@pytest.mark.parametrize("loader", ["PyAirbyte", "sync"])
+def test_the_models_equal_the_sandbox_to_the_micro(google, empty, loader):
+    empty.loader = loader
     manager = google.add_manager(1234567890)
     boots = seed_account(google.add_account(1112223333, manager=manager, name="Alpine Boots"), days=30, campaigns=2)
     batik = google.add_account(4445556666, manager=manager, name="Batik", currency="IDR", time_zone="Asia/Jakarta")
@@ -41,7 +45,9 @@ def test_the_models_equal_the_sandbox_to_the_micro(google, empty):
     google.clock.advance(timedelta(hours=1))
     assert sync_build_and_check() != first_sql, "the second build was not incremental"
 
-    deleted = {id for (id,) in empty.query("select id from ad_spend_daily where _ab_cdc_deleted_at is not null")}
+    deleted = ids_before - {
+        id for (id,) in empty.query("select id from ad_spend_daily where _ab_cdc_deleted_at is null")
+    }
     assert len(deleted) == 3
     assert stored_ids() == ids_before - deleted
 

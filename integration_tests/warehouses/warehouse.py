@@ -17,8 +17,13 @@ class Warehouse:
         self.target = target
         self.project = PACKAGE
         self.settings = settings
+        self.loader = "PyAirbyte"
 
     def sync(self, google, config):
+        if self.loader == "sync":
+            done = self.host.command(google, "sync", config, self.target)
+            assert done.returncode == 0, done.stdout
+            return done
         sync = self.host.sync(google, config, self.target)
         assert not sync.error, sync.error
         return sync

@@ -2,10 +2,11 @@
 
 import os
 import pty
+import re
 import signal
 import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import timedelta
 
 from dev.harness import facts
@@ -13,15 +14,6 @@ from dev.sandbox import faults, seed_bulk
 from integration_tests.without_airbyte.test_tables import NAMES
 from source_google_ads.warehouse import loader, locks, store
 from source_google_ads.warehouse.database import Database, WarehouseError
-
-
-@contextmanager
-def held_at(google, when):
-    """Leave one request unanswered, and give the event that tells when it has come."""
-    came = threading.Event()
-    injection = google.inject(faults.stall(), lambda each: when(each) and not came.set(), times=1)
-    yield came
-    injection.clear()
 
 
 def test_a_killed_backfill_keeps_whole_days_and_is_resumed(google, user):
@@ -44,7 +36,7 @@ def test_a_killed_backfill_keeps_whole_days_and_is_resumed(google, user):
     google.latency = 0
     account.drop(*account.facts(account.today() - timedelta(1))[:5])
     resumed = user.sync(hours=1)
-    assert sum(each.days for each in resumed.requests if each.resource == "keyword_view" and not each.page_token) < 725
+    assert int(re.search(r"keyword_view +([\d,]+)", resumed.text)[1].replace(",", "")) < 300 * (130 - len(stored))
     assert user.totals("keyword_view") == facts(account)
     assert user.values("select count(*) from keyword_view") == [300 * 120 - 5]
 
@@ -85,7 +77,9 @@ def test_a_death_at_any_statement_leaves_each_day_old_or_new(google, user, monke
 
 def test_a_second_sync_of_a_shard_is_refused_until_the_first_is_gone(google, account, user):
     user.configure(account, "campaign_performance")
-    with held_at(google, lambda each: each.resource == "campaign") as came, user.start_sync() as first:
+    came = threading.Event()
+    google.inject(faults.stall(), lambda each: each.resource == "campaign" and not came.set(), times=1)
+    with user.start_sync() as first:
         try:
             assert came.wait(60)
             second = user.sync(code=1)

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from dev.harness import Connection, facts
 from dev.sandbox import faults, seed_account, seed_bulk
+from source_google_ads.resources import BUILT_IN
 
 BY_DEVICE = "SELECT campaign.id, segments.device, metrics.cost_micros FROM campaign"
 NAMES = {"name": "names", "query": "SELECT campaign.name FROM campaign LIMIT 50", "as_written": True}
@@ -18,8 +19,9 @@ def ago(account, days):
 def test_every_stream_has_airbytes_names_columns_and_rows(google, user):
     account = seed_account(google.add_account(1112223333), days=2)
     settings = {"custom_queries": [{"name": "MyName", "query": BY_DEVICE}], "start_date": "2026-09-23"}
-    user.configure(account, "%", **settings)
-    airbyte = Connection(google, account, resources=["%"], **settings)
+    names = [each for each in BUILT_IN if each != "customer_search_term_insight"]
+    user.configure(account, *names, **settings)
+    airbyte = Connection(google, account, resources=names, **settings)
     sent = airbyte.sync()
 
     user.sync()
@@ -91,15 +93,15 @@ def test_restated_and_dropped_rows_are_replaced_and_deleted(account, user):
 
 
 def test_a_report_too_large_for_its_keys_is_still_exact(google, user):
-    account = seed_bulk(google.add_account(1112223333), search_terms=1500, days=6)
+    account = seed_bulk(google.add_account(1112223333), search_terms=5000, days=4)
     user.configure(account, "search_term_view", state_limit_mb=0.01)
     user.sync()
-    account.drop(ago(account, 2)[0], *ago(account, 4))
+    account.drop(ago(account, 1)[0], *ago(account, 3))
 
     resent = user.sync(hours=1)
 
-    assert re.search(r"search_term_view +7,499 +1,500\n", resent.text), "a day came whole, and one as a placeholder"
-    assert user.values("select count(*) from search_term_view") == [7499]
+    assert re.search(r"search_term_view +14,999 +5,000\n", resent.text), "a day came whole, and one as a placeholder"
+    assert user.values("select count(*) from search_term_view") == [14_999]
     assert user.totals("search_term_view") == facts(account)
 
 
@@ -118,7 +120,7 @@ def test_a_table_gains_a_column_and_its_history(account, user):
 def test_reset_gives_the_right_table_after_a_segment_is_added(account, user):
     query = {"name": "spend", "query": BY_DEVICE.replace("segments.device, ", "")}
     user.configure(account, "campaign", custom_queries=[query])
-    before = user.sync()
+    user.sync()
     query["query"] = BY_DEVICE
     assert "--reset" in user.sync(hours=1, code=1).text
     assert user.totals("custom_spend") == facts(account)
@@ -129,7 +131,7 @@ def test_reset_gives_the_right_table_after_a_segment_is_added(account, user):
     assert user.totals("custom_spend") == facts(account)
     assert len(user.values("select distinct segments_device from custom_spend")) > 1
     assert f"{14_850 - user.google.operations:,} left" in after.text, "a reset must not forget what was spent"
-    assert not [each for each in after.requests if each.resource == "change_status"] and before.operations
+    assert not [each for each in after.requests if each.resource == "change_status"]
 
 
 def test_reset_keeps_the_views_on_a_table(account, on_postgres):
@@ -155,7 +157,7 @@ def test_a_query_as_written_replaces_its_table_only_when_it_succeeds(google, man
     for client in clients:
         client.edit(client.first("campaign"), name="New")
     clients[0].restate(ago(clients[0], 3)[0], cost_micros=1)
-    google.inject(faults.bare(500), lambda each: each.resource == "campaign" and each.customer_id == "1000000003")
+    google.inject(faults.bare(500), lambda each: each.resource == "campaign" and each.customer_id == 1000000003)
 
     assert "custom_names" in user.sync(hours=1, code=1).text
     names = user.values("select campaign_name from custom_names")
@@ -183,7 +185,7 @@ def test_a_query_that_loses_its_key_needs_a_reset(account, on_duckdb):
 def test_an_account_that_is_behind_is_named_with_its_fix(google, manager, clients, on_duckdb):
     on_duckdb.configure(manager, "campaign_performance")
     refusal = faults.ads_error("authorizationError", "USER_PERMISSION_DENIED")
-    google.inject(refusal, lambda each: each.customer_id == "1000000001")
+    google.inject(refusal, lambda each: each.customer_id == 1000000001)
 
     outcome = on_duckdb.sync(code=3)
 

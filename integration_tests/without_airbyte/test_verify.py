@@ -37,7 +37,7 @@ def test_a_day_nine_months_back_is_found_and_mended(google, user):
 
     found = user.verify(code=3)
     assert days_in(found.text) == {str(changed), str(emptied)}
-    ours, theirs = (totals[account.id, str(changed)] / 1e6 for totals in (stale, facts(account)))
+    ours, theirs = (int(totals[account.id, str(changed)]) / 1e6 for totals in (stale, facts(account)))
     assert found.text.count(f"spend is {ours:,.2f} USD here and {theirs:,.2f} at Google") == 2
     assert user.totals("campaign_performance") == stale
 
@@ -48,10 +48,9 @@ def test_a_day_nine_months_back_is_found_and_mended(google, user):
     assert user.totals("ad_spend_daily", "spend * 1000000", "stat_date") == facts(account)
     assert set(user.values("select distinct stream from sync_status")) > {"campaign"}
     assert user.values("select count(distinct revision) from campaign_performance") == [2]
-    assert (
-        f"{14_850 - sum(each.operation for each in google.requests[-60:] if each.time > google.clock.now() - timedelta(1)):,} left"
-        in user.sync().text
-    )
+    last = user.sync()
+    spent = sum(each.operation for each in google.requests if each.time > google.clock.now() - timedelta(1))
+    assert f"{14_850 - spent:,} left" in last.text, "what verify spends counts against the budget"
 
 
 def test_damage_that_cancels_out_is_found_and_the_ledger_stays_true(account, user):
@@ -108,11 +107,11 @@ def test_it_can_be_narrowed_and_names_what_it_could_not_compare(google, manager,
     assert "2 reports in 4 accounts costs 8 operations" in planned.text and planned.requests == []
     narrow = on_duckdb.verify("--account", "100-000-0002", "--stream", "customer_performance")
     assert [(each.customer_id, each.resource) for each in narrow.requests if each.operation] == [
-        ("1000000002", "customer")
+        (1000000002, "customer")
     ]
 
     google.inject(
-        faults.ads_error("authorizationError", "CUSTOMER_NOT_ENABLED"), lambda each: each.customer_id == "1000000001"
+        faults.ads_error("authorizationError", "CUSTOMER_NOT_ENABLED"), lambda each: each.customer_id == 1000000001
     )
     assert "account 1000000001 (Client 1): " in on_duckdb.verify(code=3).text.partition("Not compared")[2]
 

@@ -6,7 +6,6 @@ whereas rows and state have to be committed together, from any machine.
 
 import secrets
 import tempfile
-import threading
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -39,7 +38,6 @@ class Database:
         settings.enable_dataset_name_normalization = False
         self._client = dialect.destination.client(self._schema, settings)
         self._sql = self._client.sql_client
-        self._sql.owns_connection = False  # or each load would connect anew, and lose the locks
 
     @classmethod
     @contextmanager
@@ -124,9 +122,9 @@ class Database:
             _WRITERS[file_format](rows, path)
             job = self._client.create_load_job(table, path, load_id)
             job.set_run_vars(load_id, self._schema, table)
-            job.run_managed(self._client, threading.BoundedSemaphore())
-            if job.state() != "completed":
-                raise job.exception()
+            # `run_managed` would connect anew, and so lose the session's locks and temporary tables.
+            job._job_client = self._client
+            job.run()
 
     def _stored_key(self, name: str) -> str:
         return name if self._sql.capabilities.has_case_sensitive_identifiers else name.lower()

@@ -80,13 +80,13 @@ def _duckdb(address: Address) -> Iterator[Dialect]:
 
 def _postgresql(address: Address) -> Dialect:
     credentials = PostgresCredentials(address.location)
+    credentials.query = {**(credentials.query or {}), "client_encoding": "utf8"}
     credentials.resolve()  # libpq fills in what the URL leaves out, as it does for psql
     settings = (
         # Statistics never know a sync's newest days, and a nested loop over them would take hours.
         "set enable_nestloop = off",
         "set jit = off",
         "set extra_float_digits = 3",
-        "set client_encoding = 'UTF8'",
         # So that the server soon frees the lock of a machine that has vanished.
         "set tcp_keepalives_idle = 60",
         "set tcp_keepalives_interval = 10",

@@ -21,7 +21,7 @@ from source_google_ads.warehouse.tables import Table
 # Rows are staged in pieces of this much JSON, which bounds memory, and committed after so much, or so long.
 _PIECE_BYTES = 16_000_000
 _COMMIT_BYTES = 64_000_000
-_COMMIT_SECONDS = 2.0
+_COMMIT_SECONDS = 1.0
 
 
 def engine_for(config: Config, resources: Sequence[Resource], saved: Mapping[str, State]) -> Sync:

@@ -1,0 +1,92 @@
+"""`sync` beside `read` under PyAirbyte, and its memory as rows grow tenfold."""
+
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from itertools import chain, count
+from pathlib import Path
+
+from dev.benchmarks.keywords import keyword_connection
+from dev.benchmarks.processes import OURS, Timing, arguments, machine, print_table, timed
+from dev.harness import FIELDS_FILE, Connection
+from dev.host.client import Host
+from dev.host.postgres import find_binaries, running_server
+from dev.host.values import Target, address_of, duckdb_target
+from dev.sandbox import Sandbox
+
+KEYWORDS, DAYS, REPEATS = 4000, 56, 3
+_numbers = count()
+
+
+class Bench:
+    """Loads the keyword report into warehouses that start empty."""
+
+    def __init__(self, folder: Path, host: Host, postgres: Target) -> None:
+        self._folder, self._host, self._postgres = folder, host, postgres
+
+    def side_by_side(self) -> Iterator[tuple[str, ...]]:
+        with Sandbox(fields=FIELDS_FILE) as google:
+            connection = keyword_connection(google, KEYWORDS, DAYS, resources=[])
+            self._sync(connection, self._empty("DuckDB"))  # the sandbox prepares its replies
+            for system in ("DuckDB", "PostgreSQL"):
+                ours, theirs = [self._empty(system) for _ in range(REPEATS)], self._empty(system)
+                first = _median([self._sync(connection, target) for target in ours])
+                idle = _median([self._sync(connection, target) for target in ours])
+                seconds = self._pyairbyte(connection, theirs)
+                assert self._totals(ours[0]) == self._totals(theirs) and self._totals(theirs)[0] == KEYWORDS * DAYS
+                compared = f"{seconds / first.seconds:.1f} times as fast as PyAirbyte's {seconds:.1f} s"
+                yield f"{KEYWORDS * DAYS:,} rows into {system}", *_figures(first), compared
+                yield f"Nothing due, {system}", *_figures(idle), ""
+
+    def growing(self) -> Iterator[tuple[str, ...]]:
+        for days in (250, 500):
+            with Sandbox(fields=FIELDS_FILE) as google:
+                connection = keyword_connection(google, KEYWORDS, days, resources=[])
+                # The first run waits for the sandbox to make its rows.
+                for system in ("DuckDB",) if days < 500 else ("DuckDB", "PostgreSQL"):
+                    timing = self._sync(connection, target := self._empty(system))
+                    assert self._totals(target)[0] == KEYWORDS * days
+                    seconds, peak = _figures(timing)
+                    yield f"{KEYWORDS * days:,} rows into {system}", "" if system == "DuckDB" else seconds, peak, ""
+
+    def _empty(self, system: str) -> Target:
+        name = f"bench_{next(_numbers)}"
+        return (
+            duckdb_target(self._folder / f"{name}.duckdb") if system == "DuckDB" else self._postgres | {"schema": name}
+        )
+
+    def _sync(self, connection: Connection, target: Target) -> Timing:
+        options = [*arguments(self._folder, config=connection.config), "--to", address_of(target)]
+        return timed(connection.google, [OURS, "sync", *options, "--schema", target["schema"]], self._folder / "said")
+
+    def _pyairbyte(self, connection: Connection, target: Target) -> float:
+        """Time `source.read` alone: PyAirbyte is imported, and has run `spec` and `discover`, before the clock starts."""
+        self._host.call("dev.host.sync:discover", connection.config, connection.google.env, str(OURS))
+        started = time.monotonic()
+        error = self._host.call("dev.host.sync:sync", connection.config, target, connection.google.env, str(OURS))
+        assert not error, error
+        return time.monotonic() - started
+
+    def _totals(self, target: Target) -> tuple[int, ...]:
+        (totals,) = self._host.query(target, "select count(*), sum(metrics_cost_micros) from custom_keywords")
+        return totals
+
+
+def _median(timings: list[Timing]) -> Timing:
+    return sorted(timings, key=lambda timing: timing.seconds)[len(timings) // 2]
+
+
+def _figures(timing: Timing) -> tuple[str, str]:
+    return f"{timing.seconds:.1f} s", f"{timing.peak_mb:.0f} MB"
+
+
+if __name__ == "__main__":
+    binaries = find_binaries() or sys.exit("PostgreSQL's initdb is neither on the PATH nor in /usr/lib/postgresql.")
+    with tempfile.TemporaryDirectory() as scratch, running_server(binaries) as server, Host(Path(scratch)) as worker:
+        print(f"On {machine()}, with a load average of {os.getloadavg()[0]:.1f} at the start")
+        bench = Bench(Path(scratch), worker, server)
+        print_table(
+            ("`sync`", "Whole process", "Peak memory", "Compared"), chain(bench.side_by_side(), bench.growing())
+        )

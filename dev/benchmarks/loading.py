@@ -62,7 +62,7 @@ class Bench:
         return timed(connection.google, [OURS, "sync", *options, "--schema", target["schema"]], self._folder / "said")
 
     def _pyairbyte(self, connection: Connection, target: Target) -> float:
-        """Time `source.read` alone: PyAirbyte is imported, and has run `spec` and `discover`, before the clock starts."""
+        """Time `source.read` alone: importing PyAirbyte, `spec` and `discover` come before the clock starts."""
         self._host.call("dev.host.sync:discover", connection.config, connection.google.env, str(OURS))
         started = time.monotonic()
         error = self._host.call("dev.host.sync:sync", connection.config, target, connection.google.env, str(OURS))

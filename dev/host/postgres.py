@@ -27,7 +27,8 @@ def running_server(binaries):
     with tempfile.TemporaryDirectory() as folder:
 
         def run(program, *arguments):
-            subprocess.run([binaries / program, "--pgdata=data", *arguments], cwd=folder, user=user, check=True)
+            command = [binaries / program, "--pgdata=data", *arguments]
+            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
 
         Path(folder, "password").write_text(password)
         if user:

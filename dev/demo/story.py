@@ -45,9 +45,7 @@ class Story:
         }
 
     def load(self) -> None:
-        print(
-            f"Syncing {len(self._clients)} clients of a sandbox manager into DuckDB, with `source-google-ads sync`\n"
-        )
+        print(f"Syncing {len(self._clients)} clients of a sandbox manager into DuckDB, with `source-google-ads sync`\n")
         self._sync(f"1. First sync, {DAYS} days of history")
         self._sync("2. An hour later, nothing has changed")
 

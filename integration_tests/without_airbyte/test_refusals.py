@@ -109,11 +109,13 @@ def test_a_file_named_like_its_schema_works(account, on_duckdb, tmp_path):
     assert on_duckdb.totals("campaign_performance") == facts(account)
 
 
-def test_the_url_may_come_from_the_environment(google, account, on_postgres, tmp_path):
+def test_the_url_and_the_password_may_come_from_the_environment(google, account, on_postgres, tmp_path):
     on_postgres.configure(account, "campaign_performance")
     on_postgres.verify(code=1)  # writes the config
     arguments = ["--config", tmp_path / "config-.json", "--schema", on_postgres.target["schema"]]
-    assert run(google, "sync", *arguments, env={"GOOGLE_ADS_WAREHOUSE": on_postgres.to}).code == 0
+    url = on_postgres.to.replace(f":{on_postgres.target['password']}", "")
+    env = {"GOOGLE_ADS_WAREHOUSE": url, "PGPASSWORD": on_postgres.target["password"]}
+    assert run(google, "sync", *arguments, env=env).code == 0
     assert on_postgres.totals("campaign_performance") == facts(account)
 
 

@@ -182,6 +182,20 @@ def test_a_query_that_loses_its_key_needs_a_reset(account, on_duckdb):
     assert on_duckdb.values("select count(*) from custom_names") == [1]
 
 
+def test_a_value_that_does_not_fit_stops_its_stream_alone(account, on_duckdb):
+    asset = account.create("asset", sitelink_asset={"start_date": "2026-02-30"})
+    query = {"name": "links", "query": "SELECT asset.sitelink_asset.start_date FROM asset"}
+    on_duckdb.configure(account, "campaign_performance", custom_queries=[query])
+
+    assert "custom_links has stopped" in on_duckdb.sync(code=1).text
+    assert on_duckdb.totals("campaign_performance") == facts(account)
+    assert on_duckdb.values("select stream from sync_status where status <> 'ok'") == ["custom_links"]
+
+    account.edit(asset, sitelink_asset={"start_date": "2026-02-28"})
+    on_duckdb.sync(minutes=1)
+    assert on_duckdb.values("select asset_sitelink_asset_start_date::text from custom_links") == ["2026-02-28"]
+
+
 def test_an_account_that_is_behind_is_named_with_its_fix(google, manager, clients, on_duckdb):
     on_duckdb.configure(manager, "campaign_performance")
     refusal = faults.ads_error("authorizationError", "USER_PERMISSION_DENIED")

@@ -12,6 +12,7 @@ from source_google_ads.engine.events import Checkpoint, Event, Rows, Selection, 
 from source_google_ads.engine.sync import Sync
 from source_google_ads.problems import SourceError
 from source_google_ads.records.spool import Chunk
+from source_google_ads.resources import SYNC_STATUS
 from source_google_ads.resources.resource import Kind, Resource
 from source_google_ads.warehouse.database import WarehouseError
 from source_google_ads.warehouse.staging import Stage
@@ -45,9 +46,11 @@ class Loader:
         self._chunks: dict[str, list[Chunk]] = {}
         self._stages: dict[str, Stage] = {}
         self._states: dict[str, State] = {}
-        # The tables that are replaced only if their stream ends well, and the streams whose rows cannot be stored.
+        # The tables that are replaced only if their stream ends well.
         self._undecided = {name for name, table in self._tables.items() if table.is_replaced}
+        # The streams whose further events are ignored, and of those the ones that the engine thinks are well.
         self._broken: set[str] = set()
+        self._unstored: dict[str, str] = {}
         self._is_at_checkpoint = True
         self._unstaged_bytes = self._uncommitted_bytes = 0
         self._commit_at = time.monotonic() + _COMMIT_SECONDS
@@ -91,6 +94,7 @@ class Loader:
                     self._chunks.setdefault(stream, [])  # no rows replace the table too
 
     def _stage(self) -> None:
+        # sync_status comes last, and so is staged last.
         chunks, self._chunks, self._unstaged_bytes = self._chunks, {}, 0
         for stream, table in ((stream, self._tables[stream]) for stream in chunks):
             try:
@@ -98,8 +102,11 @@ class Loader:
             except pa.ArrowInvalid as error:
                 said = f"{stream} has stopped, since Google sent a value that does not fit its column: {error}"
                 self.failures.append(SourceError(said))
+                self._unstored[stream] = said
                 self._discard(stream)
                 continue
+            if stream == SYNC_STATUS:
+                rows = _with_failures(rows, self._unstored)
             if stream not in self._stages:
                 self._stages[stream] = Stage(self._warehouse.database, table, self._warehouse.shard)
             self._stages[stream].add(rows)
@@ -121,3 +128,15 @@ class Loader:
         self._states, self._uncommitted_bytes, now = {}, 0, time.monotonic()
         # Where commits are slow they come seldom, so that they take a fifth of the time at most.
         self._commit_at = now + max(_COMMIT_SECONDS, 4 * (now - started))
+
+
+def _with_failures(statuses: pa.Table, failures: Mapping[str, str]) -> pa.Table:
+    """Take back the engine's `ok` for the streams whose rows could not be stored."""
+    if not failures:
+        return statuses
+    unknown = {"status": "refused", "last_success_at": None, "synced_through": None}
+    rows = [
+        row | unknown | {"message": failures[row["stream"]]} if row["stream"] in failures else row
+        for row in statuses.to_pylist()
+    ]
+    return pa.Table.from_pylist(rows, statuses.schema)

@@ -101,8 +101,8 @@ def test_every_command_runs_from_a_wheel_and_from_a_git_url(live, environment, t
         for_people(folder, "verify")
         assert sorted(each.name for each in folder.iterdir()) == ["ads.duckdb", "config.json", "key.json"]
         with duckdb.connect(folder / "ads.duckdb") as warehouse:
-            spend = warehouse.sql("select sum(metrics_cost_micros) from google_ads.campaign_performance").fetchone()
-        assert spend == (sum(facts(account).values()),)
+            spend = warehouse.sql("select sum(metrics_cost_micros) from google_ads.campaign_performance").fetchall()
+        assert spend == [(sum(facts(account).values()),)]
 
         assert "credentials" in run("spec").of_type("SPEC")[0]["connectionSpecification"]["properties"]
         assert "Kaffeerösterei" in run("check", *arguments[:2]).connection_status["message"]

@@ -16,7 +16,7 @@ from dev.host.postgres import find_binaries, running_server
 from dev.host.values import Target, address_of, duckdb_target
 from dev.sandbox import Sandbox
 
-KEYWORDS, DAYS, REPEATS = 4000, 56, 3
+KEYWORDS, DAYS, MANY_DAYS, REPEATS = 4000, 56, 500, 3
 _numbers = count()
 
 
@@ -41,15 +41,13 @@ class Bench:
                 yield f"Nothing due, {system}", *_figures(idle), ""
 
     def growing(self) -> Iterator[tuple[str, ...]]:
-        for days in (250, 500):
-            with Sandbox(fields=FIELDS_FILE) as google:
-                connection = keyword_connection(google, KEYWORDS, days, resources=[])
-                # The first run waits for the sandbox to make its rows.
-                for system in ("DuckDB",) if days < 500 else ("DuckDB", "PostgreSQL"):
-                    timing = self._sync(connection, target := self._empty(system))
-                    assert self._totals(target)[0] == KEYWORDS * days
-                    seconds, peak = _figures(timing)
-                    yield f"{KEYWORDS * days:,} rows into {system}", "" if system == "DuckDB" else seconds, peak, ""
+        with Sandbox(fields=FIELDS_FILE) as google:
+            connection = keyword_connection(google, KEYWORDS, MANY_DAYS, resources=[])
+            # Making so many rows takes the sandbox longer than loading them, so only memory is measured.
+            for system in ("DuckDB", "PostgreSQL"):
+                timing = self._sync(connection, target := self._empty(system))
+                assert self._totals(target)[0] == KEYWORDS * MANY_DAYS
+                yield f"{KEYWORDS * MANY_DAYS:,} rows into {system}", "", f"{timing.peak_mb:.0f} MB", ""
 
     def _empty(self, system: str) -> Target:
         name = f"bench_{next(_numbers)}"

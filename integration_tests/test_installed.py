@@ -96,7 +96,7 @@ def test_every_command_runs_from_a_wheel_and_from_a_git_url(live, environment, t
         install(source)
         (folder := tmp_path / f"user-{number}").mkdir()
         (folder / "key.json").write_text(connection.config["credentials"]["service_account_key"])
-        assert "Kaffee" in for_people(folder, "init", "--key-file", "key.json", "--customer-id", str(account.id))
+        assert "Kaffee" in for_people(folder, "init", "--key-file", "key.json")
         for_people(folder, "sync")
         for_people(folder, "verify")
         assert sorted(each.name for each in folder.iterdir()) == ["ads.duckdb", "config.json", "key.json"]

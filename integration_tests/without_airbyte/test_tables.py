@@ -6,7 +6,6 @@ from decimal import Decimal
 
 from dev.harness import Connection, facts
 from dev.sandbox import faults, seed_account, seed_bulk
-from source_google_ads.resources import BUILT_IN
 
 BY_DEVICE = "SELECT campaign.id, segments.device, metrics.cost_micros FROM campaign"
 NAMES = {"name": "names", "query": "SELECT campaign.name FROM campaign LIMIT 50", "as_written": True}
@@ -19,9 +18,8 @@ def ago(account, days):
 def test_every_stream_has_airbytes_names_columns_and_rows(google, user):
     account = seed_account(google.add_account(1112223333), days=2)
     settings = {"custom_queries": [{"name": "MyName", "query": BY_DEVICE}], "start_date": "2026-09-23"}
-    names = [each for each in BUILT_IN if each != "customer_search_term_insight"]
-    user.configure(account, *names, **settings)
-    airbyte = Connection(google, account, resources=names, **settings)
+    user.configure(account, "%", **settings)
+    airbyte = Connection(google, account, resources=["%"], **settings)
     sent = airbyte.sync()
 
     user.sync()
@@ -105,16 +103,25 @@ def test_a_report_too_large_for_its_keys_is_still_exact(google, user):
     assert user.totals("search_term_view") == facts(account)
 
 
-def test_a_table_gains_a_column_and_its_history(account, user):
-    user.configure(account, "campaign_performance")
+def test_a_table_gains_a_column_for_all_its_days(account, user):
+    query = {"name": "spend", "query": BY_DEVICE}
+    user.configure(account, custom_queries=[query])
     user.sync()
-    user.query("alter table campaign_performance drop column metrics_clicks")
-    user.query("update _google_ads_tables set types = replace(types, '\"metrics_clicks\": \"int64\", ', '')")
-    user.config["omitted_as_null"] = True
+    query["query"] = BY_DEVICE.replace(" FROM", ", metrics.clicks FROM")
 
     user.sync(hours=1)
 
-    assert user.totals("campaign_performance", "metrics_clicks") == facts(account, figure="clicks")
+    assert user.totals("custom_spend", "metrics_clicks") == facts(account, figure="clicks")
+
+
+def test_a_history_keeps_every_version(account, user):
+    user.configure(account, "campaign", "campaign_history", "customer", "customer_history")
+    user.sync()
+    account.edit(account.first("campaign"), name="Renamed")
+    account.edit(account.customer, descriptive_name="Renamed")
+    user.sync(days=1)
+    for table, versions in {"campaign": 1, "campaign_history": 2, "customer": 1, "customer_history": 2}.items():
+        assert user.values(f"select count(*) from {table}") == [versions]
 
 
 def test_reset_gives_the_right_table_after_a_segment_is_added(account, user):

@@ -85,6 +85,19 @@ def test_provisional_days_are_shown_apart_and_do_not_fail(account, on_duckdb):
     assert days_in(shown.partition("Provisional days")[2]) == days_in(shown) == {str(day(account, 1))}
 
 
+def test_a_month_is_compared_and_repaired_whole(account, on_duckdb):
+    query = "SELECT campaign.id, metrics.cost_micros FROM campaign WHERE segments.date >= '2026-07-01'"
+    on_duckdb.configure(account, custom_queries=[{"name": "monthly", "query": query, "period": "month"}])
+    on_duckdb.sync()
+    account.restate(account.facts(day(account, 35))[0], cost_micros=1)
+    account.restate(account.facts(day(account, 0))[0], cost_micros=1)
+
+    assert days_in(on_duckdb.verify("--from", "2026-09-10", "--until", "2026-09-12").text) == {"2026-09-01"}
+    assert days_in(on_duckdb.verify(code=3).text.partition("Provisional")[0]) == {"2026-08-01"}
+    on_duckdb.verify("--repair")
+    assert sum(on_duckdb.totals("custom_monthly").values()) == sum(facts(account).values())
+
+
 def test_rows_that_stopped_matching_a_filter_are_no_difference(account, on_duckdb):
     query = "SELECT campaign.id, metrics.cost_micros FROM campaign WHERE campaign.status = 'ENABLED'"
     on_duckdb.configure(account, custom_queries=[{"name": "live", "query": query}])

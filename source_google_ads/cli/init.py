@@ -116,7 +116,7 @@ def _ask(question: str, default: str | None = None, flag: str = "", hide_input: 
 
 def _trial(options: dict[str, Any]) -> Config:
     """Check some options, standing in for those that are not known yet."""
-    stand_ins = {"credentials": {"auth_type": "access_token", "access_token": "not-known-yet"}, "customer_id": "0" * 10}
+    stand_ins = {"credentials": {"auth_type": "access_token", "access_token": "not-known-yet"}, "customer_id": "all"}
     return valid_config(stand_ins | options)
 
 

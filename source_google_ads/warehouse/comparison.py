@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from source_google_ads.accounts.account import Account
 from source_google_ads.api.client import Client
+from source_google_ads.gaql.dates import DateRange
 from source_google_ads.readers import reader_for
 from source_google_ads.readers.change_feed import ChangeFeed
 from source_google_ads.readers.contract import Read, StreamContext
@@ -76,7 +77,8 @@ class Comparison:
             return cls(database, table, account, window, [])
         first, last = map(date.fromordinal, span)
         narrowed = replace(config, start_positions={resource.name: first}, end_date=last)
-        reader = reader_for(replace(stream, config=narrowed, is_incremental=False), ChangeFeed())
+        resource = replace(resource, dates=DateRange())  # a query's own dates are in the span, and would outrank it
+        reader = reader_for(replace(stream, resource=resource, config=narrowed, is_incremental=False), ChangeFeed())
         return cls(database, table, account, window, [read for read in reader.reads(account, True) if read.days])
 
     @property
@@ -112,9 +114,10 @@ class Comparison:
         stored = self._by_day(self._stored(span))
         self.days, self.rows = self.days + span.days, self.rows + served.num_rows
         for day in sorted(google.keys() | stored.keys(), reverse=True):
+            days = self.window.period.around(Span(day, day))
             # On its oldest days, no rows may only mean that Google has let them go.
             if (day in google or day >= self.window.oldest_whole) and (
-                difference := self._difference(Span(day, day), stored.get(day, []), google.get(day, []))
+                difference := self._difference(days, stored.get(day, []), google.get(day, []))
             ):
                 self.differences.append(difference)
 

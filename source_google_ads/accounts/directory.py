@@ -146,6 +146,10 @@ class Directory:
             if error.rule is _NOT_ENABLED and root not in self._config.customer_ids and root in self._roots:
                 del self.errors[root]
 
+    def recall(self, resources: Sequence[Resource]) -> None:
+        """Take the accounts as they were last looked up."""
+        self.reached = self._index(self.ids_for(resources))
+
     def ids_for(self, resources: Sequence[Resource]) -> list[str]:
         """List the ids to look up for some resources."""
         own = [resource.customer_id for resource in resources if resource.customer_id]

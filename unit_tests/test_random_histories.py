@@ -24,6 +24,7 @@ QUERIES = {
     "named": "SELECT campaign.name, metrics.clicks FROM campaign WHERE campaign.name != 'Off'",
 }
 KEYWORDS = "ad_group_criterion"
+VERSIONS = f"{KEYWORDS}_history"
 START = date(2026, 9, 15)
 ZONES = ("Pacific/Auckland", "America/New_York", "Europe/Berlin")
 # How to tell each stream's requests.
@@ -51,6 +52,8 @@ class History(RuleBasedStateMachine):
         self.manager = self.google.add_manager(9000000000)
         self.accounts, self.dropped, self.refused = [], [], set()
         self.owes_weekly_read = False
+        # What Google held at each clean sync.
+        self.bids_at = {}
 
     @initialize(
         deletes=st.booleans(),
@@ -75,7 +78,7 @@ class History(RuleBasedStateMachine):
         self.connection = Connection(
             self.google,
             self.manager,
-            list(STREAMS),
+            [*STREAMS, VERSIONS],
             custom_queries=[{"name": name, "query": query} for name, query in QUERIES.items()],
             include_client_accounts=True,
             start_date=str(START),
@@ -140,6 +143,7 @@ class History(RuleBasedStateMachine):
     def change_an_entity(self, number, kind, change):
         account = self.account(number)
         found = account.all(kind)
+        self.google.clock.advance(timedelta(seconds=1))  # no edit shares its instant with a sync
         if change == "create" or not found:
             account.create(kind, delay=timedelta(minutes=number % 4))
         elif change == "edit":
@@ -205,7 +209,7 @@ class History(RuleBasedStateMachine):
         )
 
     @precondition(lambda self: self.keeping == "store")
-    @rule(stream=st.sampled_from(sorted(STREAMS)))
+    @rule(stream=st.sampled_from([*STREAMS, VERSIONS]))
     def clear_state_and_keep_the_table(self, stream):
         self.connection.state.pop(stream, None)
         self.owes_weekly_read = True
@@ -267,10 +271,29 @@ class History(RuleBasedStateMachine):
         assert named == everywhere("label", "name")
         assert set(warehouse.tables["call_view"]) == set(everywhere("call_view", "type"))
         statuses, bids = everywhere(KEYWORDS, "status"), everywhere(KEYWORDS, "cpc_bid_micros")
+        if not self.is_cramped:
+            self.bids_at[self.google.clock.now()] = {
+                name: bid or 0 for name, bid in bids.items() if statuses[name] != "REMOVED"
+            }
+            self.check_history()
         assert set(warehouse.tables[KEYWORDS]) >= set(statuses)
         for name, row in warehouse.tables[KEYWORDS].items():
             assert row["ad_group_criterion_status"] == statuses.get(name, "REMOVED")
             assert name not in bids or (row["ad_group_criterion_cpc_bid_micros"] or 0) == (bids[name] or 0)
+
+    def check_history(self):
+        """The version valid at each past sync is what Google held then."""
+        rows = sorted(
+            self.connection.warehouse.rows(VERSIONS), key=lambda row: datetime.fromisoformat(row["valid_from"])
+        )
+        for moment, bids in self.bids_at.items():
+            valid = {
+                row[f"{KEYWORDS}_resource_name"]: row
+                for row in rows
+                if datetime.fromisoformat(row["valid_from"]) <= moment
+            }
+            live = {name: row for name, row in valid.items() if row[f"{KEYWORDS}_status"] != "REMOVED"}
+            assert {name: row[f"{KEYWORDS}_cpc_bid_micros"] or 0 for name, row in live.items()} == bids, moment
 
     def check_filtered_report(self):
         """It holds every row that matches, and each row that it holds is as Google has it."""

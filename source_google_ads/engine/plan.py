@@ -53,9 +53,9 @@ def choose(tasks: Sequence[Task], allowance: float, largest_cost: float, now: in
     reserved = 0.0
     if history and not any(bundle.urgency == math.inf for bundle in current):
         reserved = min(sum(bundle.cost for bundle in history), allowance * _HISTORY_SHARE)
-        # Where that share pays for no query, history has one hour in ten instead.
+        # Where that share pays for no query, history has one hour in eleven, which every schedule meets.
         if reserved < history[0].cost:
-            reserved = min(history[0].cost, allowance) if now // HOUR % round(1 / _HISTORY_SHARE) == 0 else 0
+            reserved = min(history[0].cost, allowance) if now // HOUR % 11 == 0 else 0
 
     polls, left = _take(current, allowance - reserved, largest_cost)
     if len(polls) < len(current):

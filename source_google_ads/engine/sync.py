@@ -91,6 +91,10 @@ class Sync:
     def operations_left(self) -> float:
         return self._connection.budget.left
 
+    @property
+    def api_version(self) -> str:
+        return self._connection.endpoint.version
+
     def columns(self) -> dict[str, Properties]:
         """Give the columns of each stream that can be read, reading no data. `unopened` says why another cannot."""
         return {name: reader.columns | context.stamps.columns for name, (context, reader) in self._streams.items()}

@@ -119,7 +119,8 @@ class Window:
         owed = missing(settled, Span(self.wanted.first, last))
         poll = None
         if polls and owed and owed[0].last >= self.recent_first:
-            poll = owed.pop(0)
+            in_window = sum(span.last >= self.recent_first for span in owed)
+            poll = owed.pop(in_window - 1 if self.resumes(position) else 0)
             if (self.most_days == 1 or not position.polled_at) and poll.first < self.recent_first:
                 owed.insert(0, Span(poll.first, self.recent_first - 1))
                 poll = Span(self.recent_first, poll.last)

@@ -316,4 +316,6 @@ class History(RuleBasedStateMachine):
 
 
 TestHistories = History.TestCase
-TestHistories.settings = settings(max_examples=int(os.environ.get("HISTORIES", "25")), stateful_step_count=30)
+TestHistories.settings = settings(
+    max_examples=int(os.environ.get("HISTORIES", "25")), stateful_step_count=30, report_multiple_bugs=False
+)

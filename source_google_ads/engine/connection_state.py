@@ -156,14 +156,13 @@ class ConnectionState:
             raise too_large(self._incremental[name], self._config)
 
     def checkpoints(self, name: str) -> list[Checkpoint]:
-        """Write a stream's state down, after those of the streams that gave it room."""
+        """Write a stream's state down, with those of the streams that gave it room."""
         if name not in self._incremental:
             return [Checkpoint(name, None)]
         self.make_room(name)
         self.budget.record_in(self.streams[name].stored, time.time())
-        names, self._cut = [*sorted(self._cut - {name}), name], set()
-        for each in names:
-            self.size_limit.streams[each].overhead = self.streams[each].overhead()
+        self.size_limit.streams[name].overhead = self.streams[name].overhead()
+        names, self._cut = self.size_limit.to_save(name, self._cut), set()
         return [Checkpoint(each, msgspec.to_builtins(self.streams[each].stored)) for each in names]
 
     def _note_shared(self, name: str) -> None:

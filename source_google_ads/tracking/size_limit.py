@@ -44,6 +44,7 @@ class StateSizeLimit:
         self.limit = limit
         self.streams = streams
         self._gives_up_keys = gives_up_keys
+        # What the host holds of each stream.
         self._saved_sizes = {name: each.size for name, each in streams.items()}
 
     @property
@@ -71,15 +72,21 @@ class StateSizeLimit:
             self._give_up_keys(current)
         return {name for name, each in self.streams.items() if each.ledgers.size != sizes[name]}
 
+    def to_save(self, current: str, cut: Collection[str]) -> list[str]:
+        """List the streams to checkpoint, in an order that keeps what the host holds within the limit throughout."""
+        growth = {name: each.size - self._saved_sizes[name] for name, each in self.streams.items()}
+        names = {current, *cut}
+        if sum(self._saved_sizes.values()) + sum(growth[name] for name in names) > self.limit:
+            names.update(name for name, each in self.streams.items() if growth[name] < 0 and each.ledgers.size)
+        self._saved_sizes |= {name: self.streams[name].size for name in names}
+        return sorted(names, key=lambda name: (growth[name], name))
+
     def excess(self, current: str) -> int:
         own, others = self.streams[current], [each for name, each in self.streams.items() if name != current]
         most = int(self.limit * (1 - _HEADROOM))
         taken = sum(map(self._counted, others))
         fair_share = self.limit // len(self.streams)
-        if (
-            min(own.size, self._saved_sizes[current]) + sum(each.size for each in others) > self.limit
-            and own.size <= fair_share
-        ):
+        if sum(self._saved_sizes.values()) > self.limit and own.size <= fair_share:
             # The state was saved under a higher limit. The large streams stop, and must not stop the small ones.
             taken = sum(
                 each.size if each.is_optional or self._gives_up_keys else min(each.size, fair_share) for each in others

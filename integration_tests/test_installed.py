@@ -92,7 +92,7 @@ def test_every_command_runs_from_a_wheel_and_from_a_git_url(live, environment, t
     for name in ("sync", "verify"):
         assert "source-google-ads[sync]" in for_people(tmp_path, name, code=1), "the image has no extra"
 
-    for number, source in enumerate((f"{built}[sync]", f"source-google-ads[sync] @ git+file://{ROOT}")):
+    for number, source in enumerate((f"{built}[sync]", f"source-google-ads[sync] @ git+file://localhost{ROOT}")):
         install(source)
         (folder := tmp_path / f"user-{number}").mkdir()
         (folder / "key.json").write_text(connection.config["credentials"]["service_account_key"])

@@ -38,7 +38,7 @@ bench: dev bench-sync .venv-peer/ready ## Time the connector beside Airbyte's an
 	$(BIN)/python -m dev.benchmarks.speed
 	$(BIN)/python -m dev.benchmarks.scale
 
-bench-sync: dev host ## Time `sync` beside `read` under PyAirbyte (about 5 minutes)
+bench-sync: dev host ## Time `sync` beside `read` under PyAirbyte (about 7 minutes)
 	$(BIN)/python -m dev.benchmarks.loading
 
 dev: .venv/ready ## Install the connector, the sandbox and the test tools in .venv

@@ -43,11 +43,10 @@ class Bench:
     def growing(self) -> Iterator[tuple[str, ...]]:
         with Sandbox(fields=FIELDS_FILE) as google:
             connection = keyword_connection(google, KEYWORDS, MANY_DAYS, resources=[])
-            # Making so many rows takes the sandbox longer than loading them, so only memory is measured.
-            for system in ("DuckDB", "PostgreSQL"):
-                timing = self._sync(connection, target := self._empty(system))
-                assert self._totals(target)[0] == KEYWORDS * MANY_DAYS
-                yield f"{KEYWORDS * MANY_DAYS:,} rows into {system}", "", f"{timing.peak_mb:.0f} MB", ""
+            # Making so many rows takes the sandbox minutes. So only memory is measured, where it is greatest.
+            timing = self._sync(connection, target := self._empty("DuckDB"))
+            assert self._totals(target)[0] == KEYWORDS * MANY_DAYS
+            yield f"{KEYWORDS * MANY_DAYS:,} rows into DuckDB", "", f"{timing.peak_mb:.0f} MB", ""
 
     def _empty(self, system: str) -> Target:
         name = f"bench_{next(_numbers)}"

@@ -11,4 +11,4 @@ ENV AIRBYTE_ENTRYPOINT="source-google-ads"
 ENTRYPOINT ["source-google-ads"]
 
 LABEL io.airbyte.name=source-google-ads
-LABEL io.airbyte.version=0.1.0
+LABEL io.airbyte.version=0.2.0

@@ -5,7 +5,7 @@ data:
   connectorSubtype: api
   definitionId: b548f922-9718-4cde-b728-22da0fac4d34
   dockerRepository: source-google-ads
-  dockerImageTag: 0.1.0
+  dockerImageTag: 0.2.0
   githubIssueLabel: source-google-ads
   releaseStage: alpha
   supportLevel: community

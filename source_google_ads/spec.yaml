@@ -71,9 +71,11 @@ connectionSpecification:
               order: 1
     customer_id:
       title: Customer ID
-      description: The ten-digit id of an account or a manager, or several with commas. Dashes are fine.
+      description: >-
+        The ten-digit id of an account or a manager, several with commas, or all for every account that the
+        credentials reach. Dashes are fine.
       type: string
-      examples: ["123-456-7890", "123-456-7890, 234-567-8901"]
+      examples: ["123-456-7890", "123-456-7890, 234-567-8901", all]
       group: accounts
       order: 1
     include_client_accounts:
@@ -118,7 +120,7 @@ connectionSpecification:
       title: Resources
       description: >-
         The streams to offer: names (keyword_view), patterns (asset%, or % for all) and the presets overview,
-        search, audience_and_geography, performance_max_and_assets and agency.
+        search, audience_and_geography, performance_max_and_assets, agency and history.
       type: array
       items: { type: string }
       maxItems: 1000
@@ -172,7 +174,7 @@ connectionSpecification:
     custom_queries:
       title: Custom queries
       description: >-
-        Your own GAQL queries, each the stream custom_ plus its name. A query with metrics becomes a daily
+        Your own GAQL queries, each the stream custom_ plus its name. A query with metrics becomes a
         report; one without is re-read whole.
       type: array
       maxItems: 500
@@ -192,8 +194,8 @@ connectionSpecification:
           query:
             title: Query
             description: >-
-              A query from Google's Query Builder, with no date filter, ORDER BY or LIMIT. Or leave it empty and
-              give a resource and fields.
+              A query from Google's Query Builder or a script, without LIMIT. Its date filter becomes the stream's
+              range. Or leave it empty and give a resource and fields.
             type: string
             multiline: true
             examples: ["SELECT campaign.id, segments.hour, metrics.cost_micros FROM campaign"]
@@ -231,15 +233,15 @@ connectionSpecification:
             type: string
             enum: [day, week, month, quarter, year]
             default: day
-            order: 7
+            order: 6
           as_written:
             title: Run as written
             description: >-
-              Allow date filters, ORDER BY, LIMIT and PARAMETERS, and add nothing. The stream then has no
-              primary key and is read whole at every sync.
+              Send the query unchanged, LIMIT and PARAMETERS included. The stream then has no primary key, and
+              is read whole at every sync.
             type: boolean
             default: false
-            order: 6
+            order: 7
     client_keys:
       title: Client keys
       description: Your own name for each account's client, for the client_key column of ad_spend_daily.
@@ -448,5 +450,5 @@ connectionSpecification:
             description: GAQL names that do not split the stream's rows.
             type: array
             items: { type: string }
-            examples: [[metrics.phone_calls]]
+            examples: [[metrics.engagements]]
             order: 1

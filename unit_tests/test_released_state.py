@@ -12,15 +12,30 @@ STREAMS = ["ad_group_criterion", "customer", "call_view", "campaign_performance"
 FILES = sorted(Path(__file__).with_name("released_state").glob("*.json"))
 
 
-@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
-def test_a_sync_goes_on_from_it_and_sends_only_what_changed(google, account, path):
+def resumed(google, account, path, **settings):
     """Each file is the state after one sync of STREAMS from the `account` fixture with one call."""
     account.add_log("call_view")
-    connection = Connection(google, account, STREAMS)
+    connection = Connection(google, account, STREAMS, **settings)
     connection.state = json.loads(path.read_bytes())
+    return connection
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+def test_a_sync_goes_on_from_it_and_sends_only_what_changed(google, account, path):
+    connection, is_first_release = resumed(google, account, path), path.stem == "version_1"
     account.drop(account.facts(account.today() - timedelta(9))[1])
     output = connection.sync(days=1)
 
-    # The customer's absent ids, which 0.1.0 sent as 0, are now null.
-    assert [(len(row["id"].split("|")), bool(row[DELETED_AT])) for row in output.records()] == [(1, False), (3, True)]
-    assert output.operations == len(STREAMS) + 1  # and the ad groups of the calls
+    # The first release sent the customer's absent ids as 0, and did not keep the ad groups of its calls.
+    sent = [(len(row["id"].split("|")), bool(row[DELETED_AT])) for row in output.records()]
+    assert sent == [(1, False)] * is_first_release + [(3, True)]
+    assert output.operations == len(STREAMS) + is_first_release
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+def test_a_field_added_with_the_upgrade_is_filled_for_all_days(google, account, path):
+    extra = [{"stream": "campaign_performance", "fields": ["metrics.engagements"]}]
+    sent = resumed(google, account, path, extra_fields=extra).sync(days=1).records("campaign_performance")
+
+    fresh = Connection(google, account, ["campaign_performance"], extra_fields=extra).sync()
+    assert {row["id"] for row in sent} == {row["id"] for row in fresh.records("campaign_performance")} != set()

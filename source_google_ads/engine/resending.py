@@ -18,12 +18,9 @@ def note_changed_columns(stream: StreamContext[Any], reader: Reader) -> None:
     ]
     sent = [name for name in sent if name not in map(column_name, stream.field_types.missing)]
     stored, columns = stream.state.stored, set(key_prints([*sent, f"omitted_as_null={stream.config.omitted_as_null}"]))
-    if (
-        stored.columns
-        and not columns <= set(array("I", stored.columns))
-        and stream.state.positions
-        and not stream.resource.base
-    ):
+    # Migrated state lists no columns, and was written before there were extra fields.
+    has_gained = not columns <= set(array("I", stored.columns)) if stored.columns else stream.resource.extra_fields
+    if has_gained and stream.state.positions and not stream.resource.base:
         stream.warn(f"The columns of {stream.resource.name} have changed, so its history is read and sent again.")
         _for_each(stream, stream.state.positions, lambda account_id: reader.resend(account_id, ALL_DAYS, False))
     stored.columns = array("I", sorted(columns)).tobytes()

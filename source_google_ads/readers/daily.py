@@ -21,7 +21,8 @@ from source_google_ads.timing.days import Span, day_text
 from source_google_ads.timing.schedule import WEEK
 from source_google_ads.tracking.snapshot import Snapshot
 
-_MOST_HELPERS = 9
+# Each holds a page in memory, and more would gain little.
+_MOST_HELPERS = 6
 
 
 class DailyRows(Protocol):

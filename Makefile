@@ -36,6 +36,7 @@ sandbox: dev ## Serve a seeded agency on loopback, and write a config for it
 
 bench: dev bench-sync .venv-peer/ready ## Time the connector beside Airbyte's and a bare loop (about 40 minutes)
 	$(BIN)/python -m dev.benchmarks.speed
+	$(BIN)/python -m dev.benchmarks.slow_pages
 	$(BIN)/python -m dev.benchmarks.scale
 
 bench-sync: dev host ## Time `sync` beside `read` under PyAirbyte (about 7 minutes)

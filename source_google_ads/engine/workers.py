@@ -31,8 +31,9 @@ class Workers(Generic[E]):
 
     def start(self, events: Iterable[E]) -> None:
         def work() -> None:
-            for event in events:
-                self._hand_over(event)
+            with suppress(SystemExit):
+                for event in events:
+                    self._hand_over(event)
 
         # A daemon, so that a failed sync does not wait for a stalled request.
         threading.Thread(target=work, daemon=True).start()

@@ -20,6 +20,8 @@ OURS = Path(sys.executable).with_name("source-google-ads")
 
 @dataclass(frozen=True)
 class Timing:
+    """What one run of a command took, and where its output is."""
+
     seconds: float
     start_up: float
     peak_mb: float

@@ -122,6 +122,8 @@ def _clock_at(moment):
 @contextmanager
 def _logging_to(output):
     class Handler(logging.Handler):
+        """Writes log records among the command's other output."""
+
         def emit(self, record):
             output.write(f"{AirbyteLogFormatter().format(record)}\n".encode())
 

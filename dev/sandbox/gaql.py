@@ -23,17 +23,23 @@ MAX_LIST = 20_000
 
 
 class Token(NamedTuple):
+    """One word, literal or sign of a query."""
+
     kind: str
     text: str
 
 
 class Condition(NamedTuple):
+    """One filter of a WHERE clause."""
+
     field: str
     operator: str
     values: tuple[Token, ...]
 
 
 class Ordering(NamedTuple):
+    """One field of an ORDER BY clause."""
+
     field: str
     descending: bool
 

@@ -11,6 +11,8 @@ WINDOW = timedelta(hours=24)
 
 
 class Quota:
+    """The operations spent, in all and in the last 24 hours."""
+
     def __init__(self) -> None:
         self.total = 0
         self.peak = 0

@@ -51,6 +51,8 @@ class Server:
 
 
 class _Handler(BaseHTTPRequestHandler):
+    """One HTTP connection to the sandbox."""
+
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
     server: Any

@@ -22,7 +22,7 @@ from source_google_ads.timing.schedule import WEEK
 from source_google_ads.tracking.snapshot import Snapshot
 
 # Each holds a page in memory, and more would gain little.
-_MOST_HELPERS = 6
+_MOST_HELPERS = 7
 
 
 class DailyRows(Protocol):

@@ -114,7 +114,7 @@ def test_shards_share_tables_and_leave_each_others_rows_alone(google, manager, c
     assert not [each for each in as_shard("2/2").sync().requests if "metrics." in (each.query or "")]
 
     clients[0].drop(clients[0].facts(clients[0].today())[0])
-    assert "were synced as shard 1/2, 2/2" in as_shard("1/1").sync(minutes=1).text
+    as_shard("1/1").sync(hours=1)
     check()
 
 

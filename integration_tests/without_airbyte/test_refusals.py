@@ -127,3 +127,9 @@ def test_the_airbyte_commands_and_these_import_nothing_of_each_other():
     assert not imported("source_google_ads.cli.airbyte") & {"dlt", "duckdb", "source_google_ads.warehouse"}
     ours = [f"source_google_ads.{name}" for name in ("cli.init", "cli.sync", "cli.verify", "warehouse.repair")]
     assert "airbyte_cdk" not in imported(*ours)
+
+
+@pytest.mark.parametrize("name", ["init", "doctor", "sync", "verify"])
+def test_a_stray_argument_is_not_repeated(google, name):
+    outcome = run(google, name, "postgresql://ann:s3cret@127.0.0.1:1/ads")
+    assert outcome.code == 1 and "name of its option" in outcome.text and "s3cret" not in outcome.text

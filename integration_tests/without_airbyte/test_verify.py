@@ -167,3 +167,34 @@ def test_it_needs_a_sync_first(account, user, tmp_path):
     user.sync()
     user.configure(account, "customer_performance")
     assert "Run sync first" in user.verify(code=1).text
+
+
+@pytest.mark.parametrize("is_refused_at_first", [False, True])
+def test_a_field_that_google_refuses_is_not_compared(google, account, on_duckdb, is_refused_at_first):
+    on_duckdb.configure(account, "campaign_performance")
+    if not is_refused_at_first:
+        on_duckdb.sync()
+    google.versions.refuse_field("metrics.ctr")
+    on_duckdb.sync(hours=1)
+    account.restate(account.facts(day(account, 9))[0], cost_micros=1)
+    assert days_in(on_duckdb.verify("--repair").text) == {str(day(account, 9))}
+    assert on_duckdb.totals("campaign_performance") == facts(account)
+
+
+def test_an_account_that_was_never_synced_is_named(manager, clients, on_duckdb):
+    on_duckdb.configure(clients[0], "campaign_performance", login_customer_id=str(manager.id))
+    on_duckdb.sync()
+    on_duckdb.config["additional_customer_ids"] = [str(clients[1].id)]
+    assert f"account {clients[1].id}: it has never been synced" in on_duckdb.verify(code=3).text
+
+
+def test_a_repair_removes_a_row_that_someone_typed_in_and_says_what_is_left(account, on_duckdb):
+    on_duckdb.configure(account, "campaign_performance")
+    spent = on_duckdb.sync().operations
+    on_duckdb.query(
+        "insert into campaign_performance (id, customer_id, segments_date, metrics_cost_micros) "
+        f"values ('adjustment', {account.id}, '{day(account, 10)}', 5)"
+    )
+    repair = on_duckdb.verify("--repair")
+    assert on_duckdb.totals("campaign_performance") == facts(account)
+    assert f"{14_850 - spent - repair.operations:,} left" in repair.text

@@ -183,6 +183,18 @@ class Directory:
             if root in self.errors and (may_be_tree or self._config.shard.holds(root))
         }
 
+    def never_reached(self, resource: Resource) -> list[str]:
+        """List the configured ids that may hide accounts from a resource, since no look-up of them has succeeded."""
+        may_be_tree = self._config.include_client_accounts and not resource.customer_id
+        # As under a manager, an account that is not enabled is no part of `all`.
+        left_out = {root for root, each in self.refusals.items() if RULES.get(each.code) is _NOT_ENABLED}
+        left_out -= {resource.customer_id, *self._config.customer_ids}
+        return [
+            root
+            for root in ([resource.customer_id] if resource.customer_id else self._roots)
+            if root not in self.reached and root not in left_out and (may_be_tree or self._config.shard.holds(root))
+        ]
+
     def has_left(self, account_id: str) -> bool:
         """Tell whether an account that was once read would still be, if a manager listed it."""
         config = self._config

@@ -20,6 +20,21 @@ config_option = click.option(
 )
 
 
+class Command(click.Command):
+    """A command whose usage errors exit as any failure does, and never repeat a stray argument: it may be a secret."""
+
+    allow_extra_args = True
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            if super().parse_args(ctx, args):
+                ctx.fail("Each value needs the name of its option before it, as in --config FILE.")
+        except click.UsageError as error:
+            error.exit_code = FAILED  # type: ignore[misc]
+            raise
+        return []
+
+
 def load_config(path: Path) -> Config:
     return valid_config(read_config_file(path))
 

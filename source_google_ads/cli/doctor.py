@@ -17,10 +17,10 @@ from source_google_ads.accounts.account import Account
 from source_google_ads.accounts.directory import Directory, LookUpLimits
 from source_google_ads.check import MOST_OPERATIONS
 from source_google_ads.check.accounts import prove_accounts
-from source_google_ads.check.examination import SPEND_CHECK, Examination, estimated_cost, examine
+from source_google_ads.check.examination import CHECKS, Examination, estimated_cost, examine
 from source_google_ads.check.permit import LimitedApi
 from source_google_ads.check.public_report import public_report
-from source_google_ads.cli.common import ALL_WELL, FAILED, NEEDS_A_LOOK, config_option, load_config, reporting
+from source_google_ads.cli.common import ALL_WELL, FAILED, NEEDS_A_LOOK, Command, config_option, load_config, reporting
 from source_google_ads.config import Config, values
 from source_google_ads.config.form import Findings
 from source_google_ads.problems import ConfigError
@@ -32,7 +32,7 @@ _MOST_ACCOUNTS = 3
 _DAYS_BACK = 3
 
 
-@click.command()
+@click.command(cls=Command)
 @config_option
 @click.option("--account", "chosen", multiple=True, metavar="ID", help="An account to try, up to 3. Repeatable.")
 @click.option(
@@ -112,7 +112,7 @@ def _accounts(config: Config, chosen: Sequence[str], api: LimitedApi, now: int) 
 def _print(resources: Sequence[Resource], examinations: Sequence[Examination]) -> None:
     table = Table("Stream", *(Column(Text(each.account.name or each.account.id)) for each in examinations), box=None)
     details: dict[str, None] = {}
-    names = [*(each.name for each in resources), SPEND_CHECK]
+    names = [*(each.name for each in resources), *CHECKS]
     failing = [name for name in names if any(each.findings.get(name) for each in examinations)]
     # What needs a look comes last, where the eye lands.
     for name in sorted(names, key=failing.__contains__):
@@ -120,11 +120,11 @@ def _print(resources: Sequence[Resource], examinations: Sequence[Examination]) -
         for each in examinations:
             found = each.findings.get(name)
             details |= dict.fromkeys(f"{name} in {each.account}: {one.what}. {one.detail}" for one in found or ())
-            if name == SPEND_CHECK and not found:
+            if name in CHECKS and not found:
                 cells.append(Text("yes", "green") if name in each.findings else Text("not checked", "dim"))
             else:
                 rows = Text(f"ok, {each.rows[name]:,} rows", "green") if each.rows[name] else Text("no rows", "dim")
-                cells.append(Text("NO" if name == SPEND_CHECK else found[0].what, "bold red") if found else rows)
+                cells.append(Text("NO" if name in CHECKS else found[0].what, "bold red") if found else rows)
         table.add_row(name, *cells)
     Console().print(table)
     click.echo("\n".join(["", *details, f"{len(failing)} of {len(names)} need a look." if failing else "All is well."]))

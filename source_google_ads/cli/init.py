@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from source_google_ads.cli.account_choice import AccountChoice
-from source_google_ads.cli.common import config_option, reporting
+from source_google_ads.cli.common import Command, config_option, reporting
 from source_google_ads.cli.consent import ask_for_consent, client_of
 from source_google_ads.config import Config, valid_config
 from source_google_ads.config.credentials import service_account_of
@@ -21,7 +21,7 @@ from source_google_ads.resources import PRESETS
 _FILE_QUESTION = "The JSON file of a service account's key, or of an OAuth client (Desktop app)"
 
 
-@click.command()
+@click.command(cls=Command)
 @config_option
 @click.option(
     "--key-file",

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import click
 
-from source_google_ads.cli.common import ALL_WELL, NEEDS_A_LOOK, config_option, reporting
+from source_google_ads.cli.common import ALL_WELL, NEEDS_A_LOOK, Command, config_option, reporting
 from source_google_ads.cli.sync_display import print_summary, showing_progress
 from source_google_ads.cli.warehouse_options import opened, schema_option, to_option
 from source_google_ads.problems import ConfigError, SourceError, did_you_mean, quoted
 from source_google_ads.resources import SYNC_STATUS
 
 
-@click.command()
+@click.command(cls=Command)
 @config_option
 @to_option
 @schema_option
@@ -26,11 +26,13 @@ def command(config_path: Path, to: str, schema: str, reset: tuple[str, ...]) -> 
         from source_google_ads.warehouse.loader import Loader, engine_for
 
         streams = [*(resource.name for resource in config.offered), SYNC_STATUS]
-        warehouse.claim(dict.fromkeys([*streams, *reset]))
+        warehouse.claim(streams)
         tables = warehouse.own_tables()
         if unknown := [name for name in reset if name not in (*tables, *streams)]:
             hint = did_you_mean(unknown[0], [*tables, *streams])
             raise ConfigError(f"--reset: there is no stream {quoted(unknown[0])} in the config or the warehouse.{hint}")
+        if reset:
+            warehouse.claim(reset)
         warehouse.take_over()
         for name in sorted(tables.keys() & reset):
             click.echo(warehouse.reset(name))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from source_google_ads.check.permit import LimitedApi
-from source_google_ads.cli.common import ALL_WELL, NEEDS_A_LOOK, config_option, reporting
+from source_google_ads.cli.common import ALL_WELL, NEEDS_A_LOOK, Command, config_option, reporting
 from source_google_ads.cli.sync_display import operations_line
 from source_google_ads.cli.verify_display import print_differences, print_outcome
 from source_google_ads.cli.warehouse_options import opened, schema_option, to_option
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-@click.command()
+@click.command(cls=Command)
 @config_option
 @to_option
 @schema_option
@@ -66,13 +66,13 @@ def command(config_path: Path, to: str, schema: str, repair: bool, dry_run: bool
         verification.record(api.spent)
         print_differences(comparisons)
         unread = [(each, error) for each, error in zip(comparisons, errors, strict=True) if error]
-        needs_a_look = print_outcome(comparisons, unread)
+        needs_a_look = print_outcome(comparisons, unread, verification.skipped)
         click.echo(operations_line(api.spent, verification.operations_left - api.spent))
         if len(unread) == len(comparisons) and not any(each.days for each in comparisons):
             raise SourceError("Nothing could be compared.")
         differing = [each for each in comparisons if each.differences]
         if repair and differing:
-            needs_a_look = not _repair(warehouse, config, differing) or bool(unread)
+            needs_a_look = not _repair(warehouse, config, differing) or bool(unread or verification.skipped)
         elif any(not each.is_provisional for comparison in differing for each in comparison.differences):
             click.echo("To replace the days that differ, run this again with --repair.")
     sys.exit(NEEDS_A_LOOK if needs_a_look else ALL_WELL)
@@ -85,9 +85,10 @@ def _repair(warehouse: "Warehouse", config: Config, differing: Sequence["Compari
     repair = Repair(warehouse, config, differing)
     days = [(comparison, each) for comparison in differing for each in comparison.differences]
     click.echo(f"\nRepairing {_count(days, 'day')} costs {_with_retries(repair.cost):,} operations at most.")
+    operations_left = repair.sync.operations_left
     repair.run(_with_retries(repair.cost))
     left = [each for comparison, each in days if not (each.is_provisional or comparison.is_mended(each))]
-    click.echo(operations_line(repair.sync.operations_spent, repair.sync.operations_left))
+    click.echo(operations_line(repair.sync.operations_spent, operations_left - repair.sync.operations_spent))
     if repair.loader.failures:
         raise SourceError("\n".join(dict.fromkeys(map(str, repair.loader.failures))))
     click.echo(

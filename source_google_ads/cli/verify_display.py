@@ -22,10 +22,12 @@ def print_differences(comparisons: Sequence["Comparison"]) -> None:
             click.echo("\n".join(["", f"{heading}:", *lines]))
 
 
-def print_outcome(comparisons: Sequence["Comparison"], unread: Sequence[tuple["Comparison", ApiError]]) -> bool:
+def print_outcome(
+    comparisons: Sequence["Comparison"], unread: Sequence[tuple["Comparison", ApiError]], skipped: Sequence[str]
+) -> bool:
     """Print the totals, and tell whether anything needs a look."""
-    if unread:
-        click.echo("\nNot compared, or only in part:")
+    if unread or skipped:
+        click.echo("\n  ".join(["\nNot compared, or only in part:", *skipped]))
     for comparison, error in unread:
         why = (
             "Retries took the operations that were announced. Run it again." if error.code == "BUDGET_SPENT" else error
@@ -37,7 +39,7 @@ def print_outcome(comparisons: Sequence["Comparison"], unread: Sequence[tuple["C
         f"\nCompared {rows:,} rows on {days:,} days, counted by report and account. "
         f"Days that differ: {kinds.count(False):,}, and {kinds.count(True):,} provisional."
     )
-    return bool(unread) or False in kinds
+    return bool(unread or skipped) or False in kinds
 
 
 def _lines(comparison: "Comparison", is_provisional: bool) -> Iterator[str]:

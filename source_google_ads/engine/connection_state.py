@@ -122,7 +122,8 @@ class ConnectionState:
                 f"{resource.name} was synced with accounts that are now another shard's ({some_of(elsewhere, 3)}), so "
                 "the shards' tables count them twice. Refresh it once, removing its records."
             )
-        for account_id in departed if not self.directory.errors_of(resource) else ():
+        # A warehouse that keeps the state has room for it, and the account may come back.
+        for account_id in () if self.directory.errors_of(resource) or self._config.replaces_days else departed:
             position = state.positions[account_id]
             position.tried_at = position.tried_at or self._now
             if self._now - position.tried_at > (DEEP_DAYS + 7) * DAY or self.size_limit.excess(resource.name) > 0:

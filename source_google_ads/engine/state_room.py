@@ -31,8 +31,10 @@ def share_of(
     def on_drop(account_id: str) -> None:
         state.position(account_id).is_untracked = True
 
-    today, needs = datetime.fromtimestamp(now, UTC).toordinal(), Needs()
-    if resource.unfiltered:
+    today = datetime.fromtimestamp(now, UTC).toordinal()
+    if resource.unfiltered and config.replaces_days:
+        needs = Needs()  # any day may be verified, which takes its keys
+    elif resource.unfiltered:
         # Which rows stopped matching is told by each day's own keys. Older days' only matter if they are read again.
         deep_at = min((each.deep_at or now for each in state.positions.values()), default=now)
         horizon = datetime.fromtimestamp(min(now, deep_at), UTC).toordinal() - DEEP_DAYS - 2
@@ -40,6 +42,8 @@ def share_of(
         needs = Needs(min([resource.period.start(horizon), *owed]))
     elif resource.kind is Kind.REPORT:
         needs = Needs(first_own_keys=resource.period.start(today - 2))  # the newest days gain keys at every poll
+    else:
+        needs = Needs()
     is_optional = resource.kind in (Kind.ENTITY, Kind.LOG) or resource.base is not None
     # Only where a greater revision stands in for them can keys be given up for nothing.
     is_kept = config.replaces_days and (is_optional or resource.unfiltered is not None)

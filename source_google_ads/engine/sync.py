@@ -104,6 +104,10 @@ class Sync:
         self._connection.directory.recall(self._resources)
         return [(*each, self._connection.accounts_of(each[0].resource)) for each in self._streams.values()]
 
+    def never_reached(self) -> list[str]:
+        """After `readers`: the configured ids of which the saved states know nothing."""
+        return sorted({root for each in self._resources for root in self._connection.directory.never_reached(each)})
+
     def spend_at_most(self, operations: int) -> None:
         self._connection.budget.limit_to(operations)
 

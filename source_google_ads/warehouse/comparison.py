@@ -10,12 +10,15 @@ from typing import Any, NamedTuple
 
 from source_google_ads.accounts.account import Account
 from source_google_ads.api.client import Client
+from source_google_ads.api.refitting import Refitting
+from source_google_ads.engine.refused_fields import refitting_for
 from source_google_ads.gaql.dates import DateRange
 from source_google_ads.readers import reader_for
 from source_google_ads.readers.change_feed import ChangeFeed
 from source_google_ads.readers.contract import Read, StreamContext
 from source_google_ads.readers.day_ranges import Days
 from source_google_ads.readers.windows import Window
+from source_google_ads.records.columns import column_name
 from source_google_ads.records.stamps import DELETED_AT
 from source_google_ads.timing.days import Span, day_text
 from source_google_ads.warehouse.database import Database
@@ -61,6 +64,8 @@ class Comparison:
     account: Account
     window: Window
     reads: Sequence[Read[Days]]
+    # The fields that Google refuses, which are neither asked for nor compared.
+    refitting: Refitting
     days: int = 0
     rows: int = 0
     differences: list[Difference] = field(default_factory=list)
@@ -73,19 +78,23 @@ class Comparison:
         resource, config = stream.resource, stream.config
         window = Window.of(resource, config, account, stream.now, stream.state.position(account.id).started_on)
         span = Span(max(asked.first, window.wanted.first), min(asked.last, window.wanted.last))
+        refitting = refitting_for(stream, account.id)
         if not span.days:
-            return cls(database, table, account, window, [])
+            return cls(database, table, account, window, [], refitting)
         first, last = map(date.fromordinal, span)
         narrowed = replace(config, start_positions={resource.name: first}, end_date=last)
-        resource = replace(resource, dates=DateRange())  # a query's own dates are in the span, and would outrank it
+        # A query's own range is in the span, and would outrank it.
+        resource = replace(resource, dates=DateRange(lists=resource.dates.lists))
         reader = reader_for(replace(stream, resource=resource, config=narrowed, is_incremental=False), ChangeFeed())
-        return cls(database, table, account, window, [read for read in reader.reads(account, True) if read.days])
+        reads = [read for read in reader.reads(account, True) if read.days]
+        return cls(database, table, account, window, reads, refitting)
 
     @property
     def cost(self) -> int:
         return sum(read.cost for read in self.reads)
 
     def run(self, client: Client) -> None:
+        client.refitting = self.refitting
         for read in self.reads:
             with _connection_lock:  # it opens the account's ledger
                 fetch = read.start()
@@ -98,7 +107,8 @@ class Comparison:
 
     @property
     def _columns(self) -> list[str]:
-        return ["id", *(name for name in self.table.schema.names if name not in _NOT_COMPARED)]
+        left_out = {*_NOT_COMPARED, *map(column_name, self.refitting.left_out)}
+        return ["id", *(name for name in self.table.schema.names if name not in left_out)]
 
     def _stored(self, span: Span) -> _Rows:
         database, first, last = self.database, day_text(span.first), day_text(span.last)

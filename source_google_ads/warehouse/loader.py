@@ -15,8 +15,9 @@ from source_google_ads.records.spool import Chunk
 from source_google_ads.resources import SYNC_STATUS
 from source_google_ads.resources.resource import Kind, Resource
 from source_google_ads.warehouse.database import WarehouseError
+from source_google_ads.warehouse.handover import State, with_quota_of
 from source_google_ads.warehouse.staging import Stage
-from source_google_ads.warehouse.store import State, Warehouse
+from source_google_ads.warehouse.store import Warehouse
 from source_google_ads.warehouse.tables import Table
 
 # Rows are staged in pieces of this much JSON, which bounds memory, and committed after so much, or so long.
@@ -70,6 +71,8 @@ class Loader:
 
     def _take(self, event: Event) -> None:
         if event.stream in self._broken:
+            if isinstance(event, Checkpoint) and event.state:
+                self._keep_quota(event.stream, event.state)
             return
         match event:
             case Rows(stream, chunk):
@@ -114,9 +117,14 @@ class Loader:
     def _discard(self, stream: str) -> None:
         self._broken.add(stream)
         self._chunks.pop(stream, None)
-        self._states.pop(stream, None)
+        if state := self._states.get(stream):
+            self._keep_quota(stream, state)
         if stage := self._stages.pop(stream, None):
             stage.drop()
+
+    def _keep_quota(self, stream: str, state: State) -> None:
+        """A stream whose rows cannot be stored stays where it was, but what it spent is spent."""
+        self._states[stream] = with_quota_of(state, self._warehouse.states().get(stream))
 
     def _commit(self) -> None:
         started = time.monotonic()

@@ -52,9 +52,8 @@ class Stage:
             scope = ["customer_id", *filter(None, [table.day])]
             newest = f"select {', '.join(scope)}, max(revision) as revision from {stage} group by {', '.join(scope)}"
             same = " and ".join(f"sent.{name} = old.{name}" for name in scope)
-            database.run(
-                f"{delete} exists (select 1 from ({newest}) as sent where {same} and sent.revision > old.revision)"
-            )
+            is_newer = "sent.revision > coalesce(old.revision, 0)"
+            database.run(f"{delete} exists (select 1 from ({newest}) as sent where {same} and {is_newer})")
         if DELETED_AT in table.schema.names:
             database.run(f"{insert} where {DELETED_AT} is null and right(id, {len(_PLACEHOLDER)}) <> %s", _PLACEHOLDER)
         else:

@@ -1,28 +1,23 @@
 """A schema that `sync` keeps: which tables are its own, and each shard's state."""
 
 import json
-import logging
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
 from source_google_ads.config.values import Shard
 from source_google_ads.warehouse.address import Address, System
 from source_google_ads.warehouse.database import Database, WarehouseError
+from source_google_ads.warehouse.handover import State, redealt, with_quota_of
 from source_google_ads.warehouse.locks import Locks, locks_of
 from source_google_ads.warehouse.staging import Stage, delete_rows_of
 from source_google_ads.warehouse.tables import Table
 
-logger = logging.getLogger("airbyte")
-State = dict[str, Any]
-
 _STATES = Table("_google_ads_state", pa.schema(dict.fromkeys(("id", "shard", "stream", "state"), pa.string())))
 _OWN_TABLES = Table("_google_ads_tables", pa.schema(dict.fromkeys(("name", "types"), pa.string())))
-# What was spent, and Google's pauses, hold whatever becomes of a stream's rows.
-_OUTLIVES_A_RESET = ("version", "spent", "retried", "pauses")
 
 
 class Warehouse:
@@ -30,7 +25,7 @@ class Warehouse:
 
     def __init__(self, database: Database, shard: Shard, locks: Locks) -> None:
         self.database, self.shard, self._locks = database, shard, locks
-        self._label = f"{shard.number}/{shard.total}"
+        self._label = _label(shard)
         self._states, self._own_tables = database.table(_STATES.name), database.table(_OWN_TABLES.name)
 
     @classmethod
@@ -71,18 +66,25 @@ class Warehouse:
             Stage(database, _STATES, self.shard).drop()
 
     def take_over(self) -> None:
-        """Drop the state of shards of another count, which this shard's rows are about to make untrue."""
-        with self._locks.turn():
+        """If the number of shards has changed, deal the old shards' states to all the new ones."""
+        with self._locks.turn(), ExitStack() as held:
             labels = [label for (label,) in self.database.run(f"select distinct shard from {self._states}")]
-            others = sorted(label for label in labels if not label.endswith(f"/{self.shard.total}"))
-            for label in others:
-                with self._locks.shard(label):
-                    self.database.run(f"delete from {self._states} where shard = %s", label)
-        if others:
-            logger.warning(
-                f"These tables were synced as shard {', '.join(others)}, and this is {self._label}. Their rows stay, "
-                "and each new shard reads its history again. Run verify when that is done."
+            if all(label.endswith(f"/{self.shard.total}") for label in labels):
+                return
+            for label in labels:
+                held.enter_context(self._locks.shard(label))
+            old: defaultdict[str, list[State]] = defaultdict(list)
+            for stream, state in self.database.run(f"select stream, state from {self._states}"):
+                old[stream].append(json.loads(state))
+            stage = self._staged(
+                (_label(shard), stream, state)
+                for stream, states in old.items()
+                for shard, state in redealt(states, self.shard.total).items()
             )
+            with self.database.transaction():
+                self.database.run(f"delete from {self._states} where true")
+                stage.merge()
+            stage.drop()
 
     def own_tables(self) -> dict[str, dict[str, str]]:
         """Give the type of each column that `sync` has made, by table."""
@@ -97,7 +99,7 @@ class Warehouse:
     def reset(self, stream: str) -> str:
         """Forget a stream's rows and state together, and say what was done."""
         database, old = self.database, self.states().get(stream)
-        kept = {stream: {"positions": "", "ledgers": {}} | _only(old, _OUTLIVES_A_RESET)} if old else {}
+        kept = {stream: with_quota_of(old)} if old else {}
         with self._merging([], kept):
             delete_rows_of(database, stream, self.shard)
         if self.shard.total > 1:
@@ -140,18 +142,22 @@ class Warehouse:
 
     @contextmanager
     def _merging(self, stages: Sequence[Stage], states: Mapping[str, State]) -> Iterator[None]:
-        rows = [
-            {"id": f"{self._label}|{stream}", "shard": self._label, "stream": stream, "state": json.dumps(state)}
-            for stream, state in states.items()
-        ]
-        stages = [*stages, Stage(self.database, _STATES, self.shard)]
-        stages[-1].add(pa.Table.from_pylist(rows, _STATES.schema))
+        stages = [*stages, self._staged((self._label, stream, state) for stream, state in states.items())]
         with self._locks.turn(), self.database.transaction():
             yield
             for stage in stages:
                 stage.merge()
         for stage in stages:
             stage.drop()
+
+    def _staged(self, states: Iterable[tuple[str, str, State]]) -> Stage:
+        rows = [
+            {"id": f"{label}|{stream}", "shard": label, "stream": stream, "state": json.dumps(state)}
+            for label, stream, state in states
+        ]
+        stage = Stage(self.database, _STATES, self.shard)
+        stage.add(pa.Table.from_pylist(rows, _STATES.schema))
+        return stage
 
     def _is_free_or_ours(self, name: str, own: Mapping[str, Collection[str]], present: Mapping[str, set[str]]) -> bool:
         columns = present.get(self.database.key(name))
@@ -172,9 +178,15 @@ class Warehouse:
                 database.run(f"create index on {database.table(table.name)} ({table.day}, customer_id)")
 
     def _forget(self, stream: str) -> None:
-        self.database.run(f"delete from {self._states} where stream = %s", stream)
-        self.database.run(f"delete from {self._own_tables} where name = %s", stream)
+        run = self.database.run
+        for name, state in run(f"select id, state from {self._states} where stream = %s", stream):
+            run(
+                f"update {self._states} set state = %s where id = %s",
+                json.dumps(with_quota_of(json.loads(state))),
+                name,
+            )
+        run(f"delete from {self._own_tables} where name = %s", stream)
 
 
-def _only(state: State, keys: Collection[str]) -> State:
-    return {key: value for key, value in state.items() if key in keys}
+def _label(shard: Shard) -> str:
+    return f"{shard.number}/{shard.total}"

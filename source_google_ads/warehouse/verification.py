@@ -7,7 +7,7 @@ import msgspec
 
 from source_google_ads.config import Config
 from source_google_ads.engine.pacing import recorded
-from source_google_ads.problems import ConfigError, some_of
+from source_google_ads.problems import ConfigError, SourceError, some_of
 from source_google_ads.resources.resource import Resource
 from source_google_ads.state.positions import Position
 from source_google_ads.state.stored import StreamState
@@ -55,7 +55,21 @@ class Verification:
             for account in accounts
             if account.id in (account_ids or known) and not account.zone_error
         ]
-        self.comparisons = [each for each in planned if each.reads]
+        unsynced = {*sync.never_reached(), *(each.id for *_, some in readers for each in some if each.zone_error)}
+        # What cannot be compared at all, and why.
+        self.skipped = [
+            f"account {each}: it has never been synced. Run sync, which says why if it cannot."
+            for each in sorted(unsynced)
+            if each in (account_ids or unsynced)
+        ]
+        self.comparisons = []
+        for each in planned:
+            if each.reads and (pause := sync.error_of(each.table.name, each.account.id)):
+                self.skipped.append(f"{each.table.name}, account {each.account}: {pause}")
+            elif each.reads:
+                self.comparisons.append(each)
+        if not self.comparisons and self.skipped:
+            raise SourceError("\n".join(["Nothing can be compared.", *self.skipped]))
         if not self.comparisons:
             raise ConfigError("None of those days is synced, so there is nothing to compare. Check the dates.")
         self.cost = sum(each.cost for each in self.comparisons)

@@ -1,5 +1,6 @@
 """Failures as the user sees them, and help with wording them."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from rapidfuzz import process
@@ -58,7 +59,13 @@ def nearest(name: str, known: Iterable[str]) -> str | None:
     """
     slips = 1 if len(name.rpartition(".")[2]) < 8 else 2
     found = process.extractOne(name[:200], list(known), scorer=DamerauLevenshtein.distance, score_cutoff=slips)
-    return found[0] if found else None
+    return found[0] if found and not _is_other_abbreviation(name, found[0]) else None
+
+
+def _is_other_abbreviation(name: str, near: str) -> bool:
+    """CPA is one letter from CPC, and is no slip for it."""
+    pairs = zip(re.split("[._]", name), re.split("[._]", near), strict=False)
+    return any(len(one) == len(other) == 3 and one[0] == other[0] == "c" and one != other for one, other in pairs)
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

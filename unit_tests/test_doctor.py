@@ -104,11 +104,23 @@ def test_it_catches_a_refused_stream_spend_that_disagrees_and_repeated_ids(googl
     assert re.search(r"sandbox-\d+", result.report) and "| search_term_view | all | ok |" in result.report
 
 
+def test_it_catches_a_refused_change_feed_and_a_query_as_written(google, full, doctor):
+    google.inject(faults.ads_error("queryError", "BAD_VALUE", "No feed."), when=lambda r: r.resource == "change_status")
+    google.inject(faults.ads_error("queryError", "BAD_VALUE", "No limit."), when=lambda r: "LIMIT 77" in r.query)
+    query = {"name": "top", "query": "SELECT campaign.id FROM campaign LIMIT 77", "as_written": True}
+    result = doctor(full.id, custom_queries=[query])
+
+    assert result.exit_code == 3 and re.search("change feed answers +NO", result.output)
+    assert re.search(r"change feed.*No feed.*sandbox-\d", result.report)
+    assert re.search(r"custom query.*No limit.*sandbox-\d", result.report)
+
+
 def test_the_report_holds_no_secret_name_account_id_or_figure(google, full, doctor):
     credentials = google.credentials()
     said = (
         f"User ann@agency.example of Alpine Boots (111-222-3333, customers/{full.id}/campaigns/7) may not read "
-        f"'Winter sale' or Secret Launch over 4,512.25 with {credentials['refresh_token']} in 'metrics.clicks'."
+        f"'Winter sale' or 'ACME', 'acme.com', \u201cWinter\u201d, id{full.id} or Secret Launch "
+        f"over 4,512.25 with {credentials['refresh_token']} in 'metrics.clicks'."
     )
     google.inject(
         faults.ads_error("authorizationError", "ACTION_NOT_PERMITTED", said), when=lambda r: r.resource == "campaign"
@@ -119,7 +131,16 @@ def test_the_report_holds_no_secret_name_account_id_or_figure(google, full, doct
     }
     result = doctor(full.id, custom_queries=[query])
 
-    private = ("ann@", "Alpine", "Winter", "Secret", "acme", credentials["refresh_token"], credentials["client_secret"])
+    private = (
+        "ann@",
+        "Alpine",
+        "Winter",
+        "Secret",
+        "acme",
+        "ACME",
+        credentials["refresh_token"],
+        credentials["client_secret"],
+    )
     assert not [text for text in private if text in result.report] and credentials["refresh_token"] not in result.output
     table = re.sub(r"sandbox-\d+|custom query 1", "", result.report.partition("| Stream")[2])
     assert not re.search(r"\d", table) and "may not read" in table and "'metrics.clicks'" in table

@@ -291,11 +291,19 @@ def test_a_spell_of_time_outs_costs_little_and_is_then_forgotten(google, account
     assert len(connection.sync(hours=1).queries("campaign")) == 1
 
 
-def test_a_range_that_google_finds_too_wide_is_read_by_the_month(google, account):
-    injection = google.inject(faults.too_slow(31, ads_error("queryError", "DATE_RANGE_TOO_WIDE")))
+def test_a_reply_that_is_too_large_is_read_in_parts(google, account):
+    google.inject(faults.too_slow(20, ads_error("sizeLimitError", "RESPONSE_SIZE_LIMIT_EXCEEDED")))
     connection = Connection(google, account, [REPORT], start_date="2026-05-01")
     connection.sync()
-    assert (injection.hits, connection.warehouse.totals(REPORT)) == (1, facts(account))
+    assert connection.warehouse.totals(REPORT) == facts(account)
+
+
+@pytest.mark.parametrize(("widest", "refusals"), [(31, 1), (30, 2)])
+def test_a_range_that_google_finds_too_wide_is_read_by_the_month(google, account, widest, refusals):
+    injection = google.inject(faults.too_slow(widest, ads_error("queryError", "DATE_RANGE_TOO_WIDE")))
+    connection = Connection(google, account, [REPORT], start_date="2026-05-01")
+    connection.sync()
+    assert (injection.hits, connection.warehouse.totals(REPORT)) == (refusals, facts(account))
 
 
 @pytest.mark.parametrize("mode", ["incremental", "full_refresh"])

@@ -170,6 +170,21 @@ def test_changing_the_version_keeps_state_and_ids_and_starts_no_backfill(google,
     )
 
 
+def test_a_users_field_that_a_sunset_takes_away_stops_no_built_in_stream(google, account):
+    extra = [{"stream": REPORT, "fields": ["metrics.engagements"]}]
+    queries = [{"name": "q", "query": "SELECT metrics.engagements FROM campaign"}]
+    connection = Connection(google, account, [REPORT, "custom_q"], extra_fields=extra, custom_queries=queries)
+    connection.sync()
+    google.versions.invent("v27", without=["metrics.engagements"])
+    for version in ("v25", "v26"):
+        google.versions.sunset(version)
+    for days in (1, 8):
+        account.restate(account.facts(account.today() - timedelta(1))[0], cost_micros=days)
+        output = connection.sync(days=days, may_fail=True)
+        assert connection.warehouse.totals(REPORT) == facts(account) and "metrics.engagements" in str(output.errors)
+    assert connection.check().connection_status["status"] == "SUCCEEDED"
+
+
 @pytest.mark.parametrize("gone", [False, True])
 def test_when_google_ends_the_version_every_command_goes_on_with_the_next(google, account, gone):
     connection = Connection(google, account)
@@ -255,6 +270,6 @@ def test_a_large_slow_read_is_split_only_when_the_budget_has_room(google, monkey
         connection.sync(minutes=1)
     account.drop(*account.facts(account.today() - timedelta(17)))
     output = connection.sync(hours=12)
-    assert len(output.queries("keyword_view")) == (10 if is_split else 1)
+    assert len(output.queries("keyword_view")) == (8 if is_split else 1)
     assert connection.warehouse.totals("keyword_view") == facts(account)
     assert not connection.sync(hours=1).records()

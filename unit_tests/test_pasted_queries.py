@@ -58,12 +58,19 @@ def test_a_date_filter_becomes_the_streams_range_which_then_grows(google, condit
     assert connection.warehouse.totals(Q) == facts(account, **bounds)
 
 
-def test_a_list_of_days_keeps_its_gaps(google, account):
-    query = "SELECT metrics.clicks FROM campaign WHERE segments.date IN ('2026-09-01', '2026-09-05')"
-    assert {row["segments_date"] for row in connect(google, account, query).sync().records()} == {
-        "2026-09-01",
-        "2026-09-05",
-    }
+@pytest.mark.parametrize(
+    ("condition", "period", "days"),
+    [
+        ("segments.date IN ('2026-09-01', '2026-09-05')", "day", {"09-01", "09-05"}),
+        ("segments.month IN ('2026-06-01', '2026-08-01')", "month", {"06-01", "08-01"}),
+        ("segments.month >= '2026-07-01' AND segments.month != '2026-08-01'", "month", {"07-01", "09-01"}),
+        ("segments.date IN ('2026-09-01', '2026-09-16')", "week", {"08-31", "09-14"}),
+    ],
+)
+def test_a_list_of_dates_keeps_its_gaps(google, account, condition, period, days):
+    connection = connect(google, account, f"SELECT metrics.clicks FROM campaign WHERE {condition}", period=period)
+    assert connection.check().connection_status["status"] == "SUCCEEDED"
+    assert {row["segments_date"][5:] for row in connection.sync().records()} == days
 
 
 @pytest.mark.parametrize("fields", ["click_view.gclid, ad_group.id", "click_view.gclid, segments.date, metrics.clicks"])
@@ -86,6 +93,9 @@ def test_click_view_is_an_incremental_report(google, full, fields):
         "SELECT campaign.nmae, metrics.cpc FROM campaigns WHERE campaign.status = 'ENABLE' PARAMETERS a=true",
         "SELECT metrics.clicks FROM campaign WHERE segments.device = 'MOBILE' AND segments.date DURING LAST_7_DAYS",
         "SELECT asset.id, asset_group_asset.performance_label FROM asset_group_asset",
+        "SELECT ad.id, ad_group_ad.approval_status, metrics.average_cpa FROM ad_group_ad WHERE metrics.ctr > .001",
+        "SELECT ad_group_ad.ad.responsive_search_ad.headlines.text, ad_group_ad.final_urls FROM ad_group_ad",
+        "SELECT campaign.id FROM campaign WHERE campaign.advertising_channel_type != 'DISCOVERY'",
     ],
 )
 def test_a_refused_query_gets_a_corrected_one_that_works(google, google_fields, full, query):
@@ -95,7 +105,7 @@ def test_a_refused_query_gets_a_corrected_one_that_works(google, google_fields, 
 
 
 def test_all_problems_come_in_one_round_and_no_unrelated_name_is_offered(google, google_fields, account):
-    query = "SELECT metrics.average_position, metrics.margin_total FROM campaign "
+    query = "SELECT metrics.average_position, metrics.margin_total, metrics.average_cpx FROM campaign "
     query += "WHERE segments.date DURING LAST_90_DAYS LIMIT 5"
     message = connect(google, account, query).check().connection_status["message"]
     assert all(
@@ -253,6 +263,10 @@ def test_daily_reach_is_never_asked_for_over_92_days(google):
         ("SELECT segments.search_term, metrics.clicks FROM campaign_search_term_insight", "month"),
         ("SELECT segments.search_subcategory, metrics.clicks FROM customer_search_term_insight", "week"),
         ("SELECT asset.id, metrics.clicks FROM final_url_expansion_asset_view", "day"),
+        ("SELECT ad_group.id, metrics.clicks FROM final_url_expansion_asset_view", "day"),
+        ("SELECT asset_group.id, metrics.clicks FROM final_url_expansion_asset_view", "day"),
+        ("SELECT campaign.name, shopping_product.item_id, metrics.clicks FROM shopping_product", "month"),
+        ("SELECT ad_group.name, shopping_product.item_id, metrics.clicks FROM shopping_product", "month"),
         ("SELECT final_url_expansion_asset_view.final_url FROM final_url_expansion_asset_view", "day"),
     ],
 )
@@ -262,7 +276,51 @@ def test_what_google_serves_only_piece_by_piece_works_and_check_says_its_cost(go
     assert "one operation for each" in check.connection_status["message"] and all_served(check)
     output = connection.sync()
     assert all_served(output) and any(row.get("metrics_clicks", 1) for row in output.records())
+    assert not any(re.search(r"\|%\d+$", row["id"]) for row in output.records())
     assert not connection.sync(days=1 if "metrics" not in query else 0, hours=1).records()
+
+
+@pytest.mark.parametrize("condition", ["campaign.id = {}", "campaign_search_term_insight.campaign_id IN ({})"])
+def test_a_filter_on_campaigns_saves_asking_the_others(google, full, condition):
+    campaign = full.first("campaign")
+    query = (
+        f"SELECT campaign.id, metrics.clicks FROM campaign_search_term_insight WHERE {condition.format(campaign.id)}"
+    )
+    output = connect(google, full, query, {"start_date": "2026-09-01"}, period="month").sync()
+    assert len(output.queries("campaign_search_term_insight")) == 1
+    assert {row["campaign_id"] for row in output.records()} == {campaign.id}
+
+
+@pytest.mark.parametrize("period", ["week", "month", "quarter", "year"])
+def test_a_period_that_stopped_matching_its_filter_stays_whole(google, account, period):
+    query = "SELECT campaign.id, metrics.cost_micros FROM campaign WHERE campaign.status = 'ENABLED'"
+    connection = connect(google, account, query, period=period)
+    connection.sync()
+    account.edit(account.first("campaign"), status="PAUSED")
+    account.restate(account.facts(account.today() - timedelta(2))[0], cost_micros=1)
+    connection.sync(hours=1)
+    assert sum(connection.warehouse.totals(Q).values()) == sum(facts(account).values())
+
+
+@pytest.mark.parametrize("segment", ["hour", "week", "day_of_week"])
+def test_months_that_are_split_further_go_back_37_months(google, segment):
+    account = google.add_account(1112223333)
+    for day in (date(2020, 1, 1), date(2023, 9, 2)):
+        account.add_fact(day, cost_micros=5, impressions=1)
+    query = f"SELECT segments.{segment}, metrics.cost_micros FROM campaign"
+    connection = connect(google, account, query, {"start_date": "2019-01-01"}, period="month")
+    assert all_served(connection.sync())
+    assert connection.warehouse.totals(Q) == {(account.id, "2023-09-01"): 5}
+
+
+def test_a_parents_field_in_an_entity_follows_the_parents_changes(google, account):
+    extra = [{"stream": "campaign", "fields": ["campaign_budget.amount_micros"]}]
+    connection = Connection(google, account, ["campaign", "campaign_history"], extra_fields=extra)
+    connection.sync()
+    google.clock.advance(timedelta(hours=2))
+    account.edit(account.first("campaign_budget"), amount_micros=7)
+    assert [row["campaign_budget_amount_micros"] for row in connection.sync(minutes=5).records()] == [7, 7]
+    assert connection.sync(minutes=5).operations == 1
 
 
 def test_a_poll_that_costs_more_than_the_budget_has_is_finished_over_several_syncs(google, full):

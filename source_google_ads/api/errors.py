@@ -85,7 +85,7 @@ _TABLE: dict[str, Rule] = {
         "The Cloud project has Test access, which reaches test accounts only. Apply for Explorer access or higher.",
     ),
     """PROJECT_DISABLED MISSING_TOS CLOUD_PROJECT_NOT_UNDER_ORGANIZATION SERVICE_ACCESS_DENIED
-    ORGANIZATION_NOT_APPROVED ORGANIZATION_NOT_RECOGNIZED""": Rule(
+    ORGANIZATION_NOT_APPROVED ORGANIZATION_NOT_RECOGNIZED CLOUD_PROJECT_NOT_FOUND ACCESS_PROHIBITED""": Rule(
         Scope.SOURCE,
         Action.FAIL,
         "The Cloud project is barred from the Google Ads API. Open that API's page in the Cloud console to accept "
@@ -173,6 +173,9 @@ _TABLE: dict[str, Rule] = {
         Scope.REQUEST, Action.RESTART, "Google lost its place in the result. The next sync catches up."
     ),
     # Queries
+    "RESPONSE_SIZE_LIMIT_EXCEEDED": Rule(
+        Scope.REQUEST, Action.RESTART, "The reply is too large for Google to send. Select fewer fields."
+    ),
     "REQUESTED_DATE_GRANULARITY_NOT_SUPPORTED INVALID_DATE START_DATE_TOO_OLD DATE_TOO_OLD": Rule(
         Scope.STREAM, Action.MOVE_START, "Google no longer keeps these days. Set a later start_date."
     ),
@@ -203,6 +206,9 @@ class ApiError(SourceError):
         self.delay = rule.default_delay if delay is None else delay
         self.is_transient = rule.scope is Scope.REQUEST or self.postpones
         super().__init__(message)
+
+    def reworded(self, message: str) -> "ApiError":
+        return ApiError(self.code, self.rule, message, self.delay, self.said, self.request_id)
 
     @property
     def brief(self) -> str:

@@ -87,8 +87,12 @@ def _readable_streams(config: Config, api: LimitedApi, findings: Findings) -> di
         return {}
     streams, names = {}, {resource.name for resource in config.offered}
     extended = [each for each in config.built_in.values() if each.extra_fields and not each.base]
-    problems = {each.name: user_problems(each, fields) for each in (*extended, *config.custom_queries)}
-    findings.problems += [problem for each in problems.values() for problem in each]
+    is_ended = api.endpoint.version != config.api_version
+    problems = {each.name: user_problems(each, fields, is_ended) for each in (*extended, *config.custom_queries)}
+    # A query that a sunset has broken stops its own stream. A failed test would stop them all.
+    (findings.warnings if is_ended else findings.problems).extend(
+        problem for each in problems.values() for problem in each
+    )
     for resource in config.offered:
         if not problems.get(resource.base or resource.name) and resource.base not in names:
             types = FieldTypes.of(resource, fields)

@@ -18,6 +18,7 @@ from source_google_ads.api.errors import ApiError
 from source_google_ads.config import Config
 from source_google_ads.config.values import Shard
 from source_google_ads.engine.events import Rows, Selection, StreamEnded
+from source_google_ads.engine.jobs import CHANGE_FEED
 from source_google_ads.engine.sync import Sync
 from source_google_ads.gaql.dates import DateRange
 from source_google_ads.problems import ConfigError, some_of
@@ -26,7 +27,7 @@ from source_google_ads.resources.resource import Kind, Resource
 from source_google_ads.resources.rules import SHARED_IDENTITIES
 from source_google_ads.timing.days import Span
 
-SPEND_CHECK = "spend agrees"
+FEED_CHECK, SPEND_CHECK = CHECKS = ("change feed answers", "spend agrees")
 _SPEND_STREAMS = ("customer_performance", "campaign_performance", AD_SPEND_DAILY.name)
 _MOST_VALIDATED = 500
 # The connector numbers the rows to which Google gives one identity.
@@ -95,19 +96,18 @@ def examine(
                 failures[event.stream] = event.error
     inspector.finish(resources, {each.stream: each.rows_read for each in sync.progress})
     for status in sync.statuses():
-        error = failures.pop(status.stream, None) or (
-            status.problem and sync.error_of(status.stream, status.account_id)
-        )
-        if error or status.problem:
-            said = str(error or (status.problem and status.problem.message))
-            found.findings[status.stream].append(
-                Finding("not read", said, error if isinstance(error, ApiError) else None)
-            )
+        error = sync.error_of(status.stream, status.account_id) if status.problem else None
+        if error and error.code == "BUDGET_SPENT":
+            found.findings[status.stream].append(Finding("not finished", "It costs more than doctor may spend."))
+        elif cause := error or failures.pop(status.stream, None) or (status.problem and status.problem.message):
+            found.findings[status.stream].append(Finding("not read", str(cause), error))
+    feed_error = sync.error_of(CHANGE_FEED, account.id)
+    found.findings[FEED_CHECK] = [Finding("not read", str(feed_error), feed_error)] if feed_error else []
     for context, _, _ in sync.readers():
         refused = (name for each in context.state.positions.values() for name in each.refused_fields)
         if left_out := [*context.field_types.missing, *refused]:
             found.findings[context.resource.name].append(Finding(f"read without {some_of(left_out)}"))
-    if not any(each.what == "not read" for name in _SPEND_STREAMS for each in found.findings.get(name, ())):
+    if not any(each.what.startswith("not ") for name in _SPEND_STREAMS for each in found.findings.get(name, ())):
         found.findings[SPEND_CHECK] = list(inspector.spend_findings())
     found.operations, found.api_version = sync.operations_spent, sync.api_version
     return found

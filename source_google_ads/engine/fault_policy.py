@@ -244,7 +244,7 @@ class FaultPolicy:
         if key not in self._new_pauses or until > self._new_pauses[key].until:
             code = "RESOURCE_EXHAUSTED" if error.postpones else "METRIC_ACCESS_DENIED"
             self.pauses[key] = self._new_pauses[key] = Pause(until, code, message)
-        return ApiError(error.code, error.rule, message, error.delay)
+        return error.reworded(message)
 
 
 def had_its_turn(error: ApiError | None) -> bool:

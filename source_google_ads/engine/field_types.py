@@ -20,7 +20,7 @@ from source_google_ads.timing.schedule import WEEK
 def meaning_of(resource: Resource, types: FieldTypes) -> str | None:
     """Digest what makes a row of a custom query: its grain and its filter, but not its other columns."""
     identity = Identity.of(resource, types.splitting_resources)
-    filters = Query((), resource.query.resource, resource.query.conditions).meaning
+    filters = Query((), resource.query.resource, (*resource.query.conditions, *resource.dates.lists)).meaning
     return (
         digest(identity.names, identity.dated, identity.segments, str(resource.period), filters)
         if resource.is_custom
@@ -70,7 +70,7 @@ def load_field_types(
             raise ConfigError(*refusals)
         found = {resource.name: fields for resource in stale} | found
     else:
-        problems = {each.name: user_problems(each, fields) for each in stale}
+        problems = {each.name: user_problems(each, fields, version() != config.api_version) for each in stale}
         # A query that has synced and that Google no longer takes is no reason to stop the others.
         if new := [problem for name, each in problems.items() if not states[name].positions for problem in each]:
             raise ConfigError(*new)

@@ -92,8 +92,7 @@ class Router:
 
 def _feed_job(account: Account, reads: Mapping[str, EntityRead], now: int) -> Job:
     is_whole = any(read.purpose is not Purpose.POLL for read in reads.values())
-    since = {
-        read.resource: read.since for read in sorted(reads.values(), key=lambda read: read.since or "~", reverse=True)
-    }
+    earliest_last = sorted(reads.values(), key=lambda read: read.since or "~", reverse=True)
+    since = {resource: read.since for read in earliest_last for resource in read.listed_types}
     fetch = partial(read_feed, account, since, is_whole, now)
     return Job.calling(account, fetch)

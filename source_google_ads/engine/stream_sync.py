@@ -132,4 +132,4 @@ def lacking_account(stream: str, account_id: str, error: ApiError) -> ApiError:
     said = (
         f"The full refresh of {stream} lacks account {account_id}, so it fails rather than replace the table with less."
     )
-    return ApiError(error.code, error.rule, f"{said} {error}")
+    return error.reworded(f"{said} {error}")

@@ -5,8 +5,7 @@ from dataclasses import replace
 from source_google_ads.gaql.fields import Fields
 from source_google_ads.gaql.query import DATE_SEGMENTS, Condition, Query, is_segment, owner, unquoted
 from source_google_ads.gaql.renames import is_dropped
-from source_google_ads.gaql.validate import meant_field, meant_resource
-from source_google_ads.problems import nearest
+from source_google_ads.gaql.validate import fits, meant_field, meant_resource, meant_value
 
 
 def corrected(query: Query, fields: Fields, keeps_clauses: bool) -> Query | None:
@@ -14,13 +13,15 @@ def corrected(query: Query, fields: Fields, keeps_clauses: bool) -> Query | None
         return None
 
     def meant(name: str) -> str:
-        return name if name in fields and "." in name else meant_field(name, source, fields) or name
+        if name in fields and "." in name:
+            return inner if not fits(name, source) and (inner := f"{source.name}.{name}") in fields else name
+        return meant_field(name, source, fields) or name
 
     def condition(typed: Condition) -> Condition:
         name = meant(typed.field)
         known = fields[name].enum_values if name in fields else ()
         values = (
-            value if unquoted(value).upper() in known else nearest(unquoted(value).upper(), known) or value
+            value if unquoted(value).upper() in known else meant_value(unquoted(value).upper(), known) or value
             for value in typed.values
         )
         return Condition(name, typed.operator, tuple(values))

@@ -1,7 +1,7 @@
 """Read a query's date filters, in whatever form, as one range of days."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from datetime import date, timedelta
 from typing import NamedTuple
 
@@ -28,13 +28,23 @@ class DateRange(NamedTuple):
     first: date | None = None
     last: date | None = None
     during: tuple[str, ...] = ()
+    # The filters that leave gaps. They are applied here, since Google refuses a query whose range they empty.
+    lists: tuple[Condition, ...] = ()
+
+    def picks(self, first: int, last: int) -> bool:
+        """Tell whether the lists let any of these days through."""
+        days = set(map(date.fromordinal, range(first, last + 1)))
+        for each in self.lists:
+            bounds = [_bounds(each.field, unquoted(value)) for value in each.values]
+            days = {day for day in days if any(low <= day <= high for low, high in bounds) == (each.operator == "IN")}
+        return bool(days)
 
     def start(self, today: date) -> date | None:
         starts = [*(_start_of(name, today) for name in self.during), *filter(None, [self.first])]
         return max(starts, default=None)
 
 
-def date_range(conditions: Iterable[Condition]) -> DateRange:
+def date_range(conditions: Sequence[Condition]) -> DateRange:
     """Intersect filters on date segments, or raise ValueError.
 
     >>> date_range([Condition("segments.month", "=", ("'2026-06-01'",)), Condition(DATE, "<", ("20260611",))])[:2]
@@ -58,15 +68,11 @@ def date_range(conditions: Iterable[Condition]) -> DateRange:
                 firsts.append(bounds[0][0] if operator == ">=" else bounds[0][1] + timedelta(1))
             elif operator in ("<", "<="):
                 lasts.append(bounds[0][1] if operator == "<=" else bounds[0][0] - timedelta(1))
-    found = DateRange(max(firsts, default=None), min(lasts, default=None), tuple(during))
+    lists = tuple(each for each in conditions if each.operator in ("IN", "NOT IN", "!="))
+    found = DateRange(max(firsts, default=None), min(lasts, default=None), tuple(during), lists)
     if found.first and found.last and found.first > found.last:
         raise ValueError(f"its date filter starts on {found.first}, after it ends on {found.last}. Swap the dates.")
     return found
-
-
-def picks_days(condition: Condition) -> bool:
-    """Tell whether a date filter leaves gaps, so that a range cannot stand in for it."""
-    return condition.operator in ("IN", "NOT IN", "!=")
 
 
 def _known_range(name: str) -> str:

@@ -44,11 +44,13 @@ _GUESSED = {
             "cost spend amount_spent": "cost_micros",
             "cpc avg_cpc cost_per_click average_cpc_micros": "average_cpc",
             "cpm avg_cpm average_cpm_micros": "average_cpm",
-            "cpa cost_per_acquisition cost_per_conversion_micros": "cost_per_conversion",
+            "cpa avg_cpa average_cpa average_cpl cost_per_acquisition": "cost_per_conversion",
+            "cost_per_conversion_micros": "cost_per_conversion",
             "roas return_on_ad_spend conversion_value_per_cost value_per_cost": "conversions_value_per_cost",
             "conversion_rate conversions_rate cvr": "conversions_from_interactions_rate",
             "all_conversion_rate all_conversions_rate": "all_conversions_from_interactions_rate",
             "revenue conversion_value conversion_value_micros conversions_value_micros": "conversions_value",
+            "cpv avg_cpv": "trueview_average_cpv",
             "click_through_rate": "ctr",
             "impression_share": "search_impression_share",
             "quality_score": "historical_quality_score",
@@ -62,6 +64,10 @@ _GUESSED = {
     "ad_group_criterion.id": "ad_group_criterion.criterion_id",
     "campaign_criterion.id": "campaign_criterion.criterion_id",
     "ad_group_criterion.quality_score": "ad_group_criterion.quality_info.quality_score",
+    "ad_group_criterion.quality_info.expected_ctr": "ad_group_criterion.quality_info.search_predicted_ctr",
+    "ad_group_criterion.quality_info.ad_relevance": "ad_group_criterion.quality_info.creative_quality_score",
+    "ad_group.cpa_bid_micros": "ad_group.target_cpa_micros",
+    "campaign_asset.asset_field_type": "campaign_asset.field_type",
     "ad_group_ad.id": "ad_group_ad.ad.id",
     **dict.fromkeys(("keyword.text", "keyword_view.text", "keyword_view.keyword"), "ad_group_criterion.keyword.text"),
     **dict.fromkeys(("keyword.match_type", "keyword_view.match_type"), "ad_group_criterion.keyword.match_type"),
@@ -95,7 +101,7 @@ def is_dropped(name: str) -> bool:
 
 def real_name(name: str) -> str | None:
     """Give the name that took an old one's place, or that a common guess means."""
-    renamed = name.replace("discovery_", "demand_gen_")
+    renamed = name.replace("discovery_", "demand_gen_").replace("DISCOVERY", "DEMAND_GEN")
     return _RETIRED.get(name) or _GUESSED.get(name) or (renamed if renamed != name else None)
 
 

@@ -14,7 +14,7 @@ _TOKEN = re.compile(
     r"""
       (?P<space>[\s\ufeff\u200b-\u200f\u2060]+ | (?:--|\#|//)[^\r\n]* | /\*(?s:.*?)\*/)
     | (?P<string>'(?:[^'\\\r\n]|\\[^\r\n])*+' | "(?:[^"\\\r\n]|\\[^\r\n])*+")
-    | (?P<number>-?[0-9]++(?:\.[0-9]++)?(?:[eE][-+]?[0-9]++)?(?![A-Za-z_]))
+    | (?P<number>-?(?:[0-9]++(?:\.[0-9]++)?|(?<!\w)\.[0-9]++)(?:[eE][-+]?[0-9]++)?(?![A-Za-z_]))
     | (?P<word>[A-Za-z0-9_][A-Za-z0-9_.]*)
     | (?P<sign>!=|<>|==|<=|>=|(?!/\*)[=<>(),;*/+-])
     """,
@@ -54,7 +54,8 @@ def tokenize(text: str) -> list[Token]:
         if match is None:
             raise error_at(text, offset, _describe_stray(text, offset))
         if match.lastgroup != "space":
-            tokens.append(Token(cast(TokenKind, match.lastgroup), match.group(), offset))
+            spelled = re.sub(r"^(-?)\.", r"\g<1>0.", match.group())  # .05 is 0.05 to Google
+            tokens.append(Token(cast(TokenKind, match.lastgroup), spelled, offset))
         offset = match.end()
     return [*tokens, Token("end", "", offset)]
 

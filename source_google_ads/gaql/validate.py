@@ -1,6 +1,6 @@
 """Check a query against Google's field metadata, before Google has to."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import combinations, islice, product
 
 from source_google_ads.gaql.fields import Field, Fields
@@ -16,7 +16,7 @@ from source_google_ads.gaql.query import (
     unquoted,
 )
 from source_google_ads.gaql.renames import real_name, rename_advice
-from source_google_ads.problems import did_you_mean, nearest, quoted
+from source_google_ads.problems import nearest, quoted
 
 MOST_LIST_VALUES = 20_000
 _MOST_PROBLEMS = 20
@@ -46,7 +46,21 @@ def meant_field(name: str, source: Field, fields: Fields) -> str | None:
     names = [name, *(f"{prefix}.{name}" for prefix in (source.name, "metrics", "segments"))]
     candidates = [each for name in names for each in (name, real_name(name), f"{name}_micros")]
     exact = next((each for each in candidates if each and "." in each and each in fields and fits(each, source)), None)
-    return exact or nearest(name, (each for each in fields if "." in each and fits(each, source)))
+    if exact or (namesakes := _namesakes(name, source, fields)):
+        return exact or (namesakes[0] if len(namesakes) == 1 else None)
+    return nearest(name, (each for each in fields if "." in each and fits(each, source)))
+
+
+def meant_value(value: str, known: Collection[str]) -> str | None:
+    return renamed if (renamed := real_name(value)) in known else nearest(value, known)
+
+
+def _namesakes(name: str, source: Field, fields: Fields) -> list[str]:
+    """List the fields that differ from a name only in the messages on the way to them, or that hold it."""
+    last = name.rpartition(".")[2]
+    usable = [each for each in fields if "." in each and owner(each) == owner(name) and fits(each, source)]
+    holding = [each for each in usable if name.startswith(f"{each}.")]
+    return holding or sorted((each for each in usable if each.endswith((f".{last}", f".{last}_micros"))), key=len)
 
 
 def fits(name: str, source: Field) -> bool:
@@ -72,12 +86,15 @@ def _problems(query: Query, fields: Fields, is_date_added: bool) -> Iterator[str
     known = [name for name in used if name in fields and "." in name]
     for name in used:
         if name not in known:
-            yield _unknown("field", name, meant_field(name, source, fields))
+            meant = meant_field(name, source, fields) or " or ".join(_namesakes(name, source, fields)[:3])
+            yield _unknown("field", name, meant)
 
     misfits = [name for name in known if not fits(name, source)]
-    if named := [name for name in misfits if not (is_date_added and name == DATE)]:
+    inner = [name for name in misfits if f"{source.name}.{name}" in fields]
+    yield from (f"with FROM {source.name}, write {name} as {source.name}.{name}." for name in inner)
+    if named := [name for name in misfits if name not in inner and not (is_date_added and name == DATE)]:
         yield f"{', '.join(named)} cannot be used with FROM {source.name}. {_better_source(known, fields)}"
-    elif misfits:
+    elif DATE in misfits:
         yield f"FROM {source.name} has no metrics by day. {_AS_WRITTEN}"
     usable = {name: fields[name] for name in known if name not in misfits}
 
@@ -145,7 +162,8 @@ def _condition_problems(condition: Condition, field: Field) -> Iterator[str]:
     elif field.enum_values:
         for value in map(unquoted, condition.values):
             if value.upper() not in field.enum_values:
-                hint = did_you_mean(value.upper(), field.enum_values)
-                yield f"{quoted(value)} is not a value of {field.name}.{hint or ' Check its spelling.'}"
+                meant = meant_value(value.upper(), field.enum_values)
+                advice = f"Did you mean {meant}?" if meant else "Check its spelling."
+                yield f"{quoted(value)} is not a value of {field.name}. {advice}"
     elif field.data_type in ("STRING", "RESOURCE_NAME") and any(v[0] not in "'\"" for v in condition.values):
         yield f"{field.name} is text. Put its value in straight quotes."

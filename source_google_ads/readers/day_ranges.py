@@ -22,7 +22,7 @@ DatedRows = tuple[list[int], Rows]
 SpanFetch = Callable[[Client, Span], Iterable[DatedRows]]
 # How far a start that Google finds too old is moved, time after time.
 _START_MOVES = (1, 3, 9, 27)
-_WIDEST_EVERYWHERE = 31
+_WIDEST_EVERYWHERE = 30
 # Pages come one after another. Where each takes this long, a few more operations buy much time.
 _SLOW_PAGE_SECONDS = 1.0
 

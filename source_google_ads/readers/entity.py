@@ -4,12 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from source_google_ads.accounts.account import Account
 from source_google_ads.api.client import Client
+from source_google_ads.gaql.query import owner
 from source_google_ads.readers.change_feed import LONGEST_PAUSE, ChangeFeed, just_after, overlap_start
 from source_google_ads.readers.contract import Delivery, Fetch, Purpose, Read, StreamContext
 from source_google_ads.readers.entity_outputs import Found, History, PresentState
 from source_google_ads.readers.recordings import Recording
 from source_google_ads.readers.whole import read_entities
 from source_google_ads.records.rows import Row
+from source_google_ads.resources.entities import ENTITIES
 from source_google_ads.state.positions import EntityPosition
 from source_google_ads.timing.days import Span
 from source_google_ads.timing.schedule import MINUTE, WEEK, is_week_over
@@ -27,6 +29,9 @@ class EntityReader:
         self.context, self.feed = context, feed
         self.output = (History if context.resource.base else PresentState)(context)
         self.columns = self.output.columns
+        own, extra = context.resource.query.resource, context.resource.extra_fields
+        # An extra field of a parent changes without the row's own change being listed.
+        self.parents = sorted({owner(field) for field in extra} & {each.name for each in ENTITIES} - {own})
 
     def reads(self, account: Account, is_due: bool) -> Sequence["EntityRead"]:
         position, now = self.context.state.position(account.id), self.context.now
@@ -60,6 +65,7 @@ class EntityRead(Read[_Fetched]):
     def __init__(self, reader: EntityReader, account: Account, position: EntityPosition, purpose: Purpose) -> None:
         self._reader, self._context, self._account, self._position = reader, reader.context, account, position
         self.purpose, self.resource = purpose, reader.context.resource.query.resource
+        self.listed_types = (self.resource, *reader.parents)
         self.cost = 0 if reader.context.follows_base else position.refetches if purpose is Purpose.POLL else 1
         # A position in the future means that this machine's clock was wrong.
         self.since = position.feed_from if (position.polled_at or 0) <= reader.context.now + MINUTE else None
@@ -73,13 +79,16 @@ class EntityRead(Read[_Fetched]):
         feed, ledger = self._reader.feed.changes(account.id, self.resource), context.state.ledgers.of(account.id)
         self._changes, unlisted_until = feed or ({}, "")
         recent = {name: each for name, each in self._changes.items() if since and each.local_time >= since}
-        sent = entities.sent_changes(ledger) if recent else set()
+        listed = filter(None, (self._reader.feed.changes(account.id, each) for each in self._reader.parents))
+        self._of_parents = [each for some in listed for each in some.by_entity.values() if each.local_time >= since]
+        sent = entities.sent_changes(ledger) if recent or self._of_parents else set()
         self._unsent = [name for name, each in recent.items() if each.key not in sent]
         self._feed_from = since if since and not feed else max(since, overlap_start(account, context.now))
         if unlisted_until:
             # The whole read covers the changes that could not be listed.
             self._feed_from = max(self._feed_from, just_after(account, unlisted_until))
         self._is_whole = self.purpose is not Purpose.POLL or unlisted_until >= since
+        self._is_whole |= any(each.key not in sent for each in self._of_parents)
         self._is_whole |= bool(context.resource.base) and versions.is_in_doubt(ledger)
         shared = context.recordings.take(context.resource.base, account.id)
         if shared and (shared.names is None or (not self._is_whole and set(self._unsent) <= set(shared.names))):
@@ -98,7 +107,8 @@ class EntityRead(Read[_Fetched]):
         has_read = self._is_whole or bool(unsent)
         chunks = self._reader.output.chunks(Found(account, rows, self._is_whole, changes, unsent)) if has_read else ()
         if context.is_incremental and (has_read or not changes):
-            still_listed = [each.key for each in changes.values() if each.local_time >= self._feed_from]
+            listed = (*changes.values(), *self._of_parents)
+            still_listed = [each.key for each in listed if each.local_time >= self._feed_from]
             entities.note_sent_changes(context.state.ledgers.of(account.id), still_listed)
         self._position.is_untracked &= not self._is_whole
         return Delivery(chunks, rows.count)

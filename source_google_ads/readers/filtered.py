@@ -7,11 +7,16 @@ from source_google_ads.api.errors import own_error
 from source_google_ads.readers.day_ranges import DatedRows, by_day
 from source_google_ads.records.layout import Rows
 from source_google_ads.timing.days import Span
+from source_google_ads.timing.periods import Period
 from source_google_ads.tracking.ledgers import AccountLedger
 
 
 def with_rows_that_stopped_matching(
-    matching: Iterable[DatedRows], unfiltered: Callable[[Span], Iterable[DatedRows]], ledger: AccountLedger, span: Span
+    matching: Iterable[DatedRows],
+    unfiltered: Callable[[Span], Iterable[DatedRows]],
+    ledger: AccountLedger,
+    span: Span,
+    period: Period,
 ) -> Iterator[DatedRows]:
     """Add the rows that the table holds and the filter now leaves out. That takes one more query, if there are any."""
     matched, others = _Cursor(matching), None
@@ -22,7 +27,7 @@ def with_rows_that_stopped_matching(
             missing.difference_update(rows.keys)
             yield [day] * len(rows.keys), rows
         if missing:
-            others = others or _Cursor(unfiltered(Span(span.first, day)))
+            others = others or _Cursor(unfiltered(Span(span.first, min(span.last, period.end(day)))))
             for rows in others.rows_of(day):
                 wanted = [key in missing for key in rows.keys]
                 yield [day] * sum(wanted), Rows(*(list(compress(part, wanted)) for part in rows))  # type: ignore[arg-type]

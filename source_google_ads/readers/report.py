@@ -53,7 +53,7 @@ class ReportRows:
         unfiltered = partial(self._fetch, context.sent(context.resource.unfiltered), account)
         ledger = context.state.ledgers.copy_of(account.id)
         return lambda client, span: with_rows_that_stopped_matching(
-            matching(client, span), partial(unfiltered, client), ledger, span
+            matching(client, span), partial(unfiltered, client), ledger, span, context.resource.period
         )
 
     def zeroed(self, account: Account, day: str, keys: Sequence[str]) -> list[bytes]:
@@ -69,6 +69,10 @@ class ReportRows:
 
         def converted(each: Query) -> Iterator[DatedRows]:
             for days, rows in search_days(client, resource, each, self._layout.decoder, span):
+                if resource.dates.lists:
+                    picked = {day for day in set(days) if resource.dates.picks(day, resource.period.end(day))}
+                    rows = [row for day, row in zip(days, rows, strict=True) if day in picked]
+                    days = [day for day in days if day in picked]
                 yield days, self._layout.convert(rows, account.id, client.refitting.left_out)
 
         results = map(converted, fanned_out(client, query, resource.fan_outs, span))

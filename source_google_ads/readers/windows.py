@@ -21,6 +21,7 @@ from source_google_ads.timing.schedule import is_week_over
 
 # The longest conversion window, and the 54 days in which a conversion can still be adjusted.
 DEEP_DAYS = 90 + 54
+_FINER_THAN_MONTHS = {"segments.week", "segments.day_of_week", "segments.hour"}
 
 
 @dataclass(frozen=True)
@@ -48,11 +49,12 @@ class Window:
         """Work out the days. `today` and the default start count from the first read, or days would slip out."""
         today, period = account.today(now), resource.period
         day, origin = (pendulum.Date.fromordinal(each) for each in (today.toordinal(), started_on or today.toordinal()))
+        is_by_months = period.months and _FINER_THAN_MONTHS.isdisjoint(resource.query.fields)
         # The exact last day that Google keeps is not documented, so stay one inside.
         kept = (
             day - timedelta(resource.kept_days)
             if resource.kept_days
-            else day.subtract(months=132 if period.months else 37).add(days=1)
+            else day.subtract(months=132 if is_by_months else 37).add(days=1)
         )
         oldest = period.first_whole(kept.toordinal())
         default = origin - timedelta(resource.default_days) if resource.default_days else origin.subtract(years=2)

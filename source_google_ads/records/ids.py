@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from source_google_ads.gaql.query import DATE, is_segment, owner
+from source_google_ads.gaql.query import DATE, is_segment
 from source_google_ads.records.rows import Row, column
 from source_google_ads.resources.resource import Resource
 
@@ -21,7 +21,7 @@ class Identity:
     def of(cls, resource: Resource, splitting_resources: Collection[str]) -> "Identity":
         query, dates = resource.query, (DATE, resource.period.segment)
         # Sorted, so that reordering a SELECT changes no id.
-        resources = sorted({owner(field) for field in query.fields} & set(splitting_resources))
+        resources = sorted(splitting_resources)
         return cls(
             names=tuple(f"{name}.resource_name" for name in (query.resource, *resources)),
             dated=DATE in query.fields,

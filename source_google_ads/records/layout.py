@@ -24,6 +24,7 @@ from source_google_ads.records.ids import Identity
 from source_google_ads.records.rows import Row, column, columns, decoder_of, json_key, with_column
 from source_google_ads.resources.fitting import splits_by_period, unusable_fields
 from source_google_ads.resources.resource import Kind, Resource
+from source_google_ads.resources.rules import also_split_by
 
 Properties = dict[str, dict[str, Any]]
 _FIRST_ID = re.compile(r"/(\d+)(~[^/]*)?$")
@@ -52,7 +53,7 @@ class FieldTypes(msgspec.Struct, frozen=True, array_like=True):
         splitting = {owner(name) for name in query.fields} & fields.get(query.resource, Field("")).segments
         return cls(
             types,
-            tuple(sorted(splitting)),
+            tuple(sorted(splitting | also_split_by(resource))),
             tuple(unusable_fields(resource, fields)),
             splits_by_period(resource, fields),
         )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from source_google_ads.gaql.dates import DateRange, date_range, picks_days
+from source_google_ads.gaql.dates import DateRange, date_range
 from source_google_ads.gaql.query import DATE, DATE_SEGMENTS, Query, is_metric, is_segment
 from source_google_ads.resources.resource import Kind, Resource
 from source_google_ads.resources.rules import UNDATED_METRICS, under_googles_rules
@@ -30,10 +30,7 @@ def custom_resource(
             dates = date_range(date_filters)
         except ValueError as error:
             refusals.append(str(error))
-        keeps_gaps = is_report and period is Period.DAY
-        conditions = (
-            each for each in typed.conditions if each not in date_filters or (keeps_gaps and picks_days(each))
-        )
+        conditions = (each for each in typed.conditions if each not in date_filters)
         fields = (*typed.fields, DATE) if is_report and DATE not in typed.fields else typed.fields
         query = Query(fields, typed.resource, tuple(conditions))
     lasting = tuple(each for each in query.conditions if not _may_stop_matching(each.field))

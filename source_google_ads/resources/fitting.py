@@ -26,8 +26,10 @@ def fitted(resource: Resource, is_split: bool) -> Resource:
     return resource if is_split else replace(resource, one_period_per_query=True, selects_period=False)
 
 
-def user_problems(resource: Resource, fields: Fields) -> list[str]:
+def user_problems(resource: Resource, fields: Fields, is_version_ended: bool) -> list[str]:
     """List all that is wrong with a custom query or with extra fields, and a corrected query if there is one."""
+    if is_version_ended:  # an extra field that the next version lacks is no slip of the user's, and is left out
+        resource = replace(resource, extra_fields=tuple(each for each in resource.extra_fields if each in fields))
     problems = _problems(resource, fields)
     if problems and resource.typed and (query := corrected(resource.typed, fields, resource.kind is Kind.AS_WRITTEN)):
         again = custom_resource("", query, resource.kind is Kind.AS_WRITTEN, resource.customer_id, resource.period)

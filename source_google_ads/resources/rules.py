@@ -1,10 +1,11 @@
 """Google's rules that its field metadata does not tell, as data. They serve built-in and custom queries alike."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from source_google_ads.gaql.query import DATE, Query, is_metric, is_segment, owner
-from source_google_ads.resources.resource import FanOut, Kind, Resource, own
+from source_google_ads.resources.resource import FanOut, Kind, Resource
 from source_google_ads.timing.periods import Period
 
 _INSIGHTS = ("customer_search_term_insight", "campaign_search_term_insight")
@@ -33,21 +34,36 @@ OPTIONAL_PARENTS: dict[str, dict[str, str | None]] = {
 SHARED_IDENTITIES = re.compile("click_view|.*placement_view")
 
 
-def _campaigns(*channels: str) -> Query:
-    return Query(own("campaign", "id advertising_channel_type"), "campaign").where(
-        "campaign.advertising_channel_type", "IN", *channels
-    )
+_CHANNEL = "campaign.advertising_channel_type"
+_SHOPPING_WITH_AD_GROUPS = ("SHOPPING", "DEMAND_GEN", "VIDEO", "MULTI_CHANNEL")
 
 
-_ONE_CAMPAIGN = {
-    "campaign_search_term_insight": FanOut(
-        _campaigns("SEARCH", "SHOPPING", "PERFORMANCE_MAX"),
-        (("campaign.id", "campaign_search_term_insight.campaign_id"),),
-    ),
-    "final_url_expansion_asset_view": FanOut(
-        _campaigns("SEARCH", "PERFORMANCE_MAX"),
-        (("campaign.id", "campaign.id"), ("campaign.advertising_channel_type", "campaign.advertising_channel_type")),
-    ),
+def _each(listed: str, channels: Sequence[str], filters: Mapping[str, str]) -> FanOut:
+    listing = Query(tuple(dict.fromkeys([*filters, _CHANNEL])), listed).where(_CHANNEL, "IN", *channels)
+    return FanOut(listing, tuple(filters.items()))
+
+
+_INSIGHT_BY_CAMPAIGN = _each(
+    "campaign", ("SEARCH", "SHOPPING", "PERFORMANCE_MAX"), {"campaign.id": "campaign_search_term_insight.campaign_id"}
+)
+_ONE_CAMPAIGN = {"campaign.id": "campaign.id", _CHANNEL: _CHANNEL}
+_PRODUCT_IN = {f"{parent}.resource_name": f"shopping_product.{parent}" for parent in ("campaign", "ad_group")}
+# What Google serves for one campaign or ad group at a time: by resource, the first entry whose parent the query uses.
+_ONE_AT_A_TIME = {
+    "campaign_search_term_insight": {"": _INSIGHT_BY_CAMPAIGN},
+    "final_url_expansion_asset_view": {
+        "ad_group": _each("campaign", ("SEARCH",), _ONE_CAMPAIGN),
+        "asset_group": _each("campaign", ("PERFORMANCE_MAX",), _ONE_CAMPAIGN),
+        "": _each("campaign", ("SEARCH", "PERFORMANCE_MAX"), _ONE_CAMPAIGN),
+    },
+    "shopping_product": {
+        "ad_group": _each("ad_group", _SHOPPING_WITH_AD_GROUPS, _PRODUCT_IN),
+        "campaign": _each(
+            "campaign",
+            (*_SHOPPING_WITH_AD_GROUPS, "PERFORMANCE_MAX"),
+            {"campaign.resource_name": "shopping_product.campaign"},
+        ),
+    },
 }
 
 
@@ -73,10 +89,17 @@ def under_googles_rules(resource: Resource) -> Resource:
     return resource
 
 
+def also_split_by(resource: Resource) -> set[str]:
+    """Name the parents that tell rows apart though the metadata does not say so: a product comes in each campaign."""
+    is_product = resource.query.resource == "shopping_product"
+    return {step.listing.resource for step in resource.fan_outs if is_product}
+
+
 def sent_query(resource: Resource, query: Query) -> Query:
     """Turn a query that lists a resource's columns into the one that Google is asked, its dates aside."""
     derived = dict(resource.derived)
     fields = [field for field in query.fields if owner(field) not in derived] + list(filter(None, derived.values()))
+    fields += [f"{parent}.resource_name" for parent in also_split_by(resource)]
     if resource.kind is Kind.REPORT:
         asked = resource.period.segment if resource.selects_period else ""
         fields = [asked if field in (DATE, resource.period.segment) else field for field in fields]
@@ -96,7 +119,8 @@ def _derived(query: Query) -> dict[str, str | None]:
 
 def _fan_outs(query: Query) -> list[FanOut]:
     fixed = {condition.field for condition in query.conditions if condition.operator == "="}
-    steps = [_ONE_CAMPAIGN[query.resource]] if query.resource in _ONE_CAMPAIGN else []
+    parents = {"", *map(owner, (*query.fields, *query.filtered_fields))}
+    steps = [step for parent, step in _ONE_AT_A_TIME.get(query.resource, {}).items() if parent in parents][:1]
     if query.resource in _INSIGHTS and any(is_segment(field) and field != DATE for field in query.fields):
         # With a segment, an insight is served for one category at a time.
         category = f"{query.resource}.id"

@@ -1,6 +1,7 @@
 {# All that the package spells differently from one warehouse to another. #}
 {% macro dialect() %}
-    {{ return(adapter.dispatch('dialect', 'google_ads')()) }}
+    {# A project's own dialect need only give what differs. #}
+    {{ return(dict(google_ads.default__dialect(), **adapter.dispatch('dialect', 'google_ads')())) }}
 {% endmacro %}
 
 {% macro default__dialect() %}
@@ -8,13 +9,28 @@
         'text': 'text',
         'integer': 'bigint',
         'decimal': 'decimal(38, 9)',
+        'float': 'double precision',
+        'boolean': 'boolean',
         'date': 'date',
         'timestamp': 'timestamp with time zone',
         'month_of': "cast(date_trunc('month', {0}) as date)",
         'hours_before': "{0} - interval '{1} hours'",
+        'month_end': "cast(date_trunc('month', {0}) + interval '1 month' - interval '1 day' as date)",
+        'day_in_zone': 'cast({0} at time zone {1} as date)',
+        'end_of_day': '(cast({0} + 1 as timestamp) at time zone {1})',
+        'each_day': "lateral (select cast(midnight as date) as {2} from generate_series("
+            ~ "cast({0} as timestamp), cast({1} as timestamp), interval '1 day') as series (midnight)) as calendar",
+        'captured': "substring({0} from '{1}')",
+        'percent_decoded': "(select convert_from(string_agg(case when length(piece[1]) = 3"
+            ~ " then decode(substr(piece[1], 2), 'hex') else convert_to(piece[1], 'UTF8') end, '' order by place), 'UTF8')"
+            ~ " from regexp_matches({0}, '%..|.', 'g') with ordinality as pieces (piece, place))",
         'partition_by': none,
         'cluster_by': none,
     }) }}
+{% endmacro %}
+
+{% macro duckdb__dialect() %}
+    {{ return({'captured': "regexp_extract({0}, '{1}', 1)", 'percent_decoded': 'url_decode({0})'}) }}
 {% endmacro %}
 
 {% macro bigquery__dialect() %}
@@ -22,10 +38,20 @@
         'text': 'string',
         'integer': 'int64',
         'decimal': 'numeric',
+        'float': 'float64',
+        'boolean': 'bool',
         'date': 'date',
         'timestamp': 'timestamp',
         'month_of': 'date_trunc({0}, month)',
         'hours_before': 'timestamp_sub({0}, interval {1} hour)',
+        'month_end': 'last_day({0}, month)',
+        'day_in_zone': 'date({0}, {1})',
+        'end_of_day': 'timestamp(datetime({0} + 1), {1})',
+        'each_day': 'unnest(generate_date_array({0}, {1})) as {2}',
+        'captured': "regexp_extract({0}, '{1}')",
+        'percent_decoded': "(select safe_convert_bytes_to_string(from_hex(string_agg("
+            ~ "if(length(piece) = 3, substr(piece, 2), to_hex(cast(piece as bytes))), '' order by place)))"
+            ~ " from unnest(regexp_extract_all({0}, '%..|.')) as piece with offset as place)",
         'partition_by': {'field': 'stat_date', 'data_type': 'date'},
         'cluster_by': ['platform', 'client_key'],
     }) }}
@@ -33,6 +59,11 @@
 
 {% macro as_type(expression, type) -%}
     cast({{ expression }} as {{ google_ads.dialect()[type] }})
+{%- endmacro %}
+
+{# One of the dialect's expressions, with its arguments filled in. #}
+{% macro spelled(expression) -%}
+    {{ google_ads.dialect()[expression].format(*varargs) }}
 {%- endmacro %}
 
 {% macro month_of(day) -%}

@@ -33,6 +33,11 @@
     {{ return(google_ads.as_type("'" ~ time ~ "'", 'timestamp')) }}
 {% endmacro %}
 
+{% macro reporting_currency() %}
+    {% set setting = 'agency_reporting_currency' %}
+    {{ return(google_ads.checked(var(setting, ''), '[A-Za-z]{3}', setting, 'a currency code such as USD') | upper) }}
+{% endmacro %}
+
 {# A bare name is a dbt model or seed, and so is built first. #}
 {% macro named_table(name, setting) %}
     {% set expected = 'a model, schema.table or database.schema.table' %}

@@ -3,7 +3,11 @@
     {% for part in (relation.database, relation.schema, relation.identifier) %}
         {% do google_ads.checked(part, '[\\w -]+', 'A database, schema or table name', 'letters, digits, _ and -') %}
     {% endfor %}
-    {% set found = execute and adapter.get_relation(relation.database, relation.schema, relation.identifier) %}
+    {# dbt's own search fails on a custom query's name that differs only in its capitals. #}
+    {% set is_custom = modules.re.search('custom_.*[A-Z]', relation.identifier) %}
+    {% set found = execute and (
+        relation if is_custom else adapter.get_relation(relation.database, relation.schema, relation.identifier)
+    ) %}
     {{ return(adapter.get_columns_in_relation(found) | map(attribute='name') | map('lower') | list if found else []) }}
 {% endmacro %}
 
@@ -12,6 +16,16 @@
     {% set missing = required | reject('in', columns) | join(', ') %}
     {% if execute and missing %}
         {{ exceptions.raise_compiler_error(relation ~ (' lacks ' ~ missing if columns else ' does not exist') ~ '.') }}
+    {% endif %}
+    {{ return(columns) }}
+{% endmacro %}
+
+{# The columns of a stream's table, which may be missing but must not lack these. #}
+{% macro stream_columns(table, required) %}
+    {% set columns = google_ads.columns_of(table) %}
+    {% set missing = required | reject('in', columns) | join(', ') %}
+    {% if columns and missing %}
+        {{ exceptions.raise_compiler_error(table ~ ' lacks ' ~ missing ~ '. Select these columns in the connection.') }}
     {% endif %}
     {{ return(columns) }}
 {% endmacro %}

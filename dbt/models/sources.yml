@@ -58,3 +58,83 @@ sources:
         identifier: "{{ var('google_ads_table_prefix', '') }}customer_search_term_insight"
       - name: click_view
         identifier: "{{ var('google_ads_table_prefix', '') }}click_view"
+      - name: campaign_hourly_performance
+        identifier: "{{ var('google_ads_table_prefix', '') }}campaign_hourly_performance"
+      - name: campaign_network_performance
+        identifier: "{{ var('google_ads_table_prefix', '') }}campaign_network_performance"
+      - name: campaign_impression_share
+        identifier: "{{ var('google_ads_table_prefix', '') }}campaign_impression_share"
+      - name: keyword_quality
+        identifier: "{{ var('google_ads_table_prefix', '') }}keyword_quality"
+      - name: ad_group_conversions
+        identifier: "{{ var('google_ads_table_prefix', '') }}ad_group_conversions"
+      - name: keyword_conversions
+        identifier: "{{ var('google_ads_table_prefix', '') }}keyword_conversions"
+      - name: search_term_keyword_view
+        identifier: "{{ var('google_ads_table_prefix', '') }}search_term_keyword_view"
+      - name: geographic_region_view
+        identifier: "{{ var('google_ads_table_prefix', '') }}geographic_region_view"
+      - name: geographic_city_view
+        identifier: "{{ var('google_ads_table_prefix', '') }}geographic_city_view"
+      - name: video_performance
+        identifier: "{{ var('google_ads_table_prefix', '') }}video_performance"
+      - name: ad_group_ad_asset_view
+        identifier: "{{ var('google_ads_table_prefix', '') }}ad_group_ad_asset_view"
+      - name: asset_group_asset_performance
+        identifier: "{{ var('google_ads_table_prefix', '') }}asset_group_asset_performance"
+      - name: campaign_asset_performance
+        identifier: "{{ var('google_ads_table_prefix', '') }}campaign_asset_performance"
+      - name: asset_group_product_group_view
+        identifier: "{{ var('google_ads_table_prefix', '') }}asset_group_product_group_view"
+      - name: performance_max_placement_view
+        identifier: "{{ var('google_ads_table_prefix', '') }}performance_max_placement_view"
+      - name: campaign_monthly_performance
+        identifier: "{{ var('google_ads_table_prefix', '') }}campaign_monthly_performance"
+      - name: campaign_monthly_reach
+        identifier: "{{ var('google_ads_table_prefix', '') }}campaign_monthly_reach"
+      - name: campaign_conversion_goal
+        identifier: "{{ var('google_ads_table_prefix', '') }}campaign_conversion_goal"
+      - name: customer_label
+        identifier: "{{ var('google_ads_table_prefix', '') }}customer_label"
+      - name: campaign_budget
+        identifier: "{{ var('google_ads_table_prefix', '') }}campaign_budget"
+      - name: campaign_history
+        identifier: "{{ var('google_ads_table_prefix', '') }}campaign_history"
+      - name: campaign_budget_history
+        identifier: "{{ var('google_ads_table_prefix', '') }}campaign_budget_history"
+      - name: campaign_criterion_history
+        identifier: "{{ var('google_ads_table_prefix', '') }}campaign_criterion_history"
+      - name: ad_group_history
+        identifier: "{{ var('google_ads_table_prefix', '') }}ad_group_history"
+      - name: ad_group_ad_history
+        identifier: "{{ var('google_ads_table_prefix', '') }}ad_group_ad_history"
+      - name: ad_group_criterion_history
+        identifier: "{{ var('google_ads_table_prefix', '') }}ad_group_criterion_history"
+      - name: ad_group_bid_modifier_history
+        identifier: "{{ var('google_ads_table_prefix', '') }}ad_group_bid_modifier_history"
+      - name: shared_set_history
+        identifier: "{{ var('google_ads_table_prefix', '') }}shared_set_history"
+      - name: campaign_shared_set_history
+        identifier: "{{ var('google_ads_table_prefix', '') }}campaign_shared_set_history"
+      - name: asset_history
+        identifier: "{{ var('google_ads_table_prefix', '') }}asset_history"
+      - name: customer_asset_history
+        identifier: "{{ var('google_ads_table_prefix', '') }}customer_asset_history"
+      - name: campaign_asset_history
+        identifier: "{{ var('google_ads_table_prefix', '') }}campaign_asset_history"
+      - name: ad_group_asset_history
+        identifier: "{{ var('google_ads_table_prefix', '') }}ad_group_asset_history"
+      - name: asset_group_history
+        identifier: "{{ var('google_ads_table_prefix', '') }}asset_group_history"
+      - name: asset_set_history
+        identifier: "{{ var('google_ads_table_prefix', '') }}asset_set_history"
+      - name: campaign_asset_set_history
+        identifier: "{{ var('google_ads_table_prefix', '') }}campaign_asset_set_history"
+      - name: combined_audience_history
+        identifier: "{{ var('google_ads_table_prefix', '') }}combined_audience_history"
+      - name: customer_history
+        identifier: "{{ var('google_ads_table_prefix', '') }}customer_history"
+      - name: bidding_strategy_history
+        identifier: "{{ var('google_ads_table_prefix', '') }}bidding_strategy_history"
+      - name: conversion_action_history
+        identifier: "{{ var('google_ads_table_prefix', '') }}conversion_action_history"

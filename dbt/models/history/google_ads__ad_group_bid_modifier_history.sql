@@ -1,0 +1,1 @@
+{{ google_ads.history_view('ad_group_bid_modifier') }}

@@ -1,0 +1,1 @@
+{{ google_ads.history_view('asset_set') }}

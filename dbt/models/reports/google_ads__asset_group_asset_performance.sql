@@ -1,0 +1,1 @@
+{{ google_ads.report_view('asset_group_asset_performance') }}

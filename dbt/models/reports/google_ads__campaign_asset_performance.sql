@@ -1,0 +1,1 @@
+{{ google_ads.report_view('campaign_asset_performance') }}

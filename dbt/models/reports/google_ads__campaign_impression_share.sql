@@ -1,0 +1,1 @@
+{{ google_ads.report_view('campaign_impression_share') }}

@@ -1,0 +1,1 @@
+{{ google_ads.report_view('campaign_monthly_reach') }}

@@ -1,0 +1,1 @@
+{{ google_ads.report_view('keyword_conversions') }}

@@ -1,0 +1,1 @@
+{{ google_ads.report_view('search_term_keyword_view') }}

@@ -1,0 +1,1 @@
+{{ google_ads.reread_view('campaign_conversion_goal') }}

@@ -1,0 +1,1 @@
+{{ google_ads.reread_view('customer_label') }}

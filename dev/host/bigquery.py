@@ -6,7 +6,7 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.tokens import TokenType
 
-_TYPES = {"STRING", "INT64", "NUMERIC", "DATE", "TIMESTAMP"}
+_TYPES = {"STRING", "INT64", "NUMERIC", "FLOAT64", "BOOL", "BYTES", "DATE", "TIMESTAMP"}
 _DUCKDB_RELATION = re.compile(r'"(\w+)"\."(\w+)"\."(\w+)"')
 
 
@@ -20,6 +20,11 @@ def as_duckdb(sql: str) -> str:
     for kind in list(tree.find_all(exp.DataType)):
         if kind.is_type("decimal"):
             kind.replace(exp.DataType.build("decimal(38, 9)"))  # DuckDB's own default keeps three places
+    for call in list(tree.find_all(exp.SafeConvertBytesToString)):
+        call.replace(exp.Anonymous(this="decode", expressions=[call.this]))  # sqlglot has no translation for it
+    for cast in list(tree.find_all(exp.Cast)):
+        if cast.is_type("binary"):
+            cast.replace(exp.Anonymous(this="encode", expressions=[cast.this]))  # DuckDB's cast takes only ASCII
     return tree.sql("duckdb", unsupported_level=sqlglot.ErrorLevel.RAISE)
 
 

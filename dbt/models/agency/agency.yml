@@ -15,3 +15,5 @@ models:
     description: Each platform's claimed conversions against the actual ones, by client and month.
   - name: agency__benchmarks
     description: Each client's CPM and conversion rate beside the other clients', by month and platform.
+  - name: agency__converted_spend
+    description: The spend table in the reporting currency, at each day's rate. Without a rate, the amounts are null.

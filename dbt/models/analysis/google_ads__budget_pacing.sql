@@ -1,0 +1,110 @@
+{%- set budget_key = 'customer_id, campaign_budget_id' -%}
+
+with accounts as ({{ google_ads.account_days() }}),
+figures as ({{ google_ads.daily_figures('campaign_performance', {'campaign_id': 'integer'}) }}),
+
+campaigns as (
+    select
+        versions.*,
+        -- A campaign that Google no longer returns has lost its budget, yet spent from it until then.
+        coalesce(campaign_budget_id, lag(campaign_budget_id) over (
+            partition by customer_id, campaign_id order by valid_from
+        )) as last_budget_id
+    from ({{ google_ads.versions_for_all_time('campaign', {
+        'campaign_id': 'integer', 'campaign_status': 'text', 'campaign_budget_id': 'integer',
+        'campaign_start_date_time': 'text', 'campaign_end_date_time': 'text',
+    }) }}) as versions
+),
+
+budgets as ({{ google_ads.versions_for_all_time('campaign_budget', {
+    'campaign_budget_id': 'integer', 'campaign_budget_name': 'text', 'campaign_budget_amount': 'decimal',
+    'campaign_budget_explicitly_shared': 'boolean',
+}, micros=['campaign_budget_amount']) }}),
+
+days as (
+    select customer_id, today, segments_date, {{ google_ads.spelled('end_of_day', 'segments_date', 'time_zone') }} as day_end
+    from accounts
+    cross join {{ google_ads.spelled(
+        'each_day', google_ads.month_of('today'), google_ads.spelled('month_end', 'today'), 'segments_date'
+    ) }}
+),
+
+campaign_days as (
+    select
+        days.*,
+        campaigns.last_budget_id as campaign_budget_id,
+        listed.campaign_id,
+        coalesce(figures.spend, 0) as spend,
+        -- Where its status on a day is not known, only its traffic says that it ran.
+        figures.impressions > 0 or figures.spend > 0 or (
+            campaigns.campaign_status = 'ENABLED'
+            and campaigns.known_from < days.day_end
+            and {{ google_ads.as_type('days.segments_date', 'text') }}
+                between coalesce(left(campaigns.campaign_start_date_time, 10), '')
+                and coalesce(nullif(left(campaigns.campaign_end_date_time, 10), ''), '9999-12-31')
+        ) as is_running
+    from days
+    inner join (
+        select customer_id, campaign_id from campaigns
+        union distinct
+        select customer_id, campaign_id from figures
+    ) as listed on listed.customer_id = days.customer_id
+    left join campaigns
+        on campaigns.customer_id = listed.customer_id
+        and campaigns.campaign_id = listed.campaign_id
+        and {{ google_ads.held_at('campaigns', 'days.day_end') }}
+    left join figures
+        on figures.customer_id = listed.customer_id
+        and figures.campaign_id = listed.campaign_id
+        and figures.segments_date = days.segments_date
+),
+
+-- One row for a budget's day, however many campaigns drew on it.
+budget_days as (
+    select {{ budget_key }}, today, segments_date, day_end, sum(spend) as spend
+    from campaign_days
+    where is_running
+    group by {{ budget_key }}, today, segments_date, day_end
+),
+
+months as (
+    select
+        budget_days.customer_id,
+        budget_days.campaign_budget_id,
+        sum(spend) as spend,
+        sum(case when segments_date < today then spend else 0 end) as spend_to_yesterday,
+        sum(case when segments_date < today then 1 else 0 end * nullif(campaign_budget_amount, 0)) as budget_to_yesterday,
+        sum(nullif(campaign_budget_amount, 0)) as month_budget,
+        count(case when budgets.known_from >= day_end then 1 end) as assumed_days
+    from budget_days
+    left join budgets
+        on budgets.customer_id = budget_days.customer_id
+        and budgets.campaign_budget_id = budget_days.campaign_budget_id
+        and {{ google_ads.held_at('budgets', 'budget_days.day_end') }}
+    group by budget_days.customer_id, budget_days.campaign_budget_id
+)
+
+select
+    months.customer_id,
+    accounts.account_name,
+    {{ google_ads.month_of('accounts.today') }} as stat_month,
+    months.campaign_budget_id,
+    budgets.campaign_budget_name as budget_name,
+    budgets.campaign_budget_explicitly_shared as is_budget_shared,
+    accounts.currency,
+    nullif(budgets.campaign_budget_amount, 0) as daily_budget,
+    months.month_budget,
+    months.spend,
+    months.budget_to_yesterday,
+    months.spend_to_yesterday,
+    {{ google_ads.ratio('months.spend_to_yesterday', 'months.budget_to_yesterday') }} as pace,
+    {{ google_ads.ratio(
+        google_ads.as_type('months.spend_to_yesterday', 'float') ~ ' * months.month_budget', 'months.budget_to_yesterday'
+    ) }} as projected_spend,
+    months.assumed_days
+from months
+inner join accounts on accounts.customer_id = months.customer_id
+left join budgets
+    on budgets.customer_id = months.customer_id
+    and budgets.campaign_budget_id = months.campaign_budget_id
+    and budgets.valid_to is null

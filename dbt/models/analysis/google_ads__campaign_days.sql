@@ -1,0 +1,100 @@
+{#- A campaign and a portfolio strategy name their targets alike. -#}
+{%- set targets = {
+    'target_cpa': (['TARGET_CPA', 'MAXIMIZE_CONVERSIONS'], ['target_cpa_target_cpa', 'maximize_conversions_target_cpa']),
+    'target_roas': (
+        ['TARGET_ROAS', 'MAXIMIZE_CONVERSION_VALUE'], ['target_roas_target_roas', 'maximize_conversion_value_target_roas']
+    ),
+    'target_impression_share': (['TARGET_IMPRESSION_SHARE'], ['target_impression_share_location_fraction']),
+} -%}
+{%- set of_campaign = {
+    'campaign_id': 'integer', 'campaign_name': 'text', 'campaign_status': 'text', 'campaign_budget_id': 'integer',
+    'campaign_bidding_strategy': 'text', 'campaign_bidding_strategy_type': 'text', 'is_removed': 'boolean',
+} -%}
+{%- set of_strategy = {'resource_name': 'text', 'bidding_strategy_name': 'text'} -%}
+{%- for _, columns in targets.values() -%}
+    {%- for column in columns -%}
+        {%- do of_campaign.update({'campaign_' ~ column: 'decimal'}) -%}
+        {%- do of_strategy.update({'bidding_strategy_' ~ column: 'decimal'}) -%}
+    {%- endfor -%}
+{%- endfor -%}
+
+with accounts as ({{ google_ads.account_days() }}),
+campaigns as ({{ google_ads.versions('campaign', of_campaign) }}),
+strategies as ({{ google_ads.versions('bidding_strategy', of_strategy) }}),
+budgets as ({{ google_ads.versions('campaign_budget', {
+    'campaign_budget_id': 'integer', 'campaign_budget_amount': 'decimal', 'campaign_budget_total_amount': 'decimal',
+    'campaign_budget_explicitly_shared': 'boolean',
+}) }}),
+figures as ({{ google_ads.daily_figures('campaign_performance', {'campaign_id': 'integer'}) }}),
+
+lives as (
+    select
+        campaigns.customer_id,
+        campaigns.campaign_id,
+        {{ google_ads.spelled('day_in_zone', 'campaigns.valid_from', 'accounts.time_zone') }} as first_day,
+        least(accounts.today, coalesce(
+            {{ google_ads.spelled('day_in_zone', 'campaigns.valid_to', 'accounts.time_zone') }}, accounts.today
+        )) as last_day
+    from campaigns
+    inner join accounts on accounts.customer_id = campaigns.customer_id
+    where not campaigns.is_removed
+),
+
+days as (
+    select
+        listed.*,
+        accounts.account_name,
+        accounts.currency,
+        {{ google_ads.spelled('end_of_day', 'listed.segments_date', 'accounts.time_zone') }} as day_end
+    from (
+        select customer_id, campaign_id, segments_date from figures
+        union distinct
+        select customer_id, campaign_id, segments_date
+        from lives
+        cross join {{ google_ads.spelled('each_day', 'first_day', 'last_day', 'segments_date') }}
+    ) as listed
+    left join accounts on accounts.customer_id = listed.customer_id
+)
+
+select
+    days.customer_id,
+    days.account_name,
+    days.campaign_id,
+    days.segments_date,
+    campaigns.campaign_id is not null as has_history,
+    campaigns.campaign_name,
+    campaigns.campaign_status,
+    campaigns.campaign_budget_id,
+    nullif(budgets.campaign_budget_amount, 0) as daily_budget,
+    nullif(budgets.campaign_budget_total_amount, 0) as total_budget,
+    budgets.campaign_budget_explicitly_shared as is_budget_shared,
+    campaigns.campaign_bidding_strategy_type as bidding_strategy_type,
+    strategies.bidding_strategy_name as portfolio_strategy_name,
+{%- for name, (types, columns) in targets.items() %}
+    case
+        when campaigns.campaign_bidding_strategy_type not in ('{{ types | join("', '") }}') then null
+        when campaigns.campaign_bidding_strategy is null
+            then coalesce({% for column in columns %}nullif(campaigns.campaign_{{ column }}, 0), {% endfor %}null)
+        else coalesce({% for column in columns %}nullif(strategies.bidding_strategy_{{ column }}, 0), {% endfor %}null)
+    end as {{ name }},
+{%- endfor %}
+    days.currency,
+{%- for name in ('spend', 'impressions', 'clicks', 'conversions', 'conversions_value') %}
+    case when figures.campaign_id is null then 0 else figures.{{ name }} end as {{ name }}{{ ',' if not loop.last }}
+{%- endfor %}
+from days
+left join figures
+    on figures.customer_id = days.customer_id
+    and figures.campaign_id = days.campaign_id
+    and figures.segments_date = days.segments_date
+left join campaigns
+    on campaigns.customer_id = days.customer_id
+    and campaigns.campaign_id = days.campaign_id
+    and {{ google_ads.held_at('campaigns', 'days.day_end') }}
+left join budgets
+    on budgets.customer_id = days.customer_id
+    and budgets.campaign_budget_id = campaigns.campaign_budget_id
+    and {{ google_ads.held_at('budgets', 'days.day_end') }}
+left join strategies
+    on strategies.resource_name = campaigns.campaign_bidding_strategy
+    and {{ google_ads.held_at('strategies', 'days.day_end') }}

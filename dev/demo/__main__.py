@@ -11,13 +11,17 @@ from dev.host.client import ROOT, Host
 from dev.sandbox import Sandbox
 
 # A fixed clock gives the same figures at every run.
-START = datetime(2026, 9, 24, 14, tzinfo=UTC)
+START = datetime(2026, 9, 21, 14, tzinfo=UTC)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m dev.demo", description=__doc__)
     parser.add_argument("--folder", type=Path, default=ROOT / "build", help="where the warehouse and the chart go")
-    folder = parser.parse_args().folder.resolve()
+    run(parser.parse_args().folder.resolve())
+
+
+def run(folder: Path) -> Sandbox:
+    """Tell the story, and give the sandbox as it ended."""
     folder.mkdir(parents=True, exist_ok=True)
     database, chart = folder / "demo.duckdb", folder / "spend.png"
     for leftover in (database, folder / "demo.duckdb.wal", chart):
@@ -28,10 +32,12 @@ def main() -> None:
         story.load()
         story.correct()
         story.verify()
+        story.raise_budget()
         story.model()
         story.check()
         story.draw(chart)
     print(f"\nWarehouse: {os.path.relpath(database)}\nChart:     {os.path.relpath(chart)}")
+    return google
 
 
 if __name__ == "__main__":

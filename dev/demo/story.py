@@ -6,11 +6,12 @@ from collections import Counter
 from datetime import date, timedelta
 from pathlib import Path
 
+from dev.demo.agency import STREAMS, exchange_rates, seed_clients
 from dev.demo.reconcile import DAILY_SPEND, reconcile
 from dev.demo.tables import print_table
 from dev.host.client import Host
 from dev.host.values import duckdb_target
-from dev.sandbox import Account, Sandbox, seed_agency
+from dev.sandbox import Account, Sandbox
 
 DAYS = 60
 _ASIDES = ("Compared ", "Days that", "Operations:")
@@ -19,6 +20,12 @@ _BY_CAMPAIGN = """
     from google_ads__ad_spend_daily
     group by all
     order by 1, 4 desc
+"""
+_BUDGET_BY_DAY = """
+    select cast(segments_date as text), campaign_name, round(daily_budget, 2), round(spend, 2)
+    from google_ads__campaign_days
+    where campaign_id = {} and has_history
+    order by 1
 """
 _BY_CLIENT_AND_DAY = """
     select daily.currency, accounts.account_name, daily.stat_date, sum(daily.spend)
@@ -35,13 +42,13 @@ class Story:
         self._google = google
         self._host = host
         self._target = duckdb_target(database, "google_ads")
-        manager = seed_agency(google, days=DAYS)
+        manager = seed_clients(google, DAYS)
         self._clients = [account for account in manager.tree() if not account.is_manager]
         self._config = {
             "credentials": google.credentials("service_account"),
             "customer_id": str(manager.id),
             "include_client_accounts": True,
-            "resources": ["agency"],
+            "resources": STREAMS,
         }
 
     def load(self) -> None:
@@ -71,16 +78,37 @@ class Story:
         account.restate(fact, cost_micros=fact.cost_micros + 86_230_000)
         print("  4. A day changes that no hourly sync reads again; `source-google-ads verify --repair` says:")
         said = self._run("verify", "--repair", "--account", str(account.id))
-        print("\n".join(f"     {line}" for line in said.splitlines() if line and not line.startswith(_ASIDES)))
+        cost, *found, repairing, outcome = (line for line in said.splitlines() if line and not line.startswith(_ASIDES))
+        # Each report that differs has two lines.
+        more = f"  ... and so for {len(found) // 2 - 2} more reports"
+        print("\n".join(f"     {line}" for line in (cost, *found[:4], more, repairing, outcome)))
+
+    def raise_budget(self) -> None:
+        account = self._clients[0]
+        self._google.clock.advance(timedelta(days=2))
+        account.edit(account.first("campaign_budget"), amount_micros=90_000_000)
+        self._google.clock.advance(timedelta(hours=23))
+        self._sync("5. Three days on, a budget was raised")
 
     def model(self) -> None:
-        run = self._host.dbt(self._target, "build", google_ads_as_of=self._google.clock.now().isoformat())
+        now = self._google.clock.now()
+        self._host.query(self._target, exchange_rates(now.date()))
+        run = self._host.dbt(
+            self._target,
+            "build",
+            google_ads_as_of=now.isoformat(),
+            agency_exchange_rates_table="google_ads.exchange_rates",
+            agency_reporting_currency="USD",
+        )
         if run.problems:
             sys.exit(f"dbt build failed: {run.problems}")
         kinds = Counter(node.kind for node in run.nodes.values())
         print(f"\ndbt build: {kinds['model']} models built, {kinds['test']} data tests passed")
         print("\nSpend by account and campaign\n")
         print_table(("Account", "Campaign", "Currency", "Spend"), self._host.query(self._target, _BY_CAMPAIGN))
+        print("\nThe budget that a campaign had on each day, from its history\n")
+        days = self._host.query(self._target, _BUDGET_BY_DAY.format(self._clients[0].first("campaign").id))
+        print_table(("Day", "Campaign", "Daily budget", "Spend"), days)
 
     def check(self) -> None:
         lines = reconcile(self._clients, self._host.query(self._target, DAILY_SPEND))
@@ -97,7 +125,7 @@ class Story:
         self._google.clock.advance(timedelta(hours=1))
         spent, said = self._google.operations, self._run("sync")
         rows = sum(int(count.replace(",", "")) for count in re.findall(r"^\w+ +[\d,]+ +([\d,]+)$", said, re.MULTILINE))
-        print(f"  {title:<38} {rows:>5,} rows, {self._google.operations - spent} operations", flush=True)
+        print(f"  {title:<38} {rows:>6,} rows, {self._google.operations - spent} operations", flush=True)
 
     def _run(self, command: str, *arguments: str) -> str:
         done = self._host.command(self._google, command, self._config, self._target, *arguments)

@@ -4,12 +4,24 @@ import json
 
 from dev.host.client import PACKAGE
 
-SETTINGS = {"agency_other_spend_tables": ["meta_spend"], "agency_conversions_table": "orders"}
+SETTINGS = {
+    "agency_other_spend_tables": ["meta_spend"],
+    "agency_conversions_table": "orders",
+    "agency_exchange_rates_table": "exchange_rates",
+    "agency_reporting_currency": "USD",
+}
+# With the setting `bigquery`, DuckDB's adapter renders the package in BigQuery's words.
+_DISPATCH = [{"macro_namespace": "google_ads", "search_order": ["client", "google_ads"]}]
+_DIALECT = """
+    {% macro duckdb__dialect() %}
+        {{ return(google_ads.bigquery__dialect() if var('bigquery', false) else google_ads.duckdb__dialect()) }}
+    {% endmacro %}
+"""
 _SHAPE = """
     id text, stat_date date, platform text, client_key text, account_id text, currency text, spend decimal(38, 9),
     impressions bigint, clicks bigint, conversions decimal(38, 9), attribution_setting text
 """
-TABLES = f"""
+GOOGLE_SPEND = f"""
     create table ad_spend_daily ({_SHAPE});
     insert into ad_spend_daily values
         ('1', '2026-08-01', 'google_ads', 'alpine', '1', 'USD', 100, 10000, 100, 10, 'last_click'),
@@ -18,6 +30,9 @@ TABLES = f"""
         ('4', '2026-08-05', 'google_ads', 'birch', '2', 'USD', 80, 4000, 200, 4, 'last_click'),
         ('5', '2026-08-05', 'google_ads', 'birch', '3', 'EUR', 900, 30000, 200, 4, 'last_click'),
         ('6', '2026-09-05', 'google_ads', 'cedar', '4', 'USD', 10, 1000, 10, 1, 'data_driven; last_click');
+"""
+OTHER_TABLES = f"""
+    create table rates (rate_date date, currency text, rate decimal(20, 12));
     create table meta_raw ({_SHAPE}, _ab_cdc_deleted_at timestamp);
     insert into meta_raw values
         ('1', '2026-08-02', 'meta', 'alpine', 'act_1', 'USD', 200, 50000, 500, 15, '7d_click', null),
@@ -30,15 +45,21 @@ TABLES = f"""
 """
 
 
-def install(warehouse, folder, project=None, macros=""):
+def install(warehouse, folder, models=None):
     """Point the warehouse at a new project in `folder`."""
     orders = "client as client_key, placed as conversion_date, source as platform, 1 as conversions"
     files = {
-        "dbt_project.yml": json.dumps({"name": "client", "profile": "google_ads", "vars": SETTINGS, **(project or {})}),
+        "dbt_project.yml": json.dumps(
+            {"name": "client", "profile": "google_ads", "vars": SETTINGS, "dispatch": _DISPATCH}
+        ),
         "packages.yml": json.dumps({"packages": [{"local": str(PACKAGE)}]}),
         "models/meta_spend.sql": "select * from {{ target.schema }}.meta_raw",
         "models/orders.sql": f"select {orders} from {{{{ target.schema }}}}.shop_orders",
-        "macros/own.sql": macros,
+        "models/exchange_rates.sql": "select * from {{ target.schema }}.rates",
+        **{f"models/{name}.sql": sql for name, sql in (models or {}).items()},
+        # The hook's statement is rendered only as it runs, so an analysis shows its text.
+        "analyses/hook.sql": "{{ google_ads.delete_vanished_spend() }}",
+        "macros/own.sql": _DIALECT,
     }
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -9,6 +9,7 @@ from dev.harness import FIELDS_FILE
 from dev.host.client import Host
 from dev.host.values import duckdb_target
 from dev.sandbox import Sandbox, seed_account
+from integration_tests.warehouses.september import FIRST_SYNC, September
 from integration_tests.warehouses.warehouse import Warehouse, config_of
 from source_google_ads.resources.reports import REPORTS
 
@@ -26,6 +27,10 @@ def empty_duckdb(host, tmp_path):
 
 @pytest.fixture
 def empty_postgres(host, postgres):
+    return _new_schema(host, postgres)
+
+
+def _new_schema(host, postgres):
     warehouse = Warehouse(host, postgres | {"schema": f"test_{secrets.token_hex(4)}"})
     warehouse.query(f"create schema {warehouse.target['schema']}")
     return warehouse
@@ -59,3 +64,26 @@ def built(agency):
     """The agency's warehouse as it was built. Its path stays the same, so dbt need not parse again."""
     shutil.copy(agency.backup, agency.warehouse.target["path"])
     return agency.warehouse
+
+
+def _september(warehouse, folder):
+    warehouse.loader = "sync"
+    with Sandbox(fields=FIELDS_FILE, now=FIRST_SYNC) as google:
+        return September(google, warehouse, folder)
+
+
+@pytest.fixture(scope="session")
+def september_duckdb(host, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("september")
+    return _september(Warehouse(host, duckdb_target(folder / "warehouse.duckdb")), folder)
+
+
+@pytest.fixture(scope="session")
+def september_postgres(host, postgres, tmp_path_factory):
+    return _september(_new_schema(host, postgres), tmp_path_factory.mktemp("september"))
+
+
+@pytest.fixture(params=["duckdb", "postgres"])
+def september(request):
+    """Shared by many tests, so one that changes it puts it back."""
+    return request.getfixturevalue(f"september_{request.param}")

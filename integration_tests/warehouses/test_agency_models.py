@@ -3,13 +3,13 @@
 from datetime import date
 from decimal import Decimal
 
-from integration_tests.warehouses.client_project import TABLES, install
+from integration_tests.warehouses.client_project import GOOGLE_SPEND, OTHER_TABLES, install
 
 AUGUST, SEPTEMBER = date(2026, 8, 1), date(2026, 9, 1)
 
 
 def test_platforms_are_blended_and_currencies_are_not(empty, tmp_path):
-    empty.query(TABLES)
+    empty.query(GOOGLE_SPEND + OTHER_TABLES)
     install(empty, tmp_path / "client")
     empty.succeed("run", "--select", "+agency__blended_cpa", "agency__claimed_conversions", "agency__benchmarks")
 

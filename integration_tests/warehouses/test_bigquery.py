@@ -5,41 +5,21 @@ sqlglot parses it as BigQuery and translates it back, and DuckDB runs that. The 
 write around it are not covered, nor is whatever BigQuery refuses and sqlglot lets through.
 """
 
-import shutil
 from collections import Counter
 
 import pytest
 
 from dev.host.client import PACKAGE, HostError
-from dev.host.values import duckdb_target
-from integration_tests.warehouses.client_project import TABLES, install
-from integration_tests.warehouses.warehouse import Warehouse
-
-IN_BIGQUERYS_WORDS = {
-    "project": {"dispatch": [{"macro_namespace": "google_ads", "search_order": ["client", "google_ads"]}]},
-    "macros": """
-        {% macro duckdb__dialect() %}
-            {{ return(google_ads.bigquery__dialect() if var('bigquery', false) else google_ads.default__dialect()) }}
-        {% endmacro %}
-    """,
-}
 
 
-def test_every_model_and_test_parses_as_bigquery_and_keeps_its_meaning(host, agency, tmp_path):
-    path = shutil.copy(agency.backup, tmp_path / "warehouse.duckdb")
-    warehouse = Warehouse(host, duckdb_target(path), **agency.warehouse.settings)
-    warehouse.query(TABLES[TABLES.index("create table meta_raw") :] + "drop table gender_view")
-    install(warehouse, tmp_path / "bigquery", **IN_BIGQUERYS_WORDS)
-    warehouse.succeed("run", "--select", "meta_spend+", "orders+", "google_ads__gender_view")
-    # The hook's statement is rendered only as it runs, so an analysis shows its text.
-    (warehouse.project / "analyses").mkdir()
-    (warehouse.project / "analyses/hook.sql").write_text("{{ google_ads.delete_vanished_spend() }}")
+def test_every_model_and_test_parses_as_bigquery_and_keeps_its_meaning(host, september_duckdb):
+    warehouse = september_duckdb.warehouse  # it lacks click_view, so the view of a missing stream is covered too
 
     nodes = warehouse.succeed("compile", bigquery=True).nodes
 
     names = [path.stem for folder in ("models", "tests") for path in (PACKAGE / folder).rglob("*.sql")]
     assert "as int64" in nodes["google_ads__accounts"].sql
-    for name in names:
+    for name in (*names, "byweek", "budgets", "pasted"):
         rows = warehouse.query(host.call("dev.host.bigquery:as_duckdb", nodes[name].sql))
         if nodes[name].kind == "test" or name == "agency__ad_spend_daily":
             assert rows == [], name  # nothing fails, and nothing is left to merge

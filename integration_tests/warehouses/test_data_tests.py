@@ -90,6 +90,7 @@ def test_a_broken_warehouse_fails(built, case):
 
 def test_every_data_test_is_shown_failing():
     shown = set().union(*(tests for _, tests in BROKEN.values()))
+    shown.add("spend_has_rates")  # in test_converted_spend.py, which has a table of rates
     assert shown == {path.stem for path in (PACKAGE / "tests").glob("*.sql")}
 
 

@@ -66,6 +66,12 @@ def test_the_overview_alone_builds_without_status_or_some_columns(agency, built)
 
     assert built.report("campaign_performance") == facts_of(agency.boots, agency.tea)
     assert built.query("select distinct campaign_name from google_ads__campaign_performance") == [(None,)]
+    assert built.query("select distinct has_history from google_ads__campaign_days") == [(False,)]
+    assert built.query("select sum(spend) from google_ads__budget_pacing") == built.query(
+        "select sum(metrics_cost) from google_ads__campaign_performance"
+    )
+    for model in ("campaign_history", "landing_pages", "wasted_search_terms", "hidden_search_clicks"):
+        assert built.query(f"select * from google_ads__{model}") == []
     assert built.query("select * from google_ads__keyword_view") == built.query("from agency__ad_spend_daily") == []
 
 

@@ -18,11 +18,12 @@ def test_the_models_equal_the_sandbox_to_the_micro(google, empty, loader):
     batik = google.add_account(4445556666, manager=manager, name="Batik", currency="IDR", time_zone="Asia/Jakarta")
     seed_account(batik, days=30, campaigns=2, full=False)
     boots.edit(boots.customer, conversion_tracking_setting={"conversion_tracking_status": "NOT_CONVERSION_TRACKED"})
-    config = config_of(google, manager, "agency", client_keys=[{"customer_id": str(boots.id), "client_key": "alpine"}])
+    keys = [{"customer_id": str(boots.id), "client_key": "alpine"}]
+    config = config_of(google, manager, "agency", "campaign_history", "campaign_budget_history", client_keys=keys)
 
-    def sync_build_and_check():
+    def sync_build_and_check(*selection):
         empty.sync(google, config)
-        run = empty.succeed("build", google_ads_as_of=google.clock.now().isoformat())
+        run = empty.succeed("build", *selection, google_ads_as_of=google.clock.now().isoformat())
         expected = facts_of(boots, batik)
         assert empty.spend() == empty.spend("google_ads__ad_spend_daily") == expected
         assert empty.report("customer_performance") == empty.report("campaign_performance") == expected
@@ -43,13 +44,21 @@ def test_the_models_equal_the_sandbox_to_the_micro(google, empty, loader):
     batik.drop(*ago(batik, 10))
     boots.edit(boots.first("campaign"), name="Renamed")
     google.clock.advance(timedelta(hours=1))
-    assert sync_build_and_check() != first_sql, "the second build was not incremental"
+    # Views need no second build.
+    assert sync_build_and_check("--select", "agency__ad_spend_daily+") != first_sql, (
+        "the second build was not incremental"
+    )
 
     deleted = ids_before - {
         id for (id,) in empty.query("select id from ad_spend_daily where _ab_cdc_deleted_at is null")
     }
     assert len(deleted) == 3
     assert stored_ids() == ids_before - deleted
+
+    assert empty.query(
+        f"""select campaign_name, daily_budget from google_ads__campaign_days
+        where campaign_id = {boots.first("campaign").id} and has_history"""
+    ) == [("Renamed", 60)]
 
     group, ad = boots.first("ad_group"), boots.first("ad_group_ad")
     assert empty.query(

@@ -25,8 +25,13 @@ def test_tables_are_named_by_schema_and_one_that_does_not_fit_is_explained(built
         ("agency_conversions_table", 'main.orders"; drop table campaign; --'),
         ("google_ads_retired_accounts", ["1) or (1 = 1"]),
         ("google_ads_stale_after_hours", "two days"),
+        ("google_ads_search_term_days", "30 or true"),
+        ("agency_exchange_rates_table", "rates; --"),
+        ("agency_reporting_currency", "USD' --"),
+        ("agency_reporting_currency", None),
         ("google_ads_as_of", "2026-09-24T15:00:00Z' as date) --"),
     ],
 )
 def test_a_setting_never_becomes_sql(empty_duckdb, setting, value):
-    assert f"{setting} must be" in empty_duckdb.dbt("parse", **{setting: value}).error
+    rates = {"agency_exchange_rates_table": "main.rates", "agency_reporting_currency": "USD"}
+    assert f"{setting} must be" in empty_duckdb.dbt("parse", **rates | {setting: value}).error

@@ -1,5 +1,6 @@
 """A warehouse under test, and the figures that it should hold."""
 
+from contextlib import contextmanager
 from decimal import Decimal
 
 from dev.host.client import PACKAGE
@@ -30,6 +31,15 @@ class Warehouse:
 
     def query(self, sql):
         return self.host.query(self.target, sql)
+
+    @contextmanager
+    def changed(self, table, sql):
+        """Run `sql`, and put the table's rows back afterwards."""
+        self.query(f"create table kept_{table} as select * from {table}; {sql}")
+        try:
+            yield
+        finally:
+            self.query(f"delete from {table}; insert into {table} select * from kept_{table}; drop table kept_{table}")
 
     def dbt(self, *arguments, **settings):
         return self.host.dbt(self.target, *arguments, project=self.project, **self.settings | settings)

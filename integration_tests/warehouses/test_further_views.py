@@ -1,0 +1,88 @@
+"""The views of the further reports and re-reads, and of custom queries."""
+
+from datetime import date
+
+import pytest
+
+from dev.host.client import PACKAGE
+from integration_tests.warehouses.recipes import RECIPES
+from integration_tests.warehouses.september import FIRST_DAY, units
+from source_google_ads.resources import BUILT_IN
+from source_google_ads.resources.more_reports import MORE_REPORTS
+from source_google_ads.resources.resource import Kind
+
+FIGURES = {"cost_micros": "costMicros", "impressions": "impressions", "all_conversions": "allConversions"}
+
+
+def test_every_report_and_history_has_a_view():
+    views = {path.stem for path in (PACKAGE / "models").rglob("*.sql")}
+    assert {f"google_ads__{each.name}" for each in BUILT_IN.values() if each.kind is Kind.REPORT or each.base} <= views
+
+
+@pytest.mark.parametrize("report", [*MORE_REPORTS, BUILT_IN["customer_search_term_insight"]], ids=lambda r: r.name)
+def test_each_view_has_googles_rows_and_totals(september, report):
+    boots, fields = september.boots, report.query.fields
+    if report.period == "month":
+        fields = [field for field in fields if field != "segments.date"]
+    query = f"SELECT {', '.join(fields)} FROM {report.query.resource} WHERE segments.date BETWEEN "
+    served = september.google.rows(boots, f"{query} '2026-09-01' AND '2026-09-30'")
+    assert served
+
+    def stored(columns):
+        where = f"customer_id = {boots.id} and segments_date >= '2026-09-01'"
+        return september.warehouse.query(f"select {columns} from google_ads__{report.name} where {where}")
+
+    assert stored("account_name") == [("Alpine Boots",)] * len(served)
+    for name, key in FIGURES.items():
+        if f"metrics.{name}" in fields:
+            total = sum(float(row["metrics"].get(key, 0)) for row in served)
+            expected = units(int(total)) if name == "cost_micros" else total
+            assert stored(f"sum(metrics_{name.removesuffix('_micros')})") == [(expected,)]
+    if "campaign.id" in fields:
+        names = {campaign.id: campaign.get("name") for campaign in boots.all("campaign")}
+        ids = {int(row["campaign"]["id"]) for row in served}
+        assert dict(stored("campaign_id, campaign_name")) == {id: names[id] for id in ids}
+
+
+@pytest.mark.parametrize("kind", ["campaign_conversion_goal", "customer_label"])
+def test_a_rereads_view_has_the_rows_that_are_not_deleted(september, kind):
+    first, *rest = names = sorted((each.resource_name, "Alpine Boots") for each in september.boots.all(kind))
+    warehouse, sql = september.warehouse, f"select id, account_name from google_ads__{kind}"
+    assert sorted(warehouse.query(sql)) == names
+    with warehouse.changed(kind, f"update {kind} set _ab_cdc_deleted_at = synced_at where id = '{first[0]}'"):
+        assert sorted(warehouse.query(sql)) == rest
+
+
+def test_one_call_gives_each_kind_of_custom_query_its_view(september):
+    boots, query = september.boots, september.warehouse.query
+    own = f"customer_id = {boots.id}"
+
+    def spent(first, last=None):
+        return units(sum(day.cost_micros for day in boots.totals(first, last).values()))
+
+    assert query(f"select account_name, sum(metrics_cost) from byweek where {own} group by 1") == [
+        ("Alpine Boots", spent(FIRST_DAY))
+    ]
+    (average, exact), *_ = query(
+        f"""select metrics_cost_per_conversion, metrics_cost_per_conversion_micros from byweek join (
+            select id, metrics_cost_per_conversion as metrics_cost_per_conversion_micros from "custom_ByWeek"
+        ) as raw using (id) where {own} and metrics_cost_per_conversion > 0"""
+    )
+    assert float(average) == pytest.approx(exact / 1e6)
+    assert dict(query(f"select campaign_budget_id, campaign_budget_amount from budgets where {own}")) == {
+        budget.id: units(budget.get("amount_micros")) for budget in boots.all("campaign_budget")
+    }
+    day = date(2026, 9, 20)
+    assert query(f"select segments_date, metrics_cost from pasted where {own}") == [(day, spent(day, day))]
+    assert query("select * from unsynced") == []
+
+
+def test_the_recipes_run_on_postgres(september_postgres):
+    """test_recipes.py checks their answers."""
+    warehouse = september_postgres.warehouse
+    # This warehouse lacks click_view, so its view lacks these columns.
+    clicks = "(select customer_id, id as click_view_gclid, id as click_view_keyword_info_text from customer) as clicks"
+    for question, recipe in RECIPES.items():
+        for sql in recipe.queries:
+            sql = sql.replace("2345678901", str(september_postgres.boots.id)).replace("google_ads__click_view", clicks)
+            assert warehouse.query(sql), question

@@ -83,3 +83,18 @@ def test_a_campaign_that_ends_stops_its_budget_and_one_that_is_gone_keeps_it(sep
     with september.warehouse.changed("campaign_history", changes):
         after = pacing(september, "spend, month_budget")
     assert [after[id] for id in budgets] == [before[budgets[0]], (before[budgets[1]][0], 27 * 30)]
+
+
+def test_days_before_the_report_starts_are_not_taken_as_unspent(september):
+    warehouse, budget = september.warehouse, september.boots.first("campaign_budget")
+    unread = (
+        f"delete from campaign_performance where customer_id = {september.bikes.id} or segments_date < '2026-09-15'"
+    )
+    with warehouse.changed("campaign_performance", unread):
+        assert pacing(september, "budget_to_yesterday")[budget.id] == (9 * 500,)
+        assert {id for (id,) in pacing(september, "customer_id").values()} == {september.boots.id}
+        unknown = "select customer_id, max(segments_date) from google_ads__campaign_days where spend is null group by 1"
+        assert dict(warehouse.query(unknown)) == {
+            september.boots.id: date(2026, 9, 14),
+            september.bikes.id: september.bikes.today(),
+        }

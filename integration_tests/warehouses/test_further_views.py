@@ -86,3 +86,10 @@ def test_the_recipes_run_on_postgres(september_postgres):
         for sql in recipe.queries:
             sql = sql.replace("2345678901", str(september_postgres.boots.id)).replace("google_ads__click_view", clicks)
             assert warehouse.query(sql), question
+
+
+def test_a_custom_querys_table_has_the_connections_schema_and_prefix(september_duckdb):
+    warehouse = september_duckdb.warehouse
+    warehouse.query("create schema raw; create table raw.ads_custom_budgets as from custom_budgets limit 2")
+    run = warehouse.succeed("compile", "--select", "budgets", google_ads_schema="raw", google_ads_table_prefix="ads_")
+    assert len(warehouse.query(run.nodes["budgets"].sql)) == 2

@@ -102,7 +102,7 @@ def _(google, account, campaigns, amounts):
     assert [(amount, until) for amount, _, until in amounts] == [(60, raised), (90, None)]
 
 
-@answer_to("this month's budget")
+@answer_to("this month's campaign budgets")
 def _(google, account, budgets):
     days = [date(2026, 9, day) for day in range(1, 25)]
     shared = facts(account, days, "SEARCH") + facts(account, days, "SHOPPING")

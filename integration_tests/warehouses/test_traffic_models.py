@@ -76,3 +76,10 @@ def test_days_whose_terms_were_not_read_are_left_out_not_called_hidden(september
     with september.warehouse.changed("search_term_view", unread):
         sql = "select customer_id, min(segments_date) from google_ads__hidden_search_clicks group by 1"
         assert september.warehouse.query(sql) == [(september.boots.id, date(2026, 9, 15))]
+
+
+def test_one_more_day_takes_in_a_conversion(september_duckdb):
+    warehouse, model = september_duckdb.warehouse, "google_ads__wasted_search_terms"
+    sql = warehouse.succeed("compile", "--select", model, google_ads_search_term_days=31).nodes[model].sql
+    own = f"customer_id = {september_duckdb.boots.id}"
+    assert warehouse.query(f"select search_term from ({sql}) where {own}") == [("boot repair",)]

@@ -2,6 +2,8 @@
 
 with accounts as ({{ google_ads.account_days() }}),
 figures as ({{ google_ads.daily_figures('campaign_performance', {'campaign_id': 'integer'}) }}),
+-- Before an account's first row, the report may not have been read, and its budgets would seem unspent.
+reported as (select customer_id, min(segments_date) as first_day from figures group by customer_id),
 
 campaigns as (
     select
@@ -44,6 +46,7 @@ campaign_days as (
                 and coalesce(nullif(left(campaigns.campaign_end_date_time, 10), ''), '9999-12-31')
         ) as is_running
     from days
+    inner join reported on reported.customer_id = days.customer_id and reported.first_day <= days.segments_date
     inner join (
         select customer_id, campaign_id from campaigns
         union distinct

@@ -26,6 +26,8 @@ budgets as ({{ google_ads.versions('campaign_budget', {
     'campaign_budget_explicitly_shared': 'boolean',
 }) }}),
 figures as ({{ google_ads.daily_figures('campaign_performance', {'campaign_id': 'integer'}) }}),
+-- Before an account's first row, the report may not have been read: no row there does not mean no spend.
+reported as (select customer_id, min(segments_date) as first_day from figures group by customer_id),
 
 lives as (
     select
@@ -80,9 +82,13 @@ select
 {%- endfor %}
     days.currency,
 {%- for name in ('spend', 'impressions', 'clicks', 'conversions', 'conversions_value') %}
-    case when figures.campaign_id is null then 0 else figures.{{ name }} end as {{ name }}{{ ',' if not loop.last }}
+    case
+        when figures.campaign_id is not null then figures.{{ name }}
+        when days.segments_date >= reported.first_day then 0
+    end as {{ name }}{{ ',' if not loop.last }}
 {%- endfor %}
 from days
+left join reported on reported.customer_id = days.customer_id
 left join figures
     on figures.customer_id = days.customer_id
     and figures.campaign_id = days.campaign_id

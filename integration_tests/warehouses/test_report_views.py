@@ -12,9 +12,14 @@ from source_google_ads.resources.reports import REPORTS
 DAY = date(2026, 9, 20)
 
 
-@pytest.mark.parametrize("report", REPORTS, ids=lambda report: report.name)
+# test_further_views.py has the monthly ones.
+@pytest.mark.parametrize(
+    "report", [report for report in REPORTS if report.period == "day"], ids=lambda report: report.name
+)
 def test_each_view_has_the_sandboxs_rows_with_names_and_units(agency, built, report):
     fields, boots = report.query.fields, agency.boots
+    if report.name == "click_view":  # Google drops Performance Max's clicks if asked for their ad group
+        fields = [field for field in fields if field != "ad_group.id"]
     query = f"SELECT {', '.join(fields)} FROM {report.query.resource} WHERE segments.date = '{DAY}'"
     served = agency.google.rows(boots, query)
     assert served
@@ -29,6 +34,10 @@ def test_each_view_has_the_sandboxs_rows_with_names_and_units(agency, built, rep
             names = {int(entity.id): entity.get("name") for entity in boots.all(kind)}
             ids = [int(row.get(key, {}).get("id", 0)) for row in served]
             assert sorted(stored(f"{kind}_id, {kind}_name")) == sorted((id, names.get(id)) for id in ids)
+    if report.name == "click_view":
+        groups = {fact.line.ad_group for fact in boots.facts(DAY) if fact.clicks}
+        assert None in groups
+        assert set(stored("ad_group_name")) == {(group and group.get("name"),) for group in groups}
     if "metrics.cost_micros" in fields:
         micros = sum(int(row["metrics"].get("costMicros", 0)) for row in served)
         assert stored("sum(metrics_cost)") == [(Decimal(micros).scaleb(-6),)]

@@ -13,6 +13,7 @@ from airbyte_cdk.models import (
     ConfiguredAirbyteStream,
     ConnectorSpecification,
     ConnectorSpecificationSerializer,
+    DestinationSyncMode,
     Status,
     SyncMode,
 )
@@ -96,6 +97,12 @@ def _columns(configured: ConfiguredAirbyteStream | None) -> set[str] | None:
     return set(configured.stream.json_schema.get("properties") or ()) or None if configured else None
 
 
+def _is_truncating(configured: ConfiguredAirbyteStream) -> bool:
+    # PyAirbyte gives every stream these values at every sync, whatever it does with the table.
+    settings = (configured.minimum_generation_id, configured.sync_id, configured.destination_sync_mode)
+    return bool(configured.minimum_generation_id) and settings != (1, 1, DestinationSyncMode.overwrite)
+
+
 def _selections(config: Config, configured: Mapping[str, ConfiguredAirbyteStream]) -> list[Selection]:
     known: dict[str, Resource] = {**config.built_in, **{resource.name: resource for resource in config.custom_queries}}
     if unknown := [name for name in configured if name not in known and name != SYNC_STATUS]:
@@ -111,7 +118,7 @@ def _selections(config: Config, configured: Mapping[str, ConfiguredAirbyteStream
             resource,
             each.sync_mode is SyncMode.incremental and resource.kind is not Kind.AS_WRITTEN,
             _columns(each),
-            bool(each.minimum_generation_id),
+            _is_truncating(each),
         )
         for name, resource in known.items()
         if (each := configured.get(name))

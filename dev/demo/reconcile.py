@@ -15,6 +15,8 @@ DAILY_SPEND = """
 
 
 class Line(NamedTuple):
+    """One account's spend at the sandbox and in the warehouse."""
+
     account: str
     currency: str
     days: int

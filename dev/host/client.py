@@ -18,10 +18,12 @@ PACKAGE = ROOT / "dbt"
 
 
 class HostError(Exception):
-    pass
+    """What the worker raised."""
 
 
 class Host:
+    """A worker process in the host's environment, which runs PyAirbyte and dbt on request."""
+
     def __init__(self, folder: Path) -> None:
         """Start the worker, which keeps its log and every scratch file in `folder`."""
         self._folder = folder

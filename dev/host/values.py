@@ -19,6 +19,8 @@ def address_of(target: Target) -> str:
 
 
 class Sync(NamedTuple):
+    """What one sync under PyAirbyte sent and spent."""
+
     rows_sent: Counter[str]
     operations: int
     error: str | None
@@ -39,6 +41,8 @@ class Node(NamedTuple):
 
 
 class DbtRun(NamedTuple):
+    """How each node of one dbt command ended."""
+
     nodes: dict[str, Node]
     error: str | None
 

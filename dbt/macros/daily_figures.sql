@@ -14,3 +14,25 @@
     where {{ where }}
     group by {{ keys | join(', ') }}
 {% endmacro %}
+
+{#
+    The days of `figures` on which no row means no spend. Before an account's first row the report may not have been
+    read, and after its last poll it has not.
+#}
+{% macro reported_days(figures, stream) %}
+    select
+        spans.customer_id,
+        spans.first_day,
+        greatest(spans.last_day, coalesce(polled.synced_through, spans.last_day)) as last_day
+    from (
+        select customer_id, min(segments_date) as first_day, max(segments_date) as last_day
+        from {{ figures }}
+        group by customer_id
+    ) as spans
+    left join (
+        select customer_id, max(synced_through) as synced_through
+        from {{ ref('google_ads__sync_status') }}
+        where stream = '{{ stream }}'
+        group by customer_id
+    ) as polled on polled.customer_id = spans.customer_id
+{% endmacro %}

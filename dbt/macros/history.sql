@@ -105,3 +105,10 @@ where is_change
     ) as known
     where is_recorded or last_recorded is null or known_from > last_recorded
 {% endmacro %}
+
+{# A campaign that Google no longer returns has lost its budget, yet spent from it until then. #}
+{% macro last_budget_id() -%}
+    coalesce(campaign_budget_id, lag(campaign_budget_id) over (
+        partition by customer_id, campaign_id order by valid_from
+    )) as last_budget_id
+{%- endmacro %}

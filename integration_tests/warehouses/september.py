@@ -32,6 +32,7 @@ PAGES = {
     "&utm_term=&utm_content=50%&utm_id=caf%E9": (
         *("https://shop.example/b", None, "Email", "Rösterei-ü€🎉", None, "50%", "caf%E9"),
     ),
+    "https://shop.example/c?next=/d?utm_source=inner&utm_id=&utm_id=9": ("https://shop.example/c", *[None] * 5, "9"),
     "https://shop.example/it's#top?utm_source=no": ("https://shop.example/it's", *[None] * 6),
 }
 CUSTOM_QUERIES = [

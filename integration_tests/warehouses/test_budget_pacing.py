@@ -45,9 +45,9 @@ def test_each_budget_counts_once_a_day_at_that_days_amount(september):
 
 
 def test_a_shared_budget_on_paper(september):
-    """Two campaigns share it. It was 60 for ten days, known from the 4th, and has been 500 since."""
+    """Two campaigns share it. It was 60 for ten days and has been 500 since. Their history starts on the 10th."""
     stored = pacing(september, "is_budget_shared, daily_budget, month_budget, budget_to_yesterday, assumed_days")
-    assert stored[september.boots.first("campaign_budget").id] == (True, 500, 600 + 20 * 500, 600 + 13 * 500, 3)
+    assert stored[september.boots.first("campaign_budget").id] == (True, 500, 600 + 20 * 500, 600 + 13 * 500, 9)
 
 
 def assert_all_spend_is_there(september):
@@ -65,7 +65,7 @@ def test_without_history_todays_amount_stands_in_and_the_row_says_so(september):
         warehouse.changed("campaign_budget_history", "delete from campaign_budget_history"),
     ):
         stored = pacing(september, "month_budget, assumed_days")
-        assert stored[september.boots.first("campaign_budget").id] == (30 * 500, 10)
+        assert stored[september.boots.first("campaign_budget").id] == (30 * 500, 23)
         assert_all_spend_is_there(september)
         with warehouse.changed("campaign", "delete from campaign"):
             assert_all_spend_is_there(september)
@@ -98,3 +98,16 @@ def test_days_before_the_report_starts_are_not_taken_as_unspent(september):
             september.boots.id: date(2026, 9, 14),
             september.bikes.id: september.bikes.today(),
         }
+
+
+def test_days_after_the_last_poll_are_not_taken_as_unspent(september):
+    warehouse, budget = september.warehouse, september.boots.first("campaign_budget")
+    with (
+        warehouse.changed(
+            "campaign_performance", "delete from campaign_performance where segments_date > '2026-09-13'"
+        ),
+        warehouse.changed("sync_status", "update sync_status set synced_through = '2026-09-15'"),
+    ):
+        assert pacing(september, "budget_to_yesterday")[budget.id] == (600 + 4 * 500,)
+        known = "select max(segments_date) from google_ads__campaign_days where spend is not null"
+        assert warehouse.query(known) == [(date(2026, 9, 15),)]

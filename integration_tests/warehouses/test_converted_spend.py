@@ -58,7 +58,10 @@ def test_a_rate_is_carried_only_as_far_as_allowed_and_only_to_the_reporting_curr
     warehouse.query(
         """create table pairs as
         select rates.*, 'USD' as to_currency from rates where rate_date not between '2026-09-18' and '2026-09-20'
-        union all select rate_date, currency, 9, 'EUR' from rates"""
+        union all select rate_date, currency, 9, 'EUR' from rates
+        union all select date '2026-09-18', 'NZD', 0, 'USD';
+        alter table pairs add column _ab_cdc_deleted_at date;
+        insert into pairs values ('2026-09-20', 'NZD', 13, 'USD', '2026-09-21')"""
     )
     pairs = f"{warehouse.target['schema']}.pairs"
 

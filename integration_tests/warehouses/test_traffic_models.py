@@ -83,3 +83,16 @@ def test_one_more_day_takes_in_a_conversion(september_duckdb):
     sql = warehouse.succeed("compile", "--select", model, google_ads_search_term_days=31).nodes[model].sql
     own = f"customer_id = {september_duckdb.boots.id}"
     assert warehouse.query(f"select search_term from ({sql}) where {own}") == [("boot repair",)]
+
+
+def test_a_conversion_that_only_the_campaigns_report_has_clears_a_term(september):
+    converts = f"""
+        insert into campaign_search_term_view
+            (id, customer_id, campaign_id, segments_date, revision, campaign_search_term_view_search_term,
+            metrics_conversions)
+        select 'converts', {september.boots.id}, {september.boots.first("campaign").id}, '2026-09-20', max(revision),
+            'free boots', 1
+        from campaign_search_term_view where customer_id = {september.boots.id} and segments_date = '2026-09-20'
+    """
+    with september.warehouse.changed("campaign_search_term_view", converts):
+        assert wasted(september, "search_term") == Counter([("boot repair",)])

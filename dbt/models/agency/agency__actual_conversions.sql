@@ -10,7 +10,9 @@ from (
     select typed.*, {{ google_ads.month_of('conversion_date') }} as stat_month
     from ({{ google_ads.select_typed(table, {
         'client_key': 'text', 'conversion_date': 'date', 'platform': 'text', 'conversions': 'decimal',
+        '_ab_cdc_deleted_at': 'text',
     }) }}) as typed
+    where _ab_cdc_deleted_at is null
 ) as dated
 group by client_key, stat_month, platform
 {%- endif %}

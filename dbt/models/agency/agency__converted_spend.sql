@@ -12,11 +12,11 @@ with rates as (
         upper(currency) as currency,
         rate_date,
         -- Two different rates for one day are no rate, and a repeated one must not repeat the spend.
-        case when min(rate) = max(rate) and min(rate) > 0 then min(rate) end as rate
+        case when min(rate) = max(rate) then min(rate) end as rate
     from ({{ google_ads.select_typed(table, {
-        'rate_date': 'date', 'currency': 'text', 'to_currency': 'text', 'rate': 'float',
+        'rate_date': 'date', 'currency': 'text', 'to_currency': 'text', 'rate': 'float', '_ab_cdc_deleted_at': 'text',
     }) }}) as typed
-    where rate is not null {{ 'and upper(to_currency) = ' ~ reporting if 'to_currency' in columns }}
+    where rate > 0 and _ab_cdc_deleted_at is null {{ 'and upper(to_currency) = ' ~ reporting if 'to_currency' in columns }}
     group by 1, 2
 ),
 
@@ -36,17 +36,18 @@ rated as (
         daily.*,
         {{ reporting }} as reporting_currency,
         spans.rate_date,
-        case when daily.currency = {{ reporting }} then 1 else spans.rate end as rate
+        case when upper(daily.currency) = {{ reporting }} then 1 else spans.rate end as rate
     from {{ ref('agency__ad_spend_daily') }} as daily
     left join spans
-        on spans.currency = daily.currency and daily.stat_date >= spans.rate_date and daily.stat_date <= spans.last_day
+        on spans.currency = upper(daily.currency)
+        and daily.stat_date >= spans.rate_date and daily.stat_date <= spans.last_day
 )
 
 select
     rated.*
 {%- for name in ('spend', 'conversion_value') %},
     case
-        when currency = reporting_currency then {{ name }}
+        when upper(currency) = reporting_currency then {{ name }}
         else round({{ google_ads.as_type(google_ads.as_type(name, 'float') ~ ' * rate', 'decimal') }}, 6)
     end as reporting_{{ name }}
 {%- endfor %}

@@ -2,16 +2,10 @@
 
 with accounts as ({{ google_ads.account_days() }}),
 figures as ({{ google_ads.daily_figures('campaign_performance', {'campaign_id': 'integer'}) }}),
--- Before an account's first row, the report may not have been read, and its budgets would seem unspent.
-reported as (select customer_id, min(segments_date) as first_day from figures group by customer_id),
+reported as ({{ google_ads.reported_days('figures', 'campaign_performance') }}),
 
 campaigns as (
-    select
-        versions.*,
-        -- A campaign that Google no longer returns has lost its budget, yet spent from it until then.
-        coalesce(campaign_budget_id, lag(campaign_budget_id) over (
-            partition by customer_id, campaign_id order by valid_from
-        )) as last_budget_id
+    select versions.*, {{ google_ads.last_budget_id() }}
     from ({{ google_ads.versions_for_all_time('campaign', {
         'campaign_id': 'integer', 'campaign_status': 'text', 'campaign_budget_id': 'integer',
         'campaign_start_date_time': 'text', 'campaign_end_date_time': 'text',
@@ -37,6 +31,9 @@ campaign_days as (
         campaigns.last_budget_id as campaign_budget_id,
         listed.campaign_id,
         coalesce(figures.spend, 0) as spend,
+        -- A day was read to its end only if a later one was read too.
+        days.segments_date < least(days.today, reported.last_day) as is_whole,
+        case when campaigns.known_from >= days.day_end then 1 else 0 end as is_assumed,
         -- Where its status on a day is not known, only its traffic says that it ran.
         figures.impressions > 0 or figures.spend > 0 or (
             campaigns.campaign_status = 'ENABLED'
@@ -64,10 +61,10 @@ campaign_days as (
 
 -- One row for a budget's day, however many campaigns drew on it.
 budget_days as (
-    select {{ budget_key }}, today, segments_date, day_end, sum(spend) as spend
+    select {{ budget_key }}, is_whole, segments_date, day_end, sum(spend) as spend, max(is_assumed) as is_assumed
     from campaign_days
     where is_running
-    group by {{ budget_key }}, today, segments_date, day_end
+    group by {{ budget_key }}, is_whole, segments_date, day_end
 ),
 
 months as (
@@ -75,10 +72,10 @@ months as (
         budget_days.customer_id,
         budget_days.campaign_budget_id,
         sum(spend) as spend,
-        sum(case when segments_date < today then spend else 0 end) as spend_to_yesterday,
-        sum(case when segments_date < today then 1 else 0 end * nullif(campaign_budget_amount, 0)) as budget_to_yesterday,
+        sum(case when is_whole then spend else 0 end) as spend_to_yesterday,
+        sum(case when is_whole then 1 else 0 end * nullif(campaign_budget_amount, 0)) as budget_to_yesterday,
         sum(nullif(campaign_budget_amount, 0)) as month_budget,
-        count(case when budgets.known_from >= day_end then 1 end) as assumed_days
+        count(case when budgets.known_from >= day_end or is_assumed = 1 then 1 end) as assumed_days
     from budget_days
     left join budgets
         on budgets.customer_id = budget_days.customer_id

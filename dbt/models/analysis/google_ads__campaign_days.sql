@@ -19,15 +19,17 @@
 {%- endfor -%}
 
 with accounts as ({{ google_ads.account_days() }}),
-campaigns as ({{ google_ads.versions('campaign', of_campaign) }}),
+campaigns as (
+    select versions.*, {{ google_ads.last_budget_id() }}
+    from ({{ google_ads.versions('campaign', of_campaign) }}) as versions
+),
 strategies as ({{ google_ads.versions('bidding_strategy', of_strategy) }}),
 budgets as ({{ google_ads.versions('campaign_budget', {
     'campaign_budget_id': 'integer', 'campaign_budget_amount': 'decimal', 'campaign_budget_total_amount': 'decimal',
     'campaign_budget_explicitly_shared': 'boolean',
 }) }}),
 figures as ({{ google_ads.daily_figures('campaign_performance', {'campaign_id': 'integer'}) }}),
--- Before an account's first row, the report may not have been read: no row there does not mean no spend.
-reported as (select customer_id, min(segments_date) as first_day from figures group by customer_id),
+reported as ({{ google_ads.reported_days('figures', 'campaign_performance') }}),
 
 lives as (
     select
@@ -66,7 +68,7 @@ select
     campaigns.campaign_id is not null as has_history,
     campaigns.campaign_name,
     campaigns.campaign_status,
-    campaigns.campaign_budget_id,
+    campaigns.last_budget_id as campaign_budget_id,
     nullif(budgets.campaign_budget_amount, 0) as daily_budget,
     nullif(budgets.campaign_budget_total_amount, 0) as total_budget,
     budgets.campaign_budget_explicitly_shared as is_budget_shared,
@@ -84,7 +86,7 @@ select
 {%- for name in ('spend', 'impressions', 'clicks', 'conversions', 'conversions_value') %}
     case
         when figures.campaign_id is not null then figures.{{ name }}
-        when days.segments_date >= reported.first_day then 0
+        when days.segments_date between reported.first_day and reported.last_day then 0
     end as {{ name }}{{ ',' if not loop.last }}
 {%- endfor %}
 from days
@@ -99,7 +101,7 @@ left join campaigns
     and {{ google_ads.held_at('campaigns', 'days.day_end') }}
 left join budgets
     on budgets.customer_id = days.customer_id
-    and budgets.campaign_budget_id = campaigns.campaign_budget_id
+    and budgets.campaign_budget_id = campaigns.last_budget_id
     and {{ google_ads.held_at('budgets', 'days.day_end') }}
 left join strategies
     on strategies.resource_name = campaigns.campaign_bidding_strategy

@@ -5,6 +5,8 @@
 {%- set no_text = google_ads.as_type('null', 'text') -%}
 {%- set day = 'customer_id, campaign_id, segments_date' -%}
 {%- set match = 'customer_id, campaign_id, ad_group_id, search_term, keyword_text, keyword_match_type' -%}
+{%- set today_in_utc = google_ads.spelled('day_in_zone', google_ads.as_of(), "'UTC'") -%}
+{%- set before_window = 'coalesce(accounts.today, ' ~ today_in_utc ~ ') - ' ~ days -%}
 
 with accounts as ({{ google_ads.account_days() }}),
 by_keyword as ({{ google_ads.daily_figures('search_term_keyword_view', dict(term, **keyword)) }}),
@@ -64,8 +66,7 @@ recent as (
         select matches.*
         from matches
         left join accounts on accounts.customer_id = matches.customer_id
-        where matches.segments_date
-            > coalesce(accounts.today, {{ google_ads.spelled('day_in_zone', google_ads.as_of(), "'UTC'") }}) - {{ days }}
+        where matches.segments_date > {{ before_window }}
     ) as in_window
     group by {{ match }}
 )
@@ -91,4 +92,12 @@ left join {{ ref('google_ads__campaigns') }} as campaigns
     on campaigns.customer_id = recent.customer_id and campaigns.campaign_id = recent.campaign_id
 left join {{ ref('google_ads__ad_groups') }} as ad_groups
     on ad_groups.customer_id = recent.customer_id and ad_groups.ad_group_id = recent.ad_group_id
-where recent.spend > 0 and recent.campaign_conversions = 0
+where recent.spend > 0 and recent.campaign_conversions = 0 and not exists (
+    -- The campaign's own report also has the matches that the finer ones lack.
+    select 1 from by_campaign
+    where by_campaign.customer_id = recent.customer_id
+        and by_campaign.campaign_id = recent.campaign_id
+        and by_campaign.campaign_search_term_view_search_term = recent.search_term
+        and by_campaign.segments_date > {{ before_window }}
+        and by_campaign.conversions > 0
+)

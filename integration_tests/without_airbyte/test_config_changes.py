@@ -50,6 +50,30 @@ def test_new_shards_still_refuse_a_changed_query(account, on_duckdb):
     assert user.totals("custom_live") == facts(account)
 
 
+def test_what_only_one_old_shard_did_is_not_taken_for_done(google, manager, on_duckdb):
+    for number in range(4):
+        seed_account(google.add_account(1000000000 + number, manager=manager), days=160, full=False)
+    user, query = on_duckdb, dict(LIVE)
+    user.configure(manager, REPORT, custom_queries=[query])
+    in_each_shard(user, 2, user.sync)
+    user.config |= {"shard": "1/2", "extra_fields": [{"stream": REPORT, "fields": ["metrics.engagements"]}]}
+    query["query"] = query["query"].replace("SELECT", "SELECT segments.device,")
+    user.sync("--reset", "custom_live", hours=1)
+    user.config["shard"] = "1/1"
+    assert "has changed what a row is" in user.sync(hours=1, code=1).text
+    assert user.values(f"select count(*) from {REPORT} where metrics_engagements is null") == [0]
+
+
+def test_configs_that_disagree_on_the_shards_are_told_so_and_spend_no_more(account, on_duckdb):
+    on_duckdb.configure(account, REPORT)
+    first = on_duckdb.sync()
+    for shard in ("1/3", "2/2", "1/3", "1/1"):
+        on_duckdb.config["shard"] = shard
+        last = on_duckdb.sync(minutes=1)
+        assert "Give every config that number" in last.text
+    assert left_in(last) == left_in(first)
+
+
 @pytest.mark.parametrize("absence", [{"hours": 2}, {"days": 160}])
 def test_an_account_that_comes_back_loses_what_google_dropped_meanwhile(manager, clients, on_duckdb, absence):
     user, client = on_duckdb, clients[0]

@@ -88,7 +88,9 @@ class EntityRead(Read[_Fetched]):
             # The whole read covers the changes that could not be listed.
             self._feed_from = max(self._feed_from, just_after(account, unlisted_until))
         self._is_whole = self.purpose is not Purpose.POLL or unlisted_until >= since
-        self._is_whole |= any(each.key not in sent for each in self._of_parents)
+        news = (each for each in self._of_parents if each.key not in sent)
+        self._parent_change = max(news, key=lambda each: each.local_time, default=None)
+        self._is_whole |= bool(self._parent_change)
         self._is_whole |= bool(context.resource.base) and versions.is_in_doubt(ledger)
         shared = context.recordings.take(context.resource.base, account.id)
         if shared and (shared.names is None or (not self._is_whole and set(self._unsent) <= set(shared.names))):
@@ -105,7 +107,8 @@ class EntityRead(Read[_Fetched]):
         if context.resource.name in context.recordings.streams:
             context.recordings.keep(context.resource.name, account.id, recording)
         has_read = self._is_whole or bool(unsent)
-        chunks = self._reader.output.chunks(Found(account, rows, self._is_whole, changes, unsent)) if has_read else ()
+        found = Found(account, rows, self._is_whole, changes, unsent, self._parent_change)
+        chunks = self._reader.output.chunks(found) if has_read else ()
         if context.is_incremental and (has_read or not changes):
             listed = (*changes.values(), *self._of_parents)
             still_listed = [each.key for each in listed if each.local_time >= self._feed_from]

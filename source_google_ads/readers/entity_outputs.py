@@ -35,6 +35,8 @@ class Found(NamedTuple):
     changes: Mapping[str, Change]
     # The entities with a change that has not been sent.
     unsent: Collection[str]
+    # The latest new change of a parent whose fields the rows have.
+    of_parent: Change | None = None
 
 
 class PresentState:
@@ -101,11 +103,9 @@ class History(PresentState):
         def changed_at(name: str, is_new: bool) -> int | None:
             # An old change dates only a first version. Without a ledger, no version is known to be the first.
             is_news = name in found.unsent or (is_new and not position.is_untracked)
-            change = found.changes.get(name) if is_news else None
-            return (
-                change
-                and (datetime.fromisoformat(change.utc(account.zone, context.now)) - _EPOCH) // timedelta.resolution
-            )
+            listed = filter(None, (found.changes.get(name) if is_news else None, found.of_parent))
+            times = (datetime.fromisoformat(each.utc(account.zone, context.now)) for each in listed)
+            return max(((time - _EPOCH) // timedelta.resolution for time in times), default=None)
 
         seen = {
             name: (fingerprint or 1, is_live)

@@ -1,6 +1,7 @@
 """A schema that `sync` keeps: which tables are its own, and each shard's state."""
 
 import json
+import logging
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -9,12 +10,15 @@ from pathlib import Path
 import pyarrow as pa
 
 from source_google_ads.config.values import Shard
+from source_google_ads.problems import some_of
 from source_google_ads.warehouse.address import Address, System
 from source_google_ads.warehouse.database import Database, WarehouseError
 from source_google_ads.warehouse.handover import State, redealt, with_quota_of
 from source_google_ads.warehouse.locks import Locks, locks_of
 from source_google_ads.warehouse.staging import Stage, delete_rows_of
 from source_google_ads.warehouse.tables import Table
+
+logger = logging.getLogger("airbyte")
 
 _STATES = Table("_google_ads_state", pa.schema(dict.fromkeys(("id", "shard", "stream", "state"), pa.string())))
 _OWN_TABLES = Table("_google_ads_tables", pa.schema(dict.fromkeys(("name", "types"), pa.string())))
@@ -85,6 +89,10 @@ class Warehouse:
                 self.database.run(f"delete from {self._states} where true")
                 stage.merge()
             stage.drop()
+        logger.warning(
+            f"These tables were synced as shard {some_of(sorted(labels))}, and are now dealt to {self.shard.total}. "
+            "Give every config that number of shards."
+        )
 
     def own_tables(self) -> dict[str, dict[str, str]]:
         """Give the type of each column that `sync` has made, by table."""

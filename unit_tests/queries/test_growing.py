@@ -1,6 +1,6 @@
 """Custom queries and built-in streams can gain columns."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -13,8 +13,12 @@ def test_a_parents_field_in_an_entity_follows_the_parents_changes(google, accoun
     connection = Connection(google, account, ["campaign", "campaign_history"], extra_fields=extra)
     connection.sync()
     google.clock.advance(timedelta(hours=2))
+    account.edit(account.first("campaign"), name="Renamed")
+    google.clock.advance(timedelta(hours=2))
     account.edit(account.first("campaign_budget"), amount_micros=7)
-    assert [row["campaign_budget_amount_micros"] for row in connection.sync(minutes=5).records()] == [7, 7]
+    changed_at, rows = google.clock.now(), connection.sync(minutes=5).records()
+    assert [row["campaign_budget_amount_micros"] for row in rows] == [7, 7]
+    assert datetime.fromisoformat(rows[1]["valid_from"]) == changed_at
     assert connection.sync(minutes=5).operations == 1
 
 

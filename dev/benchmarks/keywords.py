@@ -1,5 +1,6 @@
 """The report that the benchmarks read: the fields of the peer's keyword_view, as a custom query."""
 
+from collections.abc import Callable
 from datetime import timedelta
 
 from dev.harness import Connection
@@ -28,3 +29,10 @@ def keyword_connection(google: Sandbox, keywords: int, days: int, **settings: ob
         start_date=str(account.today() - timedelta(days - 1)),
         **settings,
     )
+
+
+def prepare_replies(connection: Connection, read: Callable[[], object]) -> None:
+    """Have the sandbox make its replies. That is slow, and several workers would split the queries for it."""
+    connection.config["num_workers"] = 1
+    read()
+    del connection.config["num_workers"]

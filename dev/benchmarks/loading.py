@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import chain, count
 from pathlib import Path
 
-from dev.benchmarks.keywords import keyword_connection
+from dev.benchmarks.keywords import keyword_connection, prepare_replies
 from dev.benchmarks.processes import OURS, Timing, arguments, machine, print_table, timed
 from dev.harness import FIELDS_FILE, Connection
 from dev.host.client import Host
@@ -29,7 +29,7 @@ class Bench:
     def side_by_side(self) -> Iterator[tuple[str, ...]]:
         with Sandbox(fields=FIELDS_FILE) as google:
             connection = keyword_connection(google, KEYWORDS, DAYS, resources=[])
-            self._sync(connection, self._empty("DuckDB"))  # the sandbox prepares its replies
+            prepare_replies(connection, lambda: self._sync(connection, self._empty("DuckDB")))
             for system in ("DuckDB", "PostgreSQL"):
                 ours, theirs = [self._empty(system) for _ in range(REPEATS)], self._empty(system)
                 first = _median([self._sync(connection, target) for target in ours])
@@ -40,13 +40,14 @@ class Bench:
                 yield f"{KEYWORDS * DAYS:,} rows into {system}", *_figures(first), compared
                 yield f"Nothing due, {system}", *_figures(idle), ""
 
-    def growing(self) -> Iterator[tuple[str, ...]]:
+    def growing(self, workers: int) -> tuple[str, ...]:
+        """Making so many rows takes the sandbox minutes, so its pages are slow, and only memory is measured."""
         with Sandbox(fields=FIELDS_FILE) as google:
-            connection = keyword_connection(google, KEYWORDS, MANY_DAYS, resources=[])
-            # Making so many rows takes the sandbox minutes. So only memory is measured, where it is greatest.
+            connection = keyword_connection(google, KEYWORDS, MANY_DAYS, resources=[], num_workers=workers)
             timing = self._sync(connection, target := self._empty("DuckDB"))
             assert self._totals(target)[0] == KEYWORDS * MANY_DAYS
-            yield f"{KEYWORDS * MANY_DAYS:,} rows into DuckDB", "", f"{timing.peak_mb:.0f} MB", ""
+            how = "one page at a time" if workers == 1 else "slow pages, read side by side"
+            return f"{KEYWORDS * MANY_DAYS:,} rows into DuckDB, {how}", "", f"{timing.peak_mb:.0f} MB", ""
 
     def _empty(self, system: str) -> Target:
         name = f"bench_{next(_numbers)}"
@@ -85,5 +86,6 @@ if __name__ == "__main__":
         print(f"On {machine()}, with a load average of {os.getloadavg()[0]:.1f} at the start")
         bench = Bench(Path(scratch), worker, server)
         print_table(
-            ("`sync`", "Whole process", "Peak memory", "Compared"), chain(bench.side_by_side(), bench.growing())
+            ("`sync`", "Whole process", "Peak memory", "Compared"),
+            chain(bench.side_by_side(), map(bench.growing, (1, 16))),
         )

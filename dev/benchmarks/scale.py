@@ -2,10 +2,11 @@
 
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from dev.benchmarks.keywords import keyword_connection
+from dev.benchmarks.keywords import keyword_connection, prepare_replies
 from dev.benchmarks.processes import Timing, machine, print_table, timed_read
 from dev.harness import FIELDS_FILE, Connection
 from dev.harness.agency import small_agency
@@ -18,7 +19,7 @@ def rows(folder: Path) -> Iterator[tuple[str, ...]]:
     for keywords, days in ((4000, 50), (4000, 500), (40_000, 50)):
         with Sandbox(fields=FIELDS_FILE) as google:
             connection = keyword_connection(google, keywords, days)
-            timed_read(connection, folder)
+            prepare_replies(connection, partial(timed_read, connection, folder))
             slow = timed_read(connection, folder, reader_megabytes_a_second=SLOW_READER_MEGABYTES_A_SECOND)
             fast = timed_read(connection, folder, repeats=3)
             assert fast.count("RECORD") == keywords * days + 1

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from dev.benchmarks.keywords import FIELDS, keyword_connection
+from dev.benchmarks.keywords import FIELDS, keyword_connection, prepare_replies
 from dev.benchmarks.peer import read_keywords
 from dev.benchmarks.processes import Timing, machine, print_table, timed, timed_read
 from dev.harness import FIELDS_FILE
@@ -22,7 +22,7 @@ def main(folder: Path, google: Sandbox) -> None:
     # The window covers all the days, so that every row is in the ledger and the quiet poll reads them all.
     connection = keyword_connection(google, KEYWORDS, DAYS, conversion_window_days=DAYS - 1, report_interval="0")
     account = google.account(1112223333)
-    timed_read(connection, folder)
+    prepare_replies(connection, lambda: timed_read(connection, folder))
     query = google.requests[-1].query
     ours = timed_read(connection, folder, REPEATS)
     our_totals, checkpoints = _totals(ours, "_"), ours.share_of_bytes("STATE")
@@ -71,6 +71,7 @@ def _totals(timing: Timing, separator: str) -> Counter[tuple[str, str]]:
 
 
 def _floor_seconds(google: Sandbox, rows: list[object], folder: Path) -> float:
+    assert len(rows) == KEYWORDS * DAYS
     pages = []
     for start in range(0, len(rows), google.page_size):
         pages.append(folder / f"page-{start}.json")

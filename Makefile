@@ -34,7 +34,7 @@ docs: dev ## Write the resource reference again
 sandbox: dev ## Serve a seeded agency on loopback, and write a config for it
 	$(BIN)/python -m dev.sandbox --config-out secrets/sandbox.json
 
-bench: dev bench-sync .venv-peer/ready ## Time the connector beside Airbyte's and a bare loop (about 40 minutes)
+bench: dev bench-sync .venv-peer/ready ## Time the connector beside Airbyte's and a bare loop (about an hour)
 	$(BIN)/python -m dev.benchmarks.speed
 	$(BIN)/python -m dev.benchmarks.slow_pages
 	$(BIN)/python -m dev.benchmarks.scale

@@ -1,5 +1,6 @@
 """Time a connector as a process of its own, and look at what it printed."""
 
+import compileall
 import json
 import os
 import platform
@@ -16,6 +17,8 @@ from dev.harness import Connection
 from dev.sandbox import Sandbox
 
 OURS = Path(sys.executable).with_name("source-google-ads")
+# pip compiles what it installs, but not a checkout that it only links to.
+compileall.compile_dir(Path(__file__).parents[2] / "source_google_ads", quiet=1)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from source_google_ads.resources.resource import Resource
 from source_google_ads.timing.days import Span
 from source_google_ads.tracking.blob_store import BlobStore
 
-# Measured on the sandbox's ids and search terms, in base64.
+# Rough figures for ids and search terms of the sandbox's length, in base64.
 _BYTES_A_DAY, _BYTES_A_REPEATING_KEY, _BYTES_A_RARE_KEY = 12, 12, 20
 # The words in the names of resources and segments whose values mostly come once.
 _RARE = ("search_term", "click_view", "placement", "landing_page")

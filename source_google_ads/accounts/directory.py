@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -175,25 +175,16 @@ class Directory:
 
     def errors_of(self, resource: Resource) -> dict[str, ApiError]:
         """Give the failed look-ups that may hide accounts from a resource."""
-        ids = [resource.customer_id] if resource.customer_id else [*self._roots, ALL_ACCOUNTS]
-        may_be_tree = self._config.include_client_accounts and not resource.customer_id
-        return {
-            root: self.errors[root]
-            for root in ids
-            if root in self.errors and (may_be_tree or self._config.shard.holds(root))
-        }
+        roots = self._leading_to(resource, [*self._roots, ALL_ACCOUNTS])
+        return {root: self.errors[root] for root in roots if root in self.errors}
 
     def never_reached(self, resource: Resource) -> list[str]:
         """List the configured ids that may hide accounts from a resource, since no look-up of them has succeeded."""
-        may_be_tree = self._config.include_client_accounts and not resource.customer_id
         # As under a manager, an account that is not enabled is no part of `all`.
         left_out = {root for root, each in self.refusals.items() if RULES.get(each.code) is _NOT_ENABLED}
         left_out -= {resource.customer_id, *self._config.customer_ids}
-        return [
-            root
-            for root in ([resource.customer_id] if resource.customer_id else self._roots)
-            if root not in self.reached and root not in left_out and (may_be_tree or self._config.shard.holds(root))
-        ]
+        roots = self._leading_to(resource, self._roots)
+        return [root for root in roots if root not in self.reached and root not in left_out]
 
     def has_left(self, account_id: str) -> bool:
         """Tell whether an account that was once read would still be, if a manager listed it."""
@@ -231,6 +222,12 @@ class Directory:
         for account in self.reached.values():
             if account.is_manager and account.id in self._config.excluded_customer_ids:
                 yield f"Excluding manager {account} does not exclude its clients. List them too, to leave them out."
+
+    def _leading_to(self, resource: Resource, roots: Iterable[str]) -> list[str]:
+        """List the ids under which this shard may find a resource's accounts: its own id, or some of `roots`."""
+        own = resource.customer_id
+        may_be_tree = self._config.include_client_accounts and not own
+        return [root for root in ([own] if own else roots) if may_be_tree or self._config.shard.holds(root)]
 
     def _opens(self, account: Account) -> bool:
         return account.is_manager and self._config.include_client_accounts and account.id in self._roots

@@ -28,20 +28,20 @@ def fanned_out(client: Client, query: Query, steps: Sequence[FanOut], span: Span
         yield query
         return
     (listing, filters), *later = steps
-    # The query's own filters on what is listed narrow the list.
-    listed_as = {field: field for field, _ in filters} | {target: field for field, target in filters}
-    narrowing = [replace(each, field=listed_as[each.field]) for each in query.conditions if each.field in listed_as]
-    listing = replace(listing, conditions=(*listing.conditions, *narrowing))
     if listing.resource == query.resource:
-        conditions = tuple(each for each in query.conditions if each.field.startswith(f"{query.resource}."))
-        listing = replace(listing, conditions=conditions)
-    elif span:
-        # A campaign that had no traffic has no rows, and would cost an operation all the same.
-        listing = replace(listing, conditions=(*listing.conditions, Condition("metrics.impressions", ">", ("0",))))
+        conditions = [each for each in query.conditions if each.field.startswith(f"{query.resource}.")]
+    else:
+        # The query's own filters on what is listed narrow the list.
+        listed_as = {field: field for field, _ in filters} | {target: field for field, target in filters}
+        narrowing = [replace(each, field=listed_as[each.field]) for each in query.conditions if each.field in listed_as]
+        conditions = [*listing.conditions, *narrowing]
+        if span:  # a campaign that had no traffic has no rows, and would cost an operation all the same
+            conditions.append(Condition("metrics.impressions", ">", ("0",)))
+    listing = replace(listing, conditions=tuple(conditions))
+    others = [each for each in query.conditions if each.field not in dict(filters).values()]
     rows = client.search_all(within(listing, span) if span else listing, decoder_of(listing.fields))
     for values in zip(*(column(rows, field) for field, _ in filters), strict=True):
         added = [Condition(target, "=", (_bare(value),)) for (_, target), value in zip(filters, values, strict=True)]
-        others = [each for each in query.conditions if each.field not in dict(filters).values()]
         yield from fanned_out(client, replace(query, conditions=(*others, *added)), later, span)
 
 

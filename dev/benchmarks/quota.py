@@ -47,7 +47,7 @@ def simulate(active: int, dormant: int, every: timedelta, days: int, quota: int 
         assert not waking, "an account that woke was not noticed within the run"
 
         def longest(*resources: str) -> str:
-            waits = (longest_waits(google, resource, after=DAY + HOUR) for resource in resources)
+            waits = (longest_waits(google, resource, after=timedelta()) for resource in resources)
             return _hours(max(each[account.id] for each in waits for account in accounts[:active]))
 
         last_day = sum(request.operation for request in google.requests if request.time > now - DAY + every / 2)

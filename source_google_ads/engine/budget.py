@@ -54,7 +54,7 @@ class OperationsBudget:
 
     def take_unplanned(self, so_far: int) -> bool:
         """Grant one more to a read that has had `so_far` beyond its plan; no one read may drain the budget."""
-        is_granted = self.left - min(self.promised, self.left * 0.9) > 0 and so_far < max(100, self._limit / 10)
+        is_granted = self.left > self.promised and so_far < max(100, self._limit / 10)
         return is_granted and bool(self.take_planned(1))
 
     def take_retry(self, was_failing: bool) -> bool:

@@ -13,6 +13,8 @@ from source_google_ads.timing.schedule import DAY, HOUR, MINUTE, WEEK, polls_a_d
 Spending = Sequence[tuple[int, int]]
 _MOST_RESERVED = 150
 _LEAST_BURST = 500
+# No plan takes this part, so that an edited entity can be refetched even in the day's tightest sync.
+_UNPLANNED_SHARE = 0.005
 
 
 def usable_budget(config: Config) -> float:
@@ -47,9 +49,10 @@ def allowance(
     """
     if budget == math.inf:
         return budget
+    budget -= int(budget * _UNPLANNED_SHARE)
     hours = in_last_day(spending, now)
     left = budget - sum(count for _, count in hours)
-    burst = _burst(budget, gap, first_reads) - (budget - left)
+    burst = _burst(budget, gap, daily_demand, first_reads) - (budget - left)
 
     # The tightest moments are those just before an hour's spending stops counting.
     moments, room = [(float(DAY), budget)], left
@@ -61,10 +64,12 @@ def allowance(
     return max(0, min(left, max(burst, min(even, budget / 2), spare)))
 
 
-def _burst(budget: float, gap: float | None, first_reads: int) -> float:
+def _burst(budget: float, gap: float | None, daily_demand: float, first_reads: int) -> float:
     """Give how much of a day's budget may be spent without pacing."""
     if gap is not None and gap < 2 * MINUTE:
         return budget / 2  # a sync started by hand
+    if gap is not None and not first_reads and daily_demand > budget:
+        return 0  # polling more often now would only mean longer waits later
     # Hurrying a first load that cannot finish would only leave the rest of its day too little to keep up.
     return budget / 3 if first_reads <= budget / 3 else min(budget / 3, max(budget / 8, _LEAST_BURST))
 

@@ -3,6 +3,7 @@
 from datetime import date
 from types import SimpleNamespace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -63,7 +64,7 @@ def test_an_endless_demand_is_met_evenly_from_the_second_day():
     for hour in range(1, 97):
         spent.append(int(allowance(15_000, hours, hour * HOUR, HOUR if hour > 1 else None, daily_demand=60_000)))
         hours = recorded(hours, spent[-1], hour * HOUR)
-    assert spent[0] == 5_000 and min(spent) > 400
+    assert spent[0] == 4_975 and min(spent) > 400
     assert min(spent[25:]) >= 590 and max(spent[25:]) <= 630
 
 
@@ -85,5 +86,11 @@ def test_a_plan_stays_within_its_allowance_and_takes_the_stalest_polls(wishes, a
     assert all(task.urgency >= max(passed_over, default=0) for task in chosen if not task.is_history)
 
 
+def test_what_a_first_load_leaves_is_spread_evenly_if_the_polls_want_more():
+    first_load = [(HOUR, 4_200)]
+    assert allowance(14_850, first_load, 2 * HOUR, HOUR, daily_demand=30_000) == pytest.approx(440, abs=1)
+    assert allowance(14_850, first_load, 2 * HOUR, HOUR, daily_demand=14_000) > 700
+
+
 def test_a_first_load_hurries_only_if_that_finishes_it():
-    assert [allowance(15_000, [], HOUR, None, 0, first_reads) for first_reads in (3_300, 11_000)] == [5_000, 1_875]
+    assert [allowance(15_000, [], HOUR, None, 0, first_reads) for first_reads in (3_300, 11_000)] == [4_975, 14_925 / 8]

@@ -151,6 +151,24 @@ def test_time_outs_in_one_stream_leave_the_accounts_other_streams_read(google):
     assert ok_in(connection.sync(), CAMPAIGNS) == ids(accounts) and injection.hits == 3
 
 
+def test_an_account_whose_reports_all_time_out_has_three_time_outs_a_sync(google):
+    connection, (slow, other) = agency(google, 2, streams=None)
+    injection = google.inject(faults.bare(504), when=lambda r: r.customer_id == slow.id and "metrics." in r.query)
+    for number in (1, 2):
+        output = connection.sync(hours=1)
+        assert injection.hits == 3 * number
+        assert (ok_in(output, "campaign"), ok_in(output, CAMPAIGNS)) == (ids([slow, other]), {other.id})
+
+
+def test_a_slow_account_cannot_spend_what_was_planned_for_the_others(google):
+    connection, (slow, *others) = agency(google, 4, daily_operations_budget=100)
+    google.inject(faults.too_slow(1), when=asks([slow], "customer"))
+    output = connection.sync()
+    assert ok_in(output, CUSTOMERS) == ids(others) and ok_in(output, CAMPAIGNS) == ids([slow, *others])
+    assert connection.warehouse.totals(CAMPAIGNS) == facts(slow, *others)
+    assert google.peak_daily_operations <= 100
+
+
 def test_a_slow_spell_is_forgotten_at_the_next_poll(google):
     connection, accounts = agency(google, 7, streams=[*REPORTS, "ad_group_performance"])
     connection.sync()
@@ -303,10 +321,10 @@ def test_a_full_refresh_that_fails_is_not_ok(google):
 
 
 def test_two_slow_reports_leave_the_accounts_third_read(google):
-    connection, accounts = agency(google, 2, streams=[*REPORTS, "ad_group_performance"])
-    for resource in ("customer", "campaign"):
+    connection, accounts = agency(google, 2, streams=[CAMPAIGNS, "ad_group_performance", "keyword_view"])
+    for resource in ("campaign", "ad_group"):
         google.inject(faults.bare(504), when=asks(accounts[:1], resource))
-    assert ok_in(connection.sync(), "ad_group_performance") == ids(accounts)
+    assert ok_in(connection.sync(), "keyword_view") == ids(accounts)
 
 
 def test_an_account_that_was_refused_whole_is_read_once_only_one_resource_is(google):

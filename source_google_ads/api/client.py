@@ -4,6 +4,7 @@ import logging
 import random
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain, count
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -13,7 +14,7 @@ import msgspec
 from source_google_ads.api.endpoint import Endpoint, Reply
 from source_google_ads.api.errors import LONGEST_WAIT_SECONDS, Action, ApiError, own_error
 from source_google_ads.api.refitting import Refitting
-from source_google_ads.gaql.query import Query
+from source_google_ads.gaql.query import DATE, Condition, Query, is_metric
 from source_google_ads.records.rows import Row, RowDecoder
 
 logger = logging.getLogger("airbyte")
@@ -22,6 +23,7 @@ T = TypeVar("T")
 # A page of 10,000 rows is parsed a slice at a time, which keeps it small and in the processor's cache.
 _SLICE_ROWS = 500
 _PLAIN_ROWS: RowDecoder = msgspec.json.Decoder(list[dict[str, Any]])
+_YESTERDAY = Condition(DATE, "DURING", ("YESTERDAY",))
 
 
 class Permit(Protocol):
@@ -55,14 +57,14 @@ class Client:
         self.replies, self.page = 0, Page()
         self.refitting = Refitting()
         self.call_helpers = permit.call_helpers
-        self.last_resource = ""
+        self._last_query = Query((), "")
         self._endpoint = endpoint
         self._permit = permit
         self._search_path = f"customers/{account_id}/googleAds:search"
 
     def search(self, query: Query, decoder: RowDecoder, *, can_narrow: bool = False) -> Iterator[list[Row]]:
         """Yield a query's rows in slices; with `can_narrow`, a time-out is raised instead of retried."""
-        self.last_resource = query.resource
+        self._last_query = query
         for rows in self._slices(self._search_path, *self._first_page(query, {}, can_narrow)):
             try:
                 yield decoder.decode(rows)
@@ -95,11 +97,16 @@ class Client:
 
     def probe(self, is_of_speed: bool) -> ApiError | None:
         """Ask once for something small and different, to tell an account's trouble from one query's."""
-        # Whoever may read anything may read `customer`, but it says little about how fast the ads data comes.
-        choices = ("campaign", "ad_group") if is_of_speed else ("customer", "campaign")
-        resource = next(each for each in choices if each != self.last_resource)
+        # Settings can come at once while no report does, so a slow report is probed with the smallest of reports.
+        with_metrics = is_of_speed and any(map(is_metric, self._last_query.fields))
+        # Whoever may read anything may read `customer`, but its settings say little about how fast entities come.
+        choices = ("campaign", "ad_group") if is_of_speed and not with_metrics else ("customer", "campaign")
+        resource = next(each for each in choices if each != self._last_query.resource)
+        query = Query((f"{resource}.id",), resource, limit=1)
+        if with_metrics:
+            query = replace(query, fields=(*query.fields, "metrics.impressions"), conditions=(_YESTERDAY,))
         try:
-            self._by_any_route(self._search_path, {"query": f"SELECT {resource}.id FROM {resource} LIMIT 1"})
+            self._by_any_route(self._search_path, {"query": str(query)})
         except ApiError as error:
             return error
         return None

@@ -256,6 +256,15 @@ def test_all_is_every_account_that_the_credentials_reach(google, account):
     assert {row["customer_id"] for row in connection.sync(hours=1).records()} == {joined.id}
 
 
+def test_a_closed_account_is_no_part_of_all_but_a_query_that_names_it_says_so(google, account):
+    closed = google.add_account(7000000001, status="CANCELED")
+    query = {"name": "closed", "query": "SELECT campaign.id FROM campaign", "customer_id": str(closed.id)}
+    connection = Connection(google, "all", resources=[REPORT], custom_queries=[query])
+    for output in (connection.sync(), connection.sync(hours=1)):
+        assert output.statuses(REPORT).keys() == {account.id}
+        assert output.statuses("custom_closed")[closed.id]["status"] == "refused"
+
+
 @pytest.mark.parametrize(("keywords", "budget", "is_split"), [(30, 15_000, True), (30, 12, False), (1, 15_000, False)])
 def test_a_large_slow_read_is_split_only_when_the_budget_has_room(google, monkeypatch, keywords, budget, is_split):
     monkeypatch.setattr("source_google_ads.readers.day_ranges._SLOW_PAGE_SECONDS", 0)

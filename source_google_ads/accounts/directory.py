@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from source_google_ads.accounts.account import Account, fetch_account, fetch_clients
 from source_google_ads.api.client import Client
-from source_google_ads.api.errors import NOT_ASKED, RULES, ApiError, own_error
+from source_google_ads.api.errors import NOT_ASKED, RULES, ApiError, Rule, own_error
 from source_google_ads.config import Config
 from source_google_ads.config.values import ALL_ACCOUNTS
 from source_google_ads.resources.resource import Resource
@@ -142,8 +142,7 @@ class Directory:
                     "HTTP_5XX" if error.is_fault else "INCOMPLETE_SIGNUP" if error.rule is _NOT_ENABLED else "HTTP_403"
                 )
                 self.refusals[root] = Refusal(now, self._config.login_customer_id, code, error.brief)
-            # As under a manager, an account that is not enabled is no part of `all`.
-            if error.rule is _NOT_ENABLED and root not in self._config.customer_ids and root in self._roots:
+            if self._is_passed_over(root, error.rule, self._config.custom_queries):
                 del self.errors[root]
 
     def recall(self, resources: Sequence[Resource]) -> None:
@@ -176,13 +175,14 @@ class Directory:
     def errors_of(self, resource: Resource) -> dict[str, ApiError]:
         """Give the failed look-ups that may hide accounts from a resource."""
         roots = self._leading_to(resource, [*self._roots, ALL_ACCOUNTS])
-        return {root: self.errors[root] for root in roots if root in self.errors}
+        errors = {root: self.errors[root] for root in roots if root in self.errors}
+        return {root: error for root, error in errors.items() if not self._is_passed_over(root, error.rule, [resource])}
 
     def never_reached(self, resource: Resource) -> list[str]:
         """List the configured ids that may hide accounts from a resource, since no look-up of them has succeeded."""
-        # As under a manager, an account that is not enabled is no part of `all`.
-        left_out = {root for root, each in self.refusals.items() if RULES.get(each.code) is _NOT_ENABLED}
-        left_out -= {resource.customer_id, *self._config.customer_ids}
+        left_out = {
+            root for root, each in self.refusals.items() if self._is_passed_over(root, RULES.get(each.code), [resource])
+        }
         roots = self._leading_to(resource, self._roots)
         return [root for root in roots if root not in self.reached and root not in left_out]
 
@@ -228,6 +228,11 @@ class Directory:
         own = resource.customer_id
         may_be_tree = self._config.include_client_accounts and not own
         return [root for root in ([own] if own else roots) if may_be_tree or self._config.shard.holds(root)]
+
+    def _is_passed_over(self, root: str, refusal: Rule | None, resources: Iterable[Resource]) -> bool:
+        """As under a manager, an account that is not enabled is no part of `all`. One that is named is owed."""
+        named = {*self._config.customer_ids, *(resource.customer_id for resource in resources)}
+        return refusal is _NOT_ENABLED and root not in named
 
     def _opens(self, account: Account) -> bool:
         return account.is_manager and self._config.include_client_accounts and account.id in self._roots

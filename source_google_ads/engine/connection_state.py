@@ -25,7 +25,7 @@ from source_google_ads.readers.windows import DEEP_DAYS
 from source_google_ads.records.packing import pack
 from source_google_ads.resources.resource import Kind, Resource
 from source_google_ads.state.positions import Cause, Position, Problem, position_type
-from source_google_ads.state.stored import Pause, StreamState
+from source_google_ads.state.stored import Pause, StreamState, longest_pauses
 from source_google_ads.timing.schedule import DAY
 from source_google_ads.tracking.blob_store import BlobStore
 from source_google_ads.tracking.size_limit import StateSizeLimit
@@ -83,11 +83,9 @@ class ConnectionState:
         listed: Any = Listing | Refusal
         listings = [pair for state in known for pair in state.unpack(state.stored.directory, listed).items()]
         self.directory = Directory(config, dict(sorted(listings, key=lambda pair: pair[1].looked_up_at)))
-        pauses = [pair for state in known for pair in state.unpack(state.stored.pauses, Pause).items()]
+        pauses = longest_pauses(state.unpack(state.stored.pauses, Pause) for state in known)
         outages = {name: count for state in self.streams.values() for name, count in state.stored.outages.items()}
-        self.policy = FaultPolicy(
-            self._earlier_problems(), dict(sorted(pauses, key=lambda pair: pair[1].until)), outages, fresh
-        )
+        self.policy = FaultPolicy(self._earlier_problems(), pauses, outages, fresh)
 
     def _earlier_problems(self) -> dict[str, dict[str, Problem]]:
         """Shared steps keep no positions: the feed's problems are its entities', the look-up's the directory's."""

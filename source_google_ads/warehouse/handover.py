@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from source_google_ads.config.values import Shard
 from source_google_ads.records.packing import pack, unpack
-from source_google_ads.state.stored import VERSION, Pause, Stored
+from source_google_ads.state.stored import VERSION, Pause, Stored, longest_pauses
 
 State = dict[str, Any]
 # What was spent, and Google's pauses, hold whatever becomes of a stream's rows.
@@ -48,14 +48,13 @@ def redealt(states: Sequence[State], shards: int) -> dict[Shard, State]:
 def _in_common(old: Sequence[Stored]) -> Stored:
     """A column or a resync counts as done only if every shard that has rows did it."""
     with_rows = [each for each in old if each.positions] or old
-    pauses = sorted((pair for each in old for pair in unpack(each.pauses, Pause).items()), key=lambda x: x[1].until)
     return replace(
         with_rows[0],
         meaning=with_rows[0].meaning if len({each.meaning for each in with_rows}) == 1 else _MIXED_MEANINGS,
         columns=array("I", sorted(set.intersection(*(set(array("I", each.columns)) for each in with_rows)))).tobytes(),
         resyncs=sorted(set.intersection(*(set(each.resyncs) for each in with_rows))),
         revision=max(each.revision or 0 for each in old) or None,
-        pauses=pack(dict(pauses)),
+        pauses=pack(longest_pauses(unpack(each.pauses, Pause) for each in old)),
     )
 
 

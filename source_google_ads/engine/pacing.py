@@ -64,6 +64,17 @@ def allowance(
     return max(0, min(left, max(burst, min(even, budget / 2), spare)))
 
 
+def with_overdraft(allowed: float, overdue: int, left: float) -> float:
+    """Borrow up to a tenth from later syncs, if that pays for every overdue poll.
+
+    Polls that ran together fall due together, when the allowance may happen to be a little smaller.
+
+    >>> with_overdraft(590, 600, left=700), with_overdraft(590, 900, left=1000), with_overdraft(590, 600, left=595)
+    (600, 590, 590)
+    """
+    return overdue if allowed < overdue <= min(allowed * 1.1, left) else allowed
+
+
 def _burst(budget: float, gap: float | None, daily_demand: float, first_reads: int) -> float:
     """Give how much of a day's budget may be spent without pacing."""
     if gap is not None and gap < 2 * MINUTE:

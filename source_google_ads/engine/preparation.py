@@ -16,14 +16,14 @@ from source_google_ads.engine.budget import OperationsBudget
 from source_google_ads.engine.connection_state import ConnectionState
 from source_google_ads.engine.dispatcher import Dispatcher
 from source_google_ads.engine.jobs import FIELD_LIST, LOOK_UP
-from source_google_ads.engine.pacing import allowance, daily_operations
+from source_google_ads.engine.pacing import allowance, daily_operations, with_overdraft
 from source_google_ads.engine.plan import Task, choose, cost_of
 from source_google_ads.gaql.fields import Fields
 from source_google_ads.problems import ConfigError
 from source_google_ads.readers.contract import Purpose
 from source_google_ads.resources.resource import Resource
 from source_google_ads.resources.surprises import surprises
-from source_google_ads.timing.schedule import HOUR
+from source_google_ads.timing.schedule import HOUR, OVERDUE
 
 
 class Plan(NamedTuple):
@@ -91,6 +91,7 @@ def make_plan(
     demand = daily_operations(config, counts, gap or HOUR) * 1.1  # a tenth more for edits and retries
     first_reads = cost_of(task for task in payable if task.urgency == math.inf)
     allowed = allowance(budget.daily, [*budget.earlier, (now, budget.spent)], now, gap, demand, first_reads)
+    allowed = with_overdraft(allowed, cost_of(task for task in payable if task.urgency > OVERDUE), budget.left)
     chosen = choose(payable, allowed, max(1, budget.daily / 8), now)
     chosen += [task for task in wanted if task.stream not in budgeted]
 

@@ -9,6 +9,8 @@ WEEK = 7 * DAY
 # A scheduler's jitter must not make an hourly poll wait for the second hour.
 _SLACK = 0.1
 _LONGEST_DORMANT_INTERVAL = 6 * HOUR
+# Above this urgency, an hourly poll that is left out misses its third hour.
+OVERDUE = 2.5
 
 
 def utc_text(moment: float) -> str:
@@ -59,7 +61,7 @@ def urgency(waited: float, interval: float) -> float:
 
 def report_urgency(urgency: float) -> float:
     """Put a report that is about to miss its third hour ahead of the other kinds that have waited as long."""
-    return urgency * 1.5 if urgency > 2.5 else urgency
+    return urgency * 1.5 if urgency > OVERDUE else urgency
 
 
 def dormant_urgency(waited: float, interval: float, watches_for_waking: bool) -> float:

@@ -3,7 +3,7 @@
 import logging
 import random
 import time
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, count
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -23,6 +23,7 @@ T = TypeVar("T")
 # A page of 10,000 rows is parsed a slice at a time, which keeps it small and in the processor's cache.
 _SLICE_ROWS = 500
 _PLAIN_ROWS: RowDecoder = msgspec.json.Decoder(list[dict[str, Any]])
+_PROBED = ("customer", "campaign", "ad_group")
 _YESTERDAY = Condition(DATE, "DURING", ("YESTERDAY",))
 
 
@@ -56,15 +57,17 @@ class Client:
         self.logins = list(logins)
         self.replies, self.page = 0, Page()
         self.refitting = Refitting()
+        # Set by the permit when one more time-out would end the read.
+        self.is_on_last_try = False
         self.call_helpers = permit.call_helpers
-        self._last_query = Query((), "")
+        self.last_query = Query((), "")
         self._endpoint = endpoint
         self._permit = permit
         self._search_path = f"customers/{account_id}/googleAds:search"
 
     def search(self, query: Query, decoder: RowDecoder, *, can_narrow: bool = False) -> Iterator[list[Row]]:
         """Yield a query's rows in slices; with `can_narrow`, a time-out is raised instead of retried."""
-        self._last_query = query
+        self.last_query = query
         for rows in self._slices(self._search_path, *self._first_page(query, {}, can_narrow)):
             try:
                 yield decoder.decode(rows)
@@ -95,20 +98,22 @@ class Client:
         if not self._permit.allows_retry(self, error):
             raise error
 
-    def probe(self, is_of_speed: bool) -> ApiError | None:
+    def probe(self, is_of_speed: bool, failed: Collection[str]) -> ApiError | None:
         """Ask once for something small and different, to tell an account's trouble from one query's."""
         # Settings can come at once while no report does, so a slow report is probed with the smallest of reports.
-        with_metrics = is_of_speed and any(map(is_metric, self._last_query.fields))
+        with_metrics = is_of_speed and any(map(is_metric, self.last_query.fields))
         # Whoever may read anything may read `customer`, but its settings say little about how fast entities come.
-        choices = ("campaign", "ad_group") if is_of_speed and not with_metrics else ("customer", "campaign")
-        resource = next(each for each in choices if each != self._last_query.resource)
+        choices = _PROBED[1:] if is_of_speed and not with_metrics else _PROBED
+        others = [each for each in choices if each != self.last_query.resource]
+        resource = min(others, key=lambda each: is_of_speed and each in failed)
         query = Query((f"{resource}.id",), resource, limit=1)
         if with_metrics:
             query = replace(query, fields=(*query.fields, "metrics.impressions"), conditions=(_YESTERDAY,))
         try:
             self._by_any_route(self._search_path, {"query": str(query)})
         except ApiError as error:
-            return error
+            # As to speed, even a refusal is an answer.
+            return error if not is_of_speed or error.is_time_out or error.postpones else None
         return None
 
     def count_rows(self, query: Query) -> int:

@@ -235,6 +235,10 @@ class ApiError(SourceError):
         return self.rule.scope is Scope.ACCOUNT and self.rule.action is Action.SKIP
 
     @property
+    def is_out_of_budget(self) -> bool:
+        return self.code == "BUDGET_SPENT"
+
+    @property
     def is_time_out(self) -> bool:
         return self.rule.action is Action.NARROW
 

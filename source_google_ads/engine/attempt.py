@@ -2,7 +2,7 @@
 
 import copy
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 from source_google_ads.api.client import Client
@@ -29,7 +29,7 @@ class Attempt:
         self._stream, self.job, self._id = stream, job, job.account.id
         self._policy, self._budget, self._workers, self._call_helpers = policy, budget, workers, call_helpers
         self._prepaid = budget.take_planned(job.cost)
-        self._spent = self._unplanned = self._replies_reported = 0
+        self._spent = self._replies_reported = 0
         self._reported: ApiError | None = None
         self._error: ApiError | None = None
         # The job's first attempt counts the workers that are still on it, and keeps their first error.
@@ -44,8 +44,9 @@ class Attempt:
         self.unfinished += 1
         return helper
 
-    def prepare(self, client: Client, fetch: Fetch[Any]) -> Iterator["Arrival | Attempt"]:
-        self.client, client.refitting = client, self.job.refitting()
+    def prepare(self, client: Client, fetch: Fetch[Any], failed: Collection[str]) -> Iterator["Arrival | Attempt"]:
+        """`failed` has the resources that have failed in this account, and so make no probe."""
+        self.client, client.refitting, self._failed_resources = client, self.job.refitting(), failed
         may_probe = self._stream not in (FIELD_LIST, LOOK_UP)
         return self._work(fetch, may_probe, may_probe and self._policy.needs_probe(self._id))
 
@@ -65,6 +66,9 @@ class Attempt:
 
     def spend(self, is_done: bool = False) -> None:
         if self._prepaid <= 0 and not is_done:
+            if (task := self.job.task) and task.withheld:
+                said = f"It takes about {task.cost + task.withheld:,} operations, which the budget cannot spare now."
+                raise own_error("BUDGET_SPENT", said)
             if not self._workers.ask(self._take_unplanned):
                 raise own_error("BUDGET_SPENT", "The operations budget is spent for now.")
             self._prepaid += 1
@@ -75,9 +79,13 @@ class Attempt:
         verdict = self._workers.ask(lambda: self._report(error))
         if verdict is Next.GIVE_UP or (verdict is Next.PROBE_FIRST and self._probe(is_of_speed=True)):
             return False
+        client.is_on_last_try = verdict is Next.PROBE_FIRST
+        if error.is_time_out:
+            return True  # the policy limits these, and a slow account's plan pays for them
         policy, budget = self._policy, self._budget
         is_granted = self._workers.ask(lambda: budget.take_retry(policy.was_failing(self._stream, self._id)))
-        self._prepaid += is_granted
+        # A retry says nothing about what the next read will cost.
+        self._prepaid, self._spent = self._prepaid + is_granted, self._spent - is_granted
         return is_granted
 
     def _work(self, fetch: Fetch[Any], may_probe: bool, probes_first: bool) -> Iterator["Arrival | Attempt"]:
@@ -96,7 +104,10 @@ class Attempt:
         yield self
 
     def _probe(self, is_of_speed: bool = False) -> ApiError | None:
-        error = self.client.probe(is_of_speed)
+        if self._prepaid <= 0:
+            # The account's other streams depend on it, so it answers to no share.
+            self._prepaid += self._workers.ask(self._budget.take_unpromised)
+        error = self.client.probe(is_of_speed, self._failed_resources)
 
         def note() -> None:
             self._policy.note_probe(self._id, error)
@@ -107,9 +118,8 @@ class Attempt:
         return error
 
     def _take_unplanned(self) -> bool:
-        self._unplanned += 1
         is_open = not self._policy.obstacle(self._stream, self._id, time.time())
-        return is_open and self._budget.take_unplanned(self._unplanned)
+        return is_open and self._budget.take_unplanned(bool(self.job.task and self.job.task.is_history))
 
     def _report(self, error: ApiError | None) -> Next | None:
         """Tell the policy, once each, of progress and of a failed request."""

@@ -18,7 +18,7 @@ class OperationsBudget:
         self.daily = daily
         self.earlier: Spending = in_last_day((hour for state in states for hour in state.spent), now)
         self.spent = self.promised = 0
-        self._now = now
+        self._now, self._allowance = now, math.inf
         self._limit = daily - sum(count for _, count in self.earlier)
         self._retried_earlier = sum(count for state in states for _, count in in_last_day(state.retried, now))
         self._retried = self._recorded = self._recorded_retries = 0
@@ -52,17 +52,28 @@ class OperationsBudget:
         self.spent += granted
         return granted
 
-    def take_unplanned(self, so_far: int) -> bool:
-        """Grant one more to a read that has had `so_far` beyond its plan; no one read may drain the budget."""
-        is_granted = self.left > self.promised and so_far < max(100, self._limit / 10)
-        return is_granted and bool(self.take_planned(1))
+    def allow(self, operations: float) -> None:
+        """Set what the rest of this sync can spend and still leave later syncs their part."""
+        self._allowance = self.spent + operations
+
+    def take_unpromised(self) -> bool:
+        return self.left > self.promised and bool(self.take_planned(1))
+
+    def take_unplanned(self, is_history: bool) -> bool:
+        """Grant one more than a read was planned with. Past the allowance, it comes out of the retries' share."""
+        if self.spent + self.promised + 1 <= self._allowance:
+            return self.take_unpromised()
+        return self._take_from_retries(1 / 4 if is_history else 1 / 2)
 
     def take_retry(self, was_failing: bool) -> bool:
         """Grant a retry. What fails at every sync gets half of the share, so that a passing fault finds the rest."""
-        share = self.daily * _RETRY_SHARE / (2 if was_failing else 1)
-        is_granted = self.left > self.promised and self._retried_earlier + self._retried < share
+        return self._take_from_retries(1 / 2 if was_failing else 1)
+
+    def _take_from_retries(self, part: float) -> bool:
+        has_room = self._retried_earlier + self._retried < self.daily * _RETRY_SHARE * part
+        is_granted = has_room and self.take_unpromised()
         self._retried += is_granted
-        return is_granted and bool(self.take_planned(1))
+        return is_granted
 
     def record_in(self, stored: Stored, now: float) -> None:
         """Charge a stream with the operations since the last checkpoint."""

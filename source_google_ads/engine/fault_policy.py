@@ -21,7 +21,7 @@ MOST_TIME_OUTS = 3
 PATIENCE = (64, 16, 4)
 _FAILURES_THAT_END_RETRIES = 8
 # An account that answers probes and little else must not keep the whole sync waiting.
-_MOST_SLOW_STREAMS = 3
+MOST_SLOW_STREAMS = 3
 _PROJECT = "project"
 _PUT_OFF = own_error("BUDGET_SPENT", "Put off to a later sync, to keep within the operations budget.")
 
@@ -49,7 +49,7 @@ class _StreamHealth:
 
 def cause_of(error: ApiError) -> Cause:
     """Class an error that nothing has shown to reach beyond its stream."""
-    if error.code in ("BUDGET_SPENT", NOT_ASKED):
+    if error.is_out_of_budget or error.code == NOT_ASKED:
         return Cause.NOT_ASKED
     if error.rule.action is Action.SKIP:
         return Cause.METRIC_DENIED if error.rule.scope is Scope.STREAM else Cause.STREAM_REFUSED
@@ -145,7 +145,7 @@ class FaultPolicy:
             self._answers_probes.add(account_id)
             if (
                 self._time_outs[account_id] == MOST_TIME_OUTS - 1
-                and len(self._slow_streams[account_id]) <= _MOST_SLOW_STREAMS
+                and len(self._slow_streams[account_id]) <= MOST_SLOW_STREAMS
             ):
                 self._time_outs[account_id] -= 1
         elif _may_be_account_wide(error):
@@ -247,8 +247,10 @@ class FaultPolicy:
         return error.reworded(message)
 
 
-def had_its_turn(error: ApiError | None) -> bool:
+def had_its_turn(error: ApiError | None, operations: int) -> bool:
     """Tell whether an account goes to the back of the queue: not if something beyond it cut its read short."""
+    if error and error.is_out_of_budget:
+        return operations > 0
     return not error or not (
         cause_of(error) is Cause.NOT_ASKED or (error.postpones and error.rule.scope is Scope.SOURCE)
     )

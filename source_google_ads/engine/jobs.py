@@ -41,3 +41,7 @@ class Ended(NamedTuple):
     error: ApiError | None
     operations: int = 0
     refitting: Refitting | None = None
+
+    @property
+    def has_started(self) -> bool:
+        return self.refitting is not None

@@ -26,6 +26,13 @@ class Task:
     bundle: Hashable = None
     # Whether the bundle also pays for a request that its tasks share: the change feed, or a probe.
     shares_request: bool = False
+    # The part of the cost that a small, fast account would not have.
+    extra: int = 0
+    # Extra operations that the read is likely to need, and may not spend.
+    withheld: int = 0
+    # The account's last turn in the stream, and the last in which it spent extra operations.
+    tried_at: int | None = None
+    costly_at: int | None = None
 
     @property
     def is_history(self) -> bool:
@@ -38,13 +45,14 @@ class _Bundle:
 
     tasks: list[Task]
     cost: int
+    extra: int
     urgency: float
 
 
 def choose(tasks: Sequence[Task], allowance: float, largest_cost: float, now: int) -> list[Task]:
     """Take the stalest polls first, then history.
 
-    A cost counts as `largest_cost` at most, so that a tiny budget still reaches every task.
+    A usual cost counts as `largest_cost` at most, so that a tiny budget still reaches every task.
     """
     current = sorted(_bundles(task for task in tasks if not task.is_history), key=lambda bundle: -bundle.urgency)
     history = sorted(_bundles(task for task in tasks if task.is_history), key=lambda bundle: -bundle.urgency)
@@ -78,7 +86,8 @@ def _bundles(tasks: Iterable[Task]) -> list[_Bundle]:
         urgency = max(task.urgency for task in group)
         # An account that is edited all the time refetches a lot; it waits longer, so that reports do not.
         refetches = group[0].shares_request and all(task.read.purpose is Purpose.POLL for task in group)
-        bundles.append(_Bundle(group, cost, urgency / max(1, cost / 2) if refetches else urgency))
+        extra = sum(task.extra for task in group if task.is_history)
+        bundles.append(_Bundle(group, cost, extra, urgency / max(1, cost / 2) if refetches else urgency))
     return bundles
 
 
@@ -86,7 +95,7 @@ def _take(bundles: Sequence[_Bundle], allowance: float, largest_cost: float) -> 
     """Stop at the first that does not fit: passing over it would starve the dear ones."""
     taken = []
     for bundle in bundles:
-        if (cost := min(bundle.cost, largest_cost)) > allowance:
+        if (cost := min(bundle.cost - bundle.extra, largest_cost) + bundle.extra) > allowance:
             break
         taken.append(bundle)
         allowance -= cost

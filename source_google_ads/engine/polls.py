@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from source_google_ads.accounts.account import Account
@@ -55,23 +55,25 @@ class PollSchedule:
             urgency = self._urgency(stream, account.id, position)
             if read.purpose is Purpose.WEEKLY:
                 urgency = min(urgency, schedule.urgency(abs(stream.now - (position.whole_at or 0)), schedule.WEEK))
+            task = Task(
+                name,
+                account,
+                read,
+                read.cost,
+                extra=read.extra,
+                tried_at=position.tried_at,
+                costly_at=position.costly_at,
+            )
             if read.purpose is Purpose.HISTORY:
-                yield Task(name, account, read, read.cost, -1 if is_refused else 0)
+                yield replace(task, urgency=-1 if is_refused else 0)
             elif position.problem and position.problem.cause is Cause.ACCOUNT_REFUSED:
                 # Most likely its probe is refused, and that is all it costs.
                 yield Task(name, account, read, 0, urgency, ("probe", account.id), True)
             elif stream.resource.kind is Kind.ENTITY:
-                yield Task(
-                    name,
-                    account,
-                    read,
-                    read.cost,
-                    urgency,
-                    ("feed" if read.purpose is Purpose.POLL else "whole", account.id),
-                    True,
-                )
+                bundle = ("feed" if read.purpose is Purpose.POLL else "whole", account.id)
+                yield replace(task, urgency=urgency, bundle=bundle, shares_request=True)
             else:
-                yield Task(name, account, read, read.cost, urgency, (stream.resource.base or name, account.id))
+                yield replace(task, urgency=urgency, bundle=(stream.resource.base or name, account.id))
 
     def _is_due(self, stream: StreamContext[Any], account_id: str, position: Position) -> bool:
         interval = stream.config.interval_of(stream.resource)

@@ -14,6 +14,7 @@ from source_google_ads.api.fields import fetch_fields
 from source_google_ads.config import Config
 from source_google_ads.engine.budget import OperationsBudget
 from source_google_ads.engine.connection_state import ConnectionState
+from source_google_ads.engine.costly_reads import ration
 from source_google_ads.engine.dispatcher import Dispatcher
 from source_google_ads.engine.jobs import FIELD_LIST, LOOK_UP
 from source_google_ads.engine.pacing import allowance, daily_operations, with_overdraft
@@ -91,8 +92,12 @@ def make_plan(
     demand = daily_operations(config, counts, gap or HOUR) * 1.1  # a tenth more for edits and retries
     first_reads = cost_of(task for task in payable if task.urgency == math.inf)
     allowed = allowance(budget.daily, [*budget.earlier, (now, budget.spent)], now, gap, demand, first_reads)
-    allowed = with_overdraft(allowed, cost_of(task for task in payable if task.urgency > OVERDUE), budget.left)
-    chosen = choose(payable, allowed, max(1, budget.daily / 8), now)
+    rations = ration(payable, allowed, budget, demand, now)
+    overdue = cost_of(task for task in rations.tasks if task.urgency > OVERDUE)
+    allowed = with_overdraft(rations.allowance, overdue, budget.left)
+    chosen = choose(rations.tasks, allowed, max(1, budget.daily / 8), now)
+    budget.allow(allowed + sum(task.withheld for task in rations.granted.intersection(chosen)))
+    chosen = list(map(rations.with_grant, chosen))
     chosen += [task for task in wanted if task.stream not in budgeted]
 
     def pair(task: Task) -> tuple[str, str]:

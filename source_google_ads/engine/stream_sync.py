@@ -7,6 +7,7 @@ from typing import Any
 
 from source_google_ads.api.errors import ApiError
 from source_google_ads.engine.connection_state import ConnectionState
+from source_google_ads.engine.costly_reads import FEW_EXTRA
 from source_google_ads.engine.events import Checkpoint, Event, Rows
 from source_google_ads.engine.fault_policy import had_its_turn
 from source_google_ads.engine.field_types import meaning_of
@@ -97,16 +98,22 @@ class StreamSync:
                 yield from self._send()
 
     def _end(self, task: Task, ended: Ended) -> None:
-        error = ended.error
-        task.read.note_end(ended.operations, bool(error and error.postpones))
+        error, position = ended.error, self._state.position(task.account.id)
+        if ended.has_started and error and error.is_out_of_budget:
+            task.read.note_cut(ended.operations)
+        elif not error:
+            task.read.note_cost(ended.operations)
+        extra = max(task.read.extra, ended.operations - task.read.cost + task.read.extra)
+        if extra > FEW_EXTRA and ended.has_started and not (task.is_history or task.withheld):
+            position.costly_at = self._context.now
         if ended.refitting:
-            note_refitting(self._context, self._state.position(task.account.id), ended.refitting)
+            note_refitting(self._context, position, ended.refitting)
         if error is None:
             self._pending.once_sent(partial(self._finish, task))
         elif not self._context.is_incremental:
             raise lacking_account(self._name, task.account.id, error)
-        if not task.is_history and had_its_turn(error):
-            self._state.position(task.account.id).tried_at = self._context.now
+        if not task.is_history and had_its_turn(error, ended.operations):
+            position.tried_at = self._context.now
         self._state.ledgers.release(task.account.id)
         self._progress.task_done(task)
 

@@ -48,6 +48,8 @@ class Read(ABC, Generic[Item]):
     """One piece of work in one account. The engine calls its methods in this order, on the main thread."""
 
     cost = 1
+    # The part of the cost that a small, fast account would not have, going by its last read.
+    extra = 0
     days = 0
     purpose = Purpose.POLL
 
@@ -60,8 +62,12 @@ class Read(ABC, Generic[Item]):
     @abstractmethod
     def take(self, item: Item) -> Delivery: ...
 
-    def note_end(self, operations: int, was_put_off: bool) -> None:
-        """Learn what the read cost, and whether quota cut it short."""
+    def note_cost(self, operations: int) -> None:
+        """Learn what such a read takes in this account."""
+
+    def note_cut(self, operations: int) -> None:
+        """Learn that it takes more, since the budget stopped it after so many."""
+        self.note_cost(max(self.cost, operations * 3 // 2 + 1))
 
     def finish(self) -> None:
         """Move the position, once all the rows are out."""

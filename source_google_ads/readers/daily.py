@@ -69,6 +69,7 @@ class DailyReader:
             if (read_before := Span(max(span.first, settled.first), min(span.last, settled.last))).days:
                 position.repairs = days.joined(position.repairs, read_before)
         position.settled = days.without(position.settled, span)
+        position.cut_poll_at = None
         position.is_stale |= span.last >= (position.recent_first or 0)
 
 
@@ -86,14 +87,19 @@ class _DaysRead(Read[Days]):
     ) -> None:
         self._reader, self._context, self._account = reader, reader.context, account
         self._position, self._window, self._span = position, window, span
-        self._window_rows = 0
+        self._window_rows = self._days_read = 0
+        self._resumed = position.cut_poll_at if purpose is Purpose.POLL and self._context.is_incremental else None
         self.purpose = purpose
         self.days = span.days if span else 0
-        self.cost = reader.rows.queries_a_span * position.queries_a_period * (window.queries(span) if span else 0)
+        self._queries = reader.rows.queries_a_span * (window.queries(span) if span else 0)
+        # History that is only slow can stop anywhere and go on later, so it needs no more planned.
+        self._has_factor = purpose is Purpose.POLL or bool(self._context.resource.fan_outs)
+        self.cost = self._queries * (position.cost_factor if self._has_factor else 1)
+        self.extra = self.cost - self._queries
 
     def begin(self) -> None:
         position, window, now = self._position, self._window, self._context.now
-        if self.purpose is Purpose.POLL and not window.resumes(position):
+        if self.purpose is Purpose.POLL and not self._resumed:
             if warning := window.warning(self._context.resource.name, self._account, position):
                 self._context.warn(warning)
             position.settled = window.reopened(position, now)
@@ -108,12 +114,18 @@ class _DaysRead(Read[Days]):
         is_plain = resource.kind is Kind.REPORT and not (resource.unfiltered or resource.fan_outs or window.most_days)
         return partial(read_days, fetch, span, window, is_plain * _MOST_HELPERS // queries) if span else lambda _: ()
 
-    def note_end(self, operations: int, was_put_off: bool) -> None:
-        if self.purpose is Purpose.POLL and operations:
-            self._position.is_cut_short = was_put_off
-        if self._span and self._context.resource.fan_outs and not was_put_off:
-            spans = self._window.queries(self._span) * self._reader.rows.queries_a_span
-            self._position.queries_a_period = max(1, math.ceil(operations / spans))
+    def note_cost(self, operations: int) -> None:
+        if self._queries and self._has_factor:
+            # Older days that rode along are no part of the next poll.
+            window_days = self._window.today - self._window.recent_first + 1
+            share = 1 if self._window.most_days == 1 else min(1, window_days / max(1, self._days_read))
+            self._position.cost_factor = max(1, math.ceil(operations * share / self._queries))
+
+    def note_cut(self, operations: int) -> None:
+        super().note_cut(operations)
+        # Starting over might never reach the last period.
+        if self.purpose is Purpose.POLL and self._window.most_days == 1 and self._days_read:
+            self._position.cut_poll_at = self._resumed or self._context.now
 
     def take(self, item: Days) -> Delivery:
         (first, last), position = item.span, self._position
@@ -123,6 +135,7 @@ class _DaysRead(Read[Days]):
             is_repair = is_repair and day == self._window.period.start(day)
             if not is_empty or (day >= self._window.oldest_whole and (day in ledger or is_repair)):
                 chunks.append(self._compare(day, Snapshot() if is_empty else item.snapshot, is_repair))
+        self._days_read += item.span.days
         self._window_rows += item.snapshot.count * (first >= self._window.recent_first)
         position.is_untracked = False
 
@@ -139,7 +152,10 @@ class _DaysRead(Read[Days]):
         if self.purpose is Purpose.POLL:
             if position.polled_at and abs(now - position.polled_at) > 2 * WEEK:
                 position.resumed_at = None if position.resumed_at == position.polled_at else now
-            position.note_poll(now, window.wanted.last if window.wanted.days else None)
+            # A resumed poll is as old as its first part.
+            polled_at, position.cut_poll_at = self._resumed or now, None
+            through = min(window.wanted.last, window.day_of(polled_at))
+            position.note_poll(polled_at, through if window.wanted.days else None)
             position.idle_since = None if self._window_rows else position.idle_since or now
         if position.resumed_at and abs(now - position.resumed_at) < WEEK:
             return  # should the clock be put back, the old days' keys are needed again

@@ -70,7 +70,7 @@ def read_days(fetch: SpanFetch, span: Span, window: Window, most_helpers: int, c
                 width.limit_to(_WIDEST_EVERYWHERE)
             elif action in (Action.NARROW, Action.RESTART) and is_divisible:
                 client.allow_retry(error)
-                width.note_failure(left)
+                width.note_failure(left, client.is_on_last_try)
                 logger.info("%s Going on with %d days a query.", error, width.days)
             else:
                 client.allow_restart(error, restarts)

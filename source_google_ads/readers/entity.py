@@ -66,7 +66,9 @@ class EntityRead(Read[_Fetched]):
         self._reader, self._context, self._account, self._position = reader, reader.context, account, position
         self.purpose, self.resource = purpose, reader.context.resource.query.resource
         self.listed_types = (self.resource, *reader.parents)
-        self.cost = 0 if reader.context.follows_base else position.refetches if purpose is Purpose.POLL else 1
+        queries = position.refetches if purpose is Purpose.POLL else position.cost_factor
+        self.extra = max(0, queries - 1)
+        self.cost = self.extra if reader.context.follows_base else queries
         # A position in the future means that this machine's clock was wrong.
         self.since = position.feed_from if (position.polled_at or 0) <= reader.context.now + MINUTE else None
 
@@ -115,6 +117,15 @@ class EntityRead(Read[_Fetched]):
             entities.note_sent_changes(context.state.ledgers.of(account.id), still_listed)
         self._position.is_untracked &= not self._is_whole
         return Delivery(chunks, rows.count)
+
+    def note_cost(self, operations: int) -> None:
+        if self._is_whole and operations:
+            self._position.cost_factor = operations
+
+    def note_cut(self, operations: int) -> None:
+        super().note_cut(operations)
+        if self.purpose is Purpose.POLL:
+            self._position.refetches = self._position.cost_factor if self._is_whole else self._refetches
 
     def finish(self) -> None:
         position, now = self._position, self._context.now

@@ -4,7 +4,7 @@
 class QueryWidth:
     """Halves when Google is too slow, then falls to one day, and doubles again until it fails.
 
-    An account has few time-outs, so the second in a row must be followed by the query likeliest to succeed.
+    An account has few time-outs, so a read's last try must be the query likeliest to succeed.
 
     >>> width = QueryWidth(31)
     >>> [step() or width.days for step in (lambda: width.note_failure(31), lambda: width.note_failure(16))]
@@ -24,11 +24,11 @@ class QueryWidth:
         if not self._is_limit:
             self._last_good, self.days = self.days, 2 * self.days
 
-    def note_failure(self, days: int) -> None:
+    def note_failure(self, days: int, is_last_try: bool = False) -> None:
         if 0 < self._last_good < days:
             self.limit_to(self._last_good)
         else:
-            self.days, self._is_limit = 1 if self._has_just_failed else max(1, (days + 1) // 2), False
+            self.days, self._is_limit = 1 if self._has_just_failed or is_last_try else max(1, (days + 1) // 2), False
         self._has_just_failed, self._last_good = True, 0
 
     def limit_to(self, days: int) -> None:

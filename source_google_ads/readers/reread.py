@@ -61,6 +61,10 @@ class _RowsRead(Read[tuple[Snapshot, Recording]]):
     reader: RereadReader
     account: Account
 
+    def __post_init__(self) -> None:
+        self._position = self.reader.context.state.position(self.account.id)
+        self.cost, self.extra = self._position.cost_factor, self._position.cost_factor - 1
+
     def start(self) -> Fetch[tuple[Snapshot, Recording]]:
         return lambda client: [[client.restarting(partial(self._fetch, client))]]
 
@@ -70,6 +74,9 @@ class _RowsRead(Read[tuple[Snapshot, Recording]]):
             context.recordings.keep(context.resource.name, self.account.id, recording)
         zeroed = partial(self.reader.layout.zeroed, account_id=self.account.id, day="")
         return Delivery(self.reader.differences.of(self.account.id, _ONLY_SCOPE, snapshot, zeroed), snapshot.count)
+
+    def note_cost(self, operations: int) -> None:
+        self._position.cost_factor = max(1, operations)
 
     def finish(self) -> None:
         self.reader.finish(self.account)

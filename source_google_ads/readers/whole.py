@@ -39,7 +39,7 @@ def read_entities(
             if not error.is_time_out or len(part) == 1:
                 raise
             client.allow_retry(error)
-            width.note_failure(len(part))
+            width.note_failure(len(part), client.is_on_last_try)
         else:
             left = left[len(part) :]
             width.note_success()

@@ -55,6 +55,10 @@ class Position(msgspec.Struct, omit_defaults=True):
     refused_at: int | None = None
     # Google serves a field again, so the rows sent without it are owed.
     has_regained_field: bool = False
+    # How many operations the last read took for each that a small, fast account needs.
+    cost_factor: int = 1
+    # The last poll that spent many more than those.
+    costly_at: int | None = None
 
     def note_poll(self, now: int, through: int | None) -> None:
         self.polled_at, self.through, self.is_stale = now, through, False
@@ -83,10 +87,8 @@ class DailyPosition(Position):
     resumed_at: int | None = None
     # The days of a `resync` that are still to be read.
     repairs: list[Span] = []
-    # Where each period takes a query for each campaign: how many the last one took.
-    queries_a_period: int = 1
-    # The budget ran out in the middle of the last poll.
-    is_cut_short: bool = False
+    # The start of a poll that the budget stopped after some of its periods, and that the next one finishes.
+    cut_poll_at: int | None = None
 
 
 class SpendPosition(DailyPosition):

@@ -1,0 +1,137 @@
+"""A read that takes many operations gets done, and neither it nor a tight budget leaves anything wrong behind."""
+
+from datetime import datetime, timedelta
+
+import pytest
+
+from dev.harness import Connection, facts
+from dev.harness.agency import longest_waits, small_agency
+from dev.sandbox import faults, seed_account
+
+CUSTOMERS, CAMPAIGNS = REPORTS = ["customer_performance", "campaign_performance"]
+INSIGHTS = {
+    "name": "insights",
+    "query": "SELECT campaign_search_term_insight.category_label, metrics.clicks FROM campaign_search_term_insight",
+    "period": "month",
+}
+
+
+def agency(google, size, streams, budget, **settings):
+    manager, accounts = small_agency(google, active=size, days=3)
+    settings |= {"include_client_accounts": True, "daily_operations_budget": budget, "start_date": "2026-08-01"}
+    return Connection(google, manager, resources=streams, **settings), accounts
+
+
+def add_campaigns(google, account, count):
+    for _ in range(count):
+        long_ago = google.clock.now() - timedelta(200)
+        campaign = account.create("campaign", advertising_channel_type="SEARCH", at=long_ago)
+        for days_ago in (3, 30):
+            account.add_fact(account.today() - timedelta(days_ago), campaign, impressions=5, clicks=1)
+
+
+def of(account):
+    return lambda request: request.customer_id == account.id
+
+
+def longest_wait(google, accounts):
+    waits = longest_waits(google, "campaign", after=timedelta())
+    return max(waits[account.id] for account in accounts) / timedelta(hours=1)
+
+
+def hours_old(google, output, stream, account):
+    read_at = datetime.fromisoformat(output.statuses(stream)[account.id]["last_success_at"])
+    return (google.clock.now() - read_at) / timedelta(hours=1)
+
+
+def test_entities_that_come_one_campaign_at_a_time_load_and_keep_no_one_waiting(google):
+    connection, (large, *others) = agency(google, 6, ["ad_group_criterion", CAMPAIGNS], budget=600)
+    connection.sync()
+    add_campaigns(google, large, 110)
+    google.inject(faults.too_big("ad_group_criterion", over_campaigns=1), when=of(large))
+    connection.config["extra_fields"] = [{"stream": "ad_group_criterion", "fields": ["ad_group.name"]}]
+    connection.discover()
+    for _ in range(30):
+        output = connection.sync(hours=1)
+
+    assert hours_old(google, output, "ad_group_criterion", large) == 0
+    assert all(row["ad_group_name"] for row in connection.warehouse.rows("ad_group_criterion"))
+    assert longest_wait(google, others) == 1
+
+
+def test_a_query_for_each_of_many_campaigns_takes_turns_with_what_is_spare(google):
+    connection, (large, *others) = agency(google, 4, [CAMPAIGNS], budget=600, custom_queries=[INSIGHTS])
+    add_campaigns(google, large, 60)
+    outputs = [connection.sync(hours=1) for _ in range(48)]
+
+    assert hours_old(google, outputs[-1], "custom_insights", large) <= 27
+    assert any("It takes about" in output.warnings for output in outputs)
+    assert longest_wait(google, others) <= 3 and google.peak_daily_operations <= 600
+
+
+def test_a_slow_account_gets_a_share_of_a_budget_with_nothing_to_spare(google):
+    connection, (slow, *others) = agency(google, 10, REPORTS, budget=300)
+    connection.sync()
+    google.inject(faults.too_slow(7), when=of(slow))
+    for _ in range(60):
+        output = connection.sync(hours=1)
+
+    assert all(hours_old(google, output, report, slow) <= 24 for report in REPORTS)
+    assert longest_wait(google, others) <= 5
+    last_day = [each for each in google.requests if each.operation and each.time > google.clock.now() - timedelta(1)]
+    assert sum(map(of(slow), last_day)) <= 300 / 3
+
+
+def test_a_slow_spell_is_forgotten_under_a_tight_budget_too(google):
+    connection, (slow, *_) = agency(google, 3, REPORTS, budget=200)
+    connection.sync()
+    google.inject(faults.too_slow(1), when=of(slow))
+    assert connection.sync(hours=1).statuses(CAMPAIGNS)[slow.id]["status"] == "deferred"
+    google.clear_faults()
+    connection.sync(hours=1)
+    output = connection.sync(hours=1)
+    assert all(hours_old(google, output, report, slow) <= 1 for report in REPORTS) and output.operations <= 7
+
+
+def test_a_poll_that_the_budget_cuts_is_finished_later_and_is_as_old_as_its_start(google):
+    connection, (account,) = agency(google, 1, [CAMPAIGNS], budget=150, custom_queries=[INSIGHTS])
+    add_campaigns(google, account, 30)
+    started, cut = google.clock.now(), connection.sync()
+    assert cut.statuses("custom_insights")[account.id]["status"] == "deferred"
+    assert {row["segments_date"] for row in cut.records("custom_insights")} == {"2026-09-01"}
+
+    connection.config["daily_operations_budget"] = 0
+    resumed = connection.sync(days=1)
+    assert {request.date_range[0].month for request in resumed.queries("campaign_search_term_insight")} == {8}
+    row = resumed.statuses("custom_insights")[account.id]
+    assert (row["last_success_at"], row["synced_through"]) == (started.isoformat(), "2026-09-24")
+    assert hours_old(google, connection.sync(minutes=1), "custom_insights", account) == 0
+
+
+@pytest.mark.parametrize("stream", ["campaign_monthly_reach", "click_view"])
+def test_a_poll_that_google_cuts_starts_over(google, stream):
+    account = seed_account(google.add_account(1112223333), days=45, active=True)
+    connection = Connection(google, account, [stream], start_date="2026-08-01")
+    connection.sync()
+    older = lambda request: request.date_range and request.date_range[1] < account.today()  # noqa: E731
+    google.inject(faults.quota("DEVELOPER", 3600), when=older, times=1)
+    assert connection.sync(hours=1).statuses(stream)[account.id]["status"] == "throttled"
+    account.add_fact(account.today(), account.first("ad_group_ad"), clicks=20, impressions=50)
+    connection.sync(days=1)
+
+    fresh = Connection(google, account, [stream], start_date="2026-08-01")
+    fresh.sync()
+    column = "metrics_clicks" if stream == "click_view" else "metrics_unique_users"
+    assert connection.warehouse.column(stream, column) == fresh.warehouse.column(stream, column)
+
+
+@pytest.mark.parametrize("status", [403, 500, 504])
+def test_a_report_that_fails_leaves_the_accounts_slow_ones_read(google, status):
+    connection, (troubled, other) = agency(google, 2, [*REPORTS, "ad_group_performance"], budget=15_000)
+    google.inject(
+        faults.bare(status), when=lambda r: of(troubled)(r) and "metrics." in r.query and r.resource == "customer"
+    )
+    google.inject(faults.too_slow(7), when=of(troubled))
+    connection.sync()
+    assert connection.warehouse.totals(CAMPAIGNS) == facts(troubled, other)
+    assert connection.warehouse.totals("ad_group_performance") == facts(troubled, other)

@@ -93,19 +93,70 @@ def test_a_slow_spell_is_forgotten_under_a_tight_budget_too(google):
     assert all(hours_old(google, output, report, slow) <= 1 for report in REPORTS) and output.operations <= 7
 
 
-def test_a_poll_that_the_budget_cuts_is_finished_later_and_is_as_old_as_its_start(google):
+def test_a_poll_that_the_budget_cuts_starts_over_and_costly_history_follows(google):
     connection, (account,) = agency(google, 1, [CAMPAIGNS], budget=150, custom_queries=[INSIGHTS])
     add_campaigns(google, account, 30)
-    started, cut = google.clock.now(), connection.sync()
-    assert cut.statuses("custom_insights")[account.id]["status"] == "deferred"
-    assert {row["segments_date"] for row in cut.records("custom_insights")} == {"2026-09-01"}
+    assert connection.sync().statuses("custom_insights")[account.id]["status"] == "deferred"
 
-    connection.config["daily_operations_budget"] = 0
-    resumed = connection.sync(days=1)
-    assert {request.date_range[0].month for request in resumed.queries("campaign_search_term_insight")} == {8}
-    row = resumed.statuses("custom_insights")[account.id]
-    assert (row["last_success_at"], row["synced_through"]) == (started.isoformat(), "2026-09-24")
-    assert hours_old(google, connection.sync(minutes=1), "custom_insights", account) == 0
+    connection.config["daily_operations_budget"] = 15_000
+    output = connection.sync(days=14)
+    assert {each.date_range[0].month for each in output.queries("campaign_search_term_insight")} == {8, 9, 10}
+    assert {row["status"] for row in output.records("sync_status")} == {"ok"}
+
+
+def test_a_read_that_no_budget_could_pay_for_holds_no_other_costly_read_back(google):
+    connection, (huge, middling) = agency(google, 2, [CAMPAIGNS], budget=700, custom_queries=[INSIGHTS])
+    add_campaigns(google, huge, 400)
+    add_campaigns(google, middling, 3)
+    outputs = [connection.sync(hours=1) for _ in range(60)]
+    assert max(hours_old(google, outputs[-1], "custom_insights", middling), longest_wait(google, [middling])) <= 3
+    assert outputs[-1].statuses("custom_insights")[huge.id]["status"] == "deferred"
+
+
+def test_a_read_that_just_fits_the_share_is_saved_up_for(google):
+    connection, (large, *_) = agency(google, 8, ["ad_group_criterion", CAMPAIGNS], budget=300)
+    for _ in range(26):
+        connection.sync(hours=1)
+    add_campaigns(google, large, 46)
+    google.inject(faults.too_big("ad_group_criterion", over_campaigns=1), when=of(large))
+    connection.config["extra_fields"] = [{"stream": "ad_group_criterion", "fields": ["ad_group.name"]}]
+    connection.discover()
+    for _ in range(110):
+        connection.sync(hours=1)
+    assert all(row.get("ad_group_name") for row in connection.warehouse.rows("ad_group_criterion"))
+
+
+def test_costly_history_holds_no_other_backfill_back(google):
+    monthly = "customer_search_term_insight"
+    connection, accounts = agency(google, 3, [monthly], budget=900, custom_queries=[INSIGHTS])
+    for account in accounts[:2]:
+        add_campaigns(google, account, 40)
+    connection.sync()
+    connection.config["start_date"] = "2026-03-01"
+    outputs = [connection.sync(hours=1) for _ in range(24)]
+    asked = {(each.customer_id, each.date_range[0].month) for output in outputs for each in output.queries(monthly)}
+    assert asked == {(account.id, month) for account in accounts for month in range(3, 10)}
+
+
+def test_a_weekly_read_that_was_costly_once_is_tried_again(google):
+    connection, (large, *_) = agency(google, 4, ["ad_group_criterion", CAMPAIGNS], budget=0)
+    add_campaigns(google, large, 120)
+    google.inject(faults.too_big("ad_group_criterion", over_campaigns=1), when=of(large))
+    connection.sync()
+    google.clear_faults()
+    connection.sync(days=5)
+    connection.config["daily_operations_budget"] = 230
+    outputs = [connection.sync(hours=1 if number else 47) for number in range(48)]
+    assert sum(of(large)(each) for output in outputs for each in output.queries("ad_group_criterion")) == 1
+
+
+def test_a_refresh_ends_once_all_is_read_though_some_account_always_waits(google):
+    connection, accounts = agency(google, 12, REPORTS, budget=130)
+    connection.is_truncating = True
+    outputs = [connection.sync(hours=1, may_fail=True) for _ in range(72)]
+    assert outputs[0].failed and not outputs[-1].failed and "deferred" in outputs[-1].warnings
+    last = accounts[0].today() - timedelta(2)
+    assert connection.warehouse.totals(CAMPAIGNS).items() >= facts(*accounts, last=last).items()
 
 
 @pytest.mark.parametrize("stream", ["campaign_monthly_reach", "click_view"])

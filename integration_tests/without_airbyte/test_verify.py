@@ -198,3 +198,17 @@ def test_a_repair_removes_a_row_that_someone_typed_in_and_says_what_is_left(acco
     repair = on_duckdb.verify("--repair")
     assert on_duckdb.totals("campaign_performance") == facts(account)
     assert f"{14_850 - spent - repair.operations:,} left" in repair.text
+
+
+def test_a_repair_of_a_costly_read_does_not_wait_for_its_turn(google, account, on_duckdb):
+    for _ in range(40):
+        campaign = account.create("campaign", advertising_channel_type="SEARCH", at=google.clock.now() - timedelta(99))
+        account.add_fact(day(account, 3), campaign, impressions=5, clicks=1)
+    text = "SELECT campaign_search_term_insight.category_label, metrics.clicks FROM campaign_search_term_insight"
+    query = {"name": "insights", "query": text, "period": "month"}
+    on_duckdb.configure(account, "campaign", start_date="2026-08-01", custom_queries=[query])
+    on_duckdb.sync()
+    right = on_duckdb.values("select sum(metrics_clicks) from custom_insights")
+    on_duckdb.query("update custom_insights set metrics_clicks = metrics_clicks + 7")
+    on_duckdb.verify("--repair")
+    assert on_duckdb.values("select sum(metrics_clicks) from custom_insights") == right != [None]

@@ -18,6 +18,8 @@ class OperationsBudget:
         self.daily = daily
         self.earlier: Spending = in_last_day((hour for state in states for hour in state.spent), now)
         self.spent = self.promised = 0
+        # The user has asked for these very reads, and been told their cost.
+        self.is_earmarked = False
         self._now, self._allowance = now, math.inf
         self._limit = daily - sum(count for _, count in self.earlier)
         self._retried_earlier = sum(count for state in states for _, count in in_last_day(state.retried, now))
@@ -45,7 +47,7 @@ class OperationsBudget:
         return max(HOUR, ids * DAY / max(1, self.daily * _LOOK_UP_SHARE))
 
     def limit_to(self, operations: int) -> None:
-        self._limit = min(self._limit, operations)
+        self._limit, self.is_earmarked = min(self._limit, operations), True
 
     def take_planned(self, cost: int) -> int:
         granted = int(min(cost, self.left))

@@ -1,5 +1,6 @@
 """Ration the reads that take many more operations than their stream's usual, so that no other read pays for them."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -7,12 +8,14 @@ from typing import NamedTuple
 
 from source_google_ads.engine.budget import OperationsBudget
 from source_google_ads.engine.fault_policy import MOST_SLOW_STREAMS
-from source_google_ads.engine.plan import Task, cost_of
+from source_google_ads.engine.plan import Task, cost_of, is_eleventh_hour
 from source_google_ads.readers.contract import Purpose
 from source_google_ads.timing.schedule import DAY, HOUR, is_due
 
 # What costly reads get of a budget that has nothing to spare.
 _SHARE = 0.2
+# What the other reads get while one is saved up for: a day of it leaves the share and a sync's allowance.
+_WHILE_SAVING = 0.75
 # Extra operations up to this part of the budget are simply planned for.
 _NEGLIGIBLE_SHARE = 0.002
 FEW_EXTRA = 2
@@ -29,37 +32,46 @@ class Rations(NamedTuple):
         return replace(task, cost=task.cost + task.withheld, withheld=0) if task in self.granted else task
 
 
+def guess_cost(spent: int, daily_budget: float) -> int:
+    """Guess what a read takes that the budget stopped. No guess rules out a read that may still fit the share.
+
+    >>> guess_cost(20, 500), guess_cost(90, 500), guess_cost(100, 500)
+    (31, 100, 151)
+    """
+    guess, share = spent * 3 // 2 + 1, daily_budget * _SHARE
+    return int(min(guess, share)) if spent + 1 <= share else guess
+
+
 def ration(tasks: Sequence[Task], allowance: float, budget: OperationsBudget, daily_demand: float, now: int) -> Rations:
-    """Plan each costly poll at its usual cost, and grant the rest in turn: from what is spare, else from the share."""
-    negligible = max(FEW_EXTRA, budget.daily * _NEGLIGIBLE_SHARE)
+    """Plan each costly read at its usual cost, and grant the rest in turn: from what is spare, else from the share."""
+    negligible = math.inf if budget.is_earmarked else max(FEW_EXTRA, budget.daily * _NEGLIGIBLE_SHARE)
     tasks = [
-        replace(task, cost=task.cost - task.extra, extra=0, withheld=task.extra)
-        if task.extra > negligible and not task.is_history
-        else task
+        replace(task, cost=task.cost - task.extra, withheld=task.extra) if task.extra > negligible else task
         for task in tasks
     ]
-    costly = sorted((task for task in tasks if task.withheld), key=lambda task: task.costly_at or 0)
-    share, one_round = budget.daily * _SHARE, sum(min(task.withheld, budget.daily) for task in costly)
+    share, history_cost = budget.daily * _SHARE, cost_of(task for task in tasks if task.is_history)
     spare = allowance - cost_of(task for task in tasks if not task.is_history)
     unplanned, granted = budget.left - allowance, set()
-    for task in costly:
-        days = abs(now - (task.costly_at or 0)) / DAY
-        # Each waits until a round of them all is paid for, so that they are spread over the day.
-        is_paid_for = budget.has_plenty or one_round <= days * max(share, budget.daily - daily_demand)
-        if task.withheld <= spare and is_paid_for:
+    costly = [task for task in tasks if 0 < task.withheld <= max(spare, budget.daily / 2)]
+    # Of an account's history, one piece takes turns, and the others get only what is spare.
+    firsts = set({(task.stream, task.account.id, task.read.purpose): task for task in reversed(costly)}.values())
+    weights = sum(math.sqrt(task.withheld) for task in firsts)
+    for task in sorted(costly, key=lambda task: (task.is_history, task.costly_at or 0)):
+        # Parts by the square root of the cost keep the mean wait least. This is the rate that has paid for a turn.
+        rate = math.sqrt(task.withheld) * weights * DAY / max(1, abs(now - (task.costly_at or 0)))
+        is_paid_for = budget.has_plenty or rate <= max(share, budget.daily - daily_demand)
+        if is_paid_for and task.withheld <= spare - history_cost * task.is_history:
             spare, allowance = spare - task.withheld, allowance - task.withheld
-        elif one_round > days * share:
-            continue
-        elif task.withheld <= min(unplanned, budget.daily / 2):
-            unplanned -= task.withheld
-        elif task.withheld <= share:
-            allowance *= 1 - _SHARE  # saving up for it
-            break
-        else:
-            continue
-        granted.add(task)
+            granted.add(task)
+        elif rate <= share and task in firsts:
+            if task.withheld <= unplanned:
+                unplanned -= task.withheld
+                granted.add(task)
+            elif task.withheld <= share:
+                allowance *= _WHILE_SAVING
+                break
 
-    left_out = {task for task in costly if task not in granted}
+    left_out = {task for task in tasks if task.withheld and task not in granted}
     left_out -= set(_to_try(left_out, now))
     return Rations([task for task in tasks if task not in left_out], allowance, granted)
 
@@ -68,8 +80,11 @@ def _to_try(ungranted: Iterable[Task], now: int) -> Iterator[Task]:
     """Pick those that try their usual query, since Google may be fast again."""
     tries: Counter[str] = Counter()
     for task in sorted(ungranted, key=lambda task: (task.tried_at or 0, task.stream)):
-        # A weekly read would take the place of the poll.
-        if task.read.purpose is not Purpose.WEEKLY and is_due(task.tried_at, HOUR, now):
-            tries[task.account.id] += 1
-            if tries[task.account.id] <= MOST_SLOW_STREAMS:
-                yield task
+        if task.read.purpose is Purpose.WEEKLY:
+            # Seldom, since it takes the place of the poll.
+            is_time = is_eleventh_hour(now) and (task.tried_at or 0) // HOUR != now // HOUR
+        else:
+            is_time = not task.is_history and is_due(task.tried_at, HOUR, now)
+        tries[task.account.id] += is_time
+        if is_time and tries[task.account.id] <= MOST_SLOW_STREAMS:
+            yield task

@@ -30,7 +30,7 @@ class Task:
     extra: int = 0
     # Extra operations that the read is likely to need, and may not spend.
     withheld: int = 0
-    # The account's last turn in the stream, and the last in which it spent extra operations.
+    # The account's last turn in the stream, and the last in which such a read had extra operations.
     tried_at: int | None = None
     costly_at: int | None = None
 
@@ -45,14 +45,13 @@ class _Bundle:
 
     tasks: list[Task]
     cost: int
-    extra: int
     urgency: float
 
 
 def choose(tasks: Sequence[Task], allowance: float, largest_cost: float, now: int) -> list[Task]:
     """Take the stalest polls first, then history.
 
-    A usual cost counts as `largest_cost` at most, so that a tiny budget still reaches every task.
+    A cost counts as `largest_cost` at most, so that a tiny budget still reaches every task.
     """
     current = sorted(_bundles(task for task in tasks if not task.is_history), key=lambda bundle: -bundle.urgency)
     history = sorted(_bundles(task for task in tasks if task.is_history), key=lambda bundle: -bundle.urgency)
@@ -61,15 +60,20 @@ def choose(tasks: Sequence[Task], allowance: float, largest_cost: float, now: in
     reserved = 0.0
     if history and not any(bundle.urgency == math.inf for bundle in current):
         reserved = min(sum(bundle.cost for bundle in history), allowance * _HISTORY_SHARE)
-        # Where that share pays for no query, history has one hour in eleven, which every schedule meets.
+        # Where that share pays for no query, history has an hour now and then.
         if reserved < history[0].cost:
-            reserved = min(history[0].cost, allowance) if now // HOUR % 11 == 0 else 0
+            reserved = min(history[0].cost, allowance) if is_eleventh_hour(now) else 0
 
     polls, left = _take(current, allowance - reserved, largest_cost)
     if len(polls) < len(current):
         left = 0
     backfills, _ = _take(history, left + reserved, largest_cost)
     return [task for bundle in (*polls, *backfills) for task in bundle.tasks]
+
+
+def is_eleventh_hour(now: int) -> bool:
+    """Pick one hour in eleven, which every schedule meets sooner or later."""
+    return now // HOUR % 11 == 0
 
 
 def cost_of(tasks: Iterable[Task]) -> int:
@@ -86,8 +90,7 @@ def _bundles(tasks: Iterable[Task]) -> list[_Bundle]:
         urgency = max(task.urgency for task in group)
         # An account that is edited all the time refetches a lot; it waits longer, so that reports do not.
         refetches = group[0].shares_request and all(task.read.purpose is Purpose.POLL for task in group)
-        extra = sum(task.extra for task in group if task.is_history)
-        bundles.append(_Bundle(group, cost, extra, urgency / max(1, cost / 2) if refetches else urgency))
+        bundles.append(_Bundle(group, cost, urgency / max(1, cost / 2) if refetches else urgency))
     return bundles
 
 
@@ -95,7 +98,7 @@ def _take(bundles: Sequence[_Bundle], allowance: float, largest_cost: float) -> 
     """Stop at the first that does not fit: passing over it would starve the dear ones."""
     taken = []
     for bundle in bundles:
-        if (cost := min(bundle.cost - bundle.extra, largest_cost) + bundle.extra) > allowance:
+        if (cost := min(bundle.cost, largest_cost)) > allowance:
             break
         taken.append(bundle)
         allowance -= cost

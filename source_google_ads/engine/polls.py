@@ -65,7 +65,7 @@ class PollSchedule:
                 costly_at=position.costly_at,
             )
             if read.purpose is Purpose.HISTORY:
-                yield replace(task, urgency=-1 if is_refused else 0)
+                yield replace(task, urgency=-1 if is_refused else 0, costly_at=position.costly_history_at)
             elif position.problem and position.problem.cause is Cause.ACCOUNT_REFUSED:
                 # Most likely its probe is refused, and that is all it costs.
                 yield Task(name, account, read, 0, urgency, ("probe", account.id), True)

@@ -109,8 +109,8 @@ def make_plan(
         if task.read.purpose is not Purpose.POLL or pair(task) not in whole:
             plan.tasks[task.stream].append(task)
     # A weekly read that has to wait leaves the account current, if its poll runs.
-    taken, polled = set(chosen), {pair(task) for task in chosen if not task.is_history}
+    taken, polled = {task.read for task in chosen}, {pair(task) for task in chosen if not task.is_history}
     for task in wanted:
-        if task not in taken and (task.is_history or pair(task) not in polled):
+        if task.read not in taken and (task.is_history or pair(task) not in polled):
             plan.waiting.setdefault(task.stream, set()).add(task.account.id)
     return plan

@@ -12,6 +12,7 @@ from source_google_ads.engine.events import Selection
 from source_google_ads.engine.fault_policy import cause_of, refusals_of_all
 from source_google_ads.engine.stream_sync import lacking_account
 from source_google_ads.problems import some_of
+from source_google_ads.readers.contract import Reader
 from source_google_ads.records.columns import DATE, INTEGER, TEXT, TIMESTAMP
 from source_google_ads.records.layout import Properties, Writer
 from source_google_ads.resources.resource import Resource
@@ -61,7 +62,12 @@ def statuses_of(resource: Resource, connection: ConnectionState, now: int) -> It
 
 
 def judge_stream(
-    selection: Selection, connection: ConnectionState, waiting: Collection[str], now: int, warn: Callable[[str], None]
+    selection: Selection,
+    reader: Reader | None,
+    connection: ConnectionState,
+    waiting: Collection[str],
+    now: int,
+    warn: Callable[[str], None],
 ) -> ApiError | None:
     """Write the fault policy's verdict on each account into its position, and give its verdict on the stream."""
     resource, policy, directory = selection.resource, connection.policy, connection.directory
@@ -83,7 +89,17 @@ def judge_stream(
             warn(problem.message)
             position.problem = problem
     failure = policy.failure(name, {each.account_id: each.problem for each in statuses})
-    return failure or (_unfinished_refresh(statuses) if selection.is_truncating else None)
+    if failure or not selection.is_truncating:
+        return failure
+
+    def only_waits_for_another_poll(status: AccountStatus) -> bool:
+        account, position = directory.reached.get(status.account_id), status.position
+        is_waiting = status.problem and status.problem.cause is Cause.NOT_ASKED
+        was_polled = position.polled_at and not position.is_stale
+        return bool(is_waiting and was_polled and reader and account and not reader.reads(account, False))
+
+    # On a tight budget some account always waits, so all would never be current at once.
+    return _unfinished_refresh([each for each in statuses if not only_waits_for_another_poll(each)])
 
 
 def _unfinished_refresh(statuses: Sequence[AccountStatus]) -> ApiError | None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from source_google_ads.api.errors import ApiError
 from source_google_ads.engine.connection_state import ConnectionState
-from source_google_ads.engine.costly_reads import FEW_EXTRA
+from source_google_ads.engine.costly_reads import FEW_EXTRA, guess_cost
 from source_google_ads.engine.events import Checkpoint, Event, Rows
 from source_google_ads.engine.fault_policy import had_its_turn
 from source_google_ads.engine.field_types import meaning_of
@@ -18,6 +18,7 @@ from source_google_ads.engine.progress import Progress
 from source_google_ads.engine.refused_fields import note_refitting
 from source_google_ads.engine.state_room import StateTooLarge
 from source_google_ads.readers.contract import Reader, StreamContext
+from source_google_ads.state.positions import Position
 from source_google_ads.timing.schedule import MINUTE
 
 _CHECKPOINT_SECONDS = 5 * MINUTE
@@ -99,13 +100,8 @@ class StreamSync:
 
     def _end(self, task: Task, ended: Ended) -> None:
         error, position = ended.error, self._state.position(task.account.id)
-        if ended.has_started and error and error.is_out_of_budget:
-            task.read.note_cut(ended.operations)
-        elif not error:
-            task.read.note_cost(ended.operations)
-        extra = max(task.read.extra, ended.operations - task.read.cost + task.read.extra)
-        if extra > FEW_EXTRA and ended.has_started and not (task.is_history or task.withheld):
-            position.costly_at = self._context.now
+        if ended.has_started:
+            self._learn_cost(task, ended, position)
         if ended.refitting:
             note_refitting(self._context, position, ended.refitting)
         if error is None:
@@ -116,6 +112,18 @@ class StreamSync:
             position.tried_at = self._context.now
         self._state.ledgers.release(task.account.id)
         self._progress.task_done(task)
+
+    def _learn_cost(self, task: Task, ended: Ended, position: Position) -> None:
+        read, operations = task.read, ended.operations
+        if not ended.error:
+            read.note_cost(operations)
+        elif ended.error.is_out_of_budget and operations >= read.cost:
+            read.note_cost(guess_cost(operations, self._connection.budget.daily))
+        if read.extra + max(0, operations - read.cost) > FEW_EXTRA and not task.withheld:
+            if task.is_history:
+                position.costly_history_at = self._context.now
+            else:
+                position.costly_at = self._context.now
 
     def _finish(self, task: Task) -> None:
         task.read.finish()

@@ -243,7 +243,7 @@ class Sync:
                 for task in run.unfinished:
                     connection.policy.note_skipped(name, task.account.id, _as_outcome(error))
         waiting = plan.waiting.get(name, ()) if stream else connection.directory.reached
-        verdict = judge_stream(selection, connection, waiting, self._now, self._warn)
+        verdict = judge_stream(selection, stream[1] if stream else None, connection, waiting, self._now, self._warn)
         failure = failure or verdict
         # After a failure a checkpoint keeps what was sent and spent, but it must not run ahead of the store.
         if not failure or (selection.is_incremental and not isinstance(failure, StoreError)):

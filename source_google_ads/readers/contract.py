@@ -63,11 +63,7 @@ class Read(ABC, Generic[Item]):
     def take(self, item: Item) -> Delivery: ...
 
     def note_cost(self, operations: int) -> None:
-        """Learn what such a read takes in this account."""
-
-    def note_cut(self, operations: int) -> None:
-        """Learn that it takes more, since the budget stopped it after so many."""
-        self.note_cost(max(self.cost, operations * 3 // 2 + 1))
+        """Learn what such a read takes in this account: a count, or a guess if the budget stopped it."""
 
     def finish(self) -> None:
         """Move the position, once all the rows are out."""

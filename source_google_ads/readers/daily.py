@@ -69,7 +69,6 @@ class DailyReader:
             if (read_before := Span(max(span.first, settled.first), min(span.last, settled.last))).days:
                 position.repairs = days.joined(position.repairs, read_before)
         position.settled = days.without(position.settled, span)
-        position.cut_poll_at = None
         position.is_stale |= span.last >= (position.recent_first or 0)
 
 
@@ -88,7 +87,6 @@ class _DaysRead(Read[Days]):
         self._reader, self._context, self._account = reader, reader.context, account
         self._position, self._window, self._span = position, window, span
         self._window_rows = self._days_read = 0
-        self._resumed = position.cut_poll_at if purpose is Purpose.POLL and self._context.is_incremental else None
         self.purpose = purpose
         self.days = span.days if span else 0
         self._queries = reader.rows.queries_a_span * (window.queries(span) if span else 0)
@@ -99,7 +97,7 @@ class _DaysRead(Read[Days]):
 
     def begin(self) -> None:
         position, window, now = self._position, self._window, self._context.now
-        if self.purpose is Purpose.POLL and not self._resumed:
+        if self.purpose is Purpose.POLL:
             if warning := window.warning(self._context.resource.name, self._account, position):
                 self._context.warn(warning)
             position.settled = window.reopened(position, now)
@@ -120,12 +118,6 @@ class _DaysRead(Read[Days]):
             window_days = self._window.today - self._window.recent_first + 1
             share = 1 if self._window.most_days == 1 else min(1, window_days / max(1, self._days_read))
             self._position.cost_factor = max(1, math.ceil(operations * share / self._queries))
-
-    def note_cut(self, operations: int) -> None:
-        super().note_cut(operations)
-        # Starting over might never reach the last period.
-        if self.purpose is Purpose.POLL and self._window.most_days == 1 and self._days_read:
-            self._position.cut_poll_at = self._resumed or self._context.now
 
     def take(self, item: Days) -> Delivery:
         (first, last), position = item.span, self._position
@@ -152,10 +144,7 @@ class _DaysRead(Read[Days]):
         if self.purpose is Purpose.POLL:
             if position.polled_at and abs(now - position.polled_at) > 2 * WEEK:
                 position.resumed_at = None if position.resumed_at == position.polled_at else now
-            # A resumed poll is as old as its first part.
-            polled_at, position.cut_poll_at = self._resumed or now, None
-            through = min(window.wanted.last, window.day_of(polled_at))
-            position.note_poll(polled_at, through if window.wanted.days else None)
+            position.note_poll(now, window.wanted.last if window.wanted.days else None)
             position.idle_since = None if self._window_rows else position.idle_since or now
         if position.resumed_at and abs(now - position.resumed_at) < WEEK:
             return  # should the clock be put back, the old days' keys are needed again

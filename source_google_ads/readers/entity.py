@@ -121,11 +121,8 @@ class EntityRead(Read[_Fetched]):
     def note_cost(self, operations: int) -> None:
         if self._is_whole and operations:
             self._position.cost_factor = operations
-
-    def note_cut(self, operations: int) -> None:
-        super().note_cut(operations)
         if self.purpose is Purpose.POLL:
-            self._position.refetches = self._position.cost_factor if self._is_whole else self._refetches
+            self._position.refetches = operations  # until a poll finishes
 
     def finish(self) -> None:
         position, now = self._position, self._context.now

@@ -54,7 +54,7 @@ class RereadReader:
         position.in_flight = False
 
 
-@dataclass
+@dataclass(eq=False)
 class _RowsRead(Read[tuple[Snapshot, Recording]]):
     """One account's rows, read again."""
 

@@ -72,7 +72,7 @@ class SpendReader:
         return spend.Owner(account.id, client_key, account.currency, attribution)
 
 
-@dataclass
+@dataclass(eq=False)
 class _AttributionRead(Read[str]):
     """The models and windows of an account's conversion actions."""
 

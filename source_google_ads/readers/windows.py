@@ -84,9 +84,6 @@ class Window:
         """Give the first day that each poll re-reads; a period is always read whole."""
         return self.period.start(self.today - self.lookback_days)
 
-    def day_of(self, moment: int) -> int:
-        return datetime.fromtimestamp(moment, self.zone).toordinal()
-
     def queries(self, span: Span) -> int:
         return (
             len(self.period.each(span)) if self.most_days == 1 else math.ceil(span.days / (self.most_days or span.days))
@@ -99,7 +96,7 @@ class Window:
         """Give the oldest day that a later poll may reopen: all that could still change at the last weekly read."""
         if not self.goes_deep:
             return min(self.recent_first, position.recent_first or self.recent_first)
-        last_deep = self.day_of(position.deep_at) if position.deep_at else self.today
+        last_deep = datetime.fromtimestamp(position.deep_at, self.zone).toordinal() if position.deep_at else self.today
         return self.period.start(min(self.today, last_deep) - DEEP_DAYS)
 
     def reopened(self, position: DailyPosition, now: int) -> list[Span]:
@@ -113,20 +110,14 @@ class Window:
         Days next to the window ride along in its query for nothing. A first poll leaves them out, so that every
         account's current data comes before any backfill.
         """
-        settled, recent_first, last = position.settled, position.recent_first or 0, self.wanted.last
-        if not polls:
-            last = min(last, recent_first - 1)
-        elif position.cut_poll_at:
-            # What is left of that poll: its newest period has been read.
-            last = min(last, self.period.start(self.day_of(position.cut_poll_at)) - 1)
-        else:
-            settled, recent_first = self.reopened(position, now), self.recent_first
+        settled = self.reopened(position, now) if polls else position.settled
+        last = self.wanted.last if polls else min(self.wanted.last, (position.recent_first or 0) - 1)
         owed, poll = missing(settled, Span(self.wanted.first, last)), None
-        if polls and owed and owed[0].last >= recent_first:
+        if polls and owed and owed[0].last >= self.recent_first:
             poll = owed.pop(0)
-            if (self.most_days == 1 or not position.polled_at) and poll.first < recent_first:
-                owed.insert(0, Span(poll.first, recent_first - 1))
-                poll = Span(recent_first, poll.last)
+            if (self.most_days == 1 or not position.polled_at) and poll.first < self.recent_first:
+                owed.insert(0, Span(poll.first, self.recent_first - 1))
+                poll = Span(self.recent_first, poll.last)
         if self.most_days == 1:
             owed = [piece for span in owed for piece in self.period.each(span)]
         return poll, owed

@@ -57,8 +57,9 @@ class Position(msgspec.Struct, omit_defaults=True):
     has_regained_field: bool = False
     # How many operations the last read took for each that a small, fast account needs.
     cost_factor: int = 1
-    # The last poll that spent many more than those.
+    # The last poll, and the last read of history, that had many more than those.
     costly_at: int | None = None
+    costly_history_at: int | None = None
 
     def note_poll(self, now: int, through: int | None) -> None:
         self.polled_at, self.through, self.is_stale = now, through, False
@@ -87,8 +88,6 @@ class DailyPosition(Position):
     resumed_at: int | None = None
     # The days of a `resync` that are still to be read.
     repairs: list[Span] = []
-    # The start of a poll that the budget stopped after some of its periods, and that the next one finishes.
-    cut_poll_at: int | None = None
 
 
 class SpendPosition(DailyPosition):

@@ -47,7 +47,9 @@ def simulate(active: int, dormant: int, every: timedelta, days: int, quota: int 
         assert not waking, "an account that woke was not noticed within the run"
 
         def longest(*resources: str) -> str:
-            waits = (longest_waits(google, resource, after=timedelta()) for resource in resources)
+            # With the dormant accounts, the first load alone takes most of a day's budget.
+            after = DAY + HOUR if dormant else timedelta()
+            waits = (longest_waits(google, resource, after) for resource in resources)
             return _hours(max(each[account.id] for each in waits for account in accounts[:active]))
 
         last_day = sum(request.operation for request in google.requests if request.time > now - DAY + every / 2)

@@ -104,6 +104,25 @@ def test_a_poll_that_the_budget_cuts_starts_over_and_costly_history_follows(goog
     assert {row["status"] for row in output.records("sync_status")} == {"ok"}
 
 
+@pytest.mark.parametrize("dies", [False, True])
+def test_a_poll_too_long_for_the_budget_goes_on_where_its_rows_stopped_and_is_as_old_as_its_start(google, dies):
+    connection, (account,) = agency(google, 1, [CAMPAIGNS], budget=150, custom_queries=[INSIGHTS])
+    add_campaigns(google, account, 30)
+    started, messages = google.clock.now(), connection.read().messages
+    rows = [at for at, each in enumerate(messages) if each.get("record", {}).get("stream") == "custom_insights"]
+    connection.deliver(messages[: rows[0]] if dies else messages)
+
+    connection.config["daily_operations_budget"] = 300
+    output = connection.sync(days=2)
+    months = {each.date_range[0].month for each in output.queries("campaign_search_term_insight")}
+    row = output.statuses("custom_insights")[account.id]
+    fresh, resumed = ({8, 9}, google.clock.now(), "2026-09-26"), ({8}, started, "2026-09-24")
+    assert (months, datetime.fromisoformat(row["last_success_at"]), row["synced_through"]) == (
+        fresh if dies else resumed
+    )
+    assert {row["segments_date"] for row in connection.warehouse.rows("custom_insights")} == {"2026-09-01"}
+
+
 def test_a_read_that_no_budget_could_pay_for_holds_no_other_costly_read_back(google):
     connection, (huge, middling) = agency(google, 2, [CAMPAIGNS], budget=700, custom_queries=[INSIGHTS])
     add_campaigns(google, huge, 400)

@@ -23,6 +23,8 @@ from source_google_ads.tracking.snapshot import Snapshot
 
 # Each holds a page in memory, and more would gain little.
 _MOST_HELPERS = 7
+# The plan can always pay at once for a poll that fits in the budget so many times.
+_POLLS_A_BUDGET = 8
 
 
 class DailyRows(Protocol):
@@ -55,7 +57,20 @@ class DailyReader:
         if not context.is_incremental:
             return [read(window.wanted if window.wanted.days else None, Purpose.POLL)]
         poll, history = window.reads(position, context.now, is_due)
+        if (
+            is_due
+            and poll
+            and self._is_too_long_to_repeat(read(poll, Purpose.POLL))
+            and (rest := window.rest_of_poll(position))
+        ):
+            _, history = window.reads(position, context.now, False)
+            return [read(rest[0], Purpose.POLL, rest[1]), *(read(span, Purpose.HISTORY) for span in history)]
         return [read(poll, Purpose.POLL)] * is_due + [read(span, Purpose.HISTORY) for span in history]
+
+    def _is_too_long_to_repeat(self, poll: Read[Days]) -> bool:
+        """Tell whether a poll that always started over might never reach its end."""
+        config = self.context.config
+        return 0 < config.daily_operations_budget < poll.cost * config.shard.total * _POLLS_A_BUDGET
 
     def distrust(self, account_id: str) -> None:
         settled = self.context.state.position(account_id).settled
@@ -69,11 +84,12 @@ class DailyReader:
             if (read_before := Span(max(span.first, settled.first), min(span.last, settled.last))).days:
                 position.repairs = days.joined(position.repairs, read_before)
         position.settled = days.without(position.settled, span)
+        position.poll_began_at = None
         position.is_stale |= span.last >= (position.recent_first or 0)
 
 
 class _DaysRead(Read[Days]):
-    """A span of one account's days; a poll may have none."""
+    """A span of one account's days; a poll may have none. With `resumed_through`, it finishes a poll up to that day."""
 
     def __init__(
         self,
@@ -83,10 +99,12 @@ class _DaysRead(Read[Days]):
         window: Window,
         span: Span | None,
         purpose: Purpose,
+        resumed_through: int | None = None,
     ) -> None:
         self._reader, self._context, self._account = reader, reader.context, account
         self._position, self._window, self._span = position, window, span
         self._window_rows = self._days_read = 0
+        self._resumed_through = resumed_through
         self.purpose = purpose
         self.days = span.days if span else 0
         self._queries = reader.rows.queries_a_span * (window.queries(span) if span else 0)
@@ -97,7 +115,8 @@ class _DaysRead(Read[Days]):
 
     def begin(self) -> None:
         position, window, now = self._position, self._window, self._context.now
-        if self.purpose is Purpose.POLL:
+        if self.purpose is Purpose.POLL and not self._resumed_through:
+            position.poll_began_at = now if window.most_days == 1 else None
             if warning := window.warning(self._context.resource.name, self._account, position):
                 self._context.warn(warning)
             position.settled = window.reopened(position, now)
@@ -144,7 +163,9 @@ class _DaysRead(Read[Days]):
         if self.purpose is Purpose.POLL:
             if position.polled_at and abs(now - position.polled_at) > 2 * WEEK:
                 position.resumed_at = None if position.resumed_at == position.polled_at else now
-            position.note_poll(now, window.wanted.last if window.wanted.days else None)
+            # A poll is as old as its first part.
+            began_at, position.poll_began_at = position.poll_began_at or now, None
+            position.note_poll(began_at, self._resumed_through or (window.wanted.last if window.wanted.days else None))
             position.idle_since = None if self._window_rows else position.idle_since or now
         if position.resumed_at and abs(now - position.resumed_at) < WEEK:
             return  # should the clock be put back, the old days' keys are needed again

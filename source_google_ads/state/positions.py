@@ -88,6 +88,8 @@ class DailyPosition(Position):
     resumed_at: int | None = None
     # The days of a `resync` that are still to be read.
     repairs: list[Span] = []
+    # The start of a poll that reads one period at a time, until it has finished.
+    poll_began_at: int | None = None
 
 
 class SpendPosition(DailyPosition):

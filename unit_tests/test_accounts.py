@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from dev.harness import Connection, facts
+from dev.harness.agency import of
 from dev.sandbox import faults, seed_account, seed_agency
 
 NOT_ENABLED = faults.ads_error("authorizationError", "CUSTOMER_NOT_ENABLED")
@@ -13,10 +14,6 @@ REPORT = "customer_performance"
 
 def small(google, account_id, **details):
     return seed_account(google.add_account(account_id, **details), days=40, full=False, active=True)
-
-
-def of(account):
-    return lambda request: str(request.customer_id) == str(account.id)
 
 
 def accounts_in(output, stream):

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from dev.harness import Connection, facts
-from dev.harness.agency import longest_waits, small_agency
+from dev.harness.agency import longest_waits, of, small_agency
 from dev.sandbox import faults, seed_account
 
 CUSTOMERS, CAMPAIGNS = REPORTS = ["customer_performance", "campaign_performance"]
@@ -28,10 +28,6 @@ def add_campaigns(google, account, count):
         campaign = account.create("campaign", advertising_channel_type="SEARCH", at=long_ago)
         for days_ago in (3, 30):
             account.add_fact(account.today() - timedelta(days_ago), campaign, impressions=5, clicks=1)
-
-
-def of(account):
-    return lambda request: request.customer_id == account.id
 
 
 def longest_wait(google, accounts):

@@ -22,6 +22,11 @@ def small_agency(google, active, dormant=0, days=40):
     return manager, accounts
 
 
+def of(account):
+    """Match an account's requests."""
+    return lambda request: request.customer_id == account.id
+
+
 def longest_waits(google, resource, after):
     """Give each account's longest wait for a report of `resource` (or the feed) that ends `after` the first request."""
     polls = defaultdict(list)

@@ -97,7 +97,7 @@ def examine(
     inspector.finish(resources, {each.stream: each.rows_read for each in sync.progress})
     for status in sync.statuses():
         error = sync.error_of(status.stream, status.account_id) if status.problem else None
-        if error and error.code == "BUDGET_SPENT":
+        if error and error.is_out_of_budget:
             found.findings[status.stream].append(Finding("not finished", "It costs more than doctor may spend."))
         elif cause := error or failures.pop(status.stream, None) or (status.problem and status.problem.message):
             found.findings[status.stream].append(Finding("not read", str(cause), error))

@@ -138,7 +138,7 @@ def _note_failure(resource: Resource, error: ApiError, findings: Findings, is_fi
     is_invalid = error.rule.action in (Action.FAIL, Action.MOVE_START) or error.code == "REQUESTED_METRICS_FOR_MANAGER"
     if resource.is_custom and is_invalid and not error.is_fatal:
         findings.problems.append(f"{resource.label}: {error}")
-    elif error.code == "BUDGET_SPENT":  # the test's own limit, which retries may reach
+    elif error.is_out_of_budget:  # the test's own limit, which retries may reach
         findings.warnings += [
             f"{resource.label} was not tried, since retries used up the test's operations."
         ] * is_first

@@ -29,9 +29,7 @@ def print_outcome(
     if unread or skipped:
         click.echo("\n  ".join(["\nNot compared, or only in part:", *skipped]))
     for comparison, error in unread:
-        why = (
-            "Retries took the operations that were announced. Run it again." if error.code == "BUDGET_SPENT" else error
-        )
+        why = "Retries took the operations that were announced. Run it again." if error.is_out_of_budget else error
         click.echo(f"  {comparison.table.name}, account {comparison.account}: {why}")
     kinds = [each.is_provisional for comparison in comparisons for each in comparison.differences]
     rows, days = sum(each.rows for each in comparisons), sum(each.days for each in comparisons)

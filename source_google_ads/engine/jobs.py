@@ -40,8 +40,5 @@ class Ended(NamedTuple):
     job: Job
     error: ApiError | None
     operations: int = 0
+    # None if the job was skipped.
     refitting: Refitting | None = None
-
-    @property
-    def has_started(self) -> bool:
-        return self.refitting is not None

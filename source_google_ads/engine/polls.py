@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from source_google_ads.accounts.account import Account
@@ -55,25 +56,17 @@ class PollSchedule:
             urgency = self._urgency(stream, account.id, position)
             if read.purpose is Purpose.WEEKLY:
                 urgency = min(urgency, schedule.urgency(abs(stream.now - (position.whole_at or 0)), schedule.WEEK))
-            task = Task(
-                name,
-                account,
-                read,
-                read.cost,
-                extra=read.extra,
-                tried_at=position.tried_at,
-                costly_at=position.costly_at,
-            )
+            task = partial(Task, name, account, read, read.cost, extra=read.extra, tried_at=position.tried_at)
             if read.purpose is Purpose.HISTORY:
-                yield replace(task, urgency=-1 if is_refused else 0, costly_at=position.costly_history_at)
+                yield task(-1 if is_refused else 0, costly_at=position.costly_history_at)
             elif position.problem and position.problem.cause is Cause.ACCOUNT_REFUSED:
                 # Most likely its probe is refused, and that is all it costs.
                 yield Task(name, account, read, 0, urgency, ("probe", account.id), True)
             elif stream.resource.kind is Kind.ENTITY:
                 bundle = ("feed" if read.purpose is Purpose.POLL else "whole", account.id)
-                yield replace(task, urgency=urgency, bundle=bundle, shares_request=True)
+                yield task(urgency, bundle, shares_request=True, costly_at=position.costly_at)
             else:
-                yield replace(task, urgency=urgency, bundle=(stream.resource.base or name, account.id))
+                yield task(urgency, (stream.resource.base or name, account.id), costly_at=position.costly_at)
 
     def _is_due(self, stream: StreamContext[Any], account_id: str, position: Position) -> bool:
         interval = stream.config.interval_of(stream.resource)

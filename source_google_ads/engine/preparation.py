@@ -24,7 +24,7 @@ from source_google_ads.problems import ConfigError
 from source_google_ads.readers.contract import Purpose
 from source_google_ads.resources.resource import Resource
 from source_google_ads.resources.surprises import surprises
-from source_google_ads.timing.schedule import HOUR, OVERDUE
+from source_google_ads.timing.schedule import HOUR, OVERDUE, POLLS_A_BUDGET
 
 
 class Plan(NamedTuple):
@@ -95,7 +95,7 @@ def make_plan(
     rations = ration(payable, allowed, budget, demand, now)
     overdue = cost_of(task for task in rations.tasks if task.urgency > OVERDUE)
     allowed = with_overdraft(rations.allowance, overdue, budget.left)
-    chosen = choose(rations.tasks, allowed, max(1, budget.daily / 8), now)
+    chosen = choose(rations.tasks, allowed, max(1, budget.daily / POLLS_A_BUDGET), now)
     budget.allow(allowed + sum(task.withheld for task in rations.granted.intersection(chosen)))
     chosen = list(map(rations.with_grant, chosen))
     chosen += [task for task in wanted if task.stream not in budgeted]

@@ -100,9 +100,8 @@ class StreamSync:
 
     def _end(self, task: Task, ended: Ended) -> None:
         error, position = ended.error, self._state.position(task.account.id)
-        if ended.has_started:
-            self._learn_cost(task, ended, position)
         if ended.refitting:
+            self._learn_cost(task, ended, position)
             note_refitting(self._context, position, ended.refitting)
         if error is None:
             self._pending.once_sent(partial(self._finish, task))

@@ -18,13 +18,11 @@ from source_google_ads.resources.resource import Kind
 from source_google_ads.state.positions import DailyPosition
 from source_google_ads.timing import days
 from source_google_ads.timing.days import Span, day_text
-from source_google_ads.timing.schedule import WEEK
+from source_google_ads.timing.schedule import POLLS_A_BUDGET, WEEK
 from source_google_ads.tracking.snapshot import Snapshot
 
 # Each holds a page in memory, and more would gain little.
 _MOST_HELPERS = 7
-# The plan can always pay at once for a poll that fits in the budget so many times.
-_POLLS_A_BUDGET = 8
 
 
 class DailyRows(Protocol):
@@ -60,8 +58,8 @@ class DailyReader:
         if (
             is_due
             and poll
-            and self._is_too_long_to_repeat(read(poll, Purpose.POLL))
             and (rest := window.rest_of_poll(position))
+            and self._is_too_long_to_repeat(read(poll, Purpose.POLL))
         ):
             _, history = window.reads(position, context.now, False)
             return [read(rest[0], Purpose.POLL, rest[1]), *(read(span, Purpose.HISTORY) for span in history)]
@@ -70,7 +68,7 @@ class DailyReader:
     def _is_too_long_to_repeat(self, poll: Read[Days]) -> bool:
         """Tell whether a poll that always started over might never reach its end."""
         config = self.context.config
-        return 0 < config.daily_operations_budget < poll.cost * config.shard.total * _POLLS_A_BUDGET
+        return 0 < config.daily_operations_budget < poll.cost * config.shard.total * POLLS_A_BUDGET
 
     def distrust(self, account_id: str) -> None:
         settled = self.context.state.position(account_id).settled

@@ -11,6 +11,8 @@ _SLACK = 0.1
 _LONGEST_DORMANT_INTERVAL = 6 * HOUR
 # Above this urgency, an hourly poll that is left out misses its third hour.
 OVERDUE = 2.5
+# The plan can always pay at once for a poll that fits in a day's budget so many times.
+POLLS_A_BUDGET = 8
 
 
 def utc_text(moment: float) -> str:

@@ -5,6 +5,7 @@ import ipaddress
 import os
 import sys
 from datetime import UTC, datetime
+from functools import partial
 
 import msgspec
 import pytest
@@ -49,6 +50,14 @@ def stray_hosts():
     _strays.clear()
     yield _strays
     assert not _strays
+
+
+@pytest.fixture(autouse=True)
+def slow_page_seconds(monkeypatch):
+    """Keep a busy machine from passing for a slow Google, which would change the queries that a test counts."""
+    set_to = partial(monkeypatch.setattr, "source_google_ads.readers.day_ranges._SLOW_PAGE_SECONDS")
+    set_to(60)
+    return set_to
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from datetime import timedelta
 import pytest
 
 from dev.harness import Connection, entities, facts
+from dev.harness.errors import STALL_MS
 from dev.sandbox import faults, seed_account
 from dev.sandbox.faults import ads_error
 
@@ -158,7 +159,7 @@ def test_a_denied_metric_pauses_its_stream_with_a_warning_at_each_sync(google, a
 @pytest.mark.parametrize("on_a_later_page", [False, True])
 def test_a_passing_fault_is_cured_within_the_sync(google, account, other, connection, fault, on_a_later_page):
     google.page_size = 25
-    connection.config["request_timeout_ms"] = 500
+    connection.config["request_timeout_ms"] = STALL_MS
     injection = google.inject(fault, when=lambda r: is_report(r) and bool(r.page_token) == on_a_later_page, times=1)
     output = connection.sync(hours=1)
 
@@ -276,7 +277,7 @@ def test_restarts_are_bounded(google, account):
 @pytest.mark.parametrize("fault", [None, faults.stall()])
 def test_a_range_that_is_too_slow_is_narrowed(google, account, fault):
     injection = google.inject(faults.too_slow(3, fault))
-    connection = Connection(google, account, [REPORT], start_date="2026-08-01", request_timeout_ms=500)
+    connection = Connection(google, account, [REPORT], start_date="2026-08-01", request_timeout_ms=STALL_MS)
     connection.sync()
     assert connection.warehouse.totals(REPORT) == facts(account)
     assert injection.hits == 6  # three in the poll, and three in the history

@@ -265,9 +265,15 @@ def test_a_closed_account_is_no_part_of_all_but_a_query_that_names_it_says_so(go
         assert output.statuses("custom_closed")[closed.id]["status"] == "refused"
 
 
-@pytest.mark.parametrize(("keywords", "budget", "is_split"), [(30, 15_000, True), (30, 12, False), (1, 15_000, False)])
-def test_a_large_slow_read_is_split_only_when_the_budget_has_room(google, monkeypatch, keywords, budget, is_split):
-    monkeypatch.setattr("source_google_ads.readers.day_ranges._SLOW_PAGE_SECONDS", 0)
+@pytest.mark.parametrize(
+    ("keywords", "is_slow", "budget", "is_split"),
+    [(30, True, 15_000, True), (30, True, 12, False), (1, True, 15_000, False), (30, False, 15_000, False)],
+)
+def test_a_read_is_split_only_when_it_is_large_and_slow_and_the_budget_has_room(
+    google, slow_page_seconds, keywords, is_slow, budget, is_split
+):
+    if is_slow:
+        slow_page_seconds(0)
     account = seed_bulk(google.add_account(1112223333), keywords=keywords, days=31)
     connection = Connection(
         google, account, ["keyword_view"], start_date="2026-08-25", daily_operations_budget=budget * 2

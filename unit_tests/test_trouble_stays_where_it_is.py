@@ -9,7 +9,7 @@ import pytest
 
 from dev.harness import Connection, facts
 from dev.harness.agency import small_agency
-from dev.harness.errors import EVERY_ERROR
+from dev.harness.errors import EVERY_ERROR, STALL_MS
 from dev.sandbox import faults, seed_account
 from dev.sandbox.faults import ads_error
 
@@ -138,7 +138,7 @@ def test_a_row_that_makes_no_sense_is_one_accounts_trouble(google):
 
 @pytest.mark.parametrize("fault", [faults.stall(), faults.bare(504)])
 def test_an_account_that_never_answers_has_three_time_outs_a_sync(google, fault):
-    connection, (silent, other) = agency(google, 2, streams=None, request_timeout_ms=1000)
+    connection, (silent, other) = agency(google, 2, streams=None, request_timeout_ms=STALL_MS)
     injection = google.inject(fault, when=asks([silent]))
     for number in (1, 2):
         output = connection.sync(hours=1)

@@ -29,3 +29,6 @@ EVERY_ERROR = {
     "hung up": faults.cut(mid_reply=False),
     "truncated": faults.truncated(),
 }
+
+# How long a test waits for a stalled request: long enough that a busy machine makes no other request time out.
+STALL_MS = 2000

@@ -5,35 +5,51 @@ import pty
 import re
 import signal
 import threading
-import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import timedelta
+from itertools import count
 
 from dev.harness import facts
 from dev.sandbox import faults, seed_bulk
+from integration_tests.without_airbyte import paced_commits
 from integration_tests.without_airbyte.test_tables import NAMES
 from source_google_ads.warehouse import loader, locks, store
 from source_google_ads.warehouse.database import Database, WarehouseError
 
 
+@contextmanager
+def stalled_sync(google, user, when):
+    """Start a sync, wait until it makes a request that is never answered, and kill it at the end."""
+    came = threading.Event()
+    google.inject(faults.stall(), lambda each: when(each) and not came.set(), times=1)
+    with user.start_sync(paced_commits.__name__) as process:
+        try:
+            assert came.wait(120)
+            yield
+        finally:
+            process.kill()
+    assert process.returncode == -signal.SIGKILL
+
+
+def later_page(number):
+    pages = count(1)
+    return lambda request: request.page_token and next(pages) == number
+
+
 def test_a_killed_backfill_keeps_whole_days_and_is_resumed(google, user):
     account = seed_bulk(google.add_account(1112223333), keywords=300, days=120)
-    user.configure(account, "keyword_view", conversion_window_days=2, state_limit_mb=0.01)
-    google.page_size, google.latency, truth, stored = 1000, 0.15, facts(account), {}
+    # One worker is never more than a page or two ahead of the loader.
+    user.configure(account, "keyword_view", conversion_window_days=2, state_limit_mb=0.01, num_workers=1)
+    google.page_size, truth, stored = 1000, facts(account), {}
 
-    for pages in (1, 17):
+    for page in (1, 17):
         google.clock.advance(timedelta(minutes=1))
-        asked = len(google.requests)
-        with user.start_sync() as process:
-            while sum(bool(each.page_token) for each in google.requests[asked:]) < pages and process.poll() is None:
-                time.sleep(0.01)
-            process.kill()
-        assert process.returncode == -signal.SIGKILL
+        with stalled_sync(google, user, later_page(page)):
+            pass
         stored = user.totals("keyword_view")
         assert stored.items() <= truth.items(), "a day is there in part"
     assert 10 < len(stored) < 120
 
-    google.latency = 0
     account.drop(*account.facts(account.today() - timedelta(1))[:5])
     resumed = user.sync(hours=1)
     assert int(re.search(r"keyword_view +([\d,]+)", resumed.text)[1].replace(",", "")) < 300 * (130 - len(stored))
@@ -77,14 +93,8 @@ def test_a_death_at_any_statement_leaves_each_day_old_or_new(google, user, monke
 
 def test_a_second_sync_of_a_shard_is_refused_until_the_first_is_gone(google, account, user):
     user.configure(account, "campaign_performance")
-    came = threading.Event()
-    google.inject(faults.stall(), lambda each: each.resource == "campaign" and not came.set(), times=1)
-    with user.start_sync() as first:
-        try:
-            assert came.wait(60)
-            second = user.sync(code=1)
-        finally:
-            first.kill()
+    with stalled_sync(google, user, lambda request: request.resource == "campaign"):
+        second = user.sync(code=1)
     assert "Another sync" in second.text and second.operations == 0
     user.sync()
     assert user.totals("campaign_performance") == facts(account)

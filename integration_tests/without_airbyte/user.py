@@ -67,10 +67,10 @@ class User:
     def verify(self, *arguments, code=0):
         return self._run("verify", arguments, code)
 
-    def start_sync(self, **options):
+    def start_sync(self, entry_point="dev.host.connector", **options):
         """Start the real entry point, in a process of its own."""
         env = {**os.environ, **self.google.env, "CONNECTOR_NOW": self.google.clock.now().isoformat()}
-        command = [sys.executable, "-m", "dev.host.connector", "sync", *map(str, self._options())]
+        command = [sys.executable, "-m", entry_point, "sync", *map(str, self._options())]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         return subprocess.Popen(
             command, cwd=ROOT, env=env | {"TERM": "xterm", "TMPDIR": str(self._folder)}, **pipes | options

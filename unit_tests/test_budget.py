@@ -161,3 +161,12 @@ def test_accounts_that_are_edited_all_the_time_do_not_delay_the_reports(google):
         connection.sync(hours=1)
     waits = longest_waits(google, "ad_group", after=timedelta(hours=27))
     assert max(waits.values()) <= timedelta(hours=3)
+
+
+def test_a_frequent_schedule_loses_none_of_the_budget_to_polls_that_do_not_quite_fit(google):
+    _, accounts = small_agency(google, active=4, days=2)
+    settings = {"login_customer_id": "9000000000", "daily_operations_budget": 400, "start_date": "2026-09-23"}
+    connection = Connection(google, ",".join(str(each.id) for each in accounts), ["click_view", REPORT], **settings)
+    connection.config["report_interval"] = "0"
+    spent = [connection.sync(minutes=20).operations for _ in range(2 * 72)]
+    assert sum(spent[72:]) >= 360 and google.peak_daily_operations <= 380 + 1  # and discover's

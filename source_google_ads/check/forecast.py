@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from source_google_ads.check.accounts import Sample
 from source_google_ads.config import Config
 from source_google_ads.config.form import Findings
-from source_google_ads.engine.pacing import daily_operations, queries_a_poll, usable_budget
+from source_google_ads.engine.pacing import daily_operations, queries_a_poll
 from source_google_ads.resources.resource import Resource
 from source_google_ads.timing.schedule import DAY, HOUR, MINUTE, polls_a_day
 
@@ -15,7 +15,7 @@ def forecast(config: Config, resources: Sequence[Resource], sample: Sample, find
     accounts = sample.count_in(config)
     counts = {resource: 1 if resource.customer_id else accounts for resource in resources}
     hourly, often = (daily_operations(config, counts, seconds) for seconds in (HOUR, 5 * MINUTE))
-    budget = usable_budget(config)
+    budget = config.usable_budget
     hours = DAY / polls_a_day(config.report_interval, HOUR) / HOUR * max(1, hourly / budget if budget else math.inf)
     freshness = f"Synced hourly, each account's reports are refreshed about every {hours:.1f} hours."
     if hourly > budget:

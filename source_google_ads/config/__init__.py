@@ -1,6 +1,7 @@
 """The config as one typed, frozen value."""
 
 import logging
+import math
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -22,6 +23,8 @@ from source_google_ads.resources.resource import Kind, Resource
 
 MOST_ACCOUNT_IDS = 20_000
 Start = date | Literal["today"]
+
+_MOST_RESERVED_OPERATIONS = 150
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,12 @@ class Config:
     @property
     def offered(self) -> tuple[Resource, ...]:
         return (*self.resources, *self.custom_queries)
+
+    @property
+    def usable_budget(self) -> float:
+        """Give this connection's operations a day, less a reserve for `check` and `discover`."""
+        share = self.daily_operations_budget // self.shard.total
+        return share - min(_MOST_RESERVED_OPERATIONS, share // 20) if self.daily_operations_budget else math.inf
 
     def lookback_of(self, resource: Resource) -> int:
         """Give the days before today that each poll of a report or log re-reads."""

@@ -16,7 +16,6 @@ from source_google_ads.engine.budget import OperationsBudget
 from source_google_ads.engine.events import Checkpoint, Selection
 from source_google_ads.engine.fault_policy import FaultPolicy
 from source_google_ads.engine.jobs import CHANGE_FEED, LOOK_UP
-from source_google_ads.engine.pacing import usable_budget
 from source_google_ads.engine.state_room import require_keys, share_of, too_large
 from source_google_ads.engine.store_owner import open_store
 from source_google_ads.problems import ConfigError, some_of
@@ -79,7 +78,9 @@ class ConnectionState:
             config, next((later for configured, later in served if configured == config.api_version), None)
         )
         self.last_poll = max((each.tried_at or 0 for state in known for each in state.positions.values()), default=0)
-        self.budget = OperationsBudget(usable_budget(config), [state.stored for state in known], now)
+        spent_until = max((each.stored.allowance_spent_until or 0 for each in known), default=0)
+        self.allowance_spent_until = min(spent_until or self.last_poll, self.last_poll)
+        self.budget = OperationsBudget(config.usable_budget, [state.stored for state in known], now)
         listed: Any = Listing | Refusal
         listings = [pair for state in known for pair in state.unpack(state.stored.directory, listed).items()]
         self.directory = Directory(config, dict(sorted(listings, key=lambda pair: pair[1].looked_up_at)))
@@ -168,6 +169,7 @@ class ConnectionState:
         stored, now = self.streams[name].stored, time.time()
         stored.synced_at, versions = self.synced_at, (self._config.api_version, self.endpoint.version)
         stored.api_versions = versions if versions[0] != versions[1] else None
+        stored.allowance_spent_until = self.allowance_spent_until or None
         stored.pauses = pack({key: pause for key, pause in self.policy.pauses.items() if pause.until > now})
         # One stream keeps what all share: the first to checkpoint.
         self._keeper = self._keeper or name

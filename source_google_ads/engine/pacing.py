@@ -11,16 +11,9 @@ from source_google_ads.timing.schedule import DAY, HOUR, MINUTE, WEEK, polls_a_d
 
 # Each is the time of an hour's last operation, and how many that hour had.
 Spending = Sequence[tuple[int, int]]
-_MOST_RESERVED = 150
 _LEAST_BURST = 500
 # No plan takes this part, so that an edited entity can be refetched even in the day's tightest sync.
 _UNPLANNED_SHARE = 0.005
-
-
-def usable_budget(config: Config) -> float:
-    """Give this connection's operations a day, less a reserve for `check` and `discover`."""
-    share = config.daily_operations_budget // config.shard.total
-    return share - min(_MOST_RESERVED, share // 20) if config.daily_operations_budget else math.inf
 
 
 def in_last_day(spending: Iterable[tuple[int, int]], now: float) -> list[tuple[int, int]]:
@@ -40,12 +33,19 @@ def recorded(spending: Spending, operations: int, now: float) -> list[tuple[int,
 
 
 def allowance(
-    budget: float, spending: Spending, now: float, gap: float | None, daily_demand: float, first_reads: int = 0
+    budget: float,
+    spending: Spending,
+    now: float,
+    gap: float | None,
+    daily_demand: float,
+    first_reads: int = 0,
+    carried_seconds: float = 0,
 ) -> float:
     """Give what one sync may plan to spend; `gap` is the time since the last sync that polled.
 
-    `first_reads` is the cost of the polls that accounts have never had. The result is the most that
-    leaves each later sync of the next 24 hours either its demand or an equal amount.
+    `first_reads` is the cost of the polls that accounts have never had, and `carried_seconds` the time before the gap
+    whose allowance is unspent. The result is the most that leaves each later sync of the next 24 hours either its
+    demand or an equal amount.
     """
     if budget == math.inf:
         return budget
@@ -59,9 +59,18 @@ def allowance(
     for moment, count in hours:
         moments.append((moment + DAY - now, room))
         room += count
-    even = min(room / (1 + seconds / max(gap or HOUR, 1)) for seconds, room in moments)
+    even = min(room / (1 + seconds / max((gap or HOUR) + carried_seconds, 1)) for seconds, room in moments)
     spare = min(room - daily_demand * seconds / DAY for seconds, room in moments) if gap else 0
     return max(0, min(left, max(burst, min(even, budget / 2), spare)))
+
+
+def spent_until(since: int, now: int, allowed: float, unspent: float) -> int:
+    """Give the time up to which a sync has used the allowance that built up `since`. The rest goes to the next sync.
+
+    >>> spent_until(0, 300, allowed=1.5, unspent=0.5), spent_until(0, 300, allowed=1.5, unspent=0)
+    (200, 300)
+    """
+    return now - int((now - since) * min(1, unspent / allowed)) if unspent > 0 else now
 
 
 def with_overdraft(allowed: float, overdue: int, left: float) -> float:

@@ -17,7 +17,7 @@ from source_google_ads.engine.connection_state import ConnectionState
 from source_google_ads.engine.costly_reads import ration
 from source_google_ads.engine.dispatcher import Dispatcher
 from source_google_ads.engine.jobs import FIELD_LIST, LOOK_UP
-from source_google_ads.engine.pacing import allowance, daily_operations, with_overdraft
+from source_google_ads.engine.pacing import allowance, daily_operations, spent_until, with_overdraft
 from source_google_ads.engine.plan import Task, choose, cost_of
 from source_google_ads.gaql.fields import Fields
 from source_google_ads.problems import ConfigError
@@ -91,11 +91,16 @@ def make_plan(
     gap = max(1, now - connection.last_poll) if connection.last_poll else None
     demand = daily_operations(config, counts, gap or HOUR) * 1.1  # a tenth more for edits and retries
     first_reads = cost_of(task for task in payable if task.urgency == math.inf)
-    allowed = allowance(budget.daily, [*budget.earlier, (now, budget.spent)], now, gap, demand, first_reads)
-    rations = ration(payable, allowed, budget, demand, now)
+    spending, since = [*budget.earlier, (now, budget.spent)], connection.allowance_spent_until
+    paced = allowance(budget.daily, spending, now, gap, demand, first_reads, connection.last_poll - since)
+    rations = ration(payable, paced, budget, demand, now)
     overdue = cost_of(task for task in rations.tasks if task.urgency > OVERDUE)
     allowed = with_overdraft(rations.allowance, overdue, budget.left)
     chosen = choose(rations.tasks, allowed, max(1, budget.daily / POLLS_A_BUDGET), now)
+    if chosen:
+        # Frequent syncs have small allowances, and would lose much of each to a next poll that does not quite fit.
+        unspent = allowed - cost_of(chosen) if gap and len(chosen) < len(rations.tasks) else 0
+        connection.allowance_spent_until = spent_until(since, now, paced, unspent)
     budget.allow(allowed + sum(task.withheld for task in rations.granted.intersection(chosen)))
     chosen = list(map(rations.with_grant, chosen))
     chosen += [task for task in wanted if task.stream not in budgeted]

@@ -67,8 +67,7 @@ class DailyReader:
 
     def _is_too_long_to_repeat(self, poll: Read[Days]) -> bool:
         """Tell whether a poll that always started over might never reach its end."""
-        config = self.context.config
-        return 0 < config.daily_operations_budget < poll.cost * config.shard.total * POLLS_A_BUDGET
+        return poll.cost * POLLS_A_BUDGET > self.context.config.usable_budget
 
     def distrust(self, account_id: str) -> None:
         settled = self.context.state.position(account_id).settled

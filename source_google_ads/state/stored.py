@@ -50,6 +50,7 @@ class Stored(msgspec.Struct, omit_defaults=True):
     synced_at: str | None = None
     spent: list[tuple[int, int]] = []
     retried: list[tuple[int, int]] = []
+    allowance_spent_until: int | None = None
     outages: dict[str, int] = {}
     pauses: bytes = b""
     directory: bytes = b""

@@ -14,7 +14,7 @@ from source_google_ads.state.stored import VERSION, Pause, Stored, longest_pause
 
 State = dict[str, Any]
 # What was spent, and Google's pauses, hold whatever becomes of a stream's rows.
-_OF_QUOTA = ("spent", "retried", "pauses")
+_OF_QUOTA = ("spent", "retried", "allowance_spent_until", "pauses")
 # It matches no query, so the stream has to be reset.
 _MIXED_MEANINGS = "mixed"
 

@@ -3,7 +3,7 @@
 import logging
 import random
 import time
-from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, count
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -98,14 +98,14 @@ class Client:
         if not self._permit.allows_retry(self, error):
             raise error
 
-    def probe(self, is_of_speed: bool, failed: Collection[str]) -> ApiError | None:
+    def probe(self, is_of_speed: bool, choose: Callable[[Sequence[str]], str]) -> ApiError | None:
         """Ask once for something small and different, to tell an account's trouble from one query's."""
         # Settings can come at once while no report does, so a slow report is probed with the smallest of reports.
         with_metrics = is_of_speed and any(map(is_metric, self.last_query.fields))
         # Whoever may read anything may read `customer`, but its settings say little about how fast entities come.
         choices = _PROBED[1:] if is_of_speed and not with_metrics else _PROBED
         others = [each for each in choices if each != self.last_query.resource]
-        resource = min(others, key=lambda each: is_of_speed and each in failed)
+        resource = choose(others) if is_of_speed else others[0]
         query = Query((f"{resource}.id",), resource, limit=1)
         if with_metrics:
             query = replace(query, fields=(*query.fields, "metrics.impressions"), conditions=(_YESTERDAY,))

@@ -2,7 +2,7 @@
 
 import copy
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from source_google_ads.api.client import Client
@@ -44,9 +44,8 @@ class Attempt:
         self.unfinished += 1
         return helper
 
-    def prepare(self, client: Client, fetch: Fetch[Any], failed: Collection[str]) -> Iterator["Arrival | Attempt"]:
-        """`failed` has the resources that have failed in this account, and so make no probe."""
-        self.client, client.refitting, self._failed_resources = client, self.job.refitting(), failed
+    def prepare(self, client: Client, fetch: Fetch[Any]) -> Iterator["Arrival | Attempt"]:
+        self.client, client.refitting = client, self.job.refitting()
         may_probe = self._stream not in (FIELD_LIST, LOOK_UP)
         return self._work(fetch, may_probe, may_probe and self._policy.needs_probe(self._id))
 
@@ -58,7 +57,7 @@ class Attempt:
         lead.unfinished, lead._job_error = lead.unfinished - 1, lead._job_error or self._error
         if lead.unfinished:
             return None
-        self._policy.note_read(self._stream, self._id, lead._job_error, time.time())
+        self._policy.note_read(self._stream, self._id, lead._job_error, time.time(), self.client.last_query.resource)
         return Ended(lead.job, self._policy.outcome(self._stream, self._id), lead._spent, lead.client.refitting)
 
     def call_helpers(self, wanted: int, parts: Callable[[int], Sequence[Fetch[Any]]]) -> int:
@@ -107,7 +106,11 @@ class Attempt:
         if self._prepaid <= 0:
             # The account's other streams depend on it, so it answers to no share.
             self._prepaid += self._workers.ask(self._budget.take_unpromised)
-        error = self.client.probe(is_of_speed, self._failed_resources)
+
+        def choose(resources: Sequence[str]) -> str:
+            return self._workers.ask(lambda: self._policy.resource_to_probe(self._id, resources, time.time()))
+
+        error = self.client.probe(is_of_speed, choose)
 
         def note() -> None:
             self._policy.note_probe(self._id, error)

@@ -30,7 +30,6 @@ class Dispatcher:
         self.budgets = budgets
         self._most_workers = workers
         self._routes: dict[str, list[str | None]] = {}
-        self._failed_resources: defaultdict[str, set[str]] = defaultdict(set)
 
     def promise(self, stream: str, operations: int) -> None:
         """Keep operations back for jobs that will be run."""
@@ -49,7 +48,7 @@ class Dispatcher:
         def start(attempt: Attempt, fetch: Fetch[Any]) -> None:
             account = attempt.job.account
             client = Client(self._endpoint, attempt, account.id, self._routes.get(account.id, account.logins))
-            workers.start(attempt.prepare(client, fetch, frozenset(self._failed_resources[account.id])))
+            workers.start(attempt.prepare(client, fetch))
 
         def call_helpers(lead: Attempt, wanted: int, parts: Callable[[int], Sequence[Fetch[Any]]]) -> int:
             idle = self._most_workers - sum(each.unfinished for each in running.values()) - len(ready)
@@ -75,8 +74,6 @@ class Dispatcher:
                         self._routes[news.job.account.id] = news.client.logins
                     if event := news.close():
                         del running[event.job.account.id]
-                        if event.error and not event.error.postpones:
-                            self._failed_resources[event.job.account.id].add(news.client.last_query.resource)
                 else:
                     event = news
                 if isinstance(event, Ended) and by_account[event.job.account.id]:

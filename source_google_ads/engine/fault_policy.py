@@ -6,8 +6,9 @@ Google's named quota scopes are taken at their word. Nothing here does I/O or re
 """
 
 import math
+import random
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -64,9 +65,14 @@ class FaultPolicy:
         problems: Mapping[str, Mapping[str, Problem]],
         pauses: Mapping[str, Pause],
         outages: Mapping[str, int],
+        resources: Mapping[str, str],
         fresh_streams: Collection[str] = (),
     ) -> None:
-        """Start from what earlier syncs left, by stream; `fresh_streams` heed none of their pauses."""
+        """Start from what earlier syncs left, by stream; `fresh_streams` heed none of their pauses.
+
+        `resources` has what each stream selects FROM.
+        """
+        self._resources = resources
         self.pauses = dict(pauses)
         self._new_pauses: dict[str, Pause] = {}
         self._fresh_streams = fresh_streams
@@ -81,6 +87,7 @@ class FaultPolicy:
         }
         self._out: dict[str, ApiError] = {}
         self._answers_probes: set[str] = set()
+        self._failed_resources: defaultdict[str, set[str]] = defaultdict(set)
         # These four count from the last success: an account's own, or anyone's.
         self._time_outs: Counter[str] = Counter()
         self._slow_streams: defaultdict[str, set[str]] = defaultdict(set)
@@ -115,6 +122,15 @@ class FaultPolicy:
         if account_id in self._answers_probes:
             return False
         return account_id in self._was_refused if error is None else _may_be_account_wide(error)
+
+    def resource_to_probe(self, account_id: str, choices: Sequence[str], now: float) -> str:
+        """Choose what to try a slow account with: if possible, nothing that failed in it in this sync or the last."""
+        failed = self._failed_resources[account_id]
+        suspects = {resource for stream, resource in self._resources.items() if self.was_failing(stream, account_id)}
+        choices = [each for each in choices if each not in failed] or choices
+        trusted = [each for each in choices if each not in suspects]
+        # With none, the last probe may be what hung, and one fixed choice would shut the account out at every sync.
+        return trusted[0] if trusted else random.Random(int(now)).choice(choices)
 
     # Outcomes.
 
@@ -151,8 +167,8 @@ class FaultPolicy:
         elif _may_be_account_wide(error):
             self._out[account_id] = error
 
-    def note_read(self, stream: str, account_id: str, error: ApiError | None, now: float) -> None:
-        """Take in how a read that was tried ended."""
+    def note_read(self, stream: str, account_id: str, error: ApiError | None, now: float, resource: str = "") -> None:
+        """Take in how a read that was tried ended, and the resource of its last query."""
         health = self._streams[stream]
         if error is None:
             health.outcomes[account_id], health.has_succeeded = None, True
@@ -162,6 +178,8 @@ class FaultPolicy:
             error = self._pause(_pause_key(error, stream, account_id), error, now)
         if error.rule.scope is Scope.TOKEN:
             self._halt = error
+        if not error.postpones:
+            self._failed_resources[account_id].add(resource)
         health.outcomes[account_id] = error
         # A refusal is about its account, and an account that fails at every sync is no sign of an outage.
         is_news = self._earlier_outages.get(stream) or not self.was_failing(stream, account_id)

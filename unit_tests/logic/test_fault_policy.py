@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from source_google_ads.api.errors import RULES, Action, ApiError, Scope
 from source_google_ads.engine.fault_policy import MOST_TIME_OUTS, PATIENCE, FaultPolicy, Next
-from source_google_ads.state.positions import Cause
+from source_google_ads.state.positions import Cause, Problem
 
 STREAMS, NOW = ("first", "second", "third"), 1_000_000
 ERRORS = {code: ApiError(code, rule, code) for code, rule in RULES.items()}
@@ -24,7 +24,7 @@ class Sync:
     def __init__(self, accounts, answer, earlier=None):
         problems, outages = (earlier.problems, earlier.outages) if earlier else ({}, {})
         known = {stream: {key: value for key, value in each.items() if value} for stream, each in problems.items()}
-        self.policy, self.answer = FaultPolicy(known, {}, outages), answer
+        self.policy, self.answer = FaultPolicy(known, {}, outages, {each: each for each in STREAMS}), answer
         self.read, self.asked, self.problems, self.failures = set(), [], {}, {}
         for stream in STREAMS:
             for account in sorted(accounts, key=lambda account: self.policy.was_failing(stream, account)):
@@ -125,3 +125,15 @@ def test_a_refused_account_costs_two_requests_and_then_one_a_sync(code):
     assert [sum(account == "0" for _, account in sync.asked) for sync in (first, second)] == [2, 1]
     assert {each["0"].cause for each in second.problems.values()} == {Cause.ACCOUNT_REFUSED}
     assert len(Sync(["0", "1"], lambda *_: None, second).read) == 6
+
+
+@given(st.sets(st.sampled_from(STREAMS)), st.sets(st.sampled_from(STREAMS)))
+def test_a_probe_avoids_what_failed_and_otherwise_tries_each_choice_in_time(failed_now, failed_before):
+    problems = {each: {"0": Problem(Cause.FAULT, "")} for each in failed_before}
+    policy = FaultPolicy(problems, {}, {}, {each: each for each in STREAMS})
+    for each in failed_now:
+        policy.note_read(each, "0", ERRORS["TIMED_OUT"], NOW, each)
+    untried = set(STREAMS) - failed_now or set(STREAMS)
+    probed = {policy.resource_to_probe("0", STREAMS, NOW + 3600 * hour) for hour in range(24)}
+    assert probed <= untried - failed_before if untried - failed_before else probed == untried
+    assert policy.resource_to_probe("1", STREAMS, NOW) == STREAMS[0]

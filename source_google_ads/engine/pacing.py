@@ -40,12 +40,13 @@ def allowance(
     daily_demand: float,
     first_reads: int = 0,
     carried_seconds: float = 0,
+    daily_look_ups: float = 0,
 ) -> float:
     """Give what one sync may plan to spend; `gap` is the time since the last sync that polled.
 
     `first_reads` is the cost of the polls that accounts have never had, and `carried_seconds` the time before the gap
-    whose allowance is unspent. The result is the most that leaves each later sync of the next 24 hours either its
-    demand or an equal amount.
+    whose allowance is unspent. The result is the most that leaves each later sync of the next 24 hours its look-ups,
+    and either its demand or an equal amount.
     """
     if budget == math.inf:
         return budget
@@ -59,7 +60,8 @@ def allowance(
     for moment, count in hours:
         moments.append((moment + DAY - now, room))
         room += count
-    even = min(room / (1 + seconds / max((gap or HOUR) + carried_seconds, 1)) for seconds, room in moments)
+    period = max((gap or HOUR) + carried_seconds, 1)
+    even = min((room - daily_look_ups * seconds / DAY) / (1 + seconds / period) for seconds, room in moments)
     spare = min(room - daily_demand * seconds / DAY for seconds, room in moments) if gap else 0
     return max(0, min(left, max(burst, min(even, budget / 2), spare)))
 

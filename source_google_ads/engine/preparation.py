@@ -24,7 +24,7 @@ from source_google_ads.problems import ConfigError
 from source_google_ads.readers.contract import Purpose
 from source_google_ads.resources.resource import Resource
 from source_google_ads.resources.surprises import surprises
-from source_google_ads.timing.schedule import HOUR, OVERDUE, POLLS_A_BUDGET
+from source_google_ads.timing.schedule import HOUR, OVERDUE, POLLS_A_BUDGET, polls_a_day
 
 
 class Plan(NamedTuple):
@@ -52,7 +52,7 @@ def find_accounts(
     if dispatcher.budgets[LOOK_UP] is budget:
         between_retries = 0 if budget.has_plenty else budget.look_up_interval(2 * len(directory.refusals))
         limits = LookUpLimits(
-            budget.look_up_interval(len(directory.trees) + bool(directory.accessible)),
+            budget.look_up_interval(_lists_of_accounts(directory)),
             between_retries,
             budget.left / 4 + 1,
         )
@@ -92,7 +92,9 @@ def make_plan(
     demand = daily_operations(config, counts, gap or HOUR) * 1.1  # a tenth more for edits and retries
     first_reads = cost_of(task for task in payable if task.urgency == math.inf)
     spending, since = [*budget.earlier, (now, budget.spent)], connection.allowance_spent_until
-    paced = allowance(budget.daily, spending, now, gap, demand, first_reads, connection.last_poll - since)
+    lists = _lists_of_accounts(connection.directory)
+    look_ups = lists * polls_a_day(budget.look_up_interval(lists), gap or HOUR)
+    paced = allowance(budget.daily, spending, now, gap, demand, first_reads, connection.last_poll - since, look_ups)
     rations = ration(payable, paced, budget, demand, now)
     overdue = cost_of(task for task in rations.tasks if task.urgency > OVERDUE)
     allowed = with_overdraft(rations.allowance, overdue, budget.left)
@@ -119,3 +121,8 @@ def make_plan(
         if task.read not in taken and (task.is_history or pair(task) not in polled):
             plan.waiting.setdefault(task.stream, set()).add(task.account.id)
     return plan
+
+
+def _lists_of_accounts(directory: Directory) -> int:
+    """Count the look-ups that repeat: each manager's clients, and what the credentials reach."""
+    return len(directory.trees) + bool(directory.accessible)

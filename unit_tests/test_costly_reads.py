@@ -119,6 +119,30 @@ def test_a_poll_too_long_for_the_budget_goes_on_where_its_rows_stopped_and_is_as
     assert {row["segments_date"] for row in connection.warehouse.rows("custom_insights")} == {"2026-09-01"}
 
 
+def test_a_month_that_always_fails_keeps_no_newer_month_out_of_a_long_poll(google):
+    connection, (account, _) = agency(google, 2, [CAMPAIGNS], 400, custom_queries=[INSIGHTS], conversion_window_days=45)
+    add_campaigns(google, account, 30)
+    connection.sync()
+    connection.sync(days=1)
+    august = lambda r: of(account)(r) and r.resource != "campaign" and r.date_range[0].month == 8  # noqa: E731
+    google.inject(faults.bare(500), when=august)
+    for _ in range(7):
+        output = connection.sync(days=1)
+    assert output.statuses("custom_insights")[account.id]["status"] == "refused"
+    assert 10 in {
+        each.date_range[0].month for each in output.queries("campaign_search_term_insight") if of(account)(each)
+    }
+
+
+def test_a_long_poll_that_was_cut_over_a_week_ago_starts_over(google):
+    connection, (account,) = agency(google, 1, [CAMPAIGNS], budget=150, custom_queries=[INSIGHTS])
+    add_campaigns(google, account, 30)
+    connection.sync()
+    connection.config["daily_operations_budget"] = 300
+    row = connection.sync(days=10).statuses("custom_insights")[account.id]
+    assert (row["status"], row["synced_through"]) == ("ok", "2026-10-04")
+
+
 def test_a_read_that_no_budget_could_pay_for_holds_no_other_costly_read_back(google):
     connection, (huge, middling) = agency(google, 2, [CAMPAIGNS], budget=700, custom_queries=[INSIGHTS])
     add_campaigns(google, huge, 400)

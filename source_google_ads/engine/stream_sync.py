@@ -107,6 +107,8 @@ class StreamSync:
             self._pending.once_sent(partial(self._finish, task))
         elif not self._context.is_incremental:
             raise lacking_account(self._name, task.account.id, error)
+        elif ended.refitting and not error.postpones:
+            task.read.note_fault()
         if not task.is_history and had_its_turn(error, ended.operations):
             position.tried_at = self._context.now
         self._state.ledgers.release(task.account.id)

@@ -65,6 +65,9 @@ class Read(ABC, Generic[Item]):
     def note_cost(self, operations: int) -> None:
         """Learn what such a read takes in this account: a count, or a guess if the budget stopped it."""
 
+    def note_fault(self) -> None:
+        """Take in that Google failed or refused the read, which then does not finish."""
+
     def finish(self) -> None:
         """Move the position, once all the rows are out."""
 

@@ -58,7 +58,7 @@ class DailyReader:
         if (
             is_due
             and poll
-            and (rest := window.rest_of_poll(position))
+            and (rest := window.rest_of_poll(position, context.now))
             and self._is_too_long_to_repeat(read(poll, Purpose.POLL))
         ):
             _, history = window.reads(position, context.now, False)
@@ -134,6 +134,11 @@ class _DaysRead(Read[Days]):
             window_days = self._window.today - self._window.recent_first + 1
             share = 1 if self._window.most_days == 1 else min(1, window_days / max(1, self._days_read))
             self._position.cost_factor = max(1, math.ceil(operations * share / self._queries))
+
+    def note_fault(self) -> None:
+        # Were it resumed, one period that always fails would keep all newer ones out.
+        if self.purpose is Purpose.POLL:
+            self._position.poll_began_at = None
 
     def take(self, item: Days) -> Delivery:
         (first, last), position = item.span, self._position

@@ -122,11 +122,11 @@ class Window:
             owed = [piece for span in owed for piece in self.period.each(span)]
         return poll, owed
 
-    def rest_of_poll(self, position: DailyPosition) -> tuple[Span | None, int] | None:
-        """Give what an unfinished poll has left to read, and its newest day, if it has sent any."""
+    def rest_of_poll(self, position: DailyPosition, now: int) -> tuple[Span | None, int] | None:
+        """Give what an unfinished poll has left to read, and its newest day, if it has sent any within a week."""
         first = max(self.wanted.first, position.recent_first or 0)
         newest = min(self.wanted.last, max((span.last for span in position.settled), default=0))
-        if not position.poll_began_at or newest < first:
+        if is_week_over(position.poll_began_at, now) or newest < first:
             return None
         owed = missing(position.settled, Span(first, newest))
         return (Span(owed[-1].first, owed[0].last) if owed else None), newest

@@ -329,17 +329,20 @@ def test_two_slow_reports_leave_the_accounts_third_read(google):
 
 
 @pytest.mark.parametrize("hung", list(combinations(["customer", "campaign", "ad_group"], 2)))
-@pytest.mark.parametrize("after_an_outage", [False, True])
-def test_two_reports_that_hang_for_good_do_not_keep_the_accounts_others_unread(google, hung, after_an_outage):
-    connection, accounts = agency(google, 2, streams=[*REPORTS, "ad_group_performance", "keyword_view"])
-    if after_an_outage:
-        google.inject(faults.bare(504), when=asks(accounts[:1]))
-        connection.sync()
-        google.clear_faults()
+@pytest.mark.parametrize("ad_groups", [[], ["ad_group_performance"]])
+@pytest.mark.parametrize("passing_status", [500, 504])
+def test_two_reports_that_hang_for_good_cost_the_accounts_others_one_sync_at_most(
+    google, hung, ad_groups, passing_status
+):
+    connection, accounts = agency(google, 2, streams=[*REPORTS, *ad_groups, "keyword_view"])
     for resource in hung:
         google.inject(faults.bare(504), when=asks(accounts[:1], resource))
-    is_read = [ok_in(connection.sync(hours=1), "keyword_view") == ids(accounts) for _ in range(8)]
-    assert is_read == sorted(is_read) and all(is_read[5:])
+    for _ in range(2):
+        is_read = [ok_in(connection.sync(hours=1), "keyword_view") == ids(accounts) for _ in range(3)]
+        assert all(is_read[1:])
+        passing = google.inject(faults.bare(passing_status), when=asks(accounts[:1]))
+        connection.sync(hours=1)
+        google.clear_faults(passing)
 
 
 def test_an_account_that_was_refused_whole_is_read_once_only_one_resource_is(google):

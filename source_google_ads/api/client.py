@@ -98,16 +98,17 @@ class Client:
         if not self._permit.allows_retry(self, error):
             raise error
 
-    def probe(self, is_of_speed: bool, choose: Callable[[Sequence[str]], str]) -> ApiError | None:
-        """Ask once for something small and different, to tell an account's trouble from one query's."""
-        # Settings can come at once while no report does, so a slow report is probed with the smallest of reports.
-        with_metrics = is_of_speed and any(map(is_metric, self.last_query.fields))
+    def probe_choices(self, is_of_speed: bool) -> list[str]:
+        """List the resources that would make a probe after the last query, best first."""
         # Whoever may read anything may read `customer`, but its settings say little about how fast entities come.
-        choices = _PROBED[1:] if is_of_speed and not with_metrics else _PROBED
-        others = [each for each in choices if each != self.last_query.resource]
-        resource = choose(others) if is_of_speed else others[0]
+        choices = _PROBED[1:] if is_of_speed and not self._last_had_metrics else _PROBED
+        return [each for each in choices if each != self.last_query.resource]
+
+    def probe(self, resource: str, is_of_speed: bool) -> ApiError | None:
+        """Ask once for something small and different, to tell an account's trouble from one query's."""
         query = Query((f"{resource}.id",), resource, limit=1)
-        if with_metrics:
+        # Settings can come at once while no report does, so a slow report is probed with the smallest of reports.
+        if is_of_speed and self._last_had_metrics:
             query = replace(query, fields=(*query.fields, "metrics.impressions"), conditions=(_YESTERDAY,))
         try:
             self._by_any_route(self._search_path, {"query": str(query)})
@@ -132,6 +133,10 @@ class Client:
     def accessible_accounts(self) -> list[str]:
         reply = self._request("customers:listAccessibleCustomers", None)
         return [name.removeprefix("customers/") for name in reply.resource_names]
+
+    @property
+    def _last_had_metrics(self) -> bool:
+        return any(map(is_metric, self.last_query.fields))
 
     def _first_page(
         self, query: Query, options: Mapping[str, Any], can_narrow: bool = False

@@ -106,14 +106,14 @@ class Attempt:
         if self._prepaid <= 0:
             # The account's other streams depend on it, so it answers to no share.
             self._prepaid += self._workers.ask(self._budget.take_unpromised)
-
-        def choose(resources: Sequence[str]) -> str:
-            return self._workers.ask(lambda: self._policy.resource_to_probe(self._id, resources, time.time()))
-
-        error = self.client.probe(is_of_speed, choose)
+        choices = self.client.probe_choices(is_of_speed)
+        resource = choices[0]
+        if is_of_speed:
+            resource = self._workers.ask(lambda: self._policy.resource_to_probe(self._id, choices, time.time()))
+        error = self.client.probe(resource, is_of_speed)
 
         def note() -> None:
-            self._policy.note_probe(self._id, error)
+            self._policy.note_probe(self._id, error, resource)
             if error:
                 self._policy.note_attempt(self._stream, self._id, error, time.time())
 

@@ -86,8 +86,7 @@ class ConnectionState:
         self.directory = Directory(config, dict(sorted(listings, key=lambda pair: pair[1].looked_up_at)))
         pauses = longest_pauses(state.unpack(state.stored.pauses, Pause) for state in known)
         outages = {name: count for state in self.streams.values() for name, count in state.stored.outages.items()}
-        resources = {name: resource.query.resource for name, resource in self._incremental.items()}
-        self.policy = FaultPolicy(self._earlier_problems(), pauses, outages, resources, fresh)
+        self.policy = FaultPolicy(self._earlier_problems(), pauses, outages, fresh)
 
     def _earlier_problems(self) -> dict[str, dict[str, Problem]]:
         """Shared steps keep no positions: the feed's problems are its entities', the look-up's the directory's."""

@@ -65,14 +65,9 @@ class FaultPolicy:
         problems: Mapping[str, Mapping[str, Problem]],
         pauses: Mapping[str, Pause],
         outages: Mapping[str, int],
-        resources: Mapping[str, str],
         fresh_streams: Collection[str] = (),
     ) -> None:
-        """Start from what earlier syncs left, by stream; `fresh_streams` heed none of their pauses.
-
-        `resources` has what each stream selects FROM.
-        """
-        self._resources = resources
+        """Start from what earlier syncs left, by stream; `fresh_streams` heed none of their pauses."""
         self.pauses = dict(pauses)
         self._new_pauses: dict[str, Pause] = {}
         self._fresh_streams = fresh_streams
@@ -87,7 +82,8 @@ class FaultPolicy:
         }
         self._out: dict[str, ApiError] = {}
         self._answers_probes: set[str] = set()
-        self._failed_resources: defaultdict[str, set[str]] = defaultdict(set)
+        # By account: the resource of each stream's failed query, and under None that of a failed probe.
+        self._failed_resources: defaultdict[str, dict[str | None, str]] = defaultdict(dict)
         # These four count from the last success: an account's own, or anyone's.
         self._time_outs: Counter[str] = Counter()
         self._slow_streams: defaultdict[str, set[str]] = defaultdict(set)
@@ -124,12 +120,12 @@ class FaultPolicy:
         return account_id in self._was_refused if error is None else _may_be_account_wide(error)
 
     def resource_to_probe(self, account_id: str, choices: Sequence[str], now: float) -> str:
-        """Choose what to try a slow account with: if possible, nothing that failed in it in this sync or the last."""
-        failed = self._failed_resources[account_id]
-        suspects = {resource for stream, resource in self._resources.items() if self.was_failing(stream, account_id)}
-        choices = [each for each in choices if each not in failed] or choices
+        """Choose what to try a slow account with: nothing that failed in this sync, or timed out in the last."""
+        earlier = (problems.get(account_id) for problems in self._earlier_problems.values())
+        suspects = {problem.timed_out_on for problem in earlier if problem}
+        choices = [each for each in choices if each not in self._failed_resources[account_id].values()] or choices
         trusted = [each for each in choices if each not in suspects]
-        # With none, the last probe may be what hung, and one fixed choice would shut the account out at every sync.
+        # With none, one fixed choice might shut the account out at every sync.
         return trusted[0] if trusted else random.Random(int(now)).choice(choices)
 
     # Outcomes.
@@ -156,7 +152,7 @@ class FaultPolicy:
             return Next.PROBE_FIRST
         return Next.RETRY
 
-    def note_probe(self, account_id: str, error: ApiError | None) -> None:
+    def note_probe(self, account_id: str, error: ApiError | None, resource: str = "") -> None:
         if error is None:
             self._answers_probes.add(account_id)
             if (
@@ -166,6 +162,8 @@ class FaultPolicy:
                 self._time_outs[account_id] -= 1
         elif _may_be_account_wide(error):
             self._out[account_id] = error
+        elif error.is_time_out:
+            self._failed_resources[account_id][None] = resource
 
     def note_read(self, stream: str, account_id: str, error: ApiError | None, now: float, resource: str = "") -> None:
         """Take in how a read that was tried ended, and the resource of its last query."""
@@ -179,7 +177,7 @@ class FaultPolicy:
         if error.rule.scope is Scope.TOKEN:
             self._halt = error
         if not error.postpones:
-            self._failed_resources[account_id].add(resource)
+            self._failed_resources[account_id][stream] = resource
         health.outcomes[account_id] = error
         # A refusal is about its account, and an account that fails at every sync is no sign of an outage.
         is_news = self._earlier_outages.get(stream) or not self.was_failing(stream, account_id)
@@ -210,7 +208,7 @@ class FaultPolicy:
         outcomes = self._streams[stream].outcomes
         earlier = self._earlier_problems.get(stream, {}).get(account_id)
         if error := outcomes.get(account_id):
-            return self.account_problem(account_id) or Problem(cause_of(error), error.brief)
+            return self.account_problem(account_id) or self._problem_of(cause_of(error), error, stream, account_id)
         if account_id not in outcomes and (known := self.account_problem(account_id) or earlier) and known.is_refusal:
             return known
         reason = self.obstacle(stream, account_id, now) or _PUT_OFF
@@ -219,7 +217,8 @@ class FaultPolicy:
     def account_problem(self, account_id: str) -> Problem | None:
         """Say what keeps all of an account's streams from being read, if anything."""
         if error := self._out.get(account_id):
-            return Problem(Cause.ACCOUNT_REFUSED if error.refuses_account else Cause.FAULT, error.brief)
+            cause = Cause.ACCOUNT_REFUSED if error.refuses_account else Cause.FAULT
+            return self._problem_of(cause, error, None, account_id)
         return None if account_id in self._answers_probes else self._was_refused.get(account_id)
 
     def failure(self, stream: str, problems: Mapping[str, Problem | None]) -> ApiError | None:
@@ -241,6 +240,10 @@ class FaultPolicy:
         health, earlier = self._streams[stream], self._earlier_outages.get(stream, 0)
         is_outage = bool(health.failures and (health.stop or health.is_down))
         return 0 if health.has_succeeded else min(earlier + is_outage, len(PATIENCE))
+
+    def _problem_of(self, cause: Cause, error: ApiError, stream: str | None, account_id: str) -> Problem:
+        resource = self._failed_resources[account_id].get(stream)
+        return Problem(cause, error.brief, resource if error.is_time_out else None)
 
     def _patience(self, stream: str) -> int:
         outages = self._earlier_outages.get(stream, 0) + len(self._failing_streams - {stream})

@@ -26,6 +26,8 @@ class Problem(msgspec.Struct, frozen=True, array_like=True):
 
     cause: Cause
     message: str
+    # The resource of the query or probe that timed out, if one did.
+    timed_out_on: str | None = None
 
     @property
     def status(self) -> str:

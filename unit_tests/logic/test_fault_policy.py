@@ -24,7 +24,7 @@ class Sync:
     def __init__(self, accounts, answer, earlier=None):
         problems, outages = (earlier.problems, earlier.outages) if earlier else ({}, {})
         known = {stream: {key: value for key, value in each.items() if value} for stream, each in problems.items()}
-        self.policy, self.answer = FaultPolicy(known, {}, outages, {each: each for each in STREAMS}), answer
+        self.policy, self.answer = FaultPolicy(known, {}, outages), answer
         self.read, self.asked, self.problems, self.failures = set(), [], {}, {}
         for stream in STREAMS:
             for account in sorted(accounts, key=lambda account: self.policy.was_failing(stream, account)):
@@ -129,8 +129,8 @@ def test_a_refused_account_costs_two_requests_and_then_one_a_sync(code):
 
 @given(st.sets(st.sampled_from(STREAMS)), st.sets(st.sampled_from(STREAMS)))
 def test_a_probe_avoids_what_failed_and_otherwise_tries_each_choice_in_time(failed_now, failed_before):
-    problems = {each: {"0": Problem(Cause.FAULT, "")} for each in failed_before}
-    policy = FaultPolicy(problems, {}, {}, {each: each for each in STREAMS})
+    problems = {each: {"0": Problem(Cause.FAULT, "", each)} for each in failed_before}
+    policy = FaultPolicy(problems, {}, {})
     for each in failed_now:
         policy.note_read(each, "0", ERRORS["TIMED_OUT"], NOW, each)
     untried = set(STREAMS) - failed_now or set(STREAMS)

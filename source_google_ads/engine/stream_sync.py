@@ -101,25 +101,25 @@ class StreamSync:
     def _end(self, task: Task, ended: Ended) -> None:
         error, position = ended.error, self._state.position(task.account.id)
         if ended.refitting:
-            self._learn_cost(task, ended, position)
+            self._learn_from(task, ended, position)
             note_refitting(self._context, position, ended.refitting)
         if error is None:
             self._pending.once_sent(partial(self._finish, task))
         elif not self._context.is_incremental:
             raise lacking_account(self._name, task.account.id, error)
-        elif ended.refitting and not error.postpones:
-            task.read.note_fault()
         if not task.is_history and had_its_turn(error, ended.operations):
             position.tried_at = self._context.now
         self._state.ledgers.release(task.account.id)
         self._progress.task_done(task)
 
-    def _learn_cost(self, task: Task, ended: Ended, position: Position) -> None:
+    def _learn_from(self, task: Task, ended: Ended, position: Position) -> None:
         read, operations = task.read, ended.operations
         if not ended.error:
             read.note_cost(operations)
         elif ended.error.is_out_of_budget and operations >= read.cost:
             read.note_cost(guess_cost(operations, self._connection.budget.daily))
+        elif not ended.error.postpones:
+            read.note_fault()
         if read.extra + max(0, operations - read.cost) > FEW_EXTRA and not task.withheld:
             if task.is_history:
                 position.costly_history_at = self._context.now

@@ -113,7 +113,7 @@ class _DaysRead(Read[Days]):
     def begin(self) -> None:
         position, window, now = self._position, self._window, self._context.now
         if self.purpose is Purpose.POLL and not self._resumed_through:
-            position.poll_began_at = now if window.most_days == 1 else None
+            position.poll_began_at = now if window.is_one_period_a_query else None
             if warning := window.warning(self._context.resource.name, self._account, position):
                 self._context.warn(warning)
             position.settled = window.reopened(position, now)
@@ -132,7 +132,7 @@ class _DaysRead(Read[Days]):
         if self._queries and self._has_factor:
             # Older days that rode along are no part of the next poll.
             window_days = self._window.today - self._window.recent_first + 1
-            share = 1 if self._window.most_days == 1 else min(1, window_days / max(1, self._days_read))
+            share = 1 if self._window.is_one_period_a_query else min(1, window_days / max(1, self._days_read))
             self._position.cost_factor = max(1, math.ceil(operations * share / self._queries))
 
     def note_fault(self) -> None:

@@ -84,9 +84,15 @@ class Window:
         """Give the first day that each poll re-reads; a period is always read whole."""
         return self.period.start(self.today - self.lookback_days)
 
+    @property
+    def is_one_period_a_query(self) -> bool:
+        return self.most_days == 1
+
     def queries(self, span: Span) -> int:
         return (
-            len(self.period.each(span)) if self.most_days == 1 else math.ceil(span.days / (self.most_days or span.days))
+            len(self.period.each(span))
+            if self.is_one_period_a_query
+            else math.ceil(span.days / (self.most_days or span.days))
         )
 
     def is_deep_due(self, position: DailyPosition, now: int) -> bool:
@@ -115,10 +121,10 @@ class Window:
         owed, poll = missing(settled, Span(self.wanted.first, last)), None
         if polls and owed and owed[0].last >= self.recent_first:
             poll = owed.pop(0)
-            if (self.most_days == 1 or not position.polled_at) and poll.first < self.recent_first:
+            if (self.is_one_period_a_query or not position.polled_at) and poll.first < self.recent_first:
                 owed.insert(0, Span(poll.first, self.recent_first - 1))
                 poll = Span(self.recent_first, poll.last)
-        if self.most_days == 1:
+        if self.is_one_period_a_query:
             owed = [piece for span in owed for piece in self.period.each(span)]
         return poll, owed
 

@@ -9,12 +9,14 @@ from source_google_ads.readers import inheritance
 from source_google_ads.readers.change_feed import LONGEST_PAUSE, ChangeFeed, just_after, overlap_start
 from source_google_ads.readers.contract import Delivery, Fetch, Purpose, Read, StreamContext, TableRows
 from source_google_ads.readers.costs import REFETCH_COST, WHOLE_COST
+from source_google_ads.readers.empty_answers import EmptyAnswers
 from source_google_ads.readers.entity_outputs import Found, History, PresentState
 from source_google_ads.readers.recordings import Recording
 from source_google_ads.readers.whole import read_all, read_some
 from source_google_ads.records.changes import Change
 from source_google_ads.records.columns import column_name
 from source_google_ads.records.rows import Row, column
+from source_google_ads.records.spool import Chunk
 from source_google_ads.resources.entities import PARENTS, parents_of
 from source_google_ads.state.positions import EntityCursor
 from source_google_ads.timing.days import Span
@@ -71,8 +73,10 @@ class EntityReader:
 
 
 def _needs_whole_read(cursor: EntityCursor, now: int) -> bool:
-    """Tell whether all entities have to be read, because the change feed does not reach back to the cursor."""
-    return cursor.whole_at is None or not -MINUTE <= now - (cursor.polled_at or 0) <= LONGEST_PAUSE
+    """Tell whether all entities have to be read, because they are in doubt or the feed does not reach the cursor."""
+    if cursor.whole_at is None or cursor.doubts:
+        return True
+    return not -MINUTE <= now - (cursor.polled_at or 0) <= LONGEST_PAUSE
 
 
 class EntityRead(Read[_Fetched]):
@@ -152,6 +156,10 @@ class EntityRead(Read[_Fetched]):
             context.recordings.keep(context.resource.name, account.id, recording)
         has_read, self._asked = self._is_whole or bool(self._asked), []
         found = Found(account, rows, self._is_whole, changes, unsent)
+        unread = frozenset(map(column_name, recording.left_out))
+        self._vanished = self._reader.output.vanished(found)
+        if EmptyAnswers(self._cursor, context.now).doubts_entities(len(self._vanished)):
+            return Delivery(self._chunks_in_doubt(found), rows.count, unread=unread)
         chunks = self._reader.output.chunks(found) if has_read else ()
         if self._reader.is_parent and has_read:
             known = inheritance.differences(
@@ -163,7 +171,16 @@ class EntityRead(Read[_Fetched]):
             still_listed = [each.key for each in listed if each.local_time >= self._feed_from]
             entities.note_sent_changes(context.state.ledgers.of(account.id), still_listed)
         self._position.sent.is_untracked &= not self._is_whole
-        return Delivery(chunks, rows.count, unread=frozenset(map(column_name, recording.left_out)))
+        return Delivery(chunks, rows.count, unread=unread)
+
+    def _chunks_in_doubt(self, found: Found) -> Iterable[Chunk]:
+        """Send what the read's other replies found, unless a history first needs a whole read after a crash."""
+        context = self._context
+        if not found.rows.count:
+            return ()
+        if context.resource.base and versions.is_in_doubt(context.state.ledgers.of(self._account.id)):
+            return ()
+        return self._reader.output.chunks(found._replace(is_whole=False, unsent=set(found.unsent) - self._vanished))
 
     def costs_after(self, operations: int, is_finished: bool) -> dict[str, int]:
         # If a poll had to read all entities and did not finish, the next poll will cost as much.
@@ -173,8 +190,12 @@ class EntityRead(Read[_Fetched]):
 
     def finish(self) -> None:
         cursor, now = self._cursor, self._context.now
+        if cursor.doubts:
+            return
         cursor.note_poll(now, self._account.today(now).toordinal())
         cursor.feed_from, cursor.whole_at = self._feed_from, now if self._is_whole else cursor.whole_at
+        if self._vanished:
+            cursor.whole_at = None  # if the empty reply was wrong, the next poll brings them back
 
     def _fetch(self, client: Client, shared: Recording | None) -> Iterator[list[_Fetched]]:
         context, output, decoder = self._context, self._reader.output, self._reader.output.layout.decoder
@@ -182,16 +203,20 @@ class EntityRead(Read[_Fetched]):
 
         def take(slices: Iterable[list[Row]]) -> None:
             found.start_query()
+            is_empty = True
             for rows in slices:
+                is_empty = False
                 output.gather(found, rows, self._account.id, shared.left_out if shared else client.refitting.left_out)
                 self._note_inherited(found, rows)
                 if self._reader.is_parent:
                     found.handed_down.update(inheritance.handed_down(context.resource, rows))
                 if context.resource.name in context.recordings.streams:
                     recording.add(rows)
+            found.has_empty_reply |= is_empty
 
         if shared:
             take(shared.replay(decoder))
+            found.has_empty_reply |= shared.has_empty_reply
         elif self._is_whole:
             read_all(client, context.query, decoder, take)
         else:
@@ -205,7 +230,8 @@ class EntityRead(Read[_Fetched]):
                 read_some(client, context.query, f"{parent}.id", ids, decoder, take)
             names = [literal(name) for name in self._unsent if name not in found.names]
             read_some(client, context.query, f"{self.resource}.resource_name", names, decoder, take)
-        yield [(found, recording._replace(left_out=sorted(client.refitting.left_out)))]
+        left_out = sorted(client.refitting.left_out)
+        yield [(found, recording._replace(left_out=left_out, has_empty_reply=found.has_empty_reply))]
 
     def _note_inherited(self, found: EntityRows, rows: list[Row]) -> None:
         """Note for each row the latest new change among its parents. A parent whose id it lacks may be any row's."""

@@ -68,6 +68,19 @@ class PresentState:
         are_live = {row["id"]: self._is_live(row) for row in rows}
         entities.adopt(self._context.state.ledgers.of(account_id), are_live)
 
+    def vanished(self, found: Found) -> set[str]:
+        """Name the entities that only an empty reply says are gone. The feed's word confirms a removal."""
+        if not self._context.is_incremental or (found.rows.count and not found.rows.has_empty_reply):
+            return set()
+        expected = set(found.unsent)
+        if found.is_whole:
+            expected |= self._live_names(found.account.id)
+        removed = {name for name, change in found.changes.items() if change.status == "REMOVED"}
+        return expected - found.rows.names.keys() - removed
+
+    def _live_names(self, account_id: str) -> set[str]:
+        return entities.live_names(self._context.state.ledgers.of(account_id))
+
     def gather(self, found: EntityRows, rows: list[Row], account_id: str, left_out: Collection[str]) -> None:
         """Convert some rows and add them to `found`. Runs in a worker thread."""
         status = f"{self._context.resource.query.resource}.status"
@@ -147,6 +160,10 @@ class History(PresentState):
         position = self._context.state.position(account_id)
         resent_at = max(self._context.now, position.cursor.polled_at or 0)
         versions.adopt(self._context.state.ledgers.of(account_id), latest, resent_at)
+
+    def _live_names(self, account_id: str) -> set[str]:
+        latest = versions.latest(self._context.state.ledgers.of(account_id))
+        return {name for name, version in latest.items() if version.is_live}
 
     def chunks(self, found: Found) -> Iterator[Chunk]:
         context, account, rows = self._context, found.account, found.rows

@@ -18,6 +18,7 @@ class Recording(NamedTuple):
     # The entities, and the parents, that were asked for; None if all were.
     names: list[str] | None
     left_out: list[str]
+    has_empty_reply: bool = False
 
     def add(self, rows: list[Row]) -> None:
         self.slices.append(zlib.compress(msgspec.json.encode(rows), 1))

@@ -9,6 +9,7 @@ from source_google_ads.accounts.account import Account
 from source_google_ads.api.client import Client
 from source_google_ads.readers.contract import Delivery, Fetch, Item, Read, StreamContext, TableRows
 from source_google_ads.readers.costs import POLL_COST, queries_a_piece
+from source_google_ads.readers.empty_answers import MANY, EmptyAnswers
 from source_google_ads.readers.entity_outputs import Found, History
 from source_google_ads.readers.queries import SideQuery, fanned_out
 from source_google_ads.readers.recordings import Recording
@@ -74,6 +75,7 @@ class WholeRead(Read[Item]):
 
     def __init__(self, reader: RereadReader, account: Account) -> None:
         self._reader, self._context, self._account = reader, reader.context, account
+        self._has_emptied_the_table = False
 
     @abstractmethod
     def item_of(self, slices: Iterable[list[Row]], left_out: Collection[str]) -> Item:
@@ -90,8 +92,17 @@ class WholeRead(Read[Item]):
 
     def finish(self) -> None:
         position, now = self._context.state.position(self._account.id), self._context.now
-        position.cursor.note_poll(now, self._account.today(now).toordinal())
         position.sent.in_flight = False
+        if not position.cursor.doubts:
+            position.cursor.note_poll(now, self._account.today(now).toordinal())
+            # If the empty reply was wrong, the next sync brings the rows back.
+            position.cursor.is_stale = self._has_emptied_the_table
+
+    def _is_doubted(self, rows: int, vanished: int) -> bool:
+        context = self._context
+        if context.resource.has_every_client and context.is_incremental and not rows:
+            vanished = MANY  # every account has a row in `customer`
+        return EmptyAnswers(context.state.cursor(self._account.id), context.now).doubts_entities(vanished)
 
 
 class _RowsRead(WholeRead[tuple[Snapshot, Recording]]):
@@ -114,6 +125,11 @@ class _RowsRead(WholeRead[tuple[Snapshot, Recording]]):
         (snapshot, recording), context = item, self._context
         if context.resource.name in context.recordings.streams:
             context.recordings.keep(context.resource.name, self._account.id, recording)
+        if self._is_doubted(snapshot.count, vanished=0):  # another read undoes a deletion here, so none counts
+            return Delivery()
+        if not snapshot.count:
+            ledger = context.state.ledgers.of(self._account.id)
+            self._has_emptied_the_table = ALL_ROWS_UNIT in ledger and ledger.digest_of(ALL_ROWS_UNIT) != snapshot.digest
         tombstones = partial(self._reader.layout.tombstones, account_id=self._account.id, day="")
         update = self._reader.updates.of(self._account.id, ALL_ROWS_UNIT, snapshot, tombstones)
         unread = frozenset(map(column_name, recording.left_out))
@@ -138,6 +154,11 @@ class _VersionsRead(WholeRead[EntityRows]):
         return found
 
     def take(self, item: EntityRows) -> Delivery:
-        chunks = self._history.chunks(Found(self._account, item, True, {}, ()))
+        found = Found(self._account, item, is_whole=True, changes={}, unsent=())
+        vanished = self._history.vanished(found)
+        if self._is_doubted(item.count, len(vanished)):
+            return Delivery()
+        self._has_emptied_the_table = bool(vanished)
+        chunks = self._history.chunks(found)
         self._context.state.position(self._account.id).sent.is_untracked = False
         return Delivery(chunks, item.count)

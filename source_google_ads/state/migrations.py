@@ -45,7 +45,15 @@ class _Version1(msgspec.Struct):
     shape: Any = None
 
 
-def from_version_1(saved: Mapping[str, Any]) -> dict[str, Any]:
+def migrated(saved: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Bring a state of any released version to the current one."""
+    for version, migrate in ((1, _from_version_1), (2, _from_version_2), (3, _from_version_3)):
+        if saved["version"] == version:
+            saved = migrate(saved)
+    return saved
+
+
+def _from_version_1(saved: Mapping[str, Any]) -> dict[str, Any]:
     old = msgspec.convert(saved, _Version1)
     positions = unpack(old.positions, dict[str, Any])
     for position in positions.values():
@@ -71,7 +79,7 @@ def from_version_1(saved: Mapping[str, Any]) -> dict[str, Any]:
     return kept | {"version": 2, "field_types": old.shape, "positions": pack(positions), "pauses": pack(pauses)}
 
 
-def from_version_2(saved: Mapping[str, Any]) -> dict[str, Any]:
+def _from_version_2(saved: Mapping[str, Any]) -> dict[str, Any]:
     """Split each flat position into its cursor, schedule, health and sent records."""
     positions = unpack(msgspec.convert(saved.get("positions"), bytes), dict[str, Any])
     for account_id, flat in positions.items():
@@ -81,6 +89,11 @@ def from_version_2(saved: Mapping[str, Any]) -> dict[str, Any]:
         cursor = {key: value for key, value in flat.items() if key in _CURSOR_FIELDS}
         positions[account_id] = {"cursor": cursor, "schedule": schedule, **records}
     return {**saved, "version": 3, "positions": pack(positions)}
+
+
+def _from_version_3(saved: Mapping[str, Any]) -> dict[str, Any]:
+    """Version 4 only adds fields. It has a number of its own since 0.3.0 would drop them without a word."""
+    return {**saved, "version": 4}
 
 
 def _ledger(blob: bytes) -> tuple[dict[int, Entry], int, bytes]:

@@ -21,6 +21,7 @@ class Cause(StrEnum):
     METRIC_DENIED = "metric"
     FAULT = "fault"
     LEFT = "left"  # it was synced, and has since been cancelled, closed or unlinked
+    EMPTY_ANSWER = "empty"  # Google's answer lacks stored rows, and is not believed yet
     QUOTA = "quota"
     NOT_ASKED = "waiting"
 
@@ -42,6 +43,14 @@ class Problem(msgspec.Struct, frozen=True, array_like=True):
         return self.status == "refused"
 
 
+class Doubt(msgspec.Struct, frozen=True, array_like=True):
+    """Stored days that Google's answers have lacked since some time. Day 0 stands for all of an account's entities."""
+
+    days: Span
+    since: int
+    last_seen_at: int
+
+
 class Cursor(msgspec.Struct, omit_defaults=True):
     """How far an account has been read. The stream's reader writes it."""
 
@@ -49,6 +58,8 @@ class Cursor(msgspec.Struct, omit_defaults=True):
     through: int | None = None
     # Forces a poll at the next sync, whatever the interval, because rows have to be sent again.
     is_stale: bool = False
+    # What Google's answers lack, although it is stored. See readers/empty_answers.py.
+    doubts: list[Doubt] = []
 
     def note_poll(self, now: int, through: int | None) -> None:
         self.polled_at, self.through, self.is_stale = now, through, False
@@ -68,6 +79,8 @@ class EntityCursor(Cursor):
     # In the account's zone, as the feed's times are.
     feed_from: str | None = None
     whole_at: int | None = None
+    # The zone that `feed_from` is in.
+    time_zone: str | None = None
 
 
 class Attribute(msgspec.Struct, omit_defaults=True):
@@ -101,6 +114,12 @@ class DailyCursor(Cursor):
     idle_since: int | None = None
     # The time of the first poll after a long gap. The gap may only have been a wrong clock.
     resumed_at: int | None = None
+    # The oldest day that could still change before that gap.
+    horizon_before_gap: int | None = None
+    # The days that were never read, and that Google no longer keeps.
+    gaps: list[Span] = []
+    # The days that came back empty, and are asked for once more with the next poll.
+    to_ask_again: list[Span] = []
     # The days that are to be read again and replaced, even if they turn out to be empty.
     repairs: list[Span] = []
     # When an unfinished poll began, for a report that is read one period at a time.
@@ -121,6 +140,8 @@ class SpendCursor(DailyCursor):
     client_key: str | None = None  # a hash
     attribution: str | None = None
     attribution_at: int | None = None
+    # The days that have rows of ads, so that an empty answer for the ads alone is noticed.
+    days_with_ads: list[Span] = []
 
 
 class Schedule(msgspec.Struct, omit_defaults=True):

@@ -2,21 +2,21 @@
 
 import json
 import zlib
-from collections.abc import Mapping
-from typing import Any, Generic, TypeVar
+from collections.abc import Collection, Mapping
+from typing import Any, Generic, Protocol, TypeVar
 
 import msgspec
 
 from source_google_ads.problems import ConfigError
 from source_google_ads.records.layout import FieldTypes
 from source_google_ads.records.packing import pack, unpack
-from source_google_ads.state.migrations import from_version_1, from_version_2
+from source_google_ads.state.migrations import migrated
 from source_google_ads.state.positions import Cursor, Position
 from source_google_ads.tracking.encoding import is_intact
 from source_google_ads.tracking.ledgers import Ledgers
 from source_google_ads.tracking.state_ledgers import StateLedgers
 
-VERSION = 3
+VERSION = 4
 # Allows for the message that wraps a state, and for this hour's operation count, which is added after measuring.
 _ENVELOPE_BYTES = 220
 T = TypeVar("T")
@@ -60,6 +60,15 @@ class SavedState(msgspec.Struct, omit_defaults=True):
     owes_refresh: bool = False
 
 
+class TableDays(Protocol):
+    """The days on which a report's table has rows, whatever the state says."""
+
+    def of(self, account_id: str) -> Collection[int]: ...
+
+    def first_synced(self, account_id: str) -> int | None:
+        """Give the oldest day that a sync wrote, as opposed to the user."""
+
+
 class StreamState(Generic[C]):
     """One stream's state, decoded: every account's position and ledger."""
 
@@ -74,6 +83,8 @@ class StreamState(Generic[C]):
             raise damaged(stream, "a ledger fails its checksum")
         self.in_state = StateLedgers(self.saved.ledgers)
         self.ledgers: Ledgers = self.in_state
+        # Set by a host that can look into a report's table.
+        self.table_days: TableDays | None = None
 
     def position(self, account_id: str) -> Position[C]:
         if account_id not in self.positions:
@@ -112,10 +123,9 @@ def _read(stream: str, saved: Mapping[str, Any]) -> SavedState:
             f"The saved state of {stream} has version {version}, from a newer release of this connector. Upgrade the "
             "connector, or clear this stream's state and data."
         )
-    if version not in (1, 2, VERSION):
+    if version not in (1, 2, 3, VERSION):
         raise damaged(stream, "it has no known version")
     try:
-        saved = from_version_1(saved) if version == 1 else saved
-        return msgspec.convert(saved if version == VERSION else from_version_2(saved), SavedState)
+        return msgspec.convert(migrated(saved), SavedState)
     except (zlib.error, ValueError, msgspec.DecodeError) as error:
         raise damaged(stream, error) from None

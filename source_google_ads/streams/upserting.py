@@ -25,7 +25,7 @@ from source_google_ads.readers.windows import REOPENED_DAYS
 from source_google_ads.records.packing import pack
 from source_google_ads.resources.resource import Resource
 from source_google_ads.state.positions import Cursor, Position
-from source_google_ads.state.saved import VERSION, StreamState
+from source_google_ads.state.saved import StreamState
 from source_google_ads.streams.pending_rows import PendingRows
 from source_google_ads.streams.state_limit import (
     StateTooLarge,
@@ -55,9 +55,9 @@ def shared_state_in(saved: Mapping[str, Mapping[str, Any]], selections: Sequence
         elif name not in selected:
             with suppress(ConfigError):  # a deselected stream's operations still count
                 parts[name] = shared_part_of(StreamState(name, state, Cursor))
-    # Each stream has a copy of all spending, so that a refresh, which drops its state, loses none. Earlier versions
+    # Each stream has a copy of all spending, so that a refresh, which drops its state, loses none. Versions 1 and 2
     # kept a part of it in each.
-    earlier = merged(part for name, part in parts.items() if saved[name].get("version") != VERSION)
+    earlier = merged(part for name, part in parts.items() if saved[name].get("version") in (1, 2))
     copies, whole = [earlier, *parts.values()], merged(parts.values())
     whole.spent, whole.retried = _fullest(each.spent for each in copies), _fullest(each.retried for each in copies)
     return whole

@@ -29,6 +29,8 @@ class EntityRows:
         self.former_fingerprints: dict[str, int] = {}
         # The rows read, which exceeds len(names) if Google gave 2 rows the same resource name.
         self.count = 0
+        # Whether one of the read's queries was answered with no rows at all.
+        self.has_empty_reply = False
         self._in_this_query: set[str] = set()
         self._spool = Spool()
 
@@ -73,6 +75,10 @@ def fingerprints(ledger: AccountLedger) -> dict[str, int | None]:
     return _fingerprints_in(ledger.recall(_REMOVED), with_gone=False) | _fingerprints_in(
         ledger.recall(_LIVE), with_gone=True
     )
+
+
+def live_names(ledger: AccountLedger) -> set[str]:
+    return set(_fingerprints_in(ledger.recall(_LIVE), with_gone=False))
 
 
 def adopt(ledger: AccountLedger, are_live: Mapping[str, bool]) -> None:

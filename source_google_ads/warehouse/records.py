@@ -13,8 +13,8 @@ from source_google_ads.state.saved import SavedState, StreamState
 from source_google_ads.warehouse.databases.interface import ColumnType
 from source_google_ads.warehouse.tallies import Tally
 
-# Release 0.2.0 saved each stream's SavedState alone, with version 2.
-VERSION = 3
+# Release 0.2.0 saved each stream's SavedState alone, with version 2. Version 4 only adds fields to version 3.
+VERSION = 4
 
 
 class Audit(msgspec.Struct, omit_defaults=True):
@@ -97,7 +97,7 @@ def stream_rows(record: StreamRecord) -> Iterator[tuple[str, str]]:
 def read_stream(name: str, rows: Mapping[str, str]) -> tuple[StreamRecord, SharedState]:
     """Read a stream's rows, and the shared state that 0.2.0 kept in them. Raise ValueError if they are damaged."""
     document = _document(rows.get("", ""), f"The state of {name}")
-    if document.get("version") == VERSION:
+    if document.get("version") in (3, VERSION):
         row = msgspec.convert(document, _StreamRow)
         for account, checksum in row.ledgers.items():
             blob = msgspec.json.decode(rows.get(f"|{account}", ""), type=_LedgerRow).ledger

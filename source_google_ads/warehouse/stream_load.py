@@ -15,6 +15,7 @@ from source_google_ads.warehouse import audit, table_setup
 from source_google_ads.warehouse.batch import Batch
 from source_google_ads.warehouse.databases.interface import StoredTable
 from source_google_ads.warehouse.records import VERSION, Audit, StreamRecord, TableRecord
+from source_google_ads.warehouse.stored_days import StoredDays
 from source_google_ads.warehouse.tables import Table
 from source_google_ads.warehouse.tallies import Counted, Tally
 from source_google_ads.warehouse.warehouse import Commit, Warehouse
@@ -36,6 +37,8 @@ class StreamLoad:
         table = Table.of(stream.resource, {**reader.columns, **stream.stamps.columns})
         self.table = table_setup.with_recorded_types(table, warehouse.tables.get(self.name), self._unfilled)
         self.batch = Batch(warehouse.database, self.table)
+        if self.table.day:
+            stream.state.table_days = StoredDays(warehouse.database, self.table)
         # While true, nothing is committed. A reset waits for Google's first answer, and an `as_written` query waits
         # until it has read every account.
         self.is_held_back = is_reset or not stream.is_incremental

@@ -9,9 +9,10 @@ from source_google_ads.engine.events import Selection
 from source_google_ads.engine.running.stream_run import lacking_account
 from source_google_ads.engine.status.statuses import AccountStatus, statuses_of
 from source_google_ads.problems import some_of
+from source_google_ads.readers.empty_answers import with_doubts
 from source_google_ads.state.positions import Cause
 
-_PASSING = (Cause.QUOTA, Cause.NOT_ASKED, Cause.FAULT)
+_PASSING = (Cause.QUOTA, Cause.NOT_ASKED, Cause.FAULT, Cause.EMPTY_ANSWER)
 
 
 def judge_stream(
@@ -24,8 +25,9 @@ def judge_stream(
     resource, policy, directory = selection.resource, connection.policy, connection.directory
     name, state, unknown = resource.name, connection.streams[resource.name], directory.errors_of(resource)
     for account in connection.accounts_of(resource):
-        health = state.position(account.id).health
-        health.problem = policy.problem(name, account.id, deferred.get(account.id), now)
+        position = state.position(account.id)
+        health = position.health
+        health.problem = with_doubts(policy.problem(name, account.id, deferred.get(account.id), now), position.cursor)
         health.found_under = account.listed_by or account.id
     for account_id in filter(directory.lacks_label, state.positions.keys() - directory.of_other_configs):
         state.positions[account_id].health.found_under = ""

@@ -1,0 +1,114 @@
+"""The one rule for an empty answer: it is no proof that stored rows are gone.
+
+In an outage, or when it shortens what it keeps, Google may answer validly with nothing. So when a reply lacks 3 or more
+stored days at its old end, or all of 3 or more entities, they are in doubt: nothing is deleted, the account is behind,
+and each poll asks again. The answer is believed once it has stood for 3 days. Days that are too old for Google to
+change have only passed its retention, so they stay, with no alarm.
+"""
+
+from collections.abc import Collection, Iterable
+from enum import Enum, auto
+
+from source_google_ads.state.positions import Cause, Cursor, Doubt, Problem
+from source_google_ads.timing import days
+from source_google_ads.timing.days import Span, day_text
+from source_google_ads.timing.schedule import DAY, HOUR, WEEK, utc_text
+
+# Google drops a day or an entity now and then. It takes this many at once to raise a doubt.
+MANY = 3
+_BELIEVED_AFTER = 3 * DAY
+# A longer gap between two answers may only be a wrong clock.
+_LONGEST_GAP = 2 * WEEK
+_ALL_ENTITIES = 0
+
+
+class Verdict(Enum):
+    """What becomes of something stored that an answer lacks."""
+
+    DELETE = auto()
+    DOUBT = auto()  # it stays for now, and the account is behind
+    KEEP = auto()  # it is past Google's retention, and stays for good
+
+
+class EmptyAnswers:
+    """Judges one account's empty answers in one stream, and keeps its doubts in the cursor."""
+
+    def __init__(self, cursor: Cursor, now: int, oldest_changeable: int = 0) -> None:
+        self._cursor = cursor
+        self._now = now
+        self._oldest_changeable = oldest_changeable
+
+    def verdict(self, day: int, vanished: int) -> Verdict:
+        """Judge a stored day that an answer lacks. `vanished` counts all the stored days that it lacks."""
+        if vanished < MANY:
+            return Verdict.DELETE
+        if day < self._oldest_changeable:
+            return Verdict.KEEP
+        doubt = self._doubt_of(day)
+        if doubt and self._now - self._seen_again(doubt).since >= _BELIEVED_AFTER:
+            return Verdict.DELETE
+        return Verdict.DOUBT
+
+    def doubts_entities(self, vanished: int) -> bool:
+        """Judge and record a read that has just ended. `vanished` counts the entities that its empty replies lack."""
+        is_doubted = self.verdict(_ALL_ENTITIES, vanished) is Verdict.DOUBT
+        self.record(Span(_ALL_ENTITIES, _ALL_ENTITIES), [_ALL_ENTITIES] if is_doubted else [])
+        return is_doubted
+
+    def record(self, answered: Span, doubted: Collection[int] = ()) -> None:
+        """Replace the doubts about the days that were answered. A day that stays in doubt keeps its first time."""
+        if not (doubted or self._cursor.doubts):
+            return
+        days_by_time: dict[int, list[int]] = {}
+        for day in doubted:
+            doubt = self._doubt_of(day)
+            days_by_time.setdefault(self._seen_again(doubt).since if doubt else self._first_seen_at, []).append(day)
+        doubts = [
+            Doubt(rest, doubt.since, doubt.last_seen_at)
+            for doubt in self._cursor.doubts
+            for rest in days.missing([answered], doubt.days)
+        ]
+        for since, some_days in days_by_time.items():
+            doubts += [Doubt(span, since, self._now) for span in days.spans_of(some_days)]
+        self._cursor.doubts = sorted(doubts, key=lambda doubt: doubt.days)
+
+    def _doubt_of(self, day: int) -> Doubt | None:
+        return next((doubt for doubt in self._cursor.doubts if days.holds([doubt.days], day)), None)
+
+    @property
+    def _first_seen_at(self) -> int:
+        """If this machine's clock is behind, putting it right must not pass for days of waiting."""
+        return max(self._now, self._cursor.polled_at or 0)
+
+    def _seen_again(self, doubt: Doubt) -> Doubt:
+        since = doubt.since
+        if self._now < doubt.last_seen_at - HOUR:  # the clock was put back, so the wait starts over
+            since = self._first_seen_at
+        elif self._now - doubt.last_seen_at > _LONGEST_GAP:  # the next poll decides, if its clock agrees
+            since = self._now - _BELIEVED_AFTER + 1
+        return Doubt(doubt.days, since, self._now)
+
+
+def doubted_days(cursor: Cursor) -> list[Span]:
+    return [doubt.days for doubt in cursor.doubts]
+
+
+def with_doubts(problem: Problem | None, cursor: Cursor) -> Problem | None:
+    """Give an account's problem in a stream: an error of Google's if there is one, or else its doubts."""
+    if problem and problem.cause is Cause.EMPTY_ANSWER:
+        problem = None  # it was saved by an earlier sync
+    if not cursor.doubts or (problem and problem.is_refusal):
+        return problem
+    believed_at = min(doubt.since for doubt in cursor.doubts) + _BELIEVED_AFTER
+    return Problem(
+        Cause.EMPTY_ANSWER,
+        f"Google's answer has nothing for {_in_words(doubted_days(cursor))}, as can happen in an outage. Nothing is "
+        f"deleted, and each poll asks again. If the answer is the same after {utc_text(believed_at)}, it is believed.",
+    )
+
+
+def _in_words(doubted: Iterable[Span]) -> str:
+    ends = [day for span in doubted for day in span]
+    if ends == [_ALL_ENTITIES, _ALL_ENTITIES]:
+        return "the entities that are stored"
+    return f"the stored days from {day_text(min(ends))} to {day_text(max(ends))}"

@@ -21,7 +21,7 @@ from dev.sandbox import faults, seed_account
 from integration_tests.without_airbyte.user import ROOT, run
 
 REPORT = "campaign_performance"
-KEYS = ["status", "started_at", "seconds", "accounts", "operations", "rows", "behind", "warnings", "error"]
+KEYS = ["status", "started_at", "seconds", "accounts", "operations", "rows", "deleted", "behind", "warnings", "error"]
 
 
 @pytest.fixture
@@ -34,7 +34,7 @@ def logged_runs(user):
     columns = ", ".join(f'"{name}"' for name in KEYS if name != "started_at")
     rows = user.query(f"select {columns} from sync_runs order by started_at")
     runs = [dict(zip((name for name in KEYS if name != "started_at"), row, strict=True)) for row in rows]
-    return [run | {name: json.loads(run[name]) for name in ("rows", "behind", "warnings")} for run in runs]
+    return [run | {name: json.loads(run[name]) for name in ("rows", "deleted", "behind", "warnings")} for run in runs]
 
 
 def test_a_healthy_run_prints_one_line_and_a_standing_warning_is_printed_once(agency, google, manager):

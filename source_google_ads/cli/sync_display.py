@@ -49,9 +49,11 @@ def _summary(run: SyncRun, loader: Loader, result: SyncResult) -> str:
     budget = (
         "" if left == math.inf else f" ({left:,.0f} left{f' of the {limit:,} that Google allows' if limit else ''})"
     )
+    deleted = sum(result["deleted"].values())
     facts = [
         counted(result["accounts"], "account"),
         counted(sum(result["rows"].values()), "row"),
+        *([f"{deleted:,} deleted"] if deleted else []),
         counted(result["operations"], "operation") + budget,
         *([] if run.bytes_billed is None else [f"{run.bytes_billed:,} bytes billed"]),
         f"{result['seconds']:,.1f} seconds",

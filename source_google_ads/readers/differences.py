@@ -77,6 +77,5 @@ class Differences:
         if placeholder and needs_placeholder:
             yield chunk_of(tombstones([placeholder]), context.stamps(after.revision))
         for start in range(0, len(after.gone), _ROWS_A_CHUNK):
-            yield chunk_of(
-                tombstones(after.gone[start : start + _ROWS_A_CHUNK]), context.stamps(after.revision, deleted=True)
-            )
+            lines = tombstones(after.gone[start : start + _ROWS_A_CHUNK])
+            yield chunk_of(lines, context.stamps(after.revision, deleted=True))._replace(is_deletion=True)

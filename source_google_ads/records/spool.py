@@ -16,6 +16,7 @@ class Chunk(NamedTuple):
     stamp: bytes = b""
     # The columns that were not read. A host that can should keep the table's present values for them.
     unread: frozenset[str] = frozenset()
+    is_deletion: bool = False
 
 
 def chunk_of(lines: Sequence[bytes], stamp: bytes = b"") -> Chunk:

@@ -21,6 +21,7 @@ class SyncResult(TypedDict):
     accounts: int
     operations: int
     rows: dict[str, int]  # the rows written, by stream
+    deleted: dict[str, int]  # the rows that Google has dropped, for each stream that had any
     behind: list[Behind]
     warnings: list[str]
     error: str | None

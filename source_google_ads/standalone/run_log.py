@@ -31,6 +31,8 @@ class RunLog:
                 database.create_table(SYNC_RUNS, SYNC_RUNS_COLUMNS)
             elif not is_sync_runs(stored):
                 raise WarehouseError("The schema has a table or view of that name with other columns. Rename it.")
+            elif lacking := {name: kind for name, kind in SYNC_RUNS_COLUMNS.items() if name not in stored.columns}:
+                database.add_columns(SYNC_RUNS, lacking)
         except WarehouseLost:
             raise
         except WarehouseError as error:

@@ -1,7 +1,8 @@
 """One run of `sync`, from the config to its result."""
 
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -21,7 +22,7 @@ from source_google_ads.standalone.outcome import Outcome
 from source_google_ads.standalone.results import Behind, SyncResult
 from source_google_ads.standalone.run_log import RunLog
 from source_google_ads.warehouse.databases.interface import WarehouseError
-from source_google_ads.warehouse.loader import Loader
+from source_google_ads.warehouse.loader import Loader, RowCounts
 from source_google_ads.warehouse.ownership import config_hash
 from source_google_ads.warehouse.resharding import reshard
 from source_google_ads.warehouse.warehouse import Commit, Warehouse
@@ -100,7 +101,7 @@ class SyncRun:
                     self._load(warehouse, config, chosen | to_reset if chosen else offered, to_reset, request)
                 finally:
                     self.bytes_billed = warehouse.database.bytes_billed
-        return self._result({})
+        return self._result(self._committed_rows)
 
     def holdups(self) -> list[Holdup]:
         """List why accounts are behind, less what the run's error already says."""
@@ -116,7 +117,7 @@ class SyncRun:
         resources = [each for each in config.offered if each.name in streams]
         is_whole = len(resources) == len(config.offered) and not request.account_ids
 
-        def add_run(commit: Commit, rows: Mapping[str, int], staged: ExitStack) -> None:
+        def add_run(commit: Commit, rows: RowCounts, staged: ExitStack) -> None:
             self._seconds = round(time.monotonic() - self._started, 2)
             result = self._result(rows)
             commit.statements += [run_log.insert(result, warehouse.label, staged)] if is_logged else []
@@ -138,10 +139,14 @@ class SyncRun:
         except Exception as error:
             self._outcome.failures.append(error)
             with suppress(WarehouseError), ExitStack() as staged:
-                add_run(commit := Commit(), {}, staged)
+                add_run(commit := Commit(), self._committed_rows, staged)
                 warehouse.commit(commit)
 
-    def _result(self, uncommitted_rows: Mapping[str, int]) -> SyncResult:
+    @property
+    def _committed_rows(self) -> RowCounts:
+        return self.loader.committed if self.loader else RowCounts(Counter(), Counter())
+
+    def _result(self, rows: RowCounts) -> SyncResult:
         loader, error, behind = self.loader, self._outcome.error, self._behind()
         result = SyncResult(
             status="failed" if error else "behind" if behind or (loader and loader.stopped) else "ok",
@@ -149,9 +154,8 @@ class SyncRun:
             seconds=round(time.monotonic() - self._started, 2) if self._seconds is None else self._seconds,
             accounts=loader.account_count if loader else 0,
             operations=loader.sync.operations_spent if loader else 0,
-            rows={name: loader.loaded[name] + uncommitted_rows.get(name, 0) for name in loader.streams}
-            if loader
-            else {},
+            rows={name: rows.written[name] for name in loader.streams} if loader else {},
+            deleted=dict(rows.deleted),
             behind=behind,
             warnings=self._outcome.warnings(each["message"] for each in behind),
             error=error,

@@ -73,6 +73,17 @@ class Batch:
         of_accounts = f"customer_id in {accounts_sql(accounts)}"
         return f"{_on_days(self.table.day, days)} and {of_accounts}" if self.table.day else of_accounts
 
+    def select_deleted(self, stale: AccountDays, staged_days: str | None) -> str:
+        """Build the query for the table's name, and the number of `stale` rows that no new row takes the place of."""
+        database, table = self._database, self.table
+        condition = self._stale_condition(stale, staged_days)
+        if self.rows:
+            condition += f" and not exists (select 1 from {self._source} as fresh where fresh.id = old.id)"
+        return (
+            f"select {database.text(table.name)} as table_name, count(*) as row_count "
+            f"from {database.table(table.name)} as old where {condition}"
+        )
+
     def statements(self, stale: AccountDays, staged_days: str | None, stored_columns: Sequence[str]) -> list[str]:
         """Build the SQL that replaces the `stale` rows.
 
@@ -83,11 +94,7 @@ class Batch:
         statements, condition = [], ""
         # Another shard may have filled a constant table since it was counted.
         if stale or (table.is_constant and self.replaced):
-            condition = self.replace_condition(stale, (day for days in stale.values() for day in days))
-            if table.day:
-                same = f"listed.account_id = old.customer_id and listed.report_day = old.{table.day}"
-                listed = f"{staged_days} as listed where listed.table_name = {database.text(table.name)} and {same}"
-                condition += f" and exists (select 1 from {listed})"
+            condition = self._stale_condition(stale, staged_days)
             statements.append(f"delete from {target} as old where {condition}")
         if not self.rows:
             return statements
@@ -117,6 +124,15 @@ class Batch:
     @cached_property
     def _source(self) -> str:
         return self._stage.finish()
+
+    def _stale_condition(self, stale: AccountDays, staged_days: str | None) -> str:
+        table = self.table
+        condition = self.replace_condition(stale, (day for days in stale.values() for day in days))
+        if not table.day:
+            return condition
+        same = f"listed.account_id = old.customer_id and listed.report_day = old.{table.day}"
+        listed = f"{staged_days} as listed where listed.table_name = {self._database.text(table.name)} and {same}"
+        return f"{condition} and exists (select 1 from {listed})"
 
     def _stage_old_values(self, condition: str, columns: Sequence[str]) -> str:
         """Copy some columns of the rows about to be replaced into a staging table, with one row for each id."""

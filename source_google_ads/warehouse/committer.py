@@ -1,7 +1,7 @@
 """Commit rows and their streams' states in one transaction, and track the tallies that each table should have."""
 
-from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import ExitStack
 
 import msgspec
@@ -41,8 +41,12 @@ class Committer:
         commit: Commit,
         stored: Mapping[str, StoredTable],
         accounts: Collection[str],
-    ) -> None:
-        """Add the batches to `commit`, update their streams' tallies, and run it. `accounts` are all of this run's."""
+        before_commit: Callable[[Counter[str]], None],
+    ) -> Counter[str]:
+        """Add the batches to `commit`, update their streams' tallies, run it, and give the rows deleted by table.
+
+        `accounts` are all of this run's. `before_commit` is given the same counts, and may add to the commit.
+        """
         streams = {name: record for (_, name), record in commit.streams.items() if record}
         audited = [each for each in batches if each.table.name in streams]
         stale = self._count(audited, accounts)
@@ -56,6 +60,8 @@ class Committer:
                 commit.statements += batch.statements(old_rows, listed, stored[name].columns)
                 if name in streams:
                     streams[name].audit = self._updated_audit(streams[name].audit, batch, stale[name])
+            deleted = self._count_deleted(audited, stale, listed)
+            before_commit(deleted)
             self._warehouse.commit(commit)
         for batch in (each for each in batches if each.table.day):
             counted = self._counted[batch.table.name]
@@ -64,6 +70,19 @@ class Committer:
                     counted.spans[account_id] = days.without(counted.spans[account_id], span)
                 for day in replaced:
                     counted.tallies.get(account_id, {}).pop(day, None)
+        return deleted
+
+    def _count_deleted(
+        self, batches: Sequence[Batch], stale: Mapping[str, AccountDays], staged_days: str | None
+    ) -> Counter[str]:
+        selects = [
+            batch.select_deleted(stale[batch.table.name], staged_days)
+            for batch in batches
+            if stale[batch.table.name] and not batch.table.is_upserted
+        ]
+        if not selects:
+            return Counter()
+        return Counter({name: int(rows) for name, rows in self._database.rows(" union all ".join(selects))})
 
     def _count(self, batches: Sequence[Batch], accounts: Collection[str]) -> dict[str, _Tallies]:
         """Count the stored rows that each batch replaces."""

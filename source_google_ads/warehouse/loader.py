@@ -7,8 +7,9 @@ are committed periodically, in one transaction with their streams' states.
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -38,8 +39,20 @@ logger = logging.getLogger("airbyte")
 
 # The cap on the wait after a slow commit. It is well under the duration of a lease.
 _LONGEST_GAP_SECONDS = 600
-# Adds to a run's last commit, given the rows that each stream has in it. Its stages go on the stack.
-LastStep = Callable[[Commit, Mapping[str, int], ExitStack], None]
+
+
+class RowCounts(NamedTuple):
+    """The rows that were written and deleted, by stream."""
+
+    written: Counter[str]
+    deleted: Counter[str]
+
+    def plus(self, other: "RowCounts") -> "RowCounts":
+        return RowCounts(self.written + other.written, self.deleted + other.deleted)
+
+
+# Adds to a run's last commit, given the run's rows as they will be after it. Its stages go on the stack.
+LastStep = Callable[[Commit, RowCounts, ExitStack], None]
 
 
 def engine_for(
@@ -80,7 +93,7 @@ class Loader:
         self.sync, self.address = engine_for(warehouse, config, resources, request), warehouse.database.address
         self.streams = [each.stream for each in self.sync.progress]
         self.loads: dict[str, StreamLoad] = {}
-        self.loaded: Counter[str] = Counter()
+        self.committed = RowCounts(Counter(), Counter())
         self.failures: list[Exception] = []
         # The streams whose fault is among the `failures`.
         self.failed: set[str] = set()
@@ -273,15 +286,19 @@ class Loader:
             saved = warehouse.state.streams[name]
             state = structs.replace(sync.state_of(name), meaning=saved.state.meaning)
             commit.streams[warehouse.label, name] = StreamRecord(state, saved.audit)
+        written = Counter({load.name: load.batch.rows.total() for load in loads})
         with self._status_batches(statuses, commit, stored) as status_batches, ExitStack() as staged:
-            if last_step:
-                last_step(commit, {load.name: load.batch.rows.total() for load in loads}, staged)
+
+            def before_commit(deleted: Counter[str]) -> None:
+                if last_step:
+                    last_step(commit, self.committed.plus(RowCounts(written, deleted)), staged)
+
             accounts = sync.connection.directory.reached
-            self._committer.commit([*batches, *status_batches], commit, stored, accounts)
+            deleted = self._committer.commit([*batches, *status_batches], commit, stored, accounts, before_commit)
+        self.committed = self.committed.plus(RowCounts(written, deleted))
         for load in loads:
             if record := commit.streams.get((warehouse.label, load.name)):
                 load.audit, self._saved_positions[load.name] = record.audit, record.state.positions
-            self.loaded[load.name] += load.batch.rows.total()
             load.batch.drop()
             load.batch = Batch(warehouse.database, load.table)
 

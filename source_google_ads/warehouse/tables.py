@@ -28,11 +28,14 @@ SYNC_RUNS_COLUMNS = {
     "seconds": ColumnType.NUMBER,
     **dict.fromkeys(("accounts", "operations"), ColumnType.INTEGER),
     **dict.fromkeys(("rows", "behind", "warnings", "error", "shard"), ColumnType.TEXT),
+    "deleted": ColumnType.TEXT,
 }
+# A table of release 0.3.0 lacks these, and gains them at the next run.
+_LATER_RUN_COLUMNS = {"deleted"}
 
 
 def is_sync_runs(stored: StoredTable) -> bool:
-    return not stored.is_view and SYNC_RUNS_COLUMNS.keys() <= set(stored.columns)
+    return not stored.is_view and SYNC_RUNS_COLUMNS.keys() - _LATER_RUN_COLUMNS <= set(stored.columns)
 
 
 @dataclass(frozen=True)

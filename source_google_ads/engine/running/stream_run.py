@@ -77,6 +77,8 @@ class StreamRun:
 
     def _counted(self, chunk: Chunk) -> Chunk:
         self._progress.rows_sent += chunk.rows
+        if chunk.is_deletion:
+            self._progress.rows_deleted += chunk.rows
         return chunk
 
     def _end(self, task: Task, ended: Ended) -> None:

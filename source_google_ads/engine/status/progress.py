@@ -16,7 +16,7 @@ class Progress:
 
     def __init__(self, stream: str) -> None:
         self.stream = stream
-        self.rows_read = self.rows_sent = self.days_done = 0
+        self.rows_read = self.rows_sent = self.rows_deleted = self.days_done = 0
         self.start([])
 
     def start(self, tasks: Sequence[Task]) -> None:

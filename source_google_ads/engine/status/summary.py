@@ -21,8 +21,10 @@ def log_summary(
     counts = (
         f"{sum(each == status for each, _ in behind):,} {status}" for status in ("refused", "throttled", "deferred")
     )
+    deleted = sum(stream.rows_deleted for stream in progress)
+    deletions = f", {deleted:,} of them as deleted" if deleted else ""
     logger.info(
         f"Summary: {sum(each.rows_read for each in progress):,} rows read, "
-        f"{sum(each.rows_sent for each in progress):,} sent; {spent:,} operations spent, {left}; "
+        f"{sum(each.rows_sent for each in progress):,} sent{deletions}; {spent:,} operations spent, {left}; "
         f"accounts skipped: {', '.join(counts)}."
     )

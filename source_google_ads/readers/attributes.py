@@ -7,6 +7,7 @@ meets another marks the attribute as owed. The next poll to end then reopens the
 from array import array
 from collections import defaultdict, deque
 from collections.abc import Collection, Sequence
+from itertools import compress, count
 from typing import Any
 
 from source_google_ads.gaql.query import is_segment, owner
@@ -21,8 +22,14 @@ from source_google_ads.timing.schedule import DAY, WEEK, is_due
 
 # The waits before an attribute's older days follow it again, if it keeps changing.
 _WAITS = (0, 0, DAY, 2 * DAY, 4 * DAY, WEEK)
-# The part of the state's limit that the hashes of all streams may take.
+# Under Airbyte: the part of the state's limit that the hashes of all streams may take.
 _SHARE = 0.1
+# In a warehouse: what one stream's hashes may take. Its positions are one value, which Snowflake holds to 16 MB.
+_BYTES_IN_A_WAREHOUSE = 10_000_000
+# In a warehouse, a name's hash has a second half, which is saved like an attribute of this name.
+_SECOND_HALF = "name_hash"
+_HALF_BITS = 32
+_FIRST_HALF = (1 << _HALF_BITS) - 1
 _MOST_KEYS_SEEN = 100_000
 _UNKNOWN = 0
 
@@ -61,7 +68,7 @@ class AttributeWatch:
             names = zip(*(column(rows, f"{kind}.resource_name") for kind in kinds), strict=True)
             source = dict(resource.derived).get(owner(field)) or field
             values = {name: value for name, value in zip(names, column(rows, source), strict=True) if name[0]}
-            self._seen.append((field, dict(zip(hashes(values), hashes(values.values()), strict=True))))
+            self._seen.append((field, dict(zip(self._name_hashes(values), hashes(values.values()), strict=True))))
 
     def compare(self) -> None:
         """Record what was seen so far, and mark each attribute that has changed."""
@@ -71,6 +78,8 @@ class AttributeWatch:
             by_kind[owner(seen[0])].append(seen)
         for kind, sightings in by_kind.items():
             entities = self._cursor.attributes.setdefault(kind, Entities())
+            if self._context.replaces_days and _SECOND_HALF not in entities.fields:
+                _lengthen_hashes(entities)
             is_new_a_change = kind == "segments" and self._is_new_value_a_change
             if not entities.are_too_many and _record(entities, sightings, is_new_a_change):
                 self._keep_within_limit(entities)
@@ -79,8 +88,9 @@ class AttributeWatch:
         """After a poll: tell whether the older days are to be read again now, and if so count that as done."""
         now, attributes = self._context.now, self._cursor.attributes
         for kind, entities in list(attributes.items()):
-            entities.fields = {field: each for field, each in entities.fields.items() if field in self._fields}
-            if not entities.fields:
+            wanted = (*self._fields, _SECOND_HALF)
+            entities.fields = {field: each for field, each in entities.fields.items() if field in wanted}
+            if entities.fields.keys().isdisjoint(self._fields):
                 del attributes[kind]
         watched = [(each, entities) for entities in attributes.values() for each in entities.fields.values()]
         due = [each for each, _ in watched if each.is_owed and is_due(each.followed_at, _WAITS[each.streak], now)]
@@ -94,26 +104,45 @@ class AttributeWatch:
     def _keep_within_limit(self, grown: Entities) -> None:
         """Without room for their hashes, take it that some entities change all the time."""
         context = self._context
-        streams = max(1, sum(bool(changing_attributes(each)) for each in context.config.offered))
         kept = (each for position in context.state.positions.values() for each in position.cursor.attributes.values())
-        if (
-            sum(len(each.names) * (1 + len(each.fields)) for each in kept)
-            > context.config.state_limit * _SHARE / streams
-        ):
+        if sum(len(entities.names) * (1 + len(entities.fields)) for entities in kept) > self._room:
             grown.names, grown.are_too_many = b"", True
             for each in grown.fields.values():
                 each.values, each.is_owed, each.followed_at, each.streak = b"", True, context.now, len(_WAITS) - 1
 
+    @property
+    def _room(self) -> float:
+        """Give the bytes that this stream's hashes may take."""
+        config = self._context.config
+        if self._context.replaces_days:
+            return _BYTES_IN_A_WAREHOUSE
+        streams = max(1, sum(bool(changing_attributes(resource)) for resource in config.offered))
+        return config.state_limit * _SHARE / streams
+
+    def _name_hashes(self, names: Collection[Any]) -> list[int]:
+        """Hash names to 4 bytes under Airbyte, and to 8 in a warehouse, where there may be enough of them to collide."""
+        first_halves = hashes(names)
+        if not self._context.replaces_days:
+            return first_halves
+        second_halves = hashes((name, "again") for name in names)
+        return [first | second << _HALF_BITS for first, second in zip(first_halves, second_halves, strict=True)]
+
+
+def _lengthen_hashes(entities: Entities) -> None:
+    """Start to keep the second half of each name's hash. Releases up to 0.3.0 kept none, and had less room."""
+    if entities.are_too_many:
+        entities.are_too_many = False
+        for attribute in entities.fields.values():
+            attribute.streak = 0
+    entities.fields[_SECOND_HALF] = Attribute(bytes(len(entities.names)))
+
 
 def _record(entities: Entities, sightings: Sequence[tuple[str, dict[int, int]]], is_new_a_change: bool) -> bool:
     """Update the hashes, and tell whether they have grown."""
-    places = {name: place for place, name in enumerate(array("I", entities.names))}
-    size = len(places), len(entities.fields)
-    for field, values in sightings:
+    size = len(entities.names), len(entities.fields)
+    places = _places_of(entities, {name for _, values in sightings for name in values})
+    for field, _ in sightings:
         entities.fields.setdefault(field, Attribute())
-        for name in values.keys() - places.keys():
-            places[name] = len(places)
-    entities.names = array("I", places).tobytes()
     known = {
         field: array("I", each.values.ljust(len(entities.names), b"\0")) for field, each in entities.fields.items()
     }
@@ -124,4 +153,26 @@ def _record(entities: Entities, sightings: Sequence[tuple[str, dict[int, int]]],
             known[field][places[name]] = value
     for field, each in entities.fields.items():
         each.values = known[field].tobytes()
-    return size != (len(places), len(entities.fields))
+    return size != (len(entities.names), len(entities.fields))
+
+
+def _places_of(entities: Entities, names: Collection[int]) -> dict[int, int]:
+    """Find these hashes of names among the entities, adding those that are new."""
+    saved = entities.fields.get(_SECOND_HALF) or Attribute(bytes(len(entities.names)))
+    first_halves = array("I", entities.names)
+    second_halves = array("I", saved.values)
+    wanted = {name & _FIRST_HALF for name in names}
+    candidates = compress(count(), map(wanted.__contains__, first_halves))
+    known = {first_halves[place] | second_halves[place] << _HALF_BITS: place for place in candidates}
+    for name in names:
+        if name in known:
+            continue
+        # An entity that was saved without a second half gets one now.
+        place = known[name] = known.pop(name & _FIRST_HALF, len(first_halves))
+        if place == len(first_halves):
+            first_halves.append(name & _FIRST_HALF)
+            second_halves.append(_UNKNOWN)
+        second_halves[place] = name >> _HALF_BITS
+    entities.names = first_halves.tobytes()
+    saved.values = second_halves.tobytes()
+    return known

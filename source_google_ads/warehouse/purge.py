@@ -1,5 +1,6 @@
 """Permanently remove an account or a stream. No other command destroys data that Google cannot serve again."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from msgspec import structs
@@ -8,11 +9,14 @@ from source_google_ads.accounts.directory import Listing
 from source_google_ads.problems import ConfigError, did_you_mean, quoted
 from source_google_ads.records.packing import pack, unpack
 from source_google_ads.resources import SYNC_STATUS
-from source_google_ads.warehouse.databases.interface import WarehouseError, WarehouseLost
+from source_google_ads.warehouse.databases.interface import StoredTable, WarehouseError, WarehouseLost
 from source_google_ads.warehouse.records import ConnectionRecord, StreamRecord
 from source_google_ads.warehouse.table_setup import check_is_ours, every_row
 from source_google_ads.warehouse.tables import SYNC_RUNS, accounts_sql, is_sync_runs
 from source_google_ads.warehouse.warehouse import Commit, Warehouse
+
+# A constant, such as a place, belongs to no account. Its `customer_id` only says which one it was read through.
+_IS_CONSTANT = "(id is not null and id like '%Constants/%' and id not like 'customers/%')"
 
 
 class Purge:
@@ -43,14 +47,30 @@ class Purge:
             self._conditions[SYNC_RUNS] = " or ".join(
                 f"{text} like '%{int(each)}%'" for text in texts for each in account_ids
             )
+        self._constants = self._constants_among(stored) if account_ids else {}
+        for name in self._constants:
+            self._conditions[name] += f" and not {_IS_CONSTANT}"
+        # By table.
+        self.rows = self._count(self._conditions)
+
+    def _constants_among(self, stored: Mapping[str, StoredTable]) -> dict[str, str]:
+        """Give, by table, a condition for the constants that were read through the accounts."""
+        conditions = {
+            name: f"{self._conditions[name]} and {_IS_CONSTANT}"
+            for name, table in stored.items()
+            if "id" in table.columns and any("_constant_" in column for column in table.columns)
+        }
+        return {name: conditions[name] for name, rows in self._count(conditions).items() if rows}
+
+    def _count(self, conditions: Mapping[str, str]) -> dict[str, int]:
+        if not conditions:
+            return {}
+        database = self._warehouse.database
         counts = " union all ".join(
             f"select {database.text(name)} as name, count(*) as row_count from {database.table(name)} where {condition}"
-            for name, condition in self._conditions.items()
+            for name, condition in conditions.items()
         )
-        # By table.
-        self.rows: dict[str, int] = dict(
-            sorted((row[0], int(row[1])) for row in (database.rows(counts) if counts else ()))
-        )
+        return dict(sorted((name, int(rows)) for name, rows in database.rows(counts)))
 
     def run(self) -> dict[str, str]:
         """Remove the rows and their state in one transaction. Give the tables that could not be dropped, and why."""
@@ -59,6 +79,10 @@ class Purge:
             f"delete from {database.table(name)} where {condition}"
             for name, condition in self._conditions.items()
             if self.rows[name]
+        ]
+        commit.statements += [
+            f"update {database.table(name)} set customer_id = null where {condition}"
+            for name, condition in self._constants.items()
         ]
         for label, state in self._states.items():
             for name in self._streams:

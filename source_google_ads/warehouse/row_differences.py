@@ -1,5 +1,6 @@
 """Compare Google's rows with a table's by id and value, holding only a hash of each."""
 
+import marshal
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from decimal import Decimal
 from typing import Any
 
 import msgspec
+from xxhash import xxh3_64_intdigest
 
 from source_google_ads.api.errors import own_error
 from source_google_ads.records.spool import Chunk
@@ -19,6 +21,9 @@ _DECODED_AS = {ColumnType.DATE: date | None, ColumnType.MONEY: Decimal | None}
 _MONEY = {"spend": 1_000_000, "metrics_cost_micros": 1}
 # How many changed rows of a group are kept, to name the columns that differ.
 _EXAMPLES = 200
+_PLAIN_TYPES = {str, int, bool, type(None)}
+# Later versions write a value differently if it is referred to twice.
+_MARSHAL_VERSION = 2
 
 
 @dataclass
@@ -35,6 +40,24 @@ class RowDifference:
     served_spend: int = 0
     # A checksum of Google's rows, to tell after a repair whether the table has them.
     digest: int = 0
+
+
+def row_hash(row: Row) -> int:
+    """Hash a row's values. Python's own hash will not do, since it is the same for -1 and -2, or for "" and 0."""
+    values = [value if type(value) in _PLAIN_TYPES else _plain(value) for value in row]
+    return xxh3_64_intdigest(marshal.dumps(values, _MARSHAL_VERSION))
+
+
+def _plain(value: Any) -> Any:
+    """Give equal values one form, whichever type a warehouse's driver has chosen: 2, 2.0 and Decimal("2.00")."""
+    if isinstance(value, float):
+        return int(value) if value.is_integer() else float(value)
+    if isinstance(value, Decimal) and value.is_finite():
+        numerator, denominator = value.as_integer_ratio()
+        if denominator == 1:
+            return numerator
+        return float(value) if Decimal.from_float(float(value)) == value else (numerator, denominator)
+    return (str(value),)
 
 
 class RowReader:
@@ -61,7 +84,7 @@ class RowReader:
     def digests(self, rows: Iterable[Row], group_of: Callable[[Row], int]) -> Counter[int]:
         found: Counter[int] = Counter()
         for row in rows:
-            found[group_of(row)] += hash(tuple(row))
+            found[group_of(row)] += row_hash(row)
         return found
 
 
@@ -73,7 +96,7 @@ def differences_of(
     unmatched: dict[int, int] = {}
     for row in reader.rows_of(served()):
         group = groups[key := group_of(row)]
-        unmatched[hash((key, row[0]))] = fingerprint = hash(row)
+        unmatched[hash((key, row[0]))] = fingerprint = row_hash(row)
         group.missing += 1
         group.digest += fingerprint
         group.served_spend += reader.spend_of(row)
@@ -85,7 +108,7 @@ def differences_of(
             group.extra += 1
             continue
         group.missing -= 1
-        if expected != hash(tuple(row)):
+        if expected != row_hash(row):
             group.changed += 1
             if group.changed <= _EXAMPLES:
                 examples[row[0]] = row

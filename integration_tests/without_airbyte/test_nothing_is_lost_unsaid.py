@@ -113,3 +113,24 @@ def test_verify_expects_nothing_of_the_days_at_the_edge_of_retention(google, on_
     account.drop(fact)
     assert str(old_day) + ":" not in user.verify().text
     assert (account.id, str(old_day)) in user.totals(REPORT)
+
+
+@pytest.mark.parametrize("is_retired", [False, True])
+def test_a_field_taken_out_of_a_query_as_written_is_kept_aside_once(google, manager, clients, user, is_retired):
+    query = {"name": "names", "query": "SELECT campaign.id, campaign.name FROM campaign", "as_written": True}
+    user.configure(manager, custom_queries=[query])
+    user.sync()
+    names = "select campaign_id, campaign_name from {} where campaign_name is not null"
+    before = sorted(user.query(names.format("custom_names")))
+    if is_retired:
+        google.versions.refuse_field("campaign.name")
+        user.sync(hours=1, code=1)
+    query["query"] = "SELECT campaign.id FROM campaign"
+
+    first = user.sync("--account", clients[0].id, hours=1)
+    second = user.sync(hours=1)
+
+    assert "campaign_name" in first.text
+    assert sorted(row for run in (first, second) for row in user.query(names.format(kept_table(run)))) == before
+    assert user.values("select campaign_name from custom_names") == [None] * len(clients)
+    assert "Warning" not in user.sync(hours=1).text

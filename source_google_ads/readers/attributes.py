@@ -120,7 +120,7 @@ class AttributeWatch:
         return config.state_limit * _SHARE / streams
 
     def _name_hashes(self, names: Collection[Any]) -> list[int]:
-        """Hash names to 4 bytes under Airbyte, and to 8 in a warehouse, where there may be enough of them to collide."""
+        """Hash names to 4 bytes under Airbyte, and to 8 in a warehouse, which has room for enough to collide."""
         first_halves = hashes(names)
         if not self._context.replaces_days:
             return first_halves

@@ -1,5 +1,6 @@
 """One stream's load during a run: its table, its audit, and the rows that wait for a commit."""
 
+import logging
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -19,6 +20,8 @@ from source_google_ads.warehouse.stored_days import StoredDays
 from source_google_ads.warehouse.tables import Table
 from source_google_ads.warehouse.tallies import Counted, Tally
 from source_google_ads.warehouse.warehouse import Commit, Warehouse
+
+logger = logging.getLogger("airbyte")
 
 
 class StreamLoad:
@@ -45,6 +48,7 @@ class StreamLoad:
         # True if the table's rows have an old primary key, type or filter. They move to a backup table before the first
         # new row is committed.
         self.is_rebuilt = False
+        self._has_kept_lost_columns = False
 
     def open_table(self, stored: StoredTable | None) -> None:
         """Create or widen the table, or raise if the stream's rows do not belong in it any more."""
@@ -141,10 +145,30 @@ class StreamLoad:
 
     def add_to(self, commit: Commit) -> None:
         """Add the stream's state as it stands, and its table's record."""
+        if not self.table.is_keyed and self.batch.replaced and not self._has_kept_lost_columns:
+            self._keep_lost_columns()
+            self._has_kept_lost_columns = True  # a commit that fails is tried again
         commit.tables[self.name] = structs.replace(self.record, meaning=self._meaning)
         if self._stream.is_incremental:
             state = structs.replace(self._sync.state_of(self.name), meaning=self._meaning)
             commit.streams[self._warehouse.label, self.name] = StreamRecord(state, self.audit)
+
+    def _keep_lost_columns(self) -> None:
+        """Copy aside the rows that the batch replaces, if they hold a field that their query no longer selects.
+
+        The rows of an `as_written` query have no id, by which a new row could take over an old one's values.
+        """
+        warehouse, name, replaced = self._warehouse, self.name, self.batch.replace_condition(self.batch.replaced)
+        unselected = self.record.columns.keys() - self.table.columns.keys()
+        lost = table_setup.columns_with_values(
+            warehouse.database, name, sorted(unselected.intersection(self.stored.columns)), replaced
+        )
+        if not lost:
+            return
+        commit, synced_at = Commit(), self._sync.connection.synced_at
+        kept = table_setup.copy_aside(warehouse, name, self.record, self.stored, replaced, commit, synced_at)
+        warehouse.commit(commit)
+        logger.warning(f"{name} no longer fills {some_of(lost)}. Its old rows are kept in the table {kept}.")
 
     def _state_describes(self, record: TableRecord | None) -> bool:
         """Tell whether the saved state describes this table, and not one that was emptied since."""

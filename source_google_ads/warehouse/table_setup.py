@@ -1,6 +1,6 @@
 """Create or alter a table to match its stream, without losing any data."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -9,7 +9,7 @@ from msgspec import structs
 from source_google_ads.records.packing import digest
 from source_google_ads.records.stamps import DELETED_AT
 from source_google_ads.timing.days import ALL_DAYS
-from source_google_ads.warehouse.databases.interface import StoredTable, WarehouseError
+from source_google_ads.warehouse.databases.interface import Database, StoredTable, WarehouseError
 from source_google_ads.warehouse.records import VERSION, TableRecord
 from source_google_ads.warehouse.tables import Table, accounts_sql, day_sql
 from source_google_ads.warehouse.warehouse import Commit, Warehouse
@@ -105,19 +105,43 @@ def set_aside(
         accounts = database.rows(f"select distinct customer_id from {target} where {condition}")
         if others := [str(each) for (each,) in list(accounts) if each is not None and not is_own(str(each))]:
             condition += f" and (customer_id is null or customer_id not in {accounts_sql(others)})"
+    kept = copy_aside(warehouse, name, record, stored, condition, commit, synced_at)
+    commit.statements.append(f"delete from {target} where {condition}")
+    warehouse.commit(commit)
+    return kept
+
+
+def copy_aside(
+    warehouse: Warehouse,
+    name: str,
+    record: TableRecord,
+    stored: StoredTable,
+    condition: str,
+    commit: Commit,
+    synced_at: str,
+) -> str:
+    """Create a backup table and give its name. `commit` fills it with the rows that meet the condition."""
+    database = warehouse.database
     # The hash keeps names unique across shards, runs on the same day, and streams whose names are cut to the same
     # prefix.
     day, mark = f"{datetime.fromisoformat(synced_at):%Y%m%d}", digest(name, warehouse.label, synced_at)[:4]
     kept = f"{name[:42]}_before_{day}_{mark}"
     columns = ", ".join(map(database.column, stored.columns))
     database.create_like(kept, name)
-    commit.statements += [
-        f"insert into {database.table(kept)} ({columns}) select {columns} from {target} where {condition}",
-        f"delete from {target} where {condition}",
-    ]
+    commit.statements.append(
+        f"insert into {database.table(kept)} ({columns}) select {columns} from {database.table(name)} where {condition}"
+    )
     commit.tables[kept] = TableRecord(VERSION, record.columns, record.meaning)
-    warehouse.commit(commit)
     return kept
+
+
+def columns_with_values(database: Database, name: str, columns: Sequence[str], condition: str) -> list[str]:
+    """Pick the columns that are not null in some row that meets the condition."""
+    if not columns:
+        return []
+    counts = ", ".join(f"count({database.column(column)}) as count_{number}" for number, column in enumerate(columns))
+    (found,) = database.rows(f"select {counts} from {database.table(name)} where {condition}")
+    return [column for column, values in zip(columns, found, strict=True) if values]
 
 
 def reshape(warehouse: Warehouse, table: Table, stored: StoredTable) -> StoredTable:

@@ -17,6 +17,7 @@ from dev.sandbox.resources import LOG_TIMES, NAME_PARTS, OWNERS, resource_name
 
 _NO_TIME = timedelta()
 _IDS = ("id", "criterion_id")
+_DEVICE_IDS = {"DESKTOP": 30000, "MOBILE": 30001, "TABLET": 30002, "CONNECTED_TV": 30004}
 
 
 class Account:
@@ -28,7 +29,6 @@ class Account:
         self.clock = clock
         self.quirks = quirks
         self.direct = direct  # whether the credentials are a user of this very account
-        self.zone = ZoneInfo(fields["time_zone"])
         self.customer = Entity("customer", f"customers/{id}", {"id": id, **fields})
         self.clients: list[Account] = []
         self.managers: list[Account] = []
@@ -45,6 +45,10 @@ class Account:
     @property
     def is_manager(self) -> bool:
         return bool(self.customer.fields.get("manager"))
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.customer.fields["time_zone"])
 
     def now(self) -> datetime:
         return self.clock.now().astimezone(self.zone)
@@ -99,6 +103,8 @@ class Account:
 
         number = (self.id % 9973 + 1000) * 10_000_000 + self._count
         ids = {name: str(number) if own[name].type == "STRING" else number for name in _IDS if name in own}
+        if kind == "campaign_criterion" and fields.get("type") == "DEVICE":
+            ids["criterion_id"] = _DEVICE_IDS[fields["device"]["type"]]
         references = {name: parent.resource_name for name, parent in links.items() if name in own}
         usual = defaults(kind, self._count, fields.get("type")) | ids | references
         entity = Entity(kind, "", merged(usual, _plain(fields)), links)

@@ -16,6 +16,9 @@ _TARGETS = {
 
 def hand_down(entity: Entity, changes: Json) -> None:
     """Work out again, for an edited entity and all below it, the values that these changes bear on."""
+    if entity.kind == "campaign_criterion" and "bid_modifier" in changes:
+        for modifier in _modifiers_that_follow(entity):
+            modifier.fields = modifier.fields | {"bid_modifier": changes["bid_modifier"]}
     for each in _family(entity):
         values: Json = {}
         group, campaign = each.related("ad_group"), each.related("campaign")
@@ -28,6 +31,15 @@ def hand_down(entity: Entity, changes: Json) -> None:
         if "status" in changes and (each is not entity or each.kind in _BELOW):
             values["primary_status"] = _primary_status(each, filter(None, (each, group, campaign)))
         each.fields = each.fields | values
+
+
+def _modifiers_that_follow(criterion: Entity) -> Iterator[Entity]:
+    """The ad groups' rows for a campaign's device, where they have no adjustment of their own."""
+    for relative in _family(criterion.links["campaign"]):
+        for modifier in relative.owned("ad_group_bid_modifier"):
+            is_same_device = modifier.get("device.type") == criterion.get("device.type")
+            if is_same_device and modifier.get("bid_modifier_source") == "CAMPAIGN":
+                yield modifier
 
 
 def _family(entity: Entity) -> Iterator[Entity]:

@@ -5,6 +5,8 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from source_google_ads.accounts.account import Account
 from source_google_ads.api.client import Client
 from source_google_ads.api.errors import Action, ApiError
@@ -12,14 +14,16 @@ from source_google_ads.api.feeds import end_of, feed_pages
 from source_google_ads.gaql.query import Query
 from source_google_ads.records.changes import Change
 from source_google_ads.records.packing import pack, unpack
-from source_google_ads.records.rows import Row, decoder_of
+from source_google_ads.records.rows import Row, column, decoder_of
 from source_google_ads.resources.resource import own
 from source_google_ads.timing.schedule import DAY, HOUR
 
 # Google keeps 90 days of changes, so after a longer pause than this all entities are read again.
 LONGEST_PAUSE = 88 * DAY
 _TIME = "change_status.last_change_date_time"
+_ZONE = "customer.time_zone"
 _MOST_PAGES = 30
+_MOST_BETWEEN_ZONES = timedelta(hours=26)
 _OWN_FIELDS = "resource_name last_change_date_time resource_type resource_status"
 
 
@@ -36,6 +40,8 @@ class AccountFeed(NamedTuple):
 
     by_type: dict[str, bytes]
     unlisted_until: str
+    # The zone that the changes' times are in, if there are any.
+    time_zone: str | None
 
 
 def overlap_start(account: Account, moment: float) -> str:
@@ -63,6 +69,14 @@ class ChangeFeed(dict[str, AccountFeed]):
         feed = self.get(account_id)
         return feed and Changes(unpack(feed.by_type.get(resource, b""), Change), feed.unlisted_until)
 
+    def in_present_zone(self, account: Account) -> Account:
+        """Give an account the zone that its feed names, which is newer than that of its look-up."""
+        feed = self.get(account.id)
+        if not (feed and feed.time_zone):
+            return account
+        moved = replace(account, time_zone=feed.time_zone)
+        return account if moved.zone_error else moved
+
 
 def read_feed(
     account: Account, since: Mapping[str, str | None], is_whole: bool, now: int, client: Client
@@ -71,9 +85,15 @@ def read_feed(
     oldest, recent = overlap_start(account, now - LONGEST_PAUSE), overlap_start(account, now)
     needed = max(oldest, min(each or recent for each in since.values()))
     latest = (_local(account, now) + timedelta(days=1)).isoformat(" ", "seconds")
+    # The changes before `needed` cost nothing, since only those that fit in the same reply are taken.
+    earliest = needed
+    if is_whole:
+        earliest = oldest  # to fill in `changed_at`
+    elif not account.listed_by:
+        # Its zone is looked up only monthly. If it has moved westward since, new changes have earlier times.
+        earliest = max(oldest, (datetime.fromisoformat(needed) - _MOST_BETWEEN_ZONES).isoformat(" ", "seconds"))
     try:
-        # A whole read also takes the older changes that fit in the same reply, to fill in `changed_at`.
-        return _pages(client, list(since), oldest if is_whole else needed, needed, latest)
+        return _pages(client, list(since), earliest, needed, latest)
     except ApiError as error:
         if error.rule.action is not Action.MOVE_START:
             raise
@@ -81,10 +101,11 @@ def read_feed(
 
 
 def _pages(client: Client, resources: list[str], earliest: str, needed: str, latest: str) -> AccountFeed:
-    fields = own("change_status", " ".join(dict.fromkeys([_OWN_FIELDS, "campaign", *resources])))
+    fields = (*own("change_status", " ".join(dict.fromkeys([_OWN_FIELDS, "campaign", *resources]))), _ZONE)
     query = Query(fields, "change_status").where("change_status.resource_type", "IN", *map(str.upper, resources))
     by_type: dict[str, dict[str, Change]] = {resource: {} for resource in resources}
     unlisted = [""]
+    time_zone = None
 
     def note_overflow(time: str, rows: list[Row]) -> list[Row]:
         unlisted.append(time)
@@ -93,6 +114,8 @@ def _pages(client: Client, resources: list[str], earliest: str, needed: str, lat
     search = partial(client.search_all, decoder=decoder_of(fields))
     for number, rows in enumerate(feed_pages(search, query, _TIME, earliest, latest, note_overflow), 1):
         time = latest
+        if rows:
+            time_zone = column(rows[:1], _ZONE)[0]
         for listed in (row.change_status for row in rows):
             resource, time = (listed.resource_type or "").lower(), listed.last_change_date_time
             if resource in by_type and (entity := getattr(listed, resource)):
@@ -105,7 +128,8 @@ def _pages(client: Client, resources: list[str], earliest: str, needed: str, lat
         if number == _MOST_PAGES:
             unlisted.append(time)
             break
-    return AccountFeed({resource: pack(changes) for resource, changes in by_type.items() if changes}, max(unlisted))
+    packed = {resource: pack(changes) for resource, changes in by_type.items() if changes}
+    return AccountFeed(packed, max(unlisted), time_zone)
 
 
 def _local(account: Account, moment: float) -> datetime:

@@ -2,8 +2,11 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
+from msgspec.structs import replace
+
 from source_google_ads.accounts.account import Account
 from source_google_ads.api.client import Client
+from source_google_ads.api.errors import ApiError
 from source_google_ads.gaql.query import literal
 from source_google_ads.readers import inheritance
 from source_google_ads.readers.change_feed import LONGEST_PAUSE, ChangeFeed, just_after, overlap_start
@@ -17,7 +20,7 @@ from source_google_ads.records.changes import Change
 from source_google_ads.records.columns import column_name
 from source_google_ads.records.rows import Row, column
 from source_google_ads.records.spool import Chunk
-from source_google_ads.resources.entities import PARENTS, parents_of
+from source_google_ads.resources.entities import PARENTS, inherits_from, parents_of
 from source_google_ads.state.positions import EntityCursor
 from source_google_ads.timing.days import Span
 from source_google_ads.timing.schedule import HOUR, MINUTE, WEEK, is_week_over
@@ -25,6 +28,8 @@ from source_google_ads.tracking import entities, versions
 from source_google_ads.tracking.entities import EntityRows
 
 _Fetched = tuple[EntityRows, Recording]
+# The end of the name of a link whose type is newer than the API version. A filter may not find it by that name.
+_UNKNOWN_TYPE = "~UNKNOWN"
 
 
 class EntityReader:
@@ -96,8 +101,24 @@ class EntityRead(Read[_Fetched]):
             self.cost = self.usual_cost = 0  # it reuses the base stream's whole read
         else:
             self.cost = costs.get(WHOLE_COST, 1)
-        # A cursor in the future means that this machine's clock was wrong.
-        self.since = self._cursor.feed_from if (self._cursor.polled_at or 0) <= context.now + MINUTE else None
+        self._saved_feed_from = self._cursor.feed_from
+        self._last_zone = self._cursor.time_zone or account.time_zone
+        if not account.listed_by:  # its look-up may be a month old, and the feed may have named another zone since
+            self._account = replace(account, time_zone=self._last_zone)
+
+    @property
+    def since(self) -> str | None:
+        """Give the account's local time from which changes are needed, if there is one to go by."""
+        cursor = self._cursor
+        if (cursor.polled_at or 0) > self._context.now + MINUTE:  # this machine's clock was wrong
+            return None
+        if self._has_zone_moved and cursor.polled_at:
+            return overlap_start(self._account, cursor.polled_at)
+        return self._saved_feed_from
+
+    @property
+    def _has_zone_moved(self) -> bool:
+        return self._account.time_zone != self._last_zone
 
     def begin(self) -> None:
         # Save the feed's start before a first read, so that after a crash the feed lists the sent rows that were since
@@ -105,6 +126,7 @@ class EntityRead(Read[_Fetched]):
         self._cursor.feed_from = self._cursor.feed_from or overlap_start(self._account, self._context.now)
 
     def start(self) -> Fetch[_Fetched]:
+        self._account = self._reader.feed.in_present_zone(self._account)
         context, account, since = self._context, self._account, self.since or ""
         feed, ledger = self._reader.feed.changes(account.id, self.resource), context.state.ledgers.of(account.id)
         self._changes, unlisted_until = feed or ({}, "")
@@ -121,6 +143,8 @@ class EntityRead(Read[_Fetched]):
             # The whole read covers the changes that could not be listed.
             self._feed_from = max(self._feed_from, just_after(account, unlisted_until))
         self._is_whole = self.purpose is not Purpose.POLL or unlisted_until >= since
+        self._is_whole |= self._has_zone_moved  # the polls since it moved may have missed changes
+        self._is_whole |= any(name.endswith(_UNKNOWN_TYPE) for name in self._unsent)
         self._is_whole |= any(f"{parent}.id" not in context.query.fields for parent in self._edited)
         self._is_whole |= bool(context.resource.base) and versions.is_in_doubt(ledger)
         shared = context.recordings.take(context.resource.base, account.id)
@@ -133,11 +157,10 @@ class EntityRead(Read[_Fetched]):
 
     def _parents_changes(self, parent: str, since: str) -> dict[str, Change]:
         listed = self._reader.feed.changes(self._account.id, parent)
-        return (
-            {name: each for name, each in listed.by_entity.items() if each.local_time >= since}
-            if listed and since
-            else {}
-        )
+        if not (listed and since):
+            return {}
+        recent = {name: change for name, change in listed.by_entity.items() if change.local_time >= since}
+        return {name: change for name, change in recent.items() if inheritance.can_have_children(name)}
 
     def _to_follow(self, parent: str, changes: Mapping[str, Change], sent: Collection[str]) -> dict[str, Change]:
         """Pick the new changes that may affect this stream. What they changed is known if both streams are in step."""
@@ -147,13 +170,20 @@ class EntityRead(Read[_Fetched]):
         # The parent's last poll may have seen a change that was listed late, and so find no difference now.
         last_poll = overlap_start(self._account, (polled_at or 0) + HOUR) if known else ""
         known = {id: bits for id, bits in known.items() if id in new and new[id].local_time >= last_poll}
+        if parent not in inherits_from(self._context.resource):
+            return inheritance.perhaps_new(new, known, self._sent_names)
         return {id: new[id] for id in new if inheritance.is_affected(self._context.resource, parent, known.get(id))}
+
+    def _sent_names(self) -> Iterable[str]:
+        ledger = self._context.state.ledgers.of(self._account.id)
+        return versions.latest(ledger) if self._context.resource.base else entities.fingerprints(ledger)
 
     def take(self, item: _Fetched) -> Delivery:
         (rows, recording), context, account = item, self._context, self._account
         changes, unsent, self._changes, self._unsent = self._changes, set(self._unsent), {}, []
         if context.resource.name in context.recordings.streams:
             context.recordings.keep(context.resource.name, account.id, recording)
+        self._is_whole = recording.names is None
         has_read, self._asked = self._is_whole or bool(self._asked), []
         found = Found(account, rows, self._is_whole, changes, unsent)
         unread = frozenset(map(column_name, recording.left_out))
@@ -194,12 +224,22 @@ class EntityRead(Read[_Fetched]):
             return
         cursor.note_poll(now, self._account.today(now).toordinal())
         cursor.feed_from, cursor.whole_at = self._feed_from, now if self._is_whole else cursor.whole_at
+        cursor.time_zone = self._account.time_zone
         if self._vanished:
             cursor.whole_at = None  # if the empty reply was wrong, the next poll brings them back
 
     def _fetch(self, client: Client, shared: Recording | None) -> Iterator[list[_Fetched]]:
+        try:
+            fetched = self._gather(client, shared, self._is_whole)
+        except ApiError as error:
+            if self._is_whole or error.code != "BAD_RESOURCE_ID":
+                raise
+            fetched = self._gather(client, None, is_whole=True)  # Google refuses a name that its own feed gave
+        yield [fetched]
+
+    def _gather(self, client: Client, shared: Recording | None, is_whole: bool) -> _Fetched:
         context, output, decoder = self._context, self._reader.output, self._reader.output.layout.decoder
-        found, recording = EntityRows(), Recording([], None if self._is_whole else self._asked, [])
+        found, recording = EntityRows(), Recording([], None if is_whole else self._asked, [])
 
         def take(slices: Iterable[list[Row]]) -> None:
             found.start_query()
@@ -217,7 +257,7 @@ class EntityRead(Read[_Fetched]):
         if shared:
             take(shared.replay(decoder))
             found.has_empty_reply |= shared.has_empty_reply
-        elif self._is_whole:
+        elif is_whole:
             read_all(client, context.query, decoder, take)
         else:
             campaigns = self._edited.get("campaign", {})
@@ -231,7 +271,7 @@ class EntityRead(Read[_Fetched]):
             names = [literal(name) for name in self._unsent if name not in found.names]
             read_some(client, context.query, f"{self.resource}.resource_name", names, decoder, take)
         left_out = sorted(client.refitting.left_out)
-        yield [(found, recording._replace(left_out=left_out, has_empty_reply=found.has_empty_reply))]
+        return found, recording._replace(left_out=left_out, has_empty_reply=found.has_empty_reply)
 
     def _note_inherited(self, found: EntityRows, rows: list[Row]) -> None:
         """Note for each row the latest new change among its parents. A parent whose id it lacks may be any row's."""

@@ -5,9 +5,10 @@ targets. Wherever they are unknown, the children are read.
 """
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 
 from source_google_ads.gaql.query import owner
+from source_google_ads.records.changes import Change
 from source_google_ads.records.packing import hashes
 from source_google_ads.records.rows import Row, column
 from source_google_ads.resources.resource import Resource
@@ -20,6 +21,8 @@ _FIELDS = {
     _STATUS: re.compile(r"\w+\.(status|serving_status|start_date_time|end_date_time)$"),
     _BIDS: re.compile(r"(?!.*system_status).*(bid|cpa|cpc|cpm|cpv|roas|commission|target_impression_share)"),
 }
+# The criteria for devices have the ids from 30000 on, in every campaign.
+_DEVICE_CRITERION = re.compile(r"~3000\d$")
 
 
 def handed_down(resource: Resource, rows: Sequence[Row]) -> Iterator[tuple[str, int]]:
@@ -45,6 +48,24 @@ def differences(
     if after != before:
         ledger.record(HANDED_DOWN, Contents(digest_of(after.values()), list(after), list(after.values())))
     return {name.rpartition("/")[2]: before[name] ^ found[name] for name in edited if name in before and name in found}
+
+
+def can_have_children(parent_name: str) -> bool:
+    """Tell whether any row can follow this entity. Of a campaign's criteria, only those for devices are inherited."""
+    return "/campaignCriteria/" not in parent_name or bool(_DEVICE_CRITERION.search(parent_name))
+
+
+def perhaps_new(
+    changes: Mapping[str, Change], known: Collection[str], children: Callable[[], Iterable[str]]
+) -> dict[str, Change]:
+    """Pick the parents, by id, that may have just been created. The feed says CHANGED of one that was edited since.
+
+    A parent is not new if its own stream has `known` it, or if it has a child, whose name starts with its id.
+    """
+    old = set(known)
+    if not old.issuperset(changes):
+        old.update(name.rpartition("/")[2].partition("~")[0] for name in children())
+    return {id: change for id, change in changes.items() if change.status == "ADDED" or id not in old}
 
 
 def is_affected(child: Resource, parent: str, difference: int | None) -> bool:

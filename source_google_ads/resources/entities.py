@@ -10,6 +10,8 @@ from source_google_ads.resources.resource import OF_MANAGERS, Kind, Resource, at
 
 # The entities whose settings others inherit.
 PARENTS = ("campaign", "ad_group")
+# By type of entity: the parent with which Google creates some of them, for devices, without listing them.
+CREATED_WITH = {"campaign_criterion": "campaign", "ad_group_bid_modifier": "ad_group"}
 _INHERITED = re.compile(r"\w+\.(effective_|primary_status)")
 _URL_OPTIONS = "tracking_url_template final_url_suffix url_custom_parameters"
 _ASSET_LINK = "asset field_type source status primary_status primary_status_reasons primary_status_details"
@@ -203,9 +205,21 @@ def parents_of(resource: Resource) -> list[str]:
     """Name the entities whose edits change a stream's rows, broadest first. The feed lists only the one edited.
 
     >>> [parents_of(each) for each in ENTITIES if each.name in ("campaign_criterion", "ad_group_criterion")]
-    [[], ['campaign', 'ad_group']]
+    [['campaign'], ['campaign', 'ad_group']]
     """
-    fields, parents = resource.query.fields, set(map(owner, resource.extra_fields))
+    kind = resource.query.resource
+    parents = inherits_from(resource)
+    if kind in CREATED_WITH:
+        parents.add(CREATED_WITH[kind])
+    return [each.name for each in ENTITIES if each.name in parents - {kind}]
+
+
+def inherits_from(resource: Resource) -> set[str]:
+    """Name the resources that a stream's rows take values from."""
+    fields = resource.query.fields
+    parents = set(map(owner, resource.extra_fields))
     if any(map(_INHERITED.match, fields)):
         parents.update(name for name in PARENTS if f"{name}.id" in fields)
-    return [each.name for each in ENTITIES if each.name in parents - {resource.query.resource}]
+    if "ad_group_bid_modifier.bid_modifier_source" in fields:
+        parents.add("campaign_criterion")
+    return parents

@@ -1,8 +1,20 @@
+{#- The rule of the `status` command: a read was due too long ago, or was noted under a clock in the future. -#}
 {%- set hours = source_google_ads.whole_number_setting('google_ads_stale_after_hours', 48) -%}
 {%- set retired = source_google_ads.retired_accounts() -%}
+{%- set now = source_google_ads.as_of() -%}
+{%- set hours_before = source_google_ads.dialect()['hours_before'] -%}
+{%- set columns = source_google_ads.columns_of(source('source_google_ads', 'sync_status')) -%}
+{%- set is_airbytes = '_airbyte' in columns | join(' ') -%}
 
 with statuses as (
-    select sync_status.*, max(synced_at) over (partition by customer_id) as last_sync_at
+    select
+        sync_status.*,
+        max(synced_at) over (partition by customer_id) as last_sync_at,
+        -- For a row without due_at: when the stream was last known to be current.
+        case
+            when status = 'ok' and {{ hours_before.format('synced_at', 1) }} <= {{ now }} then synced_at
+            else coalesce(last_success_at, synced_at)
+        end as current_at
     from {{ ref('google_ads__sync_status') }} as sync_status
 ),
 
@@ -15,25 +27,34 @@ report_rows as (
     {%- endfor %}
 ),
 
-successes as (
-    -- A stream that was deselected leaves its last row behind, and geo_target_constant is read only weekly.
-    select customer_id, stream, status, message, last_success_at
+due_times as (
+    select
+        customer_id,
+        stream,
+        status,
+        message,
+        coalesce(due_at, current_at) as due_at,
+        coalesce(checked_at, current_at) as checked_at
     from statuses
-    where coalesce(synced_at = last_sync_at, true) and stream <> 'geo_target_constant'
+    {%- if is_airbytes %}
+    -- Under Airbyte, a stream that was deselected leaves its last row behind.
+    where coalesce(synced_at = last_sync_at, true)
+    {%- endif %}
 
     union all
 
-    select customer_id, 'any', 'unknown', 'Not in sync_status, so judged by its newest row.', max(synced_at)
+    select customer_id, 'any', 'unknown', 'Without sync_status, judged by its newest row.', max(synced_at), max(synced_at)
     from report_rows
-    where customer_id not in (select customer_id from statuses)
+    where (select count(*) from statuses) = 0
     group by customer_id
 )
 
 select *
-from successes
+from due_times
 where (
-    last_success_at is null
-    or last_success_at < {{ source_google_ads.dialect()['hours_before'].format(source_google_ads.as_of(), hours) }}
+    due_at is null
+    or due_at < {{ hours_before.format(now, hours) }}
+    or {{ hours_before.format('checked_at', 1) }} > {{ now }}
 )
 {%- if retired %}
     and customer_id not in ({{ retired | join(', ') }})

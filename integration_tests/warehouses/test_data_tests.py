@@ -19,7 +19,7 @@ def change(table, assignments, **which):
 
 
 def aged(hours, stream="campaign_performance"):
-    older = f"last_success_at = last_success_at - interval {hours} hour"
+    older = f"due_at = checked_at - interval {hours} hour"
     return f"update sync_status set {older} where {BOOTS} and stream = '{stream}';"
 
 
@@ -45,13 +45,13 @@ BROKEN = {
         f"insert into ad_spend_daily select * from ad_spend_daily where {one_row('ad_spend_daily')}",
         {"spend_rows_are_keyed"},
     ),
-    "a stream last read 49 hours ago": (aged(49), {"accounts_are_fresh"}),
-    "an account that was never read": (
-        f"update sync_status set last_success_at = null where {BOOTS}",
+    "a read that was due 49 hours ago": (aged(49), {"accounts_are_fresh"}),
+    "a sync under a clock in the future": (
+        f"update sync_status set checked_at = checked_at + interval 2 hour where {BOOTS}",
         {"accounts_are_fresh"},
     ),
     "old rows and no status": (
-        f"delete from sync_status where {BOOTS};"
+        "delete from sync_status;"
         + "".join(
             f"update {table} set synced_at = synced_at - interval 49 hour;"
             for table in ("customer_performance", "campaign_performance", "ad_spend_daily")
@@ -60,7 +60,7 @@ BROKEN = {
     ),
 }
 SOUND = {
-    "today and yesterday still moving, and a read 47 hours ago": (
+    "today and yesterday still moving, and a read due 47 hours ago": (
         change("customer_performance", MICRO_MORE, day=24)
         + change("campaign_performance", MICRO_MORE, day=23)
         + aged(47)
@@ -116,6 +116,6 @@ def test_the_settings_tighten_the_tests(built):
 def test_freshness_follows_the_real_clock_and_spares_retired_accounts(built):
     settings = {"google_ads_as_of": None, "google_ads_retired_accounts": ["444-555-6666"]}
     for hours, expected in ((47, set()), (49, {"accounts_are_fresh"})):
-        built.query(f"update sync_status set last_success_at = now() - interval {hours} hour")
-        built.query("update sync_status set last_success_at = null where customer_id = 4445556666")
+        built.query(f"update sync_status set checked_at = now(), due_at = now() - interval {hours} hour")
+        built.query("update sync_status set due_at = now() - interval 9 day where customer_id = 4445556666")
         assert failing(built, "--select", "accounts_are_fresh", **settings) == expected

@@ -131,7 +131,7 @@ def test_status_reads_back_what_the_runs_wrote(google, manager, clients, user):
     user.sync("--account", refused.id, "--now")
     assert user.totals(SPEND) == facts(*clients, refused)
     user.status()
-    assert "Older than 30m: 4 accounts" in user.status("--max-age", "30m", code=3).text
+    assert "Overdue by more than 5m: 4 accounts" in user.status("--max-age", "5m", code=3).text
 
 
 def sync_until_killed(user, step):

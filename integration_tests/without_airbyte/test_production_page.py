@@ -7,8 +7,10 @@ import shlex
 import shutil
 import subprocess
 import sys
+import threading
 from contextlib import chdir
 from datetime import timedelta
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from unittest import mock
 
@@ -42,13 +44,65 @@ def folder(google, clients, tmp_path):
     return folder
 
 
-def test_the_scheduled_commands_are_quiet_when_well_and_ring_for_a_refused_account(google, clients, folder):
+@pytest.fixture
+def shell(google, folder):
     def shell(*command, **variables):
         env = os.environ | google.env | variables | {"CONNECTOR_NOW": google.clock.now().isoformat()}
         env |= {"HOME": str(folder.parent), "PYTHONPATH": str(ROOT), "PATH": f"{folder}/venv/bin:{env['PATH']}"}
         return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
 
-    cron = shell("sh", "-c", block("cron").splitlines()[1].split(maxsplit=5)[5])
+    return shell
+
+
+@pytest.fixture
+def service():
+    """A server that stands for a webhook and a heartbeat service. It keeps each call's path, type and body."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def answer(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            server.calls.append((self.path, self.headers["Content-Type"], body))
+            self.send_response(200)
+            self.end_headers()
+
+        do_GET = do_POST = answer
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.calls = []
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def cron_command(part=""):
+    return block("cron", part).splitlines()[-1].split(maxsplit=5)[5]
+
+
+def test_the_heartbeat_is_called_while_all_is_well_and_the_webhook_when_it_is_not(google, folder, shell, service):
+    def calls():
+        service.calls.clear()
+        assert shell("sh", "-c", cron_command("alarm.sh")).returncode == 0
+        shell("sh", "-c", cron_command("HEARTBEAT_URL"))
+        return service.calls
+
+    url = f"http://127.0.0.1:{service.server_port}"
+    (folder / "alarm.sh").write_text(block("sh", "# alarm.sh"))
+    with (folder / "env").open("a") as env:
+        env.write(f"WEBHOOK_URL={url}/hook\nHEARTBEAT_URL={url}/beat\nno_proxy=127.0.0.1\n")
+    ((path, _, body),) = calls()
+    assert path == "/hook" and "Nothing has been synced" in json.loads(body)["text"]
+
+    shell("sh", "-c", cron_command())
+    assert calls() == [("/beat", None, b"")]
+    google.clock.advance(timedelta(hours=7))
+    ((path, content_type, body),) = calls()
+    assert (path, content_type) == ("/hook", "application/json")
+    assert "Overdue by more than 6h: 4 accounts" in json.loads(body)["text"]
+    assert "Overdue by more than 6h" in (folder / "status.log").read_text()
+
+
+def test_the_scheduled_commands_are_quiet_when_well_and_ring_for_a_refused_account(google, clients, folder, shell):
+    cron = shell("sh", "-c", cron_command())
     assert (cron.returncode, cron.stdout, cron.stderr) == (0, "", "")
     assert re.fullmatch(re.sub(r"\d+(,\d+)?", r"[\\d,]+", re.escape(block("text"))), (folder / "sync.log").read_text())
 

@@ -130,7 +130,7 @@ def test_status_rings_when_the_schedule_dies_and_needs_no_config_or_right_to_wri
     assert "47 hours old" in user.status().text
     google.clock.advance(timedelta(hours=2))
     outcome = user.status(code=3)
-    assert "Older than 48h: 5 accounts" in outcome.text and not outcome.requests
+    assert f"Overdue by more than 48h: 4 accounts, in {REPORT}," in outcome.text and not outcome.requests
 
 
 def test_a_run_by_hand_hides_no_stale_stream_from_status(agency):
@@ -155,7 +155,7 @@ def test_a_schedule_that_dies_before_the_first_load_has_ended_rings(agency, goog
     agency.sync(code=3)
     assert "not yet read" in agency.status("--allow-deferred").text
     google.clock.advance(timedelta(days=3))
-    assert "Older than 48h: 5 accounts" in agency.status("--allow-deferred", code=3).text
+    assert "Overdue by more than 48h: 5 accounts" in agency.status("--allow-deferred", code=3).text
 
 
 def test_status_rings_for_a_shard_that_has_never_run(agency):

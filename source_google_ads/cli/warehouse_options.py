@@ -2,7 +2,7 @@
 
 import click
 
-from source_google_ads.standalone.opening import DEFAULT_SCHEMA
+from source_google_ads.standalone.opening import DEFAULT_SCHEMA, SCHEMA_VARIABLE
 
 to_option = click.option(
     "--to",
@@ -10,7 +10,13 @@ to_option = click.option(
     help="A DuckDB file, or a postgresql://, bigquery:// or snowflake:// URL. GOOGLE_ADS_WAREHOUSE sets it too, and "
     "keeps a password off the command line.  [default: ads.duckdb]",
 )
-schema_option = click.option("--schema", default=DEFAULT_SCHEMA, show_default=True, help="The schema of the tables.")
+schema_option = click.option(
+    "--schema",
+    envvar=SCHEMA_VARIABLE,
+    default=DEFAULT_SCHEMA,
+    show_default=True,
+    help=f"The schema of the tables. {SCHEMA_VARIABLE} sets it too.",
+)
 account_option = click.option(
     "--account", "accounts", multiple=True, metavar="ID", help="Only this account. Repeatable."
 )

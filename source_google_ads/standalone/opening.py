@@ -10,12 +10,14 @@ from source_google_ads.warehouse.address import Address, read_address
 from source_google_ads.warehouse.warehouse import Warehouse
 
 DEFAULT_SCHEMA = "google_ads"
+SCHEMA_VARIABLE = "GOOGLE_ADS_SCHEMA"
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
 Destination = str | os.PathLike[str] | None
 
 
-def address_of(to: Destination, schema: str) -> Address:
-    return read_address(os.fspath(to) if to is not None else os.getenv("GOOGLE_ADS_WAREHOUSE") or "ads.duckdb", schema)
+def address_of(to: Destination, schema: str | None) -> Address:
+    location = os.fspath(to) if to is not None else os.getenv("GOOGLE_ADS_WAREHOUSE") or "ads.duckdb"
+    return read_address(location, schema if schema is not None else os.getenv(SCHEMA_VARIABLE) or DEFAULT_SCHEMA)
 
 
 def opened(

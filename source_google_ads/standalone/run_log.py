@@ -20,8 +20,9 @@ _MOST_LITERAL_BYTES = 100_000
 class RunLog:
     """Writes a run's row."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, config_id: str, config_file: str) -> None:
         self._database = database
+        self._config = {"config_id": config_id, "config_file": config_file}
 
     def open(self) -> bool:
         """Create the table if need be, and tell whether it can be written. If not, the sync goes on without it."""
@@ -42,7 +43,7 @@ class RunLog:
 
     def insert(self, result: SyncResult, shard: str, staged: ExitStack) -> str:
         """Build the statement that adds the row."""
-        database, values = self._database, {**result, "shard": shard}
+        database, values = self._database, {**result, **self._config, "shard": shard}
         row = {
             name: json.dumps(value, ensure_ascii=False) if isinstance(value := values[name], dict | list) else value
             for name in SYNC_RUNS_COLUMNS

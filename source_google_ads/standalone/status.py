@@ -1,107 +1,95 @@
 """Say how fresh a warehouse is, from its own tables. Nothing is written, and Google is not asked."""
 
-import json
 import time
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal, NamedTuple, NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from source_google_ads.config import values
 from source_google_ads.config.file import load_config
-from source_google_ads.redaction import redacted
-from source_google_ads.resources import BUILT_IN, SYNC_STATUS
-from source_google_ads.resources.resource import Kind
+from source_google_ads.resources import SYNC_STATUS
+from source_google_ads.standalone import freshness, past_runs
 from source_google_ads.standalone.choices import read_option
 from source_google_ads.standalone.opening import Destination, address_of
 from source_google_ads.standalone.outcome import Outcome
 from source_google_ads.warehouse.address import System
 from source_google_ads.warehouse.databases import connect
 from source_google_ads.warehouse.databases.interface import Database, WarehouseError
+from source_google_ads.warehouse.records import ConnectionRecord
 from source_google_ads.warehouse.tables import SYNC_RUNS, is_sync_runs
-from source_google_ads.warehouse.warehouse import account_names, label_of, nothing_synced
-
-_RUNS_SHOWN = 5
-# From the least to the most serious.
-_STATUSES = ("ok", "deferred", "throttled", "refused")
-
-
-class AccountFreshness(TypedDict):
-    """How one account stands."""
-
-    customer_id: int
-    name: str
-    # That of its worst stream in sync_status, or `stale` if it is only older than the limit.
-    status: str
-    # The time at which all its streams were last known to be up to date; None if one has never been read.
-    fresh_at: str | None
-    age_seconds: int | None
-    # The streams that are not `ok`, and why the worst is not.
-    streams: list[str]
-    message: str | None
-
-
-class Run(TypedDict):
-    """A row of sync_runs, in short."""
-
-    started_at: str
-    shard: str
-    status: str
-    seconds: float
-    accounts: int
-    operations: int
-    rows: int
-    warnings: list[str]
-    error: str | None
+from source_google_ads.warehouse.warehouse import account_names, connection_records, nothing_synced
 
 
 class StatusResult(TypedDict):
     """How a warehouse stands: its accounts, the worst first, and its last runs, the newest first."""
 
     status: Literal["ok", "behind", "failed"]
-    accounts: list[AccountFreshness]
-    runs: list[Run]
-    # The shards that have never run, so that their accounts are not even listed.
+    accounts: list[freshness.AccountFreshness]
+    runs: list[past_runs.Run]
+    # The shards whose accounts are not even listed, since they have never run or never succeeded.
     missing_shards: list[str]
+    failed_configs: list[past_runs.FailedConfig]
+    gaps: list[freshness.Gap]
+    # None if `verify` has never run, or this login may not read the state.
+    verified_at: str | None
     error: str | None
     busy: NotRequired[bool]
 
 
-class _StreamStatus(NamedTuple):
-    """A row of sync_status, with its times in epoch microseconds."""
-
-    stream: str
-    status: str
-    message: str | None
-    last_success_at: int | None
-    synced_at: int | None
-
-
 def status(config_path: Path, to: Destination, schema: str, max_age: str, allows_deferred: bool) -> StatusResult:
-    outcome, result = Outcome(), StatusResult(status="failed", accounts=[], runs=[], missing_shards=[], error=None)
+    outcome = Outcome()
+    result = StatusResult(
+        status="failed",
+        accounts=[],
+        runs=[],
+        missing_shards=[],
+        failed_configs=[],
+        gaps=[],
+        verified_at=None,
+        error=None,
+    )
     with outcome.collecting():
         most_seconds = read_option("--max-age", values.seconds, max_age)
         with closing(_connect(config_path, to, schema)) as database:
-            stored = database.describe([SYNC_STATUS, SYNC_RUNS])
-            if SYNC_RUNS in stored and is_sync_runs(stored[SYNC_RUNS]):
-                result["runs"] = list(_last_runs(database))
-            if SYNC_STATUS in stored:
-                result["accounts"] = _accounts(database, most_seconds)
-            elif not result["runs"]:
-                raise nothing_synced(database.address)
-            if result["runs"]:
-                result["missing_shards"] = _missing_shards(database, result["runs"][0]["shard"], result["accounts"])
-        fine = ("ok", "deferred") if allows_deferred else ("ok",)
-        has_failed = bool(result["runs"]) and result["runs"][0]["status"] == "failed"
-        is_well = result["accounts"] and all(each["status"] in fine for each in result["accounts"]) and not has_failed
-        result["status"] = "ok" if is_well and not result["missing_shards"] else "behind"
+            _read_into(result, database, most_seconds, time.time())
+        result["status"] = "ok" if _is_well(result, allows_deferred) else "behind"
     result["error"] = outcome.error
     if outcome.is_busy:
         result["busy"] = True
     return result
+
+
+def _read_into(result: StatusResult, database: Database, max_age: float, now: float) -> None:
+    stored = database.describe([SYNC_STATUS, SYNC_RUNS])
+    configs: list[past_runs.ConfigRuns] = []
+    if SYNC_RUNS in stored and is_sync_runs(stored[SYNC_RUNS]):
+        result["runs"] = list(past_runs.last_runs(database))
+        configs = past_runs.runs_by_config(database, stored[SYNC_RUNS].columns)
+    if SYNC_STATUS not in stored and not configs:
+        raise nothing_synced(database.address)
+
+    connections: list[ConnectionRecord] = []
+    with suppress(WarehouseError):  # the login may see sync_status and sync_runs alone
+        connections = connection_records(database)
+    if verified_at := max((record.verified_at or 0 for record in connections), default=0):
+        result["verified_at"] = freshness.time_text(verified_at)
+    if SYNC_STATUS in stored:
+        rows = list(freshness.read_statuses(database, stored[SYNC_STATUS].columns, now))
+        names = account_names(connections)
+        result["accounts"] = freshness.accounts_in(rows, names, max_age, now)
+        result["gaps"] = freshness.gaps_in(rows, names)
+
+    account_ids = [account["customer_id"] for account in result["accounts"]]
+    result["missing_shards"] = past_runs.missing_shards(configs, account_ids, max_age, now)
+    result["failed_configs"] = past_runs.failed_configs(configs, max_age, now)
+
+
+def _is_well(result: StatusResult, allows_deferred: bool) -> bool:
+    if not result["accounts"] or result["missing_shards"] or result["failed_configs"]:
+        return False
+    fine = ("ok", "deferred") if allows_deferred else ("ok",)
+    return all(account["status"] in fine for account in result["accounts"])
 
 
 def _connect(config_path: Path, to: Destination, schema: str) -> Database:
@@ -113,77 +101,3 @@ def _connect(config_path: Path, to: Destination, schema: str) -> Database:
     if address.system is System.BIGQUERY and not has_own_login and config_path.exists():
         config = load_config(config_path)
     return connect(replace(address, is_read_only=True), config.credentials if config else None)
-
-
-def _accounts(database: Database, most_seconds: float) -> list[AccountFreshness]:
-    names, now = {}, time.time()
-    with suppress(WarehouseError):  # the login may see sync_status alone
-        names = account_names(database)
-    times = ", ".join(map(database.epoch_micros, ("last_success_at", "synced_at")))
-    streams: defaultdict[int, list[_StreamStatus]] = defaultdict(list)
-    for account, *row in database.rows(
-        f"select customer_id, stream, status, message, {times} from {database.table(SYNC_STATUS)} order by stream"
-    ):
-        streams[int(account)].append(_StreamStatus(*row))
-    accounts = []
-    for account, rows in streams.items():
-        fresh_at, worst = _fresh_at(rows), max(rows, key=lambda each: _STATUSES.index(each.status))
-        age = max(0, int(now - fresh_at / 1e6)) if fresh_at else None
-        # A stream that still waits for its first read has no age, so it counts from the last run that tried it.
-        oldest = fresh_at or _fresh_at([each if each.last_success_at else each._replace(status="ok") for each in rows])
-        is_stale = worst.status in ("ok", "deferred") and int(now - (oldest or 0) / 1e6) > most_seconds
-        accounts.append(
-            AccountFreshness(
-                customer_id=account,
-                name=names.get(str(account), ""),
-                status="stale" if is_stale else worst.status,
-                fresh_at=_time_text(fresh_at) if fresh_at else None,
-                age_seconds=age,
-                streams=[each.stream for each in rows if each.status != "ok"],
-                message=worst.message and redacted(worst.message),
-            )
-        )
-    return sorted(accounts, key=lambda each: (each["status"] in ("ok", "deferred"), each["name"], each["customer_id"]))
-
-
-def _fresh_at(rows: Sequence[_StreamStatus]) -> int | None:
-    """An `ok` stream was current at its last sync even if it was not due, so a daily one does not age an account."""
-    polled = [each for each in rows if each.stream not in BUILT_IN or BUILT_IN[each.stream].kind is not Kind.REREAD]
-    times = [each.synced_at if each.status == "ok" else each.last_success_at for each in rows]
-    times += [newest] if (newest := max((each.last_success_at or 0 for each in polled), default=0)) else []
-    return min(int(each or 0) for each in times) or None
-
-
-def _last_runs(database: Database) -> Iterator[Run]:
-    names = ("shard", "status", "seconds", "accounts", "operations", "rows", "warnings", "error")
-    for started, shard, run_status, seconds, accounts, operations, rows, warnings, error in database.rows(
-        f"select {database.epoch_micros('started_at')}, {', '.join(map(database.column, names))} "
-        f"from {database.table(SYNC_RUNS)} order by started_at desc limit {_RUNS_SHOWN}"
-    ):
-        yield Run(
-            started_at=_time_text(int(started)),
-            shard=shard,
-            status=run_status,
-            seconds=float(seconds),
-            accounts=int(accounts),
-            operations=int(operations),
-            rows=sum(json.loads(rows).values()),
-            warnings=json.loads(warnings),
-            error=error,
-        )
-
-
-def _missing_shards(database: Database, newest: str, accounts: Sequence[AccountFreshness]) -> list[str]:
-    """Old runs may have been deleted, so a shard is missing only if it has no account either."""
-    if (total := int(newest.partition("/")[2])) == 1:
-        return []
-    have_run = {label for (label,) in database.rows(f"select distinct shard from {database.table(SYNC_RUNS)}")}
-    return [
-        label_of(shard)
-        for shard in (values.Shard(number, total) for number in range(1, total + 1))
-        if label_of(shard) not in have_run and not any(shard.holds(str(each["customer_id"])) for each in accounts)
-    ]
-
-
-def _time_text(micros: int) -> str:
-    return datetime.fromtimestamp(micros // 10**6, UTC).isoformat()

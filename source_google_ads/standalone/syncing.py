@@ -2,10 +2,11 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import NamedTuple
 
 from source_google_ads.config import Config
@@ -17,7 +18,7 @@ from source_google_ads.records.packing import digest
 from source_google_ads.redaction import redacted
 from source_google_ads.resources import SYNC_STATUS
 from source_google_ads.standalone.choices import account_ids_of, stream_names_of
-from source_google_ads.standalone.opening import DEFAULT_SCHEMA, ConfigSource, Destination, address_of, opened
+from source_google_ads.standalone.opening import ConfigSource, Destination, address_of, opened
 from source_google_ads.standalone.outcome import Outcome
 from source_google_ads.standalone.results import Behind, SyncResult
 from source_google_ads.standalone.run_log import RunLog
@@ -43,7 +44,7 @@ def sync(
     config: ConfigSource,
     to: Destination = None,
     *,
-    schema: str = DEFAULT_SCHEMA,
+    schema: str | None = None,
     accounts: str | int | Collection[str | int] | None = None,
     streams: str | Collection[str] | None = None,
     now: bool = False,
@@ -57,7 +58,7 @@ def sync(
         config: The path of a config file, or the config itself as a dict.
         to: A DuckDB file, or a postgresql://, bigquery:// or snowflake:// URL. By default, the variable
             GOOGLE_ADS_WAREHOUSE, or else ads.duckdb.
-        schema: The schema of the tables.
+        schema: The schema of the tables. By default, the variable GOOGLE_ADS_SCHEMA, or else google_ads.
         accounts: Read only these accounts.
         streams: Read only these streams: names, presets or % patterns.
         now: Ignore the intervals, and look the accounts up again.
@@ -85,10 +86,12 @@ class SyncRun:
         self._started_at, self._started = datetime.now(UTC).isoformat(timespec="microseconds"), time.monotonic()
         # Set once the run has been written to sync_runs, whose row the result has to equal.
         self._seconds: float | None = None
+        self._config_file = ""
 
-    def run(self, source: ConfigSource, to: Destination, schema: str, choices: Choices) -> SyncResult:
+    def run(self, source: ConfigSource, to: Destination, schema: str | None, choices: Choices) -> SyncResult:
         with self._outcome.collecting():
             config = load_config(source)
+            self._config_file = "" if isinstance(source, Mapping) else redacted(Path(source).name)
             offered = [each.name for each in config.offered]
             advice = "To remove a stream's table for good, use purge --stream."
             to_reset = stream_names_of("--reset", choices.reset, [*offered, SYNC_STATUS], advice)
@@ -112,7 +115,8 @@ class SyncRun:
     def _load(
         self, warehouse: Warehouse, config: Config, streams: Collection[str], reset: Collection[str], request: Request
     ) -> None:
-        run_log, config_key = RunLog(warehouse.database), config_hash(config)
+        config_key = config_hash(config)
+        run_log = RunLog(warehouse.database, config_key, self._config_file)
         is_logged = run_log.open()
         resources = [each for each in config.offered if each.name in streams]
         is_whole = len(resources) == len(config.offered) and not request.account_ids

@@ -145,7 +145,7 @@ class SpendCursor(DailyCursor):
 
 
 class Schedule(msgspec.Struct, omit_defaults=True):
-    """The times and costs by which the scheduler ranks an account. They are written when a task ends."""
+    """The times and costs by which the scheduler ranks an account, and by which the alarm judges it."""
 
     # When each was last tried: a poll or a full read, a full read only, and a backfill read.
     tried_at: int | None = None
@@ -153,6 +153,10 @@ class Schedule(msgspec.Struct, omit_defaults=True):
     backfilled_at: int | None = None
     # The last cost of each kind of read, in the reader's own measure.
     costs: dict[str, int] = {}
+    # When its next read is due, or when the earliest one that it owes was. See engine/scheduling/due_times.py.
+    due_at: int | None = None
+    # When its backfill was first wanted, or last made progress. None if it owes none.
+    backfill_owed_at: int | None = None
 
 
 class Health(msgspec.Struct, omit_defaults=True):

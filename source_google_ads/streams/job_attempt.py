@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -9,12 +10,13 @@ import msgspec
 from source_google_ads.config import Config
 from source_google_ads.engine.events import Checkpoint, Event, RateLimited, Rows, Selection, StreamEnded
 from source_google_ads.engine.status.behind import holdups_of
-from source_google_ads.engine.status.statuses import status_chunks
+from source_google_ads.engine.status.statuses import AccountStatus, StatusRows
 from source_google_ads.engine.sync import Sync
 from source_google_ads.problems import SourceError
 from source_google_ads.resources import SYNC_STATUS
 from source_google_ads.state.positions import Cause, Problem
 from source_google_ads.state.saved import VERSION, SavedState
+from source_google_ads.streams.listed_statuses import listed_in, state_listing
 from source_google_ads.streams.upserting import UpsertingOutput, shared_state_in
 
 logger = logging.getLogger("airbyte")
@@ -38,6 +40,7 @@ class JobAttempt:
     ) -> None:
         """`failed` has the catalog's streams that cannot be read at all."""
         self._sync = Sync(config, selections, saved, shared_state_in(saved, selections), UpsertingOutput)
+        self._listed = listed_in(saved.get(SYNC_STATUS, {}))
         self._resources = [each.resource for each in selections]
         self._truncating = [each.resource.name for each in selections if each.is_truncating and each.is_incremental]
         self._ends = {each.stream: each for each in failed}
@@ -105,10 +108,21 @@ class JobAttempt:
             # The platform takes any record for progress, and would retry 20 times at once instead of 5 with back-off.
             yield StreamEnded(SYNC_STATUS, failure)
             return
-        chunks = status_chunks(statuses, self._sync.connection.synced_at, columns)
-        yield from (Rows(SYNC_STATUS, each) for each in chunks)
-        ending: list[Event] = [Checkpoint(SYNC_STATUS, None), StreamEnded(SYNC_STATUS)]
+        connection = self._sync.connection
+        rows = StatusRows(connection.now, connection.synced_at, self._listed, columns)
+        cleared = sorted(self._listed.keys() - {status.key for status in statuses})
+        for chunk in chain(rows.chunks(statuses), rows.deletions(cleared)):
+            yield Rows(SYNC_STATUS, chunk)
+        listed = {status.key: rows.due_at(status) for status in statuses if _is_undated(status)}
+        ending: list[Event] = [
+            Checkpoint(SYNC_STATUS, state_listing(listed) if listed else None),
+            StreamEnded(SYNC_STATUS),
+        ]
         yield from reversed(ending) if failure else ending
+
+
+def _is_undated(status: AccountStatus) -> bool:
+    return not (status.position.schedule.due_at or status.position.cursor.polled_at)
 
 
 def _is_retried(error: Exception) -> bool:

@@ -23,9 +23,11 @@ from source_google_ads.problems import ConfigError, some_of
 from source_google_ads.readers.contract import Delivery, StreamContext
 from source_google_ads.readers.windows import REOPENED_DAYS
 from source_google_ads.records.packing import pack
+from source_google_ads.resources import SYNC_STATUS
 from source_google_ads.resources.resource import Resource
 from source_google_ads.state.positions import Cursor, Position
 from source_google_ads.state.saved import StreamState
+from source_google_ads.streams.listed_statuses import room_for_listing
 from source_google_ads.streams.pending_rows import PendingRows
 from source_google_ads.streams.state_limit import (
     StateTooLarge,
@@ -52,15 +54,25 @@ def shared_state_in(saved: Mapping[str, Mapping[str, Any]], selections: Sequence
     for name, state in saved.items() if any(selected.values()) else ():
         if selected.get(name):
             parts[name] = shared_part_of(StreamState(name, state, Cursor))
-        elif name not in selected:
+        elif name not in selected and name != SYNC_STATUS:
             with suppress(ConfigError):  # a deselected stream's operations still count
                 parts[name] = shared_part_of(StreamState(name, state, Cursor))
     # Each stream has a copy of all spending, so that a refresh, which drops its state, loses none. Versions 1 and 2
     # kept a part of it in each.
     earlier = merged(part for name, part in parts.items() if saved[name].get("version") in (1, 2))
     copies, whole = [earlier, *parts.values()], merged(parts.values())
+    for copy in copies:
+        if copy.synced_at != whole.synced_at:
+            _forget_future_spending(copy)
     whole.spent, whole.retried = _fullest(each.spent for each in copies), _fullest(each.retried for each in copies)
     return whole
+
+
+def _forget_future_spending(outdated: SharedState) -> None:
+    """A later sync has moved what was spent under a wrong clock to its own hour, so it must not count again."""
+    latest = time.time() + MINUTE
+    outdated.spent = [(moment, count) for moment, count in outdated.spent if moment <= latest]
+    outdated.retried = [(moment, count) for moment, count in outdated.retried if moment <= latest]
 
 
 def _fullest(copies: Iterable[Spending]) -> list[tuple[int, int]]:
@@ -178,12 +190,18 @@ class UpsertingOutput(Output):
         while pending:
             for each in pending:
                 self._copy_shared_state_into(each)
-                shares[each].overhead = streams[each].overhead()
+                shares[each].overhead = streams[each].overhead() + self._room_for_statuses(each)
             shrunk = self._size_limit.fit(name)
             pending, self._shrunk = shrunk - self._shrunk, self._shrunk | shrunk
         if self._size_limit.excess(name) > 0:
             streams[name].in_state.roll_back()
             raise too_large(self._connection.incremental[name], self._config)
+
+    def _room_for_statuses(self, name: str) -> int:
+        """Count the state of sync_status with that of one stream, so that the limit holds for all state."""
+        if name != self._directory_stream:
+            return 0
+        return room_for_listing(len(self._connection.directory.errors), len(self._connection.streams))
 
     def _copy_shared_state_into(self, name: str) -> None:
         saved, shared = self._connection.streams[name].saved, self._connection.shared()

@@ -23,6 +23,10 @@ def is_due(last: float | None, interval: float, now: float) -> bool:
     return not last or last > now + MINUTE or max(now - last, 0) >= interval * (1 - _SLACK)
 
 
+def due_after(last: float, interval: float) -> float:
+    return last + interval * (1 - _SLACK)
+
+
 def is_week_over(last: float | None, now: float) -> bool:
     """Tell whether a week has passed, allowing 10 minutes of slack instead of the usual 10%."""
     return is_due(last, (WEEK - 10 * MINUTE) / (1 - _SLACK), now)

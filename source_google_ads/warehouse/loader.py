@@ -76,7 +76,7 @@ def connection_record(warehouse: Warehouse, sync: Sync, owners: dict[str, str] |
         and (owners is None or not elsewhere.isdisjoint([root, *(each.id for each in listing.clients or ())]))
     }
     shared = structs.replace(shared, directory=theirs | shared.directory)
-    return ConnectionRecord(VERSION, shared, saved.owners if owners is None else owners, saved.warned)
+    return structs.replace(saved, version=VERSION, shared=shared, owners=saved.owners if owners is None else owners)
 
 
 class Loader:
@@ -313,8 +313,9 @@ class Loader:
         if present:
             table_setup.check_is_ours(warehouse, SYNC_STATUS, present)
         commit.tables[SYNC_STATUS], stored[SYNC_STATUS] = table_setup.ensure_table(warehouse, table, present, False, ())
-        synced_at = self.sync.connection.synced_at
-        batch = status_table.status_batch(warehouse.database, table, self.statuses(), self._is_own, synced_at)
+        batch = status_table.status_batch(
+            warehouse.database, table, self.statuses(), self._is_own, self.sync.connection
+        )
         try:
             yield [batch] if batch else []
         finally:

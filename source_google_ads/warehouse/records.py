@@ -49,6 +49,8 @@ class ConnectionRecord(msgspec.Struct, omit_defaults=True):
     owners: dict[str, str] = {}
     # By that hash: the hashes of the warnings that the config's last run gave.
     warned: dict[str, list[str]] = {}
+    # When `verify` last compared anything.
+    verified_at: int | None = None
 
 
 class TableRecord(msgspec.Struct, omit_defaults=True):

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
+from source_google_ads.engine.connection_state import ConnectionState
 from source_google_ads.engine.events import Replacement
-from source_google_ads.engine.status.statuses import AccountStatus, status_chunks
+from source_google_ads.engine.status.statuses import AccountStatus, StatusKey, StatusRows
 from source_google_ads.records.packing import unpack
 from source_google_ads.resources import SYNC_STATUS
 from source_google_ads.state.positions import Cause, Cursor, Position, Problem
@@ -31,13 +32,26 @@ def as_stored(
 
 
 def status_batch(
-    database: Database, table: Table, statuses: Sequence[AccountStatus], is_own: Callable[[str], bool], synced_at: str
+    database: Database,
+    table: Table,
+    statuses: Sequence[AccountStatus],
+    is_own: Callable[[str], bool],
+    connection: ConnectionState,
 ) -> Batch:
     """Unless the table is upserted, the batch also removes the rows of this config's former accounts and streams."""
-    batch, account_ids = Batch(database, table), {each.account_id for each in statuses}
+    batch, earlier = Batch(database, table), _stored_due_times(database)
     if not table.is_upserted:
-        listed = database.rows(f"select distinct customer_id from {database.table(SYNC_STATUS)}")
-        account_ids |= set(filter(is_own, [str(int(each)) for (each,) in listed if each is not None]))
+        account_ids = {status.account_id for status in statuses}
+        account_ids |= set(filter(is_own, {account_id for account_id, _ in earlier}))
         batch.replaced.update(dict.fromkeys(account_ids, {0}))  # noqa: RUF024
-    batch.add(Replacement(SYNC_STATUS, "0", (), status_chunks(statuses, synced_at), frozenset()))
+    rows = StatusRows(connection.now, connection.synced_at, earlier)
+    batch.add(Replacement(SYNC_STATUS, "0", (), rows.chunks(statuses), frozenset()))
     return batch
+
+
+def _stored_due_times(database: Database) -> dict[StatusKey, int | None]:
+    found = database.rows(
+        f"select customer_id, stream, {database.epoch_micros('due_at')} from {database.table(SYNC_STATUS)} "
+        "where customer_id is not null"
+    )
+    return {(str(int(account)), stream): micros and int(micros) // 10**6 for account, stream, micros in found}

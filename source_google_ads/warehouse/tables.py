@@ -28,10 +28,10 @@ SYNC_RUNS_COLUMNS = {
     "seconds": ColumnType.NUMBER,
     **dict.fromkeys(("accounts", "operations"), ColumnType.INTEGER),
     **dict.fromkeys(("rows", "behind", "warnings", "error", "shard"), ColumnType.TEXT),
-    "deleted": ColumnType.TEXT,
+    **dict.fromkeys(("deleted", "config_id", "config_file"), ColumnType.TEXT),
 }
 # A table of release 0.3.0 lacks these, and gains them at the next run.
-_LATER_RUN_COLUMNS = {"deleted"}
+_LATER_RUN_COLUMNS = {"deleted", "config_id", "config_file"}
 
 
 def is_sync_runs(stored: StoredTable) -> bool:

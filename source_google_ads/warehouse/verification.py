@@ -1,4 +1,4 @@
-"""Plan `verify`'s comparisons from the saved state, and run them. Only the count of operations spent is saved."""
+"""Plan `verify`'s comparisons from the saved state, and run them. Only their time and cost are saved."""
 
 from collections.abc import Collection, Sequence
 from itertools import groupby
@@ -73,6 +73,8 @@ class Verification:
                 self._compare(name, list(comparisons))
         finally:
             warehouse.state.connection = connection_record(warehouse, self.sync)
+            if any(comparison.rows or comparison.days for comparison in self.comparisons):
+                warehouse.state.connection.verified_at = self.sync.connection.now
             warehouse.commit(Commit(connections={warehouse.label: warehouse.state.connection}))
 
     def _compare(self, name: str, comparisons: Sequence[Comparison]) -> None:

@@ -166,15 +166,22 @@ def nothing_synced(address: Address) -> WarehouseError:
     return WarehouseError(f"Nothing has been synced into {address}, schema {address.schema}. Run sync first.")
 
 
-def account_names(database: Database) -> dict[str, str]:
-    """Give the names of the accounts that any shard has looked up, without reading a stream's state."""
-    names: dict[str, str] = {}
+def connection_records(database: Database) -> list[ConnectionRecord]:
+    """Read every shard's record, without reading a stream's state."""
+    found = []
     for (text,) in list(database.rows(f"select state from {database.table(STATE)} where stream = '{_CONNECTION}'")):
         with suppress(ValueError, msgspec.DecodeError, NewerFormat):
-            listings = [
-                each for each in records.read_connection(text).shared.directory.values() if isinstance(each, Listing)
-            ]
-            names |= {account.id: account.name for each in listings for account in each.accounts if account.name}
+            found.append(records.read_connection(text))
+    return found
+
+
+def account_names(connections: Sequence[ConnectionRecord]) -> dict[str, str]:
+    """Give the names of the accounts that any shard has looked up."""
+    names: dict[str, str] = {}
+    for record in connections:
+        for listing in record.shared.directory.values():
+            if isinstance(listing, Listing):
+                names |= {account.id: account.name for account in listing.accounts if account.name}
     return names
 
 

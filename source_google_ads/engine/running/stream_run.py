@@ -66,12 +66,17 @@ class StreamRun:
                 self._progress.log_now_and_then()
                 yield from self._output.between_reads(self._context)
             yield from self._output.between_reads(self._context, is_last=True)
+        for task in {task.account.id: task for task in tasks}.values():
+            if task.note_due_time:
+                task.note_due_time()
 
     def _take(self, task: Task, items: Sequence[object]) -> Iterator[Event]:
         self._state.saved.meaning = self._meaning
         for delivery in map(task.read.take, items):
             self._progress.rows_read += delivery.rows_read
             self._progress.days_done += delivery.days
+            if delivery.days and task.read.purpose is Purpose.BACKFILL:  # it makes progress, so its wait starts again
+                self._state.position(task.account.id).schedule.backfill_owed_at = self._context.now
             counted = delivery._replace(chunks=map(self._counted, delivery.chunks))
             yield from self._output.send(self._context, task.account.id, counted)
 

@@ -53,7 +53,7 @@ class DueReads:
 
     def tasks(self, stream: StreamContext[Any], reader: Reader, account: Account, is_blocked: bool) -> Iterator[Task]:
         resource, position, now = stream.resource, stream.state.position(account.id), stream.now
-        problem, interval = position.health.problem, self._interval(stream, account.id)
+        problem, interval = position.health.problem, self.interval(stream, account.id)
         is_polled = self._is_due(resource.name, position, interval, now)
         if stream.base and resource.base:  # a history table is due whenever its entity is, so that one read serves both
             is_polled |= self._is_due(resource.base, stream.base.position(account.id), interval, now)
@@ -80,7 +80,7 @@ class DueReads:
             source, is_unbudgeted = resource.base or resource.name, stream.is_truncating or not stream.is_incremental
             yield Task(resource.name, account, read, work, source, shared_request, is_unbudgeted, is_blocked)
 
-    def _interval(self, stream: StreamContext[Any], account_id: str) -> float:
+    def interval(self, stream: StreamContext[Any], account_id: str) -> float:
         resource = stream.resource
         interval = stream.config.interval_of(resource)
         is_long_dormant = stream.now - self.dormant_since.get(account_id, stream.now) > DAY

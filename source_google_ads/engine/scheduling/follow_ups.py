@@ -16,9 +16,11 @@ def plan_follow_ups(
 ) -> list[Task]:
     """Make it the stream's tasks, for the accounts that were `read`. What the polls left pays, and the rest waits."""
     name, tasks = stream.resource.name, []
+    notes = {task.account.id: task.note_due_time for task in plan.chosen[name]}
     for account in [each for each in read if each.id not in plan.deferred[name]] if followed_fields(stream) else ():
         for each in reader.reads(account, False):
-            task = Task(name, account, each, Work(each.cost, each.usual_cost, 0, is_backfill=True), name)
+            work = Work(each.cost, each.usual_cost, 0, is_backfill=True)
+            task = Task(name, account, each, work, name, note_due_time=notes[account.id])
             if budget.spare - each.cost >= overdraft(budget.daily):
                 budget.promised += each.cost
                 tasks.append(task)

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from source_google_ads.accounts.account import Account
 from source_google_ads.engine.connection_state import ConnectionState
 from source_google_ads.engine.scheduling.due import DueReads
+from source_google_ads.engine.scheduling.due_times import DueTimes
 from source_google_ads.engine.scheduling.scheduler import Usage, room_for_refresh
 from source_google_ads.engine.scheduling.tasks import Tasks, choose_tasks
 from source_google_ads.readers.contract import Reader, StreamContext
@@ -41,4 +43,20 @@ def plan_sync(
     usage = Usage([*budget.earlier, (now, budget.all_spent + kept_back)], connection.last_poll, connection.saving_since)
     tasks = choose_tasks(owed, budget, usage, daily_operations(connection.config, counts, gap), now)
     connection.saving_since = tasks.saving_since if budget.is_paced else connection.saving_since
+    _note_due_times(readers, DueTimes.of([stream for stream, *_ in readers], due_reads, budget, owed, tasks), tasks)
     return tasks
+
+
+def _note_due_times(
+    readers: Sequence[tuple[StreamContext[Any], Reader, list[Account]]], due_times: DueTimes, tasks: Tasks
+) -> None:
+    """Note every account's due time now, and have each chosen task note it again when it has ended."""
+    for stream, reader, accounts in readers:
+        for account in accounts:
+            if not account.zone_error:
+                due_times.note(stream, reader, account)
+        name = stream.resource.name
+        tasks.chosen[name] = [
+            replace(task, note_due_time=partial(due_times.note, stream, reader, task.account))
+            for task in tasks.chosen[name]
+        ]

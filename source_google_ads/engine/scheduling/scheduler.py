@@ -25,6 +25,8 @@ _NON_REPORT_WEIGHT = 0.7
 _DORMANT_WEIGHT = 1 / 8
 # A read with a long interval gains one rank for each such part of the interval by which it is late.
 _LATENESS_STEP = 1 / 6
+# On a budget that is short but sound, every read has its turn before it reaches this rank.
+_HIGHEST_USUAL_RANK = 5
 # An account that has been dormant for a day has all its reports but one polled this seldom.
 DORMANT_INTERVAL = 6 * HOUR
 
@@ -54,10 +56,34 @@ class Work:
         >>> Work(1, 1, 3 * HOUR).rank, Work(8, 1, 3 * HOUR).rank, Work(1, 1, DAY + 4 * HOUR, interval=DAY).rank
         (3.0, 1.5, 2.0)
         """
-        period = max(self.interval, HOUR)
-        lateness = max(0, 1 + (self.waited - period) / max(period * _LATENESS_STEP, HOUR))
-        weight = (1 if self.is_report else _NON_REPORT_WEIGHT) * (_DORMANT_WEIGHT if self.is_dormant else 1)
-        return lateness * weight / math.sqrt(max(1, self.cost / (self.usual_cost + 1)))
+        lateness = max(0, 1 + (self.waited - self._period) / self._lateness_step)
+        return lateness * self._weight / math.sqrt(max(1, self.cost / (self.usual_cost + 1)))
+
+    @property
+    def stretched_interval(self) -> float:
+        """Give the interval that a short budget leaves a read whose rank grows slowly, or 0 for any other read.
+
+        It is the longest usual wait, less the lateness of an hourly report that has the same rank.
+
+        >>> [round(work.stretched_interval / HOUR) for work in (Work(1, 1, 0), Work(1, 1, 0, DAY, is_report=False))]
+        [0, 45]
+        """
+        if self.interval <= HOUR and not self.is_dormant:
+            return 0
+        longest_wait = self._period + (_HIGHEST_USUAL_RANK / self._weight - 1) * self._lateness_step
+        return longest_wait - (_HIGHEST_USUAL_RANK - 1) * HOUR
+
+    @property
+    def _period(self) -> float:
+        return max(self.interval, HOUR)
+
+    @property
+    def _lateness_step(self) -> float:
+        return max(self._period * _LATENESS_STEP, HOUR)
+
+    @property
+    def _weight(self) -> float:
+        return (1 if self.is_report else _NON_REPORT_WEIGHT) * (_DORMANT_WEIGHT if self.is_dormant else 1)
 
     def is_bulk(self, budget: float) -> bool:
         """Tell whether it is a backfill, or costs over half an overdraft more than usual."""
@@ -156,6 +182,11 @@ def overdraft(budget: float) -> float:
     return max(_LEAST_OVERDRAFT, _OVERDRAFT * budget)
 
 
+def time_to_save_for(cost: int, budget: float) -> float:
+    """Give the seconds that bulk work saves up for a read. After a day it gets all that there is."""
+    return DAY * min(1, cost / max(1, budget * SHARE))
+
+
 def room_for_refresh(accounts: int, budget: float) -> int:
     """Give the operations to leave unspent: one an account, which is what a report's refresh takes, all at once."""
     return max(0, int(min(accounts, _REFRESH_ROOM * budget)) - _ACCOUNTS_IN_RESERVE)
@@ -170,8 +201,12 @@ def recorded(spending: Spending, operations: int, now: float) -> list[tuple[int,
 
     >>> recorded([(3700, 5)], 2, now=3800)
     [(3800, 7)]
+    >>> recorded([(3700, 5)], 2, now=7199.5)
+    [(3700, 5), (7200, 2)]
     """
     hours = in_last_day(spending, now)
-    if operations and hours and hours[-1][0] // HOUR == now // HOUR:
+    # The hour is that of the time that is saved, or a copy that was saved earlier would have the count in another.
+    moment = math.ceil(now)
+    if operations and hours and hours[-1][0] // HOUR == moment // HOUR:
         operations += hours.pop()[1]
-    return [*hours, (math.ceil(now), operations)] if operations else hours
+    return [*hours, (moment, operations)] if operations else hours

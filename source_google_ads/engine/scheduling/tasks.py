@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -31,6 +31,8 @@ class Task:
     # A refresh runs whatever it costs. A task that Google has paused, or that must fail, is not planned for.
     is_unbudgeted: bool = False
     is_blocked: bool = False
+    # Brings the account's due time up to date, once its reads have ended. Only a task that is chosen has it.
+    note_due_time: Callable[[], None] | None = None
 
     @property
     def cost(self) -> int:

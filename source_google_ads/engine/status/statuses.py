@@ -1,6 +1,7 @@
 """sync_status: the status of each account in each selected stream."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from source_google_ads.records.stamps import Stamps
 from source_google_ads.resources.resource import Resource
 from source_google_ads.state.positions import Cause, Cursor, Position, Problem
 from source_google_ads.timing.days import day_text
+from source_google_ads.timing.schedule import MINUTE
 
 STATUS_COLUMNS: Properties = {
     "id": {"type": "string"},
@@ -26,7 +28,13 @@ STATUS_COLUMNS: Properties = {
     "last_success_at": TIMESTAMP,
     "synced_through": DATE,
     "synced_from": DATE,
+    "due_at": TIMESTAMP,
+    "checked_at": TIMESTAMP,
+    "gaps": TEXT,
 }
+_ROWS_A_CHUNK = 5_000
+# An account's id and a stream's name.
+StatusKey = tuple[str, str]
 
 
 class AccountStatus(NamedTuple):
@@ -36,6 +44,10 @@ class AccountStatus(NamedTuple):
     stream: str
     problem: Problem | None
     position: Position[Any]
+
+    @property
+    def key(self) -> StatusKey:
+        return self.account_id, self.stream
 
 
 def statuses_of(resource: Resource, connection: ConnectionState, now: int) -> Iterator[AccountStatus]:
@@ -56,7 +68,7 @@ def statuses_of(resource: Resource, connection: ConnectionState, now: int) -> It
         for root, error in directory.errors_of(resource).items()
         if root not in directory.reached
     }
-    # Under Airbyte only a later row replaces this one, so it goes where a manager has a row anyway, if anywhere.
+    # This goes where a manager has a row anyway, if anywhere, so that it is not said in every stream.
     if resource.includes_managers or not any(each.includes_managers for each in connection.incremental.values()):
         for manager in directory.outdated_lists(now):
             said = "Its clients could not be listed for over a day, so one that joined or left since is missed."
@@ -92,27 +104,58 @@ def is_every_account_refused(statuses: Sequence[AccountStatus], directory: Direc
     return bool(causes) and all(Cause.ACCOUNT_REFUSED in each or each == {Cause.STREAM_REFUSED} for each in causes)
 
 
-def status_chunks(
-    statuses: Sequence[AccountStatus], synced_at: str, selected: Collection[str] | None = None
-) -> Iterator[Chunk]:
-    stamp = Stamps(None, selected, synced_at)()
-    for start in range(0, len(statuses), 5_000):
-        yield chunk_of(_status_lines(statuses[start : start + 5_000], selected), stamp)
+@dataclass(frozen=True)
+class StatusRows:
+    """Writes one sync's rows of sync_status."""
+
+    # The sync's clock. Unlike `synced_at`, which only grows, it comes back after a run under a wrong clock.
+    now: int
+    synced_at: str
+    # The due times in the rows that these replace.
+    earlier: Mapping[StatusKey, int | None]
+    selected: Collection[str] | None = None
+
+    def due_at(self, status: AccountStatus) -> int:
+        """Give the saved due time. A stream that never opened, or an id never reached, may have none but its row's."""
+        saved = status.position.schedule.due_at
+        polled_at = status.position.cursor.polled_at
+        if polled_at and polled_at <= self.now + MINUTE:  # a poll in the future was made under a wrong clock
+            return saved or polled_at
+        return min(saved or self.now, self.earlier.get(status.key) or self.now, self.now)
+
+    def chunks(self, statuses: Sequence[AccountStatus]) -> Iterator[Chunk]:
+        return self._chunks([self._row(status) for status in statuses], is_deleted=False)
+
+    def deletions(self, keys: Sequence[StatusKey]) -> Iterator[Chunk]:
+        """A destination may keep a deletion as a row, so it has nothing that an alert would ring for."""
+        return self._chunks([_key_columns(*key) | {"status": "ok"} for key in keys], is_deleted=True)
+
+    def _row(self, status: AccountStatus) -> dict[str, Any]:
+        problem, cursor = status.problem, status.position.cursor
+        settled = getattr(cursor, "settled", None)
+        gaps = [f"{day_text(gap.first)}/{day_text(gap.last)}" for gap in getattr(cursor, "gaps", ())]
+        return _key_columns(*status.key) | {
+            "status": problem.status if problem else "ok",
+            "message": problem and problem.message,
+            "last_success_at": cursor.polled_at and _time_text(cursor.polled_at),
+            "synced_through": cursor.through and day_text(cursor.through),
+            "synced_from": day_text(settled[-1].first) if settled else None,
+            "due_at": _time_text(self.due_at(status)),
+            "checked_at": _time_text(self.now),
+            "gaps": ",".join(gaps) or None,
+        }
+
+    def _chunks(self, rows: Sequence[Mapping[str, Any]], is_deleted: bool) -> Iterator[Chunk]:
+        stamp = Stamps(None, self.selected, self.synced_at)(deleted=is_deleted)
+        for start in range(0, len(rows), _ROWS_A_CHUNK):
+            some = rows[start : start + _ROWS_A_CHUNK]
+            columns = {name: [row.get(name) for row in some] for name in STATUS_COLUMNS}
+            yield chunk_of(Writer(STATUS_COLUMNS, self.selected).lines(len(some), columns), stamp)
 
 
-def _status_lines(statuses: Sequence[AccountStatus], selected: Collection[str] | None) -> list[bytes]:
-    rows = [
-        (
-            f"customers/{account_id}|{stream}",
-            int(account_id),
-            stream,
-            problem.status if problem else "ok",
-            problem and problem.message,
-            position.cursor.polled_at and datetime.fromtimestamp(position.cursor.polled_at, UTC).isoformat(),
-            position.cursor.through and day_text(position.cursor.through),
-            day_text(spans[-1].first) if (spans := getattr(position.cursor, "settled", None)) else None,
-        )
-        for account_id, stream, problem, position in statuses
-    ]
-    columns = dict(zip(STATUS_COLUMNS, zip(*rows, strict=True), strict=False))
-    return Writer(STATUS_COLUMNS, selected).lines(len(rows), columns)
+def _key_columns(account_id: str, stream: str) -> dict[str, Any]:
+    return {"id": f"customers/{account_id}|{stream}", "customer_id": int(account_id), "stream": stream}
+
+
+def _time_text(moment: int) -> str:
+    return datetime.fromtimestamp(moment, UTC).isoformat()

@@ -1,14 +1,19 @@
 """Failures as the user sees them, and help with wording them."""
 
 import re
+import traceback
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from rapidfuzz import process
 from rapidfuzz.distance import DamerauLevenshtein
 
+from source_google_ads.debugging import debug_traceback
 from source_google_ads.redaction import redacted, variable_behind
 
 _MOST_PROBLEMS_SHOWN = 50
+_PACKAGE = Path(__file__).parent
+_OUR_BUG = "This is a bug in source-google-ads"
 
 
 class SourceError(Exception):
@@ -19,6 +24,51 @@ class SourceError(Exception):
 
     def __init__(self, message: str) -> None:
         super().__init__(redacted(message))
+
+    @property
+    def tells_of_bug(self) -> bool:
+        """Go by the words, since a bug's message is saved in state, and quoted by the failures that it causes."""
+        return _OUR_BUG in str(self)
+
+
+class Bug(SourceError):
+    """An exception that this package did not expect. The fault is ours, and neither Google's nor the user's."""
+
+    # Airbyte retries it, as it does every error that is not the config's.
+    is_transient = True
+
+    def __init__(self, error: BaseException) -> None:
+        # The exception's type and place, which hold nothing of the user's.
+        self.summary = f"{type(error).__name__} at {_place_of(error)}"
+        super().__init__(
+            f"{_OUR_BUG}: {self.summary}: {redacted(str(error))[:300] or 'no message'}. Upgrade the connector, or "
+            "report the bug with this message. GOOGLE_ADS_DEBUG=1 adds a traceback."
+        )
+
+
+class UnreadableValue(SourceError):
+    """A value in a reply of Google's that is not of its field's type."""
+
+
+def as_source_error(error: Exception) -> SourceError:
+    """Make any exception fit for the user. One that nothing expected is a bug, unless the machine raised it."""
+    debug_traceback(error)
+    if isinstance(error, SourceError):
+        return error
+    if isinstance(error, OSError | MemoryError):
+        failure = SourceError(f"{type(error).__name__}: {error}")
+        failure.is_transient = True
+        return failure
+    return Bug(error)
+
+
+def _place_of(error: BaseException) -> str:
+    """Name the last line of this package that an exception went through."""
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        path = Path(frame.f_code.co_filename)
+        if path.is_relative_to(_PACKAGE):
+            return f"{path.relative_to(_PACKAGE.parent).as_posix()}:{line}"
+    return "an unknown line"
 
 
 class ConfigError(SourceError):

@@ -21,7 +21,8 @@ def keep_secret(*values: object) -> None:
 def redacted(text: str) -> str:
     # The longest go first, since one secret may contain another.
     for secret in sorted(filter(None, known_secrets.copy()), key=len, reverse=True):
-        text = text.replace(secret, "****")
+        # An exception may quote it as Python does, with a key's line breaks escaped.
+        text = text.replace(secret, "****").replace(repr(secret)[1:-1], "****")
     return text
 
 

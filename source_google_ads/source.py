@@ -26,7 +26,7 @@ from source_google_ads.config import valid_config
 from source_google_ads.config.file import read_config_file
 from source_google_ads.config.form import specification
 from source_google_ads.engine.events import Checkpoint, Event, Selection, StreamEnded
-from source_google_ads.problems import ConfigError, SourceError, did_you_mean, quoted
+from source_google_ads.problems import ConfigError, as_source_error, did_you_mean, quoted
 from source_google_ads.resources import SYNC_STATUS
 from source_google_ads.resources.resource import Kind, Resource
 from source_google_ads.streams import offered_streams
@@ -45,6 +45,7 @@ class SourceGoogleAds(AbstractSource):
         """With `sends_pages`, `read` yields many records a message. Only this package's entry point writes those."""
         self._sends_pages = sends_pages
 
+    @tracing()
     def spec(self, logger: logging.Logger) -> ConnectorSpecification:
         return ConnectorSpecificationSerializer.load(specification())
 
@@ -63,11 +64,11 @@ class SourceGoogleAds(AbstractSource):
     def check_connection(self, logger: logging.Logger, config: Mapping[str, Any]) -> tuple[bool, str]:
         try:
             return True, check_connection(config)
-        except SourceError as error:
-            # The trace tells the platform whether the failure is transient.
+        except Exception as error:
+            # The trace tells the platform whether the failure is transient, the config's or ours.
             assert self.message_repository
             self.message_repository.emit_message(traced(error).as_sanitized_airbyte_message())
-            return False, str(error)
+            return False, str(as_source_error(error))
 
     @tracing()
     def streams(self, config: Mapping[str, Any]) -> list[Stream]:

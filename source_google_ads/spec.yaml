@@ -69,7 +69,8 @@ connectionSpecification:
             quota_project_id:
               title: Quota project
               description: >-
-                Only for a token from gcloud's own OAuth client: the Cloud project whose access level and quota apply.
+                Seldom needed. It is sent to Google as the project that the requests count against. It does not choose
+                the access level, which is that of the project that owns the OAuth client.
               type: string
               order: 4
         - title: Access token (for a trial)

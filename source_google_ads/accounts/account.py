@@ -110,7 +110,7 @@ def fetch_account(client: Client) -> Account:
     client.refitting = Refitting(own("customer", _OPTIONAL_ATTRIBUTES))
     rows = client.search_all(Query(own("customer", _ATTRIBUTES), "customer"))
     if not rows:
-        raise own_error("CUSTOMER_NOT_FOUND", f"Google has no data on account {client.account_id}.")
+        raise own_error("BROKEN_REPLY", f"Google's reply for account {client.account_id} lacks the account's own row.")
     return _account(rows[0]["customer"], client.logins[0], {})
 
 
@@ -124,19 +124,23 @@ def fetch_tree(client: Client, manager: Account, labels: Mapping[str, str] | Non
     login = manager.login or manager.id
     client.logins, client.refitting = [login], Refitting(own("customer_client", _OPTIONAL_ATTRIBUTES))
     query = Query(own("customer_client", _ATTRIBUTES + " applied_labels" * bool(labels)), "customer_client")
-    return [_account(row["customerClient"], login, labels or {}) for row in client.search_all(query)]
+    if not (rows := client.search_all(query)):
+        raise own_error("BROKEN_REPLY", f"Google's list of clients for account {manager.id} lacks even the manager.")
+    return [_account(row["customerClient"], login, labels or {}) for row in rows]
 
 
-def fetch_labels(client: Client, manager: Account) -> dict[str, str]:
-    """Give the names of a manager's labels, by id."""
+def fetch_labels(client: Client, manager: Account, expects_some: bool = False) -> dict[str, str]:
+    """Give the names of a manager's labels, by id. With `expects_some`, a reply with no rows is an error."""
     client.logins = [manager.login or manager.id]
-    rows = (row["label"] for row in client.search_all(Query(own("label", "id name status"), "label")))
+    rows = [row["label"] for row in client.search_all(Query(own("label", "id name status"), "label"))]
+    if expects_some and not rows:
+        raise own_error("EMPTY_LIST", f"Google lists no label for account {manager.id}, which had some.")
     return {str(row["id"]): row.get("name", "") for row in rows if row.get("status") != "REMOVED"}
 
 
 def _account(row: dict[str, Any], login: str | None, labels: Mapping[str, str]) -> Account:
     applied = (name.rpartition("/")[2] for name in row.get("appliedLabels", ()))
-    return Account(
+    account = Account(
         id=str(row["id"]),
         name=row.get("descriptiveName", ""),
         time_zone=row.get("timeZone") or "UTC",
@@ -147,3 +151,5 @@ def _account(row: dict[str, Any], login: str | None, labels: Mapping[str, str]) 
         status=row.get("status", "UNSPECIFIED"),
         labels=tuple(labels[each] for each in applied if each in labels),
     )
+    # Check the types here, where a wrong one fails this look-up alone.
+    return msgspec.convert(msgspec.structs.astuple(account), Account)

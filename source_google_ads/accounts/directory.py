@@ -22,6 +22,8 @@ _DEFERRED = own_error("BUDGET_SPENT", "Its look-up is put off to a later sync, t
 _NOT_ENABLED = RULES["CUSTOMER_NOT_ENABLED"]
 # The key under which the accounts that have left are saved, as a listing's clients, for their names.
 _FORMER = "former"
+# A list that was not empty and now is may be an outage of Google's, until the answer has stood this long.
+_SECONDS_TO_BELIEVE = 3 * DAY
 
 
 class Listing(msgspec.Struct, array_like=True, tag=True):
@@ -33,6 +35,15 @@ class Listing(msgspec.Struct, array_like=True, tag=True):
     failed_at: int | None = None
     # The names of a manager's labels. They are looked up only for `account_labels`.
     labels: list[str] | None = None
+    # Since when Google has listed nothing in place of the labels, or of the accounts that the credentials reach.
+    empty_since: int | None = None
+
+    def doubts_empty_list(self, now: int) -> bool:
+        return self.empty_since is None or now - self.empty_since < _SECONDS_TO_BELIEVE
+
+    def note_error(self, error: ApiError, now: int) -> None:
+        if error.code == "EMPTY_LIST":
+            self.empty_since = min(self.empty_since or now, now)
 
     @property
     def accounts(self) -> list[Account]:
@@ -94,6 +105,8 @@ class Directory:
         }
         self.failed_before = {*self.refusals, *(root for root, listing in self.listings.items() if listing.failed_at)}
         self.errors: dict[str, ApiError] = {}
+        # Why the saved list of `customer_id: all` could not be brought up to date.
+        self._all_accounts_error: ApiError | None = None
         self.reached: dict[str, Account] = {}
         # The accounts that another config syncs into the same state.
         self.of_other_configs: Collection[str] = ()
@@ -122,7 +135,10 @@ class Directory:
         """Refresh the accounts of `customer_id: all`. Raise if that fails and no earlier list is saved."""
 
         def listed(client: Client) -> Listing:
-            return Listing(now, Account(ALL_ACCOUNTS), list(map(Account, client.accessible_accounts())))
+            ids = client.accessible_accounts()
+            if not ids and self.accessible and self.accessible.clients and self.accessible.doubts_empty_list(now):
+                raise own_error("EMPTY_LIST", "Google lists no account for the credentials, which reached some.")
+            return Listing(now, Account(ALL_ACCOUNTS), list(map(Account, ids)))
 
         if ALL_ACCOUNTS not in self._config.customer_ids:
             self.accessible = None
@@ -130,10 +146,13 @@ class Directory:
             if isinstance(found := gather({Account(""): listed})[""], Listing):
                 self.accessible = found
                 self.__dict__.pop("_roots", None)
-            elif not self.accessible and not found.postpones:
-                raise found
-            elif not self.accessible:
+            elif self.accessible:
+                self.accessible.note_error(found, now)
+                self._all_accounts_error = found
+            elif found.postpones:
                 self.errors[ALL_ACCOUNTS] = found
+            else:
+                raise found
 
     @property
     def trees(self) -> dict[str, list[Account]]:
@@ -281,6 +300,8 @@ class Directory:
 
     def warnings(self) -> Iterator[str]:
         accounts = self.accounts
+        if self._all_accounts_error and not self._all_accounts_error.postpones:
+            yield f"The accounts that the credentials reach could not be listed again. {self._all_accounts_error}"
         if self.errors and self.trees:  # a manager that could not be looked up may have the label
             yield from self._label_problems()
         elif self._config.account_labels and not self._unknown_labels and all(each.is_manager for each in accounts):
@@ -369,7 +390,8 @@ class Directory:
             account = known.account if known and known.clients is not None else fetch_account(client)
             if not self._lists_clients(account):
                 return Listing(now, account)
-            labels = fetch_labels(client, account) if self._config.account_labels else None
+            expects_labels = bool(known and known.labels and known.doubts_empty_list(now))
+            labels = fetch_labels(client, account, expects_labels) if self._config.account_labels else None
             tree = {each.id: each for each in fetch_tree(client, account, labels)}
             account = replace(tree.pop(account.id, account), login=account.login)
             return Listing(now, account, list(tree.values()), labels=None if labels is None else [*labels.values()])
@@ -386,6 +408,7 @@ class Directory:
                 self.errors[root] = self.listings[root].account.explained(found) if root in self.listings else found
                 if root in self.listings and not found.postpones:
                     self.listings[root].failed_at = now
+                    self.listings[root].note_error(found, now)
 
 
 def _clients_not_included(account: Account) -> str:

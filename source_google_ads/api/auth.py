@@ -10,7 +10,7 @@ from google.auth.credentials import Credentials
 from google.auth.exceptions import DefaultCredentialsError, GoogleAuthError
 from google.oauth2 import service_account
 
-from source_google_ads.api.errors import ApiError, own_error
+from source_google_ads.api.errors import ApiError, as_api_error, own_error
 from source_google_ads.api.refusals import Grant, read_token_refusal
 from source_google_ads.api.transport import Response, Transport
 from source_google_ads.config.credentials import is_token
@@ -86,8 +86,13 @@ class Tokens:
     def _send(
         self, url: str, method: str, body: bytes | None = None, headers: Mapping[str, str] | None = None, **_: Any
     ) -> Response:
+        try:
+            return self._judged(self._transport.send(method, url, headers or {}, body))
+        except Exception as error:  # or `_renew` would take a bug of ours for an unreadable reply
+            raise as_api_error(error) from None
+
+    def _judged(self, response: Response) -> Response:
         """Judge refusals here: google-auth would retry by its own back-off, and drops the reason for some."""
-        response = self._transport.send(method, url, headers or {}, body)
         if response.status == 407:
             raise own_error("PROXY_REFUSED", "The proxy refused the request for a token (HTTP 407).")
         if response.status >= 500 or response.status in (408, 429):

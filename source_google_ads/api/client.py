@@ -5,14 +5,15 @@ import random
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, count
+from itertools import count
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import backoff
 import msgspec
 
 from source_google_ads.api.endpoint import Endpoint, Reply
-from source_google_ads.api.errors import LONGEST_WAIT_SECONDS, Action, ApiError, own_error
+from source_google_ads.api.errors import LONGEST_WAIT_SECONDS, Action, ApiError, as_api_error, own_error
+from source_google_ads.api.malformed import flaw_in
 from source_google_ads.api.refitting import Refitting
 from source_google_ads.gaql.query import DATE, Condition, Query, is_metric
 from source_google_ads.records.rows import Row, RowDecoder
@@ -67,19 +68,43 @@ class Client:
         self._endpoint = endpoint
         self._policy = policy
         self._search_path = f"customers/{account_id}/googleAds:search"
+        # By the fields selected: the last query, and the slices of its rows that a reader may still be working on.
+        self._in_use: dict[tuple[str, ...], tuple[Query, list[bytes]]] = {}
 
     def search(self, query: Query, decoder: RowDecoder, *, can_narrow: bool = False) -> Iterator[list[Row]]:
         """Yield a query's rows in slices; with `can_narrow`, a time-out is raised instead of retried."""
         self.last_query = query
         for rows in self._slices(self._search_path, *self._first_page(query, {}, can_narrow)):
+            self._in_use[query.fields] = query, [rows]
+            # The change feed's rows are used by other reads, which could not tell that they were at fault.
+            if query.resource == "change_status" and (flaw := flaw_in(query, rows)):
+                raise self._unreadable_row(flaw)
             try:
                 yield decoder.decode(rows)
             except msgspec.DecodeError as error:
-                said = f"Google sent an unreadable row for account {self.account_id}: {error}."
-                raise own_error("BROKEN_REPLY", said) from None
+                raise self._unreadable_row(str(error)) from None
 
     def search_all(self, query: Query, decoder: RowDecoder = _PLAIN_ROWS, *, can_narrow: bool = False) -> list[Row]:
-        return self.restarting(lambda: list(chain.from_iterable(self.search(query, decoder, can_narrow=can_narrow))))
+        def read() -> list[Row]:
+            rows: list[Row] = []
+            slices: list[bytes] = []
+            for some in self.search(query, decoder, can_narrow=can_narrow):
+                rows += some
+                slices += self._in_use[query.fields][1]
+            self._in_use[query.fields] = query, slices
+            return rows
+
+        return self.restarting(read)
+
+    def fault_behind(self, error: Exception) -> ApiError:
+        """Say whose fault ended a read. An unexpected exception is our bug, unless the rows in use are malformed."""
+        fault = as_api_error(error)
+        if fault.code == "BUG":
+            for query, slices in self._in_use.values():
+                for rows in slices:
+                    if flaw := flaw_in(self.refitting.applied(query), rows):
+                        return self._unreadable_row(flaw)
+        return fault
 
     def restarting(self, read: Callable[[], T]) -> T:
         """Run a whole read, and restart it if a page token expires or is invalid."""
@@ -136,6 +161,9 @@ class Client:
     def accessible_accounts(self) -> list[str]:
         reply = self._request("customers:listAccessibleCustomers", None)
         return [name.removeprefix("customers/") for name in reply.resource_names]
+
+    def _unreadable_row(self, flaw: str) -> ApiError:
+        return own_error("BROKEN_REPLY", f"Google sent an unreadable row for account {self.account_id}: {flaw}.")
 
     @property
     def _last_had_metrics(self) -> bool:

@@ -4,7 +4,9 @@ import json
 import math
 import os
 import threading
+import time
 from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
@@ -12,9 +14,10 @@ import msgspec
 from source_google_ads.api.auth import Tokens
 from source_google_ads.api.errors import Action, ApiError, own_error
 from source_google_ads.api.refusals import read_refusal
-from source_google_ads.api.transport import Transport
+from source_google_ads.api.transport import Response, Transport
 from source_google_ads.api.versions import later_versions
 from source_google_ads.config import Config
+from source_google_ads.debugging import debug
 
 
 class Reply(msgspec.Struct, rename="camel"):
@@ -90,9 +93,7 @@ class Endpoint:
                 spend(False)
             headers = self._tokens.headers(token) | {"Content-Type": "application/json"}
             headers |= {"login-customer-id": login} if login else {}
-            payload = None if body is None else json.dumps(body).encode()
-            url = f"{self._host}/{version}/{path}"
-            response = self._transport.send("POST" if body else "GET", url, headers, payload)
+            response = self._exchange(f"{version}/{path}", headers, body)
             if response.status == 200 and (reply := _read(response.data)).error is None:
                 # A real empty result still has a field mask. Treating a reply without one as empty would delete rows.
                 is_search = path.endswith("googleAds:search") and "searchSettings" not in (body or ())
@@ -110,6 +111,25 @@ class Endpoint:
             if error.rule.action is not Action.RENEW or not self._tokens.renewable:
                 raise
         return attempt(self._tokens.get(refused=token))
+
+    def _exchange(self, path: str, headers: Mapping[str, str], body: Mapping[str, Any] | None) -> Response:
+        """Send a request once, and show it to whoever is debugging."""
+        payload = None if body is None else json.dumps(body).encode()
+        outcome = "no reply"
+        sent_at = datetime.now(UTC)
+        started = time.monotonic()
+        try:
+            response = self._transport.send("POST" if body else "GET", f"{self._host}/{path}", headers, payload)
+            outcome = f"HTTP {response.status}, request id {response.headers.get('request-id', 'none')}"
+            return response
+        finally:
+            seconds = time.monotonic() - started
+            debug(f"{sent_at:%Y-%m-%d %H:%M:%S} UTC {path}: {outcome}, {seconds:.3f} s{_asked_in(body or {})}")
+
+
+def _asked_in(body: Mapping[str, Any]) -> str:
+    page = ", a further page" if "pageToken" in body else ""
+    return f"{page}: {body['query']}" if "query" in body else ""
 
 
 def _is_unserved(error: ApiError) -> bool:

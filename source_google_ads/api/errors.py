@@ -4,7 +4,8 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
-from source_google_ads.problems import SourceError
+from source_google_ads.config.sign_in import GCLOUD_LOGIN
+from source_google_ads.problems import Bug, SourceError, UnreadableValue, as_source_error
 
 
 class Reach(Enum):
@@ -42,6 +43,7 @@ class Rule(NamedTuple):
     default_delay: float = 0
 
 
+_WHICH_PROJECT = "The project is the one that owns the OAuth client or the service account."
 _TABLE: dict[str, Rule] = {
     # Credentials
     """HTTP_401 OAUTH_TOKEN_EXPIRED OAUTH_TOKEN_INVALID OAUTH_TOKEN_REVOKED OAUTH_TOKEN_DISABLED
@@ -55,13 +57,13 @@ _TABLE: dict[str, Rule] = {
         Reach.SOURCE,
         Action.FAIL,
         "The refresh token is expired or revoked: make a new one. Tokens last only 7 days while the OAuth consent "
-        "screen is in Testing.",
+        f"screen is in Testing. If it is gcloud's login, run `{GCLOUD_LOGIN}`.",
     ),
     "invalid_rapt": Rule(
         Reach.SOURCE,
         Action.FAIL,
-        "The user's organisation ends sign-ins after a time. Sign in again, with `source-google-ads init` or `gcloud "
-        "auth application-default login`. A service account is never signed out.",
+        "The user's organisation ends sign-ins after a time. A service account is never signed out. Sign in again, "
+        f"with `source-google-ads init` or `{GCLOUD_LOGIN}`.",
     ),
     "admin_policy_enforced access_not_configured org_internal": Rule(
         Reach.SOURCE,
@@ -83,8 +85,9 @@ _TABLE: dict[str, Rule] = {
     "NO_DEFAULT_CREDENTIALS": Rule(
         Reach.TOKEN,
         Action.FAIL,
-        "Attach a service account to this machine, set GOOGLE_APPLICATION_CREDENTIALS, or run `gcloud auth "
-        'application-default login`. Or name a key in the config: "credentials": {"file": "key.json"}.',
+        "Attach a service account to this machine, set GOOGLE_APPLICATION_CREDENTIALS, or run "
+        f"`{GCLOUD_LOGIN}`. "
+        'Or name a key in the config: "credentials": {"file": "key.json"}.',
     ),
     "invalid_jwt": Rule(
         Reach.SOURCE,
@@ -100,8 +103,16 @@ _TABLE: dict[str, Rule] = {
     "ACCESS_TOKEN_SCOPE_INSUFFICIENT invalid_scope": Rule(
         Reach.SOURCE,
         Action.FAIL,
-        "Make a new token with the scope https://www.googleapis.com/auth/adwords. gcloud and a virtual machine have it "
-        "only if it is in their --scopes.",
+        "Make a new token with the scope https://www.googleapis.com/auth/adwords. A virtual machine has it only if it "
+        f"is in its --scopes. With gcloud, run `{GCLOUD_LOGIN}`.",
+    ),
+    "GOOGLE_ACCOUNT_DELETED": Rule(
+        Reach.SOURCE,
+        Action.FAIL,
+        "The Google account behind the credentials is deleted. Sign in as another user, or use a service account.",
+    ),
+    "INVALID_EMAIL_ADDRESS": Rule(
+        Reach.SOURCE, Action.FAIL, "Google does not know {user}. Check the credentials, and any impersonated_email."
     ),
     "NOT_ADS_USER": Rule(
         Reach.SOURCE,
@@ -120,7 +131,27 @@ _TABLE: dict[str, Rule] = {
     "CLOUD_PROJECT_NOT_APPROVED_FOR_PRODUCTION DEVELOPER_TOKEN_NOT_APPROVED": Rule(
         Reach.SOURCE,
         Action.FAIL,
-        "The Cloud project has Test access, which reaches test accounts only. Apply for Explorer access or higher.",
+        "The Cloud project has Test access, which reaches test accounts only. Apply for Explorer access or higher. "
+        f"{_WHICH_PROJECT}",
+    ),
+    "AUTHORIZATION_ERROR": Rule(
+        Reach.SOURCE,
+        Action.FAIL,
+        "Google does not authorise the Cloud project. Check its access level on the Google Ads API's page in the Cloud "
+        f"console. {_WHICH_PROJECT} If it was upgraded lately, wait, or use a new project.",
+    ),
+    """DEVELOPER_TOKEN_INVALID DEVELOPER_TOKEN_PARAMETER_MISSING DEVELOPER_TOKEN_PROHIBITED
+    ORGANIZATION_NOT_ASSOCIATED_WITH_DEVELOPER_TOKEN""": Rule(
+        Reach.SOURCE,
+        Action.FAIL,
+        "Google has retired developer tokens, and none is sent: access belongs to the Cloud project. Open the Google "
+        "Ads API's page in the Cloud console, and see that the project has Explorer access or higher. "
+        f"{_WHICH_PROJECT}",
+    ),
+    "DEVELOPER_TOKEN_NOT_ON_ALLOWLIST": Rule(
+        Reach.POLL,
+        Action.SKIP,
+        "Google offers this only to Cloud projects on its allow-list. Deselect the stream, or ask Google for access.",
     ),
     """PROJECT_DISABLED MISSING_TOS CLOUD_PROJECT_NOT_UNDER_ORGANIZATION SERVICE_ACCESS_DENIED
     ORGANIZATION_NOT_APPROVED ORGANIZATION_NOT_RECOGNIZED CLOUD_PROJECT_NOT_FOUND ACCESS_PROHIBITED""": Rule(
@@ -176,8 +207,8 @@ _TABLE: dict[str, Rule] = {
     "ACTION_NOT_PERMITTED authorizationError": Rule(
         Reach.POLL,
         Action.SKIP,
-        "Give {user} a higher role in the account, or deselect the stream. If Google speaks of test accounts, "
-        "apply for Explorer access or higher.",
+        "Give {user} a higher role in the account, or deselect the stream. If Google speaks of test accounts or of "
+        "the Cloud project, apply for Explorer access or higher for that project.",
     ),
     "REQUESTED_METRICS_FOR_MANAGER": Rule(
         Reach.POLL, Action.SKIP, "A manager has no metrics. Set include_client_accounts to read its clients."
@@ -208,7 +239,7 @@ _TABLE: dict[str, Rule] = {
         Reach.STREAM, Action.WAIT, "Google finds this query costly. Raise report_interval or simplify it.", 3600
     ),
     "BUDGET_SPENT": Rule(
-        Reach.SOURCE, Action.DEFER, "Raise daily_operations_budget if the project's access level allows more."
+        Reach.SOURCE, Action.DEFER, "To wait less, raise daily_operations_budget if the access level allows more."
     ),
     "OUT_OF_TIME": Rule(Reach.SOURCE, Action.DEFER, "A sync has no such limit."),
     # Transient faults
@@ -217,6 +248,11 @@ _TABLE: dict[str, Rule] = {
         Action.RETRY,
         "The fault is Google's, or on the way there, and not in the config. The next sync catches up.",
     ),
+    "EMPTY_LIST": Rule(
+        Reach.REQUEST, Action.RETRY, "The last list stays, and this answer is believed once it has stood for 3 days."
+    ),
+    # Its message has the advice.
+    "BUG": Rule(Reach.REQUEST, Action.FAIL, ""),
     "LOCAL_DISK": Rule(
         Reach.REQUEST, Action.FAIL, "Free some space on this machine's disk, or set TMPDIR to a folder that has some."
     ),
@@ -319,6 +355,20 @@ def without_ids(message: str) -> str:
 def stream_error(message: str) -> ApiError:
     """Make an error that stops one stream until the user acts."""
     return ApiError(STREAM_STOPPED, RULES["HTTP_4XX"], message)
+
+
+def as_api_error(error: Exception) -> ApiError:
+    """Give any exception that ended a read a rule, so that the fault policy can keep it where it is."""
+    if isinstance(error, ApiError):
+        return error
+    failure = as_source_error(error)
+    if isinstance(error, OSError):  # the network's errors have become ApiErrors by now
+        return disk_error(error)
+    if isinstance(failure, Bug):
+        return ApiError("BUG", RULES["BUG"], str(failure), said=failure.summary)
+    if isinstance(failure, UnreadableValue):
+        return own_error("BROKEN_REPLY", str(failure))
+    return stream_error(str(failure))
 
 
 def disk_error(error: OSError) -> ApiError:

@@ -12,13 +12,13 @@ from source_google_ads.api.errors import ApiError, Reach
 from source_google_ads.api.fields import fetch_fields
 from source_google_ads.api.versions import version_warnings
 from source_google_ads.check.accounts import check_accounts
-from source_google_ads.check.forecast import forecast
 from source_google_ads.check.state_size import check_store
 from source_google_ads.check.trials import try_streams
 from source_google_ads.config import Config, read_config
 from source_google_ads.config.form import Findings
 from source_google_ads.engine.running.jobs import FIELD_LIST
 from source_google_ads.engine.running.requests import MOST_SECONDS, Requests
+from source_google_ads.engine.scheduling.forecast import forecast
 from source_google_ads.engine.setup.field_types import unreadable
 from source_google_ads.problems import ConfigError
 from source_google_ads.records.layout import FieldTypes
@@ -93,11 +93,10 @@ def _test(config: Config, api: Requests, findings: Findings) -> list[str]:
     sample = check_accounts(config, api, findings, int(now))
     if not sample.readable:
         return []
-    return [
-        f"Connected to {', '.join(map(str, sample.readable))}.",
-        *try_streams(streams, sample, config, api, findings, now),
-        *forecast(config, list(streams) or config.offered, sample, findings),
-    ]
+    trials = try_streams(streams, sample, config, api, findings, now)
+    expected = forecast(config, list(streams) or config.offered, sample.count_in(config), int(now))
+    findings.warnings += expected.warnings
+    return [f"Connected to {', '.join(map(str, sample.readable))}.", *trials, *expected.lines]
 
 
 def _readable_streams(config: Config, api: Requests, findings: Findings) -> dict[Resource, FieldTypes]:

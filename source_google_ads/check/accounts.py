@@ -1,6 +1,6 @@
 """Test a sample of the accounts. If an id is refused, list the accounts that the credentials can reach."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -33,9 +33,13 @@ class Sample(NamedTuple):
         return [f"Listed in customer, and not read otherwise: {some_of(said, 200)}."] * bool(said)
 
     def count_in(self, config: Config) -> int:
-        """Count the client accounts that the connection will read."""
-        ids = {*(account.id for account in self.known if not account.is_manager), *self.unsampled_ids}
-        return sum(map(config.shard.holds, ids))
+        return count_clients(config, self.known, self.unsampled_ids)
+
+
+def count_clients(config: Config, known: Iterable[Account], unknown_ids: Iterable[str]) -> int:
+    """Count the client accounts that a connection will read. An id that was not looked up counts as one."""
+    ids = {*(account.id for account in known if not account.is_manager), *unknown_ids}
+    return sum(map(config.shard.holds, ids))
 
 
 def check_accounts(config: Config, api: Requests, findings: Findings, now: int) -> Sample:

@@ -51,6 +51,8 @@ def public_report(resources: Sequence[Resource], examinations: Sequence[Examinat
 def _cells(finding: Finding, private: Sequence[str], public: Collection[str]) -> str:
     if not finding.error:
         return f"{finding.what} | |"
+    if finding.error.code == "BUG":
+        return f"{finding.what} | None. A bug in the connector: {finding.error.said} |"
     said = " ".join(finding.error.said.replace("|", " ").split())
     said = _QUOTED.sub(lambda match: match[0] if match[0][1:-1].lower() in public else "…", said)
     for text in private:

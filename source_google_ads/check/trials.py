@@ -145,7 +145,7 @@ def _yesterday(account: Account, now: float) -> Span:
 
 def _note_failure(resource: Resource, error: ApiError, findings: Findings, is_first: bool) -> None:
     is_invalid = error.rule.action in (Action.FAIL, Action.MOVE_START) or error.code == "REQUESTED_METRICS_FOR_MANAGER"
-    if resource.is_custom and is_invalid and not error.is_fatal:
+    if resource.is_custom and is_invalid and not (error.is_fatal or error.tells_of_bug):
         findings.problems.append(f"{resource.label}: {error}")
     elif error.is_out_of_budget:  # the test's own limit, which retries may reach
         findings.warnings += [

@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, BinaryIO
 
 import msgspec
@@ -11,6 +11,7 @@ from airbyte_cdk.logger import PRINT_BUFFER
 from airbyte_cdk.models import AirbyteMessage, AirbyteMessageSerializer, AirbyteStateStats, ConnectorSpecification
 
 from source_google_ads.source import SourceGoogleAds
+from source_google_ads.streams.failures import tracing
 from source_google_ads.streams.messages import Page
 
 
@@ -33,8 +34,13 @@ class PageEntrypoint(AirbyteEntrypoint):
         self, source_spec: ConnectorSpecification, config: Any, catalog: Any, state: list[Any]
     ) -> Iterator[AirbyteMessage]:
         self.set_up_secret_filter(config, source_spec.connectionSpecification)
+        with tracing():
+            yield from self._not_written(self.source.read(self.logger, config, catalog, state))
+
+    def _not_written(self, messages: Iterable[AirbyteMessage]) -> Iterator[AirbyteMessage]:
+        """Write the pages and the states, and yield the other messages."""
         since_checkpoint: Counter[str] = Counter()
-        for message in self.source.read(self.logger, config, catalog, state):
+        for message in messages:
             if isinstance(message, Page):
                 since_checkpoint[message.stream] += message.chunk.rows
                 self._write(message.protocol_lines())

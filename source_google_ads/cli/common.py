@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 import click
 
 from source_google_ads.cli import version_text
+from source_google_ads.debugging import debugging_on_standard_error
 from source_google_ads.redaction import redacted
 from source_google_ads.standalone.outcome import error_text
 from source_google_ads.warehouse.databases.interface import WarehouseBusy
@@ -42,6 +43,17 @@ class Command(click.Command):
             error.exit_code = FAILED  # type: ignore[misc]
             raise
         return []
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """End any failure that the command did not report itself with its message, and not with Python's."""
+        with debugging_on_standard_error():
+            try:
+                return super().invoke(ctx)
+            except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
+                raise
+            except Exception as error:
+                click.echo(f"Error: {error_text([error])}", err=True)
+                sys.exit(BUSY if isinstance(error, WarehouseBusy) else FAILED)
 
 
 def _print_version(context: click.Context, _: click.Parameter, is_asked: bool) -> None:
@@ -78,15 +90,10 @@ class _ToStandardError(logging.Handler):
 
 @contextmanager
 def reporting() -> Iterator[None]:
-    """For a command that asks or prints as it goes: print warnings as they come, and a failure as its message."""
+    """For a command that asks or prints as it goes: print warnings as they come."""
     logger, handler = logging.getLogger("airbyte"), _ToStandardError(logging.WARNING)
     logger.addHandler(handler)
     try:
         yield
-    except (click.ClickException, click.Abort):
-        raise
-    except Exception as error:
-        click.echo(f"Error: {error_text([error])}", err=True)
-        sys.exit(BUSY if isinstance(error, WarehouseBusy) else FAILED)
     finally:
         logger.removeHandler(handler)

@@ -16,7 +16,7 @@ from rich.text import Text
 from source_google_ads.accounts.account import ENABLED, Account
 from source_google_ads.accounts.directory import Directory, LookUpLimits
 from source_google_ads.api.errors import ApiError
-from source_google_ads.check.accounts import check_accounts
+from source_google_ads.check.accounts import check_accounts, count_clients
 from source_google_ads.check.examination import CHECKS, Examination, estimated_cost, examine
 from source_google_ads.check.public_report import public_report
 from source_google_ads.check.spenders import by_spend
@@ -25,6 +25,7 @@ from source_google_ads.config import Config, values
 from source_google_ads.config.file import load_config
 from source_google_ads.config.form import Findings
 from source_google_ads.engine.running.requests import Requests
+from source_google_ads.engine.scheduling.forecast import forecast
 from source_google_ads.problems import ConfigError
 from source_google_ads.resources.resource import Resource
 from source_google_ads.timing.days import Span, day_text
@@ -92,6 +93,9 @@ def command(config_path: Path, chosen: Sequence[str], report: Path | None) -> No
         _print(resources, examinations, unreadable)
         spent = api.spent + sum(each.operations for each in examinations)
         click.echo(f"Spent {spent} operations on API {examinations[0].api_version}.")
+        unasked = set(directory.ids_for([])) - directory.reached.keys() - directory.refusals.keys()
+        clients = count_clients(config, directory.accounts, unasked)
+        click.echo(f"\nThe forecast for this config's streams:\n{forecast(config, config.offered, clients, now)}")
         if report:
             report.write_text(
                 public_report(resources, examinations, [each.name for each in directory.known.values()]),

@@ -1,5 +1,6 @@
 """The config as one typed, frozen value."""
 
+import json
 import logging
 import math
 import re
@@ -21,6 +22,7 @@ from source_google_ads.config.variables import refuse_variables
 from source_google_ads.problems import ConfigError, did_you_mean, quoted
 from source_google_ads.redaction import known_secrets
 from source_google_ads.resources import BUILT_IN, PRESETS, SYNC_STATUS, matching
+from source_google_ads.resources.not_built_in import STARTING_FIELDS, starting_query
 from source_google_ads.resources.resource import Kind, Resource
 
 MOST_ACCOUNT_IDS = 20_000
@@ -186,7 +188,16 @@ def _streams(text: str, streams: Collection[str]) -> list[str]:
     selector = values.selector(text)
     if len(selector) <= 100 and (names := matching(selector, streams)):
         return names
-    hint = did_you_mean(selector, [*streams, *PRESETS]) or f" The presets are: {', '.join(PRESETS)}."
+    if selector in STARTING_FIELDS:
+        query = json.dumps({"name": selector, "query": starting_query(selector)})
+        raise ValueError(
+            f"{quoted(text)} is a resource of Google's that is not built in. Take it out, and add this to "
+            f"custom_queries, with any other fields that you need. Its stream is custom_{selector}: {query}"
+        )
+    if selector == "change_status":
+        raise ValueError("change_status is no stream: the entity streams follow it. Choose history, or change_event.")
+    others = f" The presets are: {', '.join(PRESETS)}. Any other resource of Google's takes a custom query."
+    hint = did_you_mean(selector, [*streams, *PRESETS]) or did_you_mean(selector, STARTING_FIELDS) or others
     raise ValueError(f"{quoted(text)} matches no stream or preset.{hint}")
 
 

@@ -3,6 +3,11 @@
 import os
 
 SCOPE = "https://www.googleapis.com/auth/adwords"
+# Without these options gcloud signs in through its own client and project, and with no scope for Google Ads.
+GCLOUD_LOGIN = (
+    "gcloud auth application-default login --client-id-file=client_secret.json "
+    f"--scopes={SCOPE},https://www.googleapis.com/auth/cloud-platform"
+)
 # What a user's login consists of.
 LOGIN_KEYS = ("client_id", "client_secret", "refresh_token")
 

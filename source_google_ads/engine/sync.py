@@ -9,7 +9,7 @@ from functools import cache, cached_property, partial
 from typing import Any
 
 from source_google_ads.accounts.account import Account
-from source_google_ads.api.errors import ApiError, disk_error, own_error, stream_error
+from source_google_ads.api.errors import ApiError, as_api_error, disk_error, own_error
 from source_google_ads.api.fields import fetch_fields
 from source_google_ads.api.versions import version_warnings
 from source_google_ads.config import Config
@@ -40,7 +40,7 @@ from source_google_ads.engine.status.summary import log_summary
 from source_google_ads.engine.status.verdict import judge_stream
 from source_google_ads.gaql.fields import Fields
 from source_google_ads.gaql.renames import column_advice
-from source_google_ads.problems import ConfigError, SourceError
+from source_google_ads.problems import ConfigError, SourceError, as_source_error
 from source_google_ads.readers import reader_for
 from source_google_ads.readers.change_feed import ChangeFeed
 from source_google_ads.readers.contract import Reader, StreamContext, TableRows
@@ -143,8 +143,8 @@ class Sync:
                     note_resyncs(context, reader)
                 for account in accounts:
                     reader.note_config(account)
-            except SourceError as error:
-                self.stop_stream(context.resource.name, error)
+            except Exception as error:
+                self.stop_stream(context.resource.name, as_source_error(error))
 
     def streams(self) -> list[_Stream]:
         """Give each stream that can be read, with its reader."""
@@ -163,7 +163,7 @@ class Sync:
 
     def stop_stream(self, name: str, error: Exception) -> None:
         """Ask Google nothing more for a stream."""
-        self.connection.policy.rule_out_stream(name, _as_outcome(error))
+        self.connection.policy.rule_out_stream(name, as_api_error(error))
         self.unopened[name] = error
 
     def read_again(self, name: str, account_id: str, spans: Iterable[Span], stored: TableRows) -> None:
@@ -270,12 +270,12 @@ class Sync:
                 states[resource.base] if resource.base and resource.base in names else None,
                 is_truncating,
             )
-            reader = reader_for(context, self._feed)
             try:
+                reader = reader_for(context, self._feed)
                 if is_incremental:
                     self._output.open(context)
-            except SourceError as error:
-                self.stop_stream(name, error)
+            except Exception as error:
+                self.stop_stream(name, as_source_error(error))
                 continue
             streams[name] = context, reader
             for column in sorted(set(columns or ()) - {*reader.columns, *stamps.columns}):
@@ -298,11 +298,11 @@ class Sync:
                     run = StreamRun(*stream, self._output, progress, tasks)
                     yield from run.run(router.events(stream[0], accounts))
             except Exception as error:
-                failure = disk_error(error) if isinstance(error, OSError) else error
+                failure = disk_error(error) if isinstance(error, OSError) else as_source_error(error)
                 if not isinstance(error, ApiError):
                     self.interrupted[name] = failure
                 for task in run.unfinished:
-                    connection.policy.note_skipped(name, task.account.id, _as_outcome(failure))
+                    connection.policy.note_skipped(name, task.account.id, as_api_error(failure))
         deferred = {account_id: _why_deferred(task) for account_id, task in plan.deferred[name].items()}
         deferred = deferred if stream else dict.fromkeys(connection.directory.reached, DEFERRED)
         verdict = judge_stream(selection, connection, deferred, self._now)
@@ -334,7 +334,3 @@ def _why_deferred(task: Task) -> ApiError:
     if task.cost <= 2 * task.work.usual_cost + 2:
         return DEFERRED
     return own_error("BUDGET_SPENT", f"It takes about {task.cost:,} operations, which the budget cannot spare now.")
-
-
-def _as_outcome(error: Exception) -> ApiError:
-    return error if isinstance(error, ApiError) else stream_error(str(error))

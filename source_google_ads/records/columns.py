@@ -9,6 +9,7 @@ from typing import Any
 
 from source_google_ads.gaql.fields import Field
 from source_google_ads.gaql.query import is_metric, is_segment
+from source_google_ads.problems import UnreadableValue
 from source_google_ads.records.packing import canonical_json
 
 _LONGEST_NAME = 63
@@ -136,9 +137,14 @@ def finisher_of(field: str, kind: ColumnType, omitted_as_null: bool) -> Callable
         convert = _text if kind is ColumnType.TEXT else NUMBERS.get(kind)
 
     def finish(values: Sequence[Any]) -> Sequence[Any]:
-        if convert:
+        if not convert:
+            return values if default is None else [default if value is None else value for value in values]
+        try:
             return [default if value is None else convert(value) for value in values]
-        return values if default is None else [default if value is None else value for value in values]
+        except (TypeError, ValueError):
+            if convert not in NUMBERS.values():
+                raise
+            raise UnreadableValue(f"Google sent an unreadable row: {field} is not a number.") from None
 
     return finish
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from source_google_ads.gaql.query import DATE, is_segment
+from source_google_ads.problems import UnreadableValue
 from source_google_ads.records.rows import Row, column
 from source_google_ads.resources.resource import Resource
 
@@ -31,6 +32,8 @@ class Identity:
     def keys_and_ids(self, rows: Sequence[Row]) -> tuple[list[str], list[str]]:
         if not self.dated and not self.segments and len(self.names) == 1:
             names = column(rows, self.names[0])
+            if not set(map(type, names)) <= {str}:
+                raise UnreadableValue(f"Google sent an unreadable row: {self.names[0]} is missing.")
             return names, names
         heads = [_parts(column(rows, field)) for field in self.names]
         tails = [_parts(column(rows, field)) for field in self.segments]

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from source_google_ads.api.errors import without_ids
-from source_google_ads.problems import SourceError
+from source_google_ads.debugging import debug_traceback, debugging_on_standard_error
+from source_google_ads.problems import as_source_error
 from source_google_ads.redaction import redacted
 from source_google_ads.warehouse.databases.interface import WarehouseBusy
 
@@ -15,10 +16,10 @@ _ONE_AT_A_TIME = threading.RLock()
 
 
 def error_text(errors: Iterable[Exception]) -> str:
-    """Give each distinct failure's message, and no traceback, which might quote a secret."""
+    """Give each distinct failure's message."""
     messages: dict[str, str] = {}
     for error in errors:
-        message = str(error) if isinstance(error, SourceError) else f"{type(error).__name__}: {error}"
+        message = str(as_source_error(error))
         messages.setdefault(without_ids(message), message)
     return redacted("\n".join(messages.values()))
 
@@ -34,7 +35,7 @@ class Outcome:
     def collecting(self) -> Iterator[None]:
         """Keep the warnings that are logged, and the exception that ends the block, from going any further."""
         logger = logging.getLogger("airbyte")
-        with _ONE_AT_A_TIME:
+        with _ONE_AT_A_TIME, debugging_on_standard_error():
             level, was_disabled, logger.disabled = logger.level, logger.disabled, False
             logger.setLevel(logging.WARNING)
             logger.addFilter(self._keep)
@@ -43,6 +44,8 @@ class Outcome:
             except Exception as error:
                 self.failures.append(error)
             finally:
+                for failure in self.failures:
+                    debug_traceback(failure)
                 logger.removeFilter(self._keep)
                 logger.setLevel(level)
                 logger.disabled = was_disabled

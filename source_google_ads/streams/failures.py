@@ -7,7 +7,7 @@ from airbyte_cdk.models import FailureType
 from airbyte_cdk.utils.airbyte_secrets_utils import add_to_secrets
 from airbyte_cdk.utils.traced_exception import AirbyteTracedException
 
-from source_google_ads.problems import SourceError
+from source_google_ads.problems import as_source_error
 from source_google_ads.redaction import known_secrets
 
 
@@ -15,10 +15,13 @@ def traced(error: Exception) -> AirbyteTracedException:
     # A stack trace may quote anything, and the CDK filters it only for the secrets that it was told.
     for secret in known_secrets.copy():
         add_to_secrets(secret)
-    if not isinstance(error, SourceError):
-        return AirbyteTracedException.from_exception(error)
-    kind = FailureType.transient_error if error.is_transient else FailureType.config_error
-    return AirbyteTracedException(str(error), str(error), kind, error)
+    if isinstance(error, AirbyteTracedException):
+        return error
+    failure = as_source_error(error)
+    kind = FailureType.transient_error if failure.is_transient else FailureType.config_error
+    if failure.tells_of_bug or failure is not error:
+        kind = FailureType.system_error
+    return AirbyteTracedException(str(failure), str(failure), kind, error)
 
 
 @contextmanager

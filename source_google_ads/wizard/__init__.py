@@ -1,10 +1,14 @@
 """The steps of `init`: sign in, choose, and write a config."""
 
+import time
 from pathlib import Path
 from typing import Any
 
 from source_google_ads.config import Config
 from source_google_ads.config.file import NO_CREDENTIALS, load_config
+from source_google_ads.config.form import Findings, specification
+from source_google_ads.config.queries import read_queries
+from source_google_ads.engine.scheduling.forecast import forecast
 from source_google_ads.resources import PRESETS
 from source_google_ads.wizard.account_choice import AccountChoice
 from source_google_ads.wizard.answers import ACCESS_LEVELS, Answers, Dialogue, budget_of
@@ -40,7 +44,9 @@ def write_config(path: Path, answers: Answers, user: Dialogue) -> bool:
 
     for note in (*signed_in.warnings, *old.notes, *choice.notes, *_notes(resources, options)):
         user.say(f"Note: {note}")
-    user.say(files.write(signed_in, {**accounts, "resources": resources, **options}))
+    options = {**accounts, "resources": resources, **options}
+    user.say(files.write(signed_in, options))
+    user.say(_forecast(options, choice))
     for problem in old.problems:
         user.say(f"Correct this in {path}: {problem}")
     return not old.problems
@@ -61,6 +67,14 @@ def _notes(resources: list[str], options: dict[str, Any]) -> list[str]:
     if not any(each.base for each in _checked({"resources": resources}).resources):
         notes.append("Past budgets, bids and statuses will not be kept. To keep them, add history to resources.")
     return notes
+
+
+def _forecast(options: dict[str, Any], choice: AccountChoice) -> str:
+    config = _checked(options)
+    schema = specification()["connectionSpecification"]["properties"]["custom_queries"]["items"]
+    queries = read_queries(options.get("custom_queries", []), schema, Findings())
+    resources = [*config.resources, *(query for query in queries if not query.refusals)]
+    return str(forecast(config, resources, choice.count_clients(config), int(time.time())))
 
 
 def _checked(options: dict[str, Any]) -> Config:

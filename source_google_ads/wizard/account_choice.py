@@ -21,7 +21,7 @@ class AccountChoice:
     def __init__(self, config: Config, preferred_login: str | None) -> None:
         # What the user should know about how their choice was taken.
         self.notes: list[str] = []
-        api = Requests(config, _MOST_OPERATIONS)
+        self._api = api = Requests(config, _MOST_OPERATIONS)
         found = api.look_up(dict.fromkeys(map(Account, api.call(LOOK_UP, Client.accessible_accounts)), _tree))
         roots = sorted(found, key=lambda root: root != preferred_login)
         self._trees = {root: tree for root in roots if not isinstance(tree := found[root], ApiError)}
@@ -84,6 +84,24 @@ class AccountChoice:
             if set(ids) <= {account.id for account in tree}:
                 return options | {"login_customer_id": root}
         return self._through_managers(ids, under_chosen)
+
+    def count_clients(self, config: Config) -> int:
+        """Count the clients that a config reads."""
+        ids = list(self._trees) if values.ALL_ACCOUNTS in config.customer_ids else config.customer_ids
+        accounts = (account for account_id in ids for account in self._at_or_under(account_id))
+        clients = {account.id for account in accounts if not (account.is_manager or account.is_closed)}
+        return len(clients - config.excluded_customer_ids)
+
+    def _at_or_under(self, account_id: str) -> Sequence[Account]:
+        if account_id in self._trees:
+            return self._trees[account_id]
+        account = self._known[account_id]
+        if not account.is_manager:
+            return [account]
+        try:  # a manager's list does not say which clients are a sub-manager's
+            return self._api.call(LOOK_UP, lambda client: fetch_clients(client, account), account)
+        except ApiError:
+            return self._trees[str(account.login)]
 
     def _is_readable(self, account_id: str) -> bool:
         return account_id in self._known and not self._known[account_id].is_closed

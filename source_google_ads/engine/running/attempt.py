@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from source_google_ads.api.client import Client
-from source_google_ads.api.errors import ApiError, disk_error, own_error
+from source_google_ads.api.errors import ApiError, own_error
 from source_google_ads.engine.faults.policy import FaultPolicy, Next
 from source_google_ads.engine.running.jobs import FIELD_LIST, LOOK_UP, Arrival, Ended, Job
 from source_google_ads.engine.running.workers import Workers
@@ -94,12 +94,8 @@ class Attempt:
             try:
                 yield from (Arrival(self.job, items) for items in fetch(self.client))
                 error = None
-            except ApiError as caught:
-                error = caught
-            except OSError as caught:  # the network's errors have become ApiErrors by now
-                error = disk_error(caught)
-            except Exception as caught:  # an unexpected reply fails only this account
-                error = own_error("BROKEN_REPLY", f"The reply for account {self._id} could not be used: {caught!r}.")
+            except Exception as caught:  # whatever it is, it fails only this account
+                error = self.client.fault_behind(caught)
             if error and may_probe and self._workers.ask(lambda: self._policy.needs_probe(self._id, error)):
                 self._probe(error.is_time_out)
         self._error = self.job.account.explained(error) if error and may_probe else error

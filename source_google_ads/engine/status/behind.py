@@ -1,15 +1,19 @@
 """Group the accounts that are behind by what holds them up, so that each fault is said once."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from source_google_ads.accounts.account import Account
 from source_google_ads.api.errors import RULES, without_ids
 from source_google_ads.engine.connection_state import ConnectionState
+from source_google_ads.engine.status.outlook import first_load_outlook
 from source_google_ads.engine.status.statuses import AccountStatus
 from source_google_ads.problems import some_of
 from source_google_ads.state.positions import Cause, Problem
 from source_google_ads.timing.schedule import utc_text
+
+_BUDGET_ADVICE = RULES["BUDGET_SPENT"].advice
 
 
 class HeldAccount(NamedTuple):
@@ -43,7 +47,7 @@ class Holdup(NamedTuple):
 
 
 def holdups_of(
-    statuses: Iterable[AccountStatus],
+    statuses: Sequence[AccountStatus],
     connection: ConnectionState,
     failed_streams: Collection[str] = (),
     error: str | None = None,
@@ -52,14 +56,17 @@ def holdups_of(
     found: dict[tuple[Cause, str], tuple[Problem, dict[str, HeldAccount]]] = {}
     said, frees_up_at = without_ids(error or ""), connection.budget.frees_up_at
     known = connection.directory.known
-    for account_id, stream, problem, _ in statuses:
+    outlook = cache(lambda: first_load_outlook(statuses, connection))
+    for status in statuses:
+        account_id, stream, problem = status.account_id, status.stream, status.problem
         if not problem:
             continue
         fault = without_ids(message := problem.message)
         if problem.cause in (Cause.FAULT, Cause.NOT_ASKED) and (stream in failed_streams or fault in said):
             continue
-        if frees_up_at and RULES["BUDGET_SPENT"].advice in message:
-            message += f" Spent operations count until {utc_text(frees_up_at)} and later."
+        if frees_up_at and _BUDGET_ADVICE in message:
+            wait = outlook() or f"Spent operations count until {utc_text(frees_up_at)} and later."
+            message = message.replace(_BUDGET_ADVICE, f"{wait} {_BUDGET_ADVICE}")
         _, accounts = found.setdefault((problem.cause, fault), (problem, {}))
         account = known.get(account_id, Account(account_id))
         accounts.setdefault(account_id, HeldAccount(account, [], message)).streams.append(stream)

@@ -14,6 +14,7 @@ from google.oauth2 import service_account
 from source_google_ads.config.credentials import as_itself, service_account_of
 from source_google_ads.config.credentials_file import CredentialsFile
 from source_google_ads.config.default_credentials import DefaultCredentials
+from source_google_ads.config.sign_in import GCLOUD_LOGIN
 from source_google_ads.problems import ConfigError, did_you_mean, quoted
 from source_google_ads.warehouse.address import Address
 
@@ -87,7 +88,7 @@ def _default_credentials() -> Credentials:
         _ = credentials.found  # now, so that their absence is not taken for a fault of BigQuery's
     except GoogleAuthError as error:
         raise ConfigError(
-            f"For BigQuery, Google's default credentials cannot be used. {error} Run `gcloud auth "
-            "application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS."
+            f"For BigQuery, Google's default credentials cannot be used. {error} Set GOOGLE_APPLICATION_CREDENTIALS, "
+            f"or run `{GCLOUD_LOGIN}`. Only a login that also reads Google Ads needs those two options."
         ) from None
     return credentials

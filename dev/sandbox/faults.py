@@ -4,6 +4,7 @@ import random
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cache
 
 import msgspec
@@ -63,6 +64,33 @@ def html(status: int = 502) -> Fault:
 def empty() -> Fault:
     """A 200 whose body is `{}`, without the field mask that a true reply of no rows has."""
     return Fault(lambda request, proceed: Reply(b"{}"))
+
+
+def no_rows() -> Fault:
+    """A valid reply with no rows, as Google might give in an outage."""
+    return _keeping_rows(lambda row: False, lambda request: request.kind == "search")
+
+
+def shortened(first_day: date) -> Fault:
+    """A valid reply without its rows from before `first_day`, as if Google kept fewer days and gave no error."""
+
+    def is_kept(row: dict) -> bool:
+        segments = row.get("segments", {})
+        return (segments.get("date") or segments.get("month") or "9") >= str(first_day)
+
+    return _keeping_rows(is_kept, lambda request: request.kind == "search" and bool(request.date_range))
+
+
+def _keeping_rows(is_kept: Callable[[dict], bool], applies: Predicate) -> Fault:
+    def answer(request: Request, proceed: Proceed) -> Reply:
+        reply = proceed()
+        if reply.status != 200:
+            return reply
+        body = msgspec.json.decode(reply.body)
+        rows = [row for row in body.pop("results", ()) if is_kept(row)]
+        return replace(reply, body=msgspec.json.encode(body | ({"results": rows} if rows else {})))
+
+    return Fault(answer, applies)
 
 
 def token_error(code: str = "invalid_grant", description: str = "Bad Request", status: int = 400) -> Fault:

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
-from functools import partial
+from functools import partial, reduce
 from itertools import chain
 from typing import Any, Protocol
 
@@ -13,10 +13,12 @@ from source_google_ads.readers import lost_columns
 from source_google_ads.readers.attributes import AttributeWatch
 from source_google_ads.readers.contract import Delivery, Fetch, Purpose, Read, StreamContext, TableRows
 from source_google_ads.readers.costs import POLL_COST, queries_a_piece, queries_for
-from source_google_ads.readers.day_ranges import Days, SpanFetch, read_days
+from source_google_ads.readers.day_ranges import Days, ReplyEndCheck, SpanFetch, read_days
 from source_google_ads.readers.differences import Memory, Update
+from source_google_ads.readers.empty_answers import MANY
+from source_google_ads.readers.old_ends import OldEnds
 from source_google_ads.readers.replacements import updates_for
-from source_google_ads.readers.windows import Window, has_start
+from source_google_ads.readers.windows import Window, has_moving_start, has_start
 from source_google_ads.records.ids import Identity
 from source_google_ads.records.layout import Properties
 from source_google_ads.resources.attributes import editable_segments
@@ -40,7 +42,10 @@ class DailyRows(Protocol):
     columns: Properties
     identity: Identity
 
-    def fetcher(self, account: Account, watch: AttributeWatch) -> SpanFetch: ...
+    def fetcher(self, account: Account, watch: AttributeWatch, check_reply_end: ReplyEndCheck) -> SpanFetch: ...
+
+    def note_sent(self, account: Account, item: Days) -> None:
+        """Note that the table now has these days as they were read."""
 
     def columns_of(self, fields: Iterable[str]) -> Iterable[str]: ...
 
@@ -70,7 +75,21 @@ class DailyReader:
             lost_columns.note_lost(position.cursor, hashes)
 
     def note_config(self, account: Account) -> None:
-        pass
+        """If the last poll's clock was ahead, reopen the days that it settled before they had happened."""
+        cursor: DailyCursor = self.context.state.cursor(account.id)
+        if account.zone_error or not cursor.through:
+            return
+        today = account.today(self.context.now).toordinal()
+        future = range(today + 2, cursor.through + 1)
+        # Rows on those days would show that it is this sync's clock that is behind.
+        if not future or any(day in self.context.state.ledgers.of(account.id) for day in future):
+            return
+        first = cursor.horizon_before_gap or today
+        if cursor.started_on and cursor.started_on > today:
+            first = days.ALL_DAYS.first
+            cursor.started_on = today
+        lost_columns.refill(self.context, cursor, Span(first, cursor.through))
+        cursor.through = today
 
     def reads(self, account: Account, is_due: bool) -> Sequence[Read[Days]]:
         context = self.context
@@ -87,8 +106,10 @@ class DailyReader:
             and self._is_too_long_to_repeat(read(poll, Purpose.POLL))
         ):
             _, backfill = window.reads(cursor, context.now, False)
-            return [read(rest[0], Purpose.POLL, rest[1]), *(read(span, Purpose.BACKFILL) for span in backfill)]
-        return [read(poll, Purpose.POLL)] * is_due + [read(span, Purpose.BACKFILL) for span in backfill]
+            polls = [read(rest[0], Purpose.POLL, rest[1])]
+        else:
+            polls = [read(poll, Purpose.POLL)] if is_due else []
+        return [*polls, *(read(span, Purpose.BACKFILL, owed=backfill) for span in backfill)]
 
     def _is_too_long_to_repeat(self, poll: Read[Days]) -> bool:
         """Tell whether a poll that always started over might never reach its end."""
@@ -102,7 +123,7 @@ class DailyReader:
         context, cursor = self.context, self.context.state.cursor(account_id)
         # A start such as `today` counts from the account's first read, and must not move on to this one.
         if stored.first_synced and not cursor.started_on and has_start(context.resource, context.config):
-            cursor.started_on = datetime.fromtimestamp(stored.first_synced, UTC).toordinal()
+            cursor.started_on = self._day_of_first_read(account_id, stored.first_synced)
         keys: defaultdict[int, set[str]] = defaultdict(set)
         for row in stored.rows:
             keys[row["segments_date"].toordinal()].add(self.rows.identity.key_of(row["id"]))
@@ -111,6 +132,19 @@ class DailyReader:
             held = ledger.recall(day)
             if not in_table <= (known := {*(held.keys or ()), *held.gone} if held else set()):
                 ledger.record(day, Contents(None, sorted(in_table | known)))
+
+    def _day_of_first_read(self, account_id: str, first_synced: int) -> int:
+        """Work it out from the table. A restated day has a later `synced_at`, so the oldest day counts too."""
+        context = self.context
+        started_on = datetime.fromtimestamp(first_synced, UTC).toordinal()
+        if not (context.state.table_days and has_moving_start(context.resource, context.config)):
+            return started_on
+        oldest_day = context.state.table_days.first_synced(account_id) or started_on
+        for day in range(started_on, oldest_day, -1):
+            window = Window.of(context.resource, context.config, Account(account_id), context.now, started_on=day)
+            if window.asked_first <= oldest_day:
+                return day
+        return min(started_on, oldest_day)
 
     def resend(self, account_id: str, span: Span, is_repair: bool) -> None:
         cursor: DailyCursor = self.context.state.cursor(account_id)
@@ -125,6 +159,7 @@ class DailyReader:
         if is_repair:
             cursor.settled, cursor.guarded = days.without(cursor.settled, span), days.without(cursor.guarded, span)
             cursor.refills = days.without(cursor.refills, span)
+        cursor.to_ask_again = days.without(cursor.to_ask_again, span)
         cursor.poll_began_at = None
         cursor.is_stale |= span.last >= (cursor.recent_first or 0)
 
@@ -144,10 +179,15 @@ class _DaysRead(Read[Days]):
         span: Span | None,
         purpose: Purpose,
         resumed_through: int | None = None,
+        owed: Sequence[Span] = (),
     ) -> None:
         self._reader, self._context, self._account = reader, reader.context, account
         self._cursor, self._window, self._span = cursor, window, span
         self._window_rows = self._days_read = 0
+        # The days that have rows now, and had ended by the last poll.
+        self._past_days_with_rows = 0
+        self._old_ends = OldEnds(reader.context, account, window, owed or ([span] if span else []))
+        self._is_in_doubt = False
         self._resumed_through = resumed_through
         self._watch = AttributeWatch(reader.context, cursor, purpose is Purpose.POLL)
         self._guard = lost_columns.Guard(reader.context, cursor, window) if reader.guards else None
@@ -165,14 +205,26 @@ class _DaysRead(Read[Days]):
             cursor.poll_began_at = now if window.is_one_period_a_query else None
             if warning := window.warning(self._context.resource.name, self._account, cursor):
                 self._context.warn(warning)
+            if cursor.polled_at and now - cursor.polled_at > 2 * WEEK and not cursor.resumed_at:
+                cursor.horizon_before_gap = window.horizon(cursor)
+            cursor.gaps = window.gaps(cursor)
             cursor.settled = window.reopened(cursor, now)
             cursor.recent_first = window.recent_first
             cursor.started_on = cursor.started_on or window.today
+            self._forget_unwanted_doubts()
             if window.is_weekly_read_due(cursor, now):
                 cursor.deep_at = now
 
+    def _forget_unwanted_doubts(self) -> None:
+        """A later start or an earlier end leaves days that no read will answer for."""
+        cursor, wanted = self._cursor, self._window.wanted
+        for unwanted in days.missing([wanted] if wanted.days else [], days.ALL_DAYS):
+            self._old_ends.answers.record(unwanted)
+            cursor.to_ask_again = days.without(cursor.to_ask_again, unwanted)
+
     def start(self) -> Fetch[Days]:
-        span, window, fetch = self._span, self._window, self._reader.rows.fetcher(self._account, self._watch)
+        span, window = self._span, self._window
+        fetch = self._reader.rows.fetcher(self._account, self._watch, self._old_ends.check_reply_end)
         resource, queries = self._context.resource, queries_a_piece(self._context.resource)
         is_plain = resource.kind is Kind.REPORT and not (resource.unfiltered or resource.fan_outs or window.most_days)
         return partial(read_days, fetch, span, window, is_plain * _MOST_HELPERS // queries) if span else lambda _: ()
@@ -195,12 +247,15 @@ class _DaysRead(Read[Days]):
         ledger, updates = self._context.state.ledgers.of(self._account.id), {}
         unread, notes = frozenset(self._reader.rows.columns_of(item.left_out)), []
         self._watch.compare()
+        ruling = self._old_ends.ruling_on(item)
         for day in range(last, first - 1, -1) if item.is_served else ():
+            if day in ruling.kept:
+                continue
             is_empty, is_repair = day != first or not item.snapshot.count, days.holds(cursor.repairs, day)
             is_repair = is_repair and day == self._window.period.start(day)
             if not is_empty or (day >= self._window.oldest_whole and (day in ledger or is_repair)):
                 snapshot = Snapshot() if is_empty else item.snapshot
-                if self._might_double(day, is_known=day in ledger):
+                if snapshot.count and self._might_double(day, is_known=day in ledger):
                     continue
                 if self._guard:
                     is_held, note = self._guard.check(ledger, day, snapshot, unread)
@@ -209,15 +264,24 @@ class _DaysRead(Read[Days]):
                         continue
                 updates[day] = self._compare(day, snapshot, is_repair)
         self._days_read += item.span.days
+        self._is_in_doubt |= bool(ruling.doubted)
         self._window_rows += item.snapshot.count * (first >= self._window.recent_first)
         self._context.state.position(self._account.id).sent.is_untracked = False
 
-        def settle(span: Span = item.span) -> None:
-            cursor.settled, cursor.repairs = (
-                days.joined(cursor.settled, span),
-                days.without(cursor.repairs, span),
-            )
-            cursor.refills = days.without(cursor.refills, span)
+        if item.snapshot.count and self._window.period.end(first) < (cursor.through or 0):
+            self._past_days_with_rows += 1
+
+        def settle() -> None:
+            self._old_ends.answers.record(item.span, ruling.doubted)
+            cursor.to_ask_again = reduce(days.joined, ruling.to_ask_again, days.without(cursor.to_ask_again, item.span))
+            for span in days.missing(sorted(ruling.to_ask_again), item.span):
+                cursor.settled = days.joined(cursor.settled, span)
+                # Days that Google lacked still owe their repair or refill, which each weekly read asks for.
+                if not ruling.kept or self._window.is_one_period_a_query:
+                    cursor.repairs = days.without(cursor.repairs, span)
+                    cursor.refills = days.without(cursor.refills, span)
+            if item.is_served and not ruling.kept:
+                self._reader.rows.note_sent(self._account, item)
             for note in notes:
                 note()
 
@@ -228,25 +292,32 @@ class _DaysRead(Read[Days]):
     def _might_double(self, day: int, is_known: bool) -> bool:
         """Tell, with a warning, whether a day waits to be sent again under ids that may not be the table's."""
         cursor, name = self._cursor, self._context.resource.name
-        is_forgotten = not is_known and days.holds(cursor.refills, day) and day < self._window.horizon(cursor)
+        was_sent = days.holds(cursor.refills, day) or days.holds(cursor.repairs, day)
+        is_forgotten = not is_known and was_sent and day < self._window.horizon(cursor)
         if might := self._reader.needs_old_keys and is_forgotten:
             self._context.warn(
-                f"Some older days of {name} are not sent again for a new column or a changed attribute: state no "
-                "longer has their keys, so a conversion action that was renamed or recategorised would count twice. "
+                f"Some older days of {name} are not sent again for a new column, a changed attribute or a resync: "
+                "state no longer has their keys, so a conversion action that was renamed or recategorised would count "
+                "twice. "
                 "To send them, refresh the stream, removing its records."
             )
         return might
 
     def finish(self) -> None:
         cursor, window, now = self._cursor, self._window, self._context.now
+        if self._is_in_doubt:
+            cursor.poll_began_at = None
+            return
         if self.purpose is Purpose.POLL:
             if cursor.polled_at and abs(now - cursor.polled_at) > 2 * WEEK:
                 cursor.resumed_at = None if cursor.resumed_at == cursor.polled_at else now
             # A resumed poll is dated by when it first began.
             began_at, cursor.poll_began_at = cursor.poll_began_at or now, None
             cursor.note_poll(began_at, self._resumed_through or (window.wanted.last if window.wanted.days else None))
+            # Rows on days that earlier polls found empty show that those were answered in an outage.
+            was_wrongly_idle = cursor.idle_since and self._past_days_with_rows >= MANY
             cursor.idle_since = None if self._window_rows else cursor.idle_since or now
-            if self._watch.follow():
+            if self._watch.follow() or (was_wrongly_idle and self._window_rows):
                 older = Span(1, min(self._span.first if self._span else window.today, window.recent_first) - 1)
                 lost_columns.refill(self._context, cursor, older)
         if cursor.resumed_at and abs(now - cursor.resumed_at) < WEEK:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
+from enum import Enum, auto
 from functools import partial
 from itertools import groupby
 from typing import NamedTuple
@@ -20,11 +21,30 @@ logger = logging.getLogger("airbyte")
 DatedRows = tuple[list[int], Rows]
 # Runs in a worker thread, and yields some days' rows, newest first.
 SpanFetch = Callable[[Client, Span], Iterable[DatedRows]]
+# Given the first day that one of a fetch's two replies lacks, and how many stored days it lacks in all. It raises
+# ReplyEndedTooSoon unless that is to be believed.
+ReplyEndCheck = Callable[[int, int], None]
 # The days by which the start is moved forward, each time that Google refuses it as too old.
 _START_MOVES = (1, 3, 9, 27)
 _WIDEST_EVERYWHERE = 30
 # A query's pages are fetched in sequence. If each takes this long, parallel queries are worth their operations.
 _SLOW_PAGE_SECONDS = 1.0
+
+
+class Ending(Enum):
+    """Why some empty days prove little: their reply has no row on an older day either."""
+
+    OLD_END = auto()  # the reply has rows on newer days
+    EMPTY_REPLY = auto()  # the reply has no rows at all
+    INTERRUPTED = auto()  # as above, and the read failed before it could tell how far that goes
+    CONTRADICTED = auto()  # the days take two replies, and one of them ended too soon
+
+
+class ReplyEndedTooSoon(Exception):
+    """Raised by a fetch that joins two replies, when one has nothing for a day and all before it."""
+
+    def __init__(self, day: int) -> None:
+        self.day = day
 
 
 class Days(NamedTuple):
@@ -36,10 +56,41 @@ class Days(NamedTuple):
     is_served: bool = True
     # The fields that Google would not serve.
     left_out: frozenset[str] = frozenset()
+    ending: Ending | None = None
 
 
 def read_days(fetch: SpanFetch, span: Span, window: Window, most_helpers: int, client: Client) -> Iterator[list[Days]]:
     """Yield complete days. Up to `most_helpers` other workers may take over the older part of a large, slow read."""
+    return _with_endings_joined(_read_pieces(fetch, span, window, most_helpers, client))
+
+
+def _with_endings_joined(batches: Iterable[list[Days]]) -> Iterator[list[Days]]:
+    """Join the empty days of consecutive replies, so that a read of one day a query is judged like any other."""
+    waiting: Days | None = None
+    try:
+        for batch in batches:
+            ready = []
+            for item in batch:
+                if waiting and item.ending:
+                    item = item._replace(span=Span(item.span.first, waiting.span.last))
+                elif waiting:
+                    ready.append(waiting)
+                waiting = item if item.ending in (Ending.OLD_END, Ending.EMPTY_REPLY) else None
+                if not waiting:
+                    ready.append(item)
+            if ready:
+                yield ready
+    except ApiError:
+        if waiting:
+            yield [waiting._replace(ending=Ending.INTERRUPTED)]
+        raise
+    if waiting:
+        yield [waiting]
+
+
+def _read_pieces(
+    fetch: SpanFetch, span: Span, window: Window, most_helpers: int, client: Client
+) -> Iterator[list[Days]]:
     (first, last), floor, period = span, span.first, window.period
     width = QueryWidth(window.most_days or span.days, is_limit=window.most_days is not None)
     moves, restarts, rows_read = iter(_START_MOVES), 0, 0
@@ -48,7 +99,9 @@ def read_days(fetch: SpanFetch, span: Span, window: Window, most_helpers: int, c
         try:
             for batch in _whole_days(fetch(client, piece), piece):
                 batch = [
-                    each if each.span.first >= first else Days(Span(first, each.span.last), Snapshot())
+                    each
+                    if each.span.first >= first
+                    else Days(Span(first, each.span.last), Snapshot(), ending=each.ending)
                     for each in batch
                     if each.span.last >= first
                 ]
@@ -111,19 +164,29 @@ def _hand_over(
 def _whole_days(slices: Iterable[DatedRows], span: Span) -> Iterator[list[Days]]:
     """Group rows into complete days. A day is complete when an older one starts, or the query ends."""
     last, current, snapshot = span.last, span.last, Snapshot()
-    for dated in slices:
-        batch = []
-        for day, rows in by_day(dated):
-            if not span.first <= day <= current:
-                raise own_error("BROKEN_REPLY", f"Google sent rows of {day_text(day)} out of order or out of range.")
-            if day < current and snapshot.count:
-                batch.append(Days(Span(current, last), snapshot.completed()))
-                last, snapshot = current - 1, Snapshot()
-            snapshot.add(rows)
-            current = day
-        if batch:
-            yield batch
-    batch = [Days(Span(current, last), snapshot.completed())]
-    if current > span.first:
-        batch.append(Days(Span(span.first, current - 1), Snapshot()))
+    ending = Ending.EMPTY_REPLY
+    try:
+        for dated in slices:
+            batch = []
+            for day, rows in by_day(dated):
+                if not span.first <= day <= current:
+                    said = f"Google sent rows of {day_text(day)} out of order or out of range."
+                    raise own_error("BROKEN_REPLY", said)
+                if day < current and snapshot.count:
+                    batch.append(Days(Span(current, last), snapshot.completed()))
+                    last, snapshot = current - 1, Snapshot()
+                snapshot.add(rows)
+                current, ending = day, Ending.OLD_END
+            if batch:
+                yield batch
+    except ReplyEndedTooSoon as error:
+        ending = Ending.CONTRADICTED
+        if current == error.day:
+            snapshot = Snapshot()
+    batch = []
+    if snapshot.count:
+        batch.append(Days(Span(current, last), snapshot.completed()))
+        last = current - 1
+    if last >= span.first:
+        batch.append(Days(Span(span.first, last), Snapshot(), ending=ending))
     yield batch

@@ -12,7 +12,7 @@ from source_google_ads.api.feeds import FEED_LIMIT, end_of, feed_pages, fetch_tr
 from source_google_ads.gaql.query import Query
 from source_google_ads.readers.attributes import AttributeWatch
 from source_google_ads.readers.contract import StreamContext
-from source_google_ads.readers.day_ranges import DatedRows, SpanFetch
+from source_google_ads.readers.day_ranges import DatedRows, Days, ReplyEndCheck, SpanFetch
 from source_google_ads.readers.queries import SideQuery
 from source_google_ads.records.columns import column_name
 from source_google_ads.records.layout import Rows
@@ -52,11 +52,14 @@ class LogRows:
         self._layout = context.layout()
         self.columns, self.identity = self._layout.properties, self._layout.identity
 
-    def fetcher(self, account: Account, watch: AttributeWatch) -> SpanFetch:
+    def fetcher(self, account: Account, watch: AttributeWatch, check_reply_end: ReplyEndCheck) -> SpanFetch:
         has_side_query = any(source is None for _, source in self._resource.derived)
         return partial(
             self._fetch, account, self._context.state.ledgers.copy_of(account.id) if has_side_query else None
         )
+
+    def note_sent(self, account: Account, item: Days) -> None:
+        pass
 
     def columns_of(self, fields: Iterable[str]) -> Iterable[str]:
         return map(column_name, fields)

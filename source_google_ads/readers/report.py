@@ -13,7 +13,7 @@ from source_google_ads.api.client import Client
 from source_google_ads.gaql.query import DATE, Query
 from source_google_ads.readers.attributes import AttributeWatch
 from source_google_ads.readers.contract import StreamContext
-from source_google_ads.readers.day_ranges import DatedRows, SpanFetch, by_day
+from source_google_ads.readers.day_ranges import DatedRows, Days, ReplyEndCheck, SpanFetch, by_day
 from source_google_ads.readers.filtered import with_rows_that_stopped_matching
 from source_google_ads.readers.queries import fanned_out, over_days
 from source_google_ads.records.columns import column_name
@@ -46,7 +46,7 @@ class ReportRows:
         self._context, self._layout = context, context.layout()
         self.columns, self.identity = self._layout.properties, self._layout.identity
 
-    def fetcher(self, account: Account, watch: AttributeWatch) -> SpanFetch:
+    def fetcher(self, account: Account, watch: AttributeWatch, check_reply_end: ReplyEndCheck) -> SpanFetch:
         context = self._context
         matching = partial(self._fetch, context.query, account, watch)
         if not context.resource.unfiltered:
@@ -54,8 +54,11 @@ class ReportRows:
         unfiltered = partial(self._fetch, context.sent(context.resource.unfiltered), account, watch)
         ledger = context.state.ledgers.copy_of(account.id)
         return lambda client, span: with_rows_that_stopped_matching(
-            matching(client, span), partial(unfiltered, client), ledger, span, context.resource.period
+            matching(client, span), partial(unfiltered, client), ledger, span, context.resource.period, check_reply_end
         )
+
+    def note_sent(self, account: Account, item: Days) -> None:
+        pass
 
     def columns_of(self, fields: Iterable[str]) -> Iterable[str]:
         return map(column_name, fields)

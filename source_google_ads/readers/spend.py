@@ -3,9 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from heapq import merge
-from itertools import groupby
-from operator import itemgetter
 from typing import Any
 
 from source_google_ads.accounts.account import Account
@@ -14,15 +11,16 @@ from source_google_ads.gaql.query import Query
 from source_google_ads.readers.attributes import AttributeWatch
 from source_google_ads.readers.contract import Delivery, Fetch, Read, StreamContext
 from source_google_ads.readers.daily import DailyReader
-from source_google_ads.readers.day_ranges import DatedRows, SpanFetch
+from source_google_ads.readers.day_ranges import DatedRows, Days, ReplyEndCheck, SpanFetch
+from source_google_ads.readers.empty_answers import MANY
 from source_google_ads.readers.queries import within
 from source_google_ads.readers.report import search_days
-from source_google_ads.readers.windows import WEEKLY_READ_DAYS
+from source_google_ads.readers.windows import REOPENED_DAYS, WEEKLY_READ_DAYS
 from source_google_ads.records import spend
 from source_google_ads.records.packing import digest
 from source_google_ads.resources.reports import AD_SPEND_DAILY, CONVERSIONS_BY_ACTION, COUNTED_ACTIONS
 from source_google_ads.state.positions import SpendCursor
-from source_google_ads.timing import schedule
+from source_google_ads.timing import days, schedule
 from source_google_ads.timing.days import Span, day_text
 
 
@@ -41,6 +39,7 @@ class SpendReader:
         self.adopt, self.adopted_columns = self._daily.adopt, self._daily.adopted_columns
 
     def note_config(self, account: Account) -> None:
+        self._daily.note_config(account)
         cursor = self._context.state.cursor(account.id)
         if cursor.client_key != (client_key := digest(self._owner(account).client_key)):
             # The new client key changes every row, so every day has to be read again.
@@ -57,8 +56,15 @@ class SpendReader:
             else reads
         )
 
-    def fetcher(self, account: Account, watch: AttributeWatch) -> SpanFetch:
-        return partial(self._fetch, self._owner(account))
+    def fetcher(self, account: Account, watch: AttributeWatch, check_reply_end: ReplyEndCheck) -> SpanFetch:
+        days_with_ads = self._context.state.cursor(account.id).days_with_ads
+        return partial(self._fetch, self._owner(account), days_with_ads, check_reply_end)
+
+    def note_sent(self, account: Account, item: Days) -> None:
+        cursor, first = self._context.state.cursor(account.id), item.span.first
+        cursor.days_with_ads = days.without(cursor.days_with_ads, item.span)
+        if any(map(spend.is_of_an_ad, item.snapshot.keys)):
+            cursor.days_with_ads = days.joined(cursor.days_with_ads, Span(first, first))
 
     def columns_of(self, fields: Iterable[str]) -> Iterable[str]:
         return spend.columns_of(fields)
@@ -66,14 +72,30 @@ class SpendReader:
     def tombstones(self, account: Account, day: str, keys: Sequence[str]) -> list[bytes]:
         return self._layout.tombstones(keys, self._owner(account), day)
 
-    def _fetch(self, owner: spend.Owner, client: Client, span: Span) -> Iterator[DatedRows]:
+    def _fetch(
+        self,
+        owner: spend.Owner,
+        days_with_ads: Sequence[Span],
+        check_reply_end: ReplyEndCheck,
+        client: Client,
+        span: Span,
+    ) -> Iterator[DatedRows]:
         # Query ads before campaigns, so that spend between the 2 queries cannot make the remainder negative.
-        reports = (_spends(client, query, span) for query in (AD_SPEND_DAILY.query, *AD_SPEND_DAILY.companions))
-        for day, group in groupby(merge(*reports, key=itemgetter(0), reverse=True), itemgetter(0)):
-            spends = [each for _, each in group]
-            ads = [each for each in spends if each.ad_id is not None]
-            ads += spend.outside_ads((each for each in spends if each.ad_id is None), ads)
-            yield [day] * len(ads), self._layout.convert(ads, owner, day_text(day), client.refitting.left_out)
+        ads = _Reply(client, AD_SPEND_DAILY.query, span)
+        campaigns = _Reply(client, AD_SPEND_DAILY.companions[0], span)
+        if campaigns.day and not ads.day and span.days > REOPENED_DAYS:
+            # No later poll reads these days, and their rows would be the campaigns' for good. So ask once more.
+            ads = _Reply(client, AD_SPEND_DAILY.query, span)
+        days_without_ads = None
+        while day := max(ads.day, campaigns.day):
+            if not campaigns.day:
+                check_reply_end(day, MANY)  # what an ad spends, its campaign spends too
+            if not ads.day and days.holds(days_with_ads, day):
+                days_without_ads = days_without_ads or days.count_within(days_with_ads, Span(span.first, day))
+                check_reply_end(day, days_without_ads)
+            spends = ads.take(day)
+            spends += spend.outside_ads(campaigns.take(day), spends)
+            yield [day] * len(spends), self._layout.convert(spends, owner, day_text(day), client.refitting.left_out)
 
     def _owner(self, account: Account) -> spend.Owner:
         client_key = self._context.config.client_keys.get(account.id, account.id)
@@ -108,6 +130,25 @@ class _AttributionRead(Read[str]):
         return Delivery()
 
 
-def _spends(client: Client, query: Query, span: Span) -> Iterator[tuple[int, spend.Spend]]:
-    for days, rows in search_days(client, AD_SPEND_DAILY, query, spend.SPEND_DECODER, span):
-        yield from zip(days, spend.read_spend(rows, query.resource), strict=True)
+class _Reply:
+    """The rows of one of the two queries, taken day by day, newest first."""
+
+    def __init__(self, client: Client, query: Query, span: Span) -> None:
+        self._rows = (
+            dated_spend
+            for row_days, rows in search_days(client, AD_SPEND_DAILY, query, spend.SPEND_DECODER, span)
+            for dated_spend in zip(row_days, spend.read_spend(rows, query.resource), strict=True)
+        )
+        self._next = next(self._rows, None)
+
+    @property
+    def day(self) -> int:
+        """Give the day of the next row, or 0 once the reply has ended."""
+        return self._next[0] if self._next else 0
+
+    def take(self, day: int) -> list[spend.Spend]:
+        spends = []
+        while self._next and self._next[0] == day:
+            spends.append(self._next[1])
+            self._next = next(self._rows, None)
+        return spends

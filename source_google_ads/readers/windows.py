@@ -6,6 +6,7 @@ is not settled has to be read. That one rule covers backfill, a pause, an earlie
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import reduce
 from zoneinfo import ZoneInfo
 
 import pendulum
@@ -14,7 +15,7 @@ from source_google_ads.accounts.account import Account
 from source_google_ads.config import Config
 from source_google_ads.resources.resource import Resource
 from source_google_ads.state.positions import DailyCursor
-from source_google_ads.timing.days import Span, before, day_text, holds, missing
+from source_google_ads.timing.days import Span, before, day_text, holds, joined, missing, without
 from source_google_ads.timing.periods import Period
 from source_google_ads.timing.schedule import is_week_over
 
@@ -29,6 +30,12 @@ def has_start(resource: Resource, config: Config) -> bool:
     """Tell whether the config or the query says where a stream starts."""
     start = config.start_positions.get(resource.name, config.start_date)
     return bool(resource.dates.first or resource.dates.during or start)
+
+
+def has_moving_start(resource: Resource, config: Config) -> bool:
+    """Tell whether that start counts from an account's first read."""
+    start = config.start_positions.get(resource.name, config.start_date)
+    return bool(resource.dates.during) or (start == "today" and not resource.dates.first)
 
 
 @dataclass(frozen=True)
@@ -55,7 +62,9 @@ class Window:
     def of(cls, resource: Resource, config: Config, account: Account, now: int, started_on: int | None) -> "Window":
         """Work out the limits. A start of `today` and the default start count from the first read, so stay fixed."""
         today, period = account.today(now), resource.period
-        day, origin = (pendulum.Date.fromordinal(each) for each in (today.toordinal(), started_on or today.toordinal()))
+        day = pendulum.Date.fromordinal(today.toordinal())
+        # A first read in the future was dated by a wrong clock.
+        origin = min(day, pendulum.Date.fromordinal(started_on or today.toordinal()))
         is_by_months = period.months and _FINER_THAN_MONTHS.isdisjoint(resource.query.fields)
         # Google's exact retention is not documented, so stay 1 day inside it.
         kept = (
@@ -65,12 +74,12 @@ class Window:
         )
         oldest = period.first_whole(kept.toordinal())
         default = origin - timedelta(resource.default_days) if resource.default_days else origin.subtract(years=2)
-        start = resource.dates.start(min(origin, day)) or config.start_positions.get(resource.name, config.start_date)
+        start = resource.dates.start(origin) or config.start_positions.get(resource.name, config.start_date)
         if not start and resource.dates.last:
             default = (
                 pendulum.instance(resource.dates.last).subtract(years=2) if resource.dates.last < default else default
             )
-        first = period.start((min(origin, day) if start == "today" else start or max(default, kept)).toordinal())
+        first = period.start((origin if start == "today" else start or max(default, kept)).toordinal())
         last = min(filter(None, (today, config.end_date, resource.dates.last))).toordinal()
         return cls(
             zone=account.zone,
@@ -92,6 +101,11 @@ class Window:
         return self.period.start(self.today - self.lookback_days)
 
     @property
+    def oldest_changeable(self) -> int:
+        """Give the oldest day whose figures Google may still change."""
+        return self.period.start(self.today - WEEKLY_READ_DAYS)
+
+    @property
     def is_one_period_a_query(self) -> bool:
         return self.most_days == 1
 
@@ -107,8 +121,11 @@ class Window:
 
     def reopened(self, cursor: DailyCursor, now: int) -> list[Span]:
         """Give the days that stay settled when a poll starts."""
-        first = self.horizon(cursor) if self.is_weekly_read_due(cursor, now) else self.recent_first
-        return before(cursor.settled, min(first, cursor.recent_first or first))
+        first, settled = self.recent_first, cursor.settled
+        if self.is_weekly_read_due(cursor, now):
+            first = self.horizon(cursor)
+            settled = reduce(without, [*cursor.repairs, *cursor.refills], settled)
+        return before(settled, min(first, cursor.recent_first or first))
 
     def reads(
         self, cursor: DailyCursor, now: int, polls: bool, at_once: bool = False
@@ -118,7 +135,7 @@ class Window:
         Unread days next to the window join the poll's query, which costs no extra operation. A first poll leaves them
         out, so that every account's current data comes before any backfill, unless all is wanted `at_once`.
         """
-        settled = self.reopened(cursor, now) if polls else cursor.settled
+        settled = self.reopened(cursor, now) if polls else reduce(joined, cursor.to_ask_again, cursor.settled)
         last = self.wanted.last if polls else min(self.wanted.last, (cursor.recent_first or 0) - 1)
         unread, poll = missing(settled, Span(self.wanted.first, last)), None
         if polls and unread and unread[0].last >= self.recent_first:
@@ -138,6 +155,13 @@ class Window:
             return None
         unread = missing(cursor.settled, Span(first, newest))
         return (Span(unread[-1].first, unread[0].last) if unread else None), newest
+
+    def gaps(self, cursor: DailyCursor) -> list[Span]:
+        """List the days that were never read whole, and that Google no longer keeps."""
+        gaps = before(cursor.gaps, self.oldest_kept)  # a gap that a wrong clock made up has closed
+        if cursor.through and cursor.through < self.oldest_kept <= self.wanted.last:
+            gaps = joined(gaps, Span(cursor.through, self.oldest_kept - 1))
+        return gaps
 
     def warning(self, stream: str, account: Account, cursor: DailyCursor) -> str | None:
         """Say why days that the user may expect will not come."""

@@ -90,6 +90,10 @@ def outside_ads(campaigns: Iterable[Spend], ads: Iterable[Spend]) -> list[Spend]
     return rests
 
 
+def is_of_an_ad(key: str) -> bool:
+    return "adGroupAds/" in key
+
+
 def columns_of(fields: Iterable[str]) -> list[str]:
     """Name the columns that some of Google's fields fill."""
     names = dict(zip(_FIGURES, Spend._fields[4:], strict=True))

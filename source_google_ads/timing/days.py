@@ -82,5 +82,14 @@ def missing(spans: Sequence[Span], wanted: Span) -> list[Span]:
     return [gap for gap in reversed([*gaps, Span(first, wanted.last)]) if gap.days]
 
 
+def count_within(spans: Sequence[Span], within: Span) -> int:
+    """Count the days of a set that lie in a span.
+
+    >>> count_within([Span(1, 4), Span(8, 9)], Span(3, 8))
+    3
+    """
+    return within.days - sum(gap.days for gap in missing(spans, within))
+
+
 def holds(spans: Sequence[Span], day: int) -> bool:
     return any(span.first <= day <= span.last for span in spans)

@@ -15,6 +15,7 @@ from source_google_ads.readers import reader_for
 from source_google_ads.readers.change_feed import ChangeFeed
 from source_google_ads.readers.contract import Read, Reader, StreamContext, TableRows
 from source_google_ads.readers.day_ranges import Days
+from source_google_ads.readers.empty_answers import EmptyAnswers, Verdict
 from source_google_ads.readers.reread import ALL_ROWS_UNIT
 from source_google_ads.readers.windows import Window
 from source_google_ads.records import spend
@@ -44,6 +45,8 @@ class Difference(NamedTuple):
     # True if the days are provisional, or Google has changed the rows since the last sync. The next sync fixes these.
     is_expected: bool
     rows: RowDifference
+    # What a repair reads. For a day that Google lacks, that reaches as far as it takes to judge an empty answer.
+    to_read: Span = ALL_DAYS
 
 
 class Comparison(ABC):
@@ -108,6 +111,7 @@ class DaysComparison(Comparison):
         self._span = span = Span(max(asked.first, wanted.first), min(asked.last, wanted.last))
         self.is_whole = span == wanted
         self._waiting: list[Days] = []
+        self._empty_answers = EmptyAnswers(stream.state.cursor(account.id), stream.now, self._window.oldest_changeable)
         if span.days:
             first, last = map(date.fromordinal, span)
             narrowed = replace(config, start_positions={resource.name: first}, end_date=last)
@@ -135,8 +139,15 @@ class DaysComparison(Comparison):
 
     def end(self) -> None:
         waiting, self._waiting = self._waiting, []
-        if waiting:
-            self._compare(waiting)
+        # Several workers may have read parts of the span, and only neighbouring days can be compared at once.
+        neighbours: list[Days] = []
+        for item in sorted(waiting, key=lambda item: item.span, reverse=True):
+            if neighbours and neighbours[-1].span.first != item.span.last + 1:
+                self._compare(neighbours)
+                neighbours = []
+            neighbours.append(item)
+        if neighbours:
+            self._compare(neighbours)
 
     def unrepaired(self) -> list[Difference]:
         days = [each.days.first for each in self.differences if each.days]
@@ -155,12 +166,25 @@ class DaysComparison(Comparison):
         found = differences_of(reader, chunks, self._stored(reader.columns, span), self._day_of(reader))
         ledger = self._stream.state.ledgers.copy_of(self.account.id)
         for day, rows in found.items():
-            # An empty result for the oldest days may only mean that Google no longer keeps them.
-            if day in served or day >= window.oldest_whole:
-                days = window.period.around(Span(day, day))
-                sent = ledger.digest_of(day) if day in ledger else 0
-                is_new = day >= window.recent_first and sent not in (None, served[day].digest if day in served else 0)
-                self.differences.append(Difference(days, is_new or days.last > window.today - _PROVISIONAL_DAYS, rows))
+            item = next(item for item in items if item.span.first <= day <= item.span.last)
+            if day not in served and self._is_past_retention(day, item, found):
+                continue
+            days = window.period.around(Span(day, day))
+            sent = ledger.digest_of(day) if day in ledger else 0
+            is_new = day >= window.recent_first and sent not in (None, served[day].digest if day in served else 0)
+            is_expected = is_new or days.last > window.today - _PROVISIONAL_DAYS
+            self.differences.append(Difference(days, is_expected, rows, days if day in served else item.span))
+
+    def _is_past_retention(self, day: int, item: Days, stored_days: Iterable[int]) -> bool:
+        """Tell whether a stored day that Google lacks is only too old for it to keep."""
+        if day < self._window.oldest_whole:
+            return True
+        vanished = sum(
+            self._window.period.end(stored) - stored + 1
+            for stored in stored_days
+            if item.span.first <= stored <= item.span.last
+        )
+        return bool(item.ending) and self._empty_answers.verdict(day, vanished) is Verdict.KEEP
 
     def _day_of(self, reader: RowReader) -> Callable[[Row], int]:
         index = reader.columns.index(str(self.table.day))

@@ -6,7 +6,7 @@ from functools import reduce
 
 from source_google_ads.config import Config
 from source_google_ads.state.positions import Cursor, Position
-from source_google_ads.timing.days import ALL_DAYS, Span, joined
+from source_google_ads.timing.days import Span, joined
 from source_google_ads.timing.schedule import DAY
 from source_google_ads.warehouse.audit import count_for
 from source_google_ads.warehouse.comparison import Comparison
@@ -52,7 +52,7 @@ class Repair:
 
 
 def _spans(comparison: Comparison) -> list[Span]:
-    return reduce(joined, (each.days or ALL_DAYS for each in comparison.differences), list[Span]())
+    return reduce(joined, (difference.to_read for difference in comparison.differences), list[Span]())
 
 
 def _needs_poll(position: Position[Cursor]) -> bool:

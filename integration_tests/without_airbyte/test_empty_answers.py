@@ -112,7 +112,8 @@ def test_a_start_that_counts_from_the_first_read_stays_when_the_state_is_lost(go
     assert user.totals(table) == facts(quiet) and user.values(f"select count(*) from {table}") == [2]
 
 
-def test_a_start_before_what_google_keeps_is_warned_of_once(on_duckdb, shop):
-    on_duckdb.configure(shop, "change_event", "click_view", start_date=str(ago(shop, 100)))
-    assert on_duckdb.sync().errors.count("Google keeps nothing older") == 2
-    assert [on_duckdb.sync(hours=hours).errors for hours in (1, 12, 24, 24)] == [""] * 4
+def test_a_start_before_what_google_keeps_is_warned_of_once(google, on_duckdb, manager, clients):
+    on_duckdb.configure(manager, "change_event", start_date="2026-01-01", max_retries=0)
+    google.inject(faults.bare(500), lambda request: request.customer_id == clients[0].id)
+    warnings = [on_duckdb.sync(days=1, code=3).errors.count("Google keeps nothing older") for _ in range(3)]
+    assert warnings == [1, 0, 0]

@@ -203,7 +203,7 @@ class _DaysRead(Read[Days]):
         cursor, window, now = self._cursor, self._window, self._context.now
         if self.purpose is Purpose.POLL and not self._resumed_through:
             cursor.poll_began_at = now if window.is_one_period_a_query else None
-            if warning := window.warning(self._context.resource.name, self._account, cursor):
+            if warning := window.warning(self._context.resource.name, self._account, cursor, self._context.state.saved):
                 self._context.warn(warning)
             if cursor.polled_at and now - cursor.polled_at > 2 * WEEK and not cursor.resumed_at:
                 cursor.horizon_before_gap = window.horizon(cursor)

@@ -15,6 +15,7 @@ from source_google_ads.accounts.account import Account
 from source_google_ads.config import Config
 from source_google_ads.resources.resource import Resource
 from source_google_ads.state.positions import DailyCursor
+from source_google_ads.state.saved import SavedState
 from source_google_ads.timing.days import Span, before, day_text, holds, joined, missing, without
 from source_google_ads.timing.periods import Period
 from source_google_ads.timing.schedule import is_week_over
@@ -163,15 +164,17 @@ class Window:
             gaps = joined(gaps, Span(cursor.through, self.oldest_kept - 1))
         return gaps
 
-    def warning(self, stream: str, account: Account, cursor: DailyCursor) -> str | None:
-        """Say why days that the user may expect will not come."""
+    def warning(self, stream: str, account: Account, cursor: DailyCursor, saved: SavedState) -> str | None:
+        """Say why days that the user may expect will not come. A start that is too old is told of only once."""
         oldest = day_text(self.oldest_kept)
         if cursor.through and cursor.through < self.oldest_kept <= self.wanted.last:
             return (
                 f"{stream} has a gap for account {account}: it was last read on {day_text(cursor.through)}, and "
                 f"Google keeps it only from {oldest}. Sync it more often."
             )
-        if self.asked_first < self.oldest_kept and not holds(cursor.settled, self.oldest_kept):
+        is_start_too_old = self.asked_first < self.oldest_kept and not holds(cursor.settled, self.oldest_kept)
+        if is_start_too_old and saved.warned_start != self.asked_first:
+            saved.warned_start = self.asked_first
             return (
                 f"{stream} starts at {oldest}, not {day_text(self.asked_first)}: Google keeps nothing older. Any "
                 "older rows in the warehouse are the only copy, so never overwrite or clear the table."

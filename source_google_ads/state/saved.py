@@ -56,6 +56,8 @@ class SavedState(msgspec.Struct, omit_defaults=True):
     pauses: bytes = b""
     directory: bytes = b""
     explained: str | None = None
+    # The configured start that the user was told is older than what Google keeps.
+    warned_start: int | None = None
     # A refresh that truncates has begun, and no sync has ended it, so the table may still hold the rows from before.
     owes_refresh: bool = False
 

@@ -115,7 +115,7 @@ def test_a_long_read_that_sends_nothing_still_checkpoints_and_logs_progress(goog
 @pytest.mark.parametrize(
     ("damage", "said"),
     [
-        (lambda state: {**state, "version": 4}, "newer release"),
+        (lambda state: {**state, "version": 5}, "newer release"),
         (lambda state: {"1112223333": {"segments.date": "2026-01-01"}}, "another connector's"),
         (lambda state: {**state, "positions": state["positions"][:-12] + "A" * 12}, "damaged"),
         (lambda state: {**state, "ledgers": {"1112223333": "A" * 40}}, "damaged"),

@@ -1,5 +1,7 @@
 """Whatever happens, the next clean sync leaves the warehouse equal to Google Ads.
 
+Nothing stored is lost to an answer that Google does not keep giving.
+
 HISTORIES=2000 runs it long.
 """
 
@@ -15,6 +17,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition,
 
 from dev.harness import Connection, Platform, entities, facts
 from dev.harness.errors import EVERY_ERROR
+from dev.harness.wrong_clock import wrong_clock
 from dev.sandbox import Sandbox, faults, seed_account
 from source_google_ads.streams import pending_rows
 
@@ -42,6 +45,7 @@ ACCOUNT_QUOTA, PROJECT_QUOTA = faults.quota("ACCOUNT", 600), faults.quota("DEVEL
 numbers = st.integers(0, 999)
 # Hourly polls cover the window. Older days are owed only by the weekly read, so the test then lets a week pass.
 days_ago = st.one_of(st.integers(0, 3), st.integers(0, 29), st.integers(31, 60))
+clock_errors = st.sampled_from([timedelta(days=365), timedelta(days=20), timedelta(days=-5), timedelta(days=-365)])
 
 
 class History(RuleBasedStateMachine):
@@ -52,6 +56,7 @@ class History(RuleBasedStateMachine):
         self.manager = self.google.add_manager(9000000000)
         self.accounts, self.dropped, self.refused = [], [], set()
         self.owes_weekly_read = False
+        self.has_had_an_outage = False
         self.owed_refreshes = set()
         # What Google held at each clean sync.
         self.bids_at = {}
@@ -212,10 +217,56 @@ class History(RuleBasedStateMachine):
                 status, polled_at = statuses[account_id]["status"], statuses[account_id]["last_success_at"]
                 is_read = account_id in answered and polled_at == self.google.clock.now().isoformat()
                 is_exempt = account_id in troubled and (name == stream or fault is ACCOUNT_QUOTA)
+                if "Google's answer has nothing for" in (statuses[account_id]["message"] or ""):
+                    assert status == "refused"
+                    continue
                 assert is_read or is_exempt or fault is PROJECT_QUOTA, (name, account_id, statuses[account_id])
                 may_owe_history = fault in (PROJECT_QUOTA, ACCOUNT_QUOTA) and status == "throttled"
                 may_owe_history |= name in self.owed_refreshes and status == "deferred"
                 assert (status == "ok") == is_read or may_owe_history, (name, statuses[account_id])
+
+    @precondition(lambda self: not self.has_had_an_outage and not self.is_cramped)
+    @rule(
+        number=numbers,
+        stream=st.none() | st.sampled_from(sorted(STREAMS)),
+        kept_days=st.sampled_from([None, None, 2, 33]),
+        waits=st.lists(st.sampled_from([1, 20]), min_size=1, max_size=3),
+        error=st.none() | clock_errors,
+    )
+    def sync_through_an_outage(self, number, stream, kept_days, waits, error):
+        """One account's answers are empty or shortened for under 3 days. At most an ordinary day or two goes."""
+        account, self.has_had_an_outage = self.account(number), True
+        fault = faults.shortened(account.today() - timedelta(kept_days)) if kept_days else faults.no_rows()
+        is_struck = STREAMS.get(stream, lambda request: True)
+        self.google.inject(
+            fault,
+            when=lambda request: (
+                request.customer_id == account.id and request.resource != "change_status" and is_struck(request)
+            ),
+        )
+        before = self.still_served(account)
+        for hours in waits:
+            self.connection.sync(hours=hours)
+        if error:
+            self.sync_with_a_wrong_clock(error)
+        self.google.clear_faults()
+        after = self.still_served(account)
+        for name in before:
+            assert len(before[name] - after[name]) < 3, name
+        self.owes_weekly_read = True
+
+    def still_served(self, account):
+        """Give the stored days of each report, and the stored keywords, that Google truly has."""
+        warehouse, days = self.connection.warehouse, facts(account, figure="clicks").keys()
+        stored = {report: warehouse.totals(report, column).keys() & days for report, column in REPORTS.items()}
+        live = {name for name, status in entities(account, KEYWORDS, "status").items() if status != "REMOVED"}
+        statuses = warehouse.column(KEYWORDS, f"{KEYWORDS}_status")
+        return stored | {KEYWORDS: {name for name in live if statuses.get(name, "REMOVED") != "REMOVED"}}
+
+    @rule(error=clock_errors)
+    def sync_with_a_wrong_clock(self, error):
+        with wrong_clock(error):
+            self.connection.sync(hours=1, may_fail=True)
 
     @rule(share=st.floats(0, 1), saved=st.floats(0, 1))
     def crash(self, share, saved):
@@ -265,12 +316,15 @@ class History(RuleBasedStateMachine):
         """The raw table is right, or its stream has stopped and said why."""
         self.connection.config["start_date"] = str(START)
         output = self.platform.job(hours=1, days=7 * self.owes_weekly_read, refresh=self.owed_refreshes).last
+        if "Google's answer has nothing for" in output.warnings:  # 3 days were truly dropped, which takes time
+            output = self.platform.job(days=3).last
         assert self.is_cramped or not output.failed, output.errors
         assert all("would pass state_limit_mb" in error["message"] for error in output.errors), output.errors
         if output.failed:
             assert any(row["status"] != "ok" for row in output.records("sync_status"))
             return
         self.owes_weekly_read, self.owed_refreshes = False, set()
+        self.has_had_an_outage = False
         warehouse, by_revision = self.connection.warehouse, self.keeping == "revisions"
         expected = facts(*self.accounts, figure="clicks", first=START)
         for report, column in REPORTS.items():

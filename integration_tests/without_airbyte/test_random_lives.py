@@ -1,5 +1,7 @@
 """Whatever befalls a warehouse, it comes to equal Google, and loses nothing that Google can no longer serve.
 
+Nor is anything stored lost to an answer that Google does not keep giving.
+
 A seed is one life, and replays it. LIVES=60 runs more of them, and LIVES=17-17 one.
 """
 
@@ -13,6 +15,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from dev.harness.wrong_clock import wrong_clock
 from dev.sandbox import faults
 from integration_tests.without_airbyte.deaths import dying
 from integration_tests.without_airbyte.user import run
@@ -42,6 +45,8 @@ COLUMNS = {
 FILTERS = ("campaign.status = 'ENABLED'", "campaign.status != 'PAUSED'")
 # Google keeps 37 months. In the last of them, a day without rows may only have been let go.
 SURELY_SERVED, SURELY_GONE = 1090, 1130
+# As many as it takes for an empty answer to be doubted.
+LASTING_CAMPAIGNS = 3
 
 
 class Life:
@@ -52,7 +57,7 @@ class Life:
         manager, self.days = google.add_manager(9000000000), set()
         self.clients = [google.add_account(1000000000 + number, manager=manager) for number in range(3)]
         for client in self.clients:
-            for _ in range(2):
+            for _ in range(LASTING_CAMPAIGNS):
                 client.create("campaign", name=self.new_name())
             for age in (0, 3, 20, 50, 400, 1060, 1080):
                 self.add_fact(client, age)
@@ -89,7 +94,7 @@ class Life:
             campaign = self.random.choice(client.all("campaign")[:2])
             client.edit(campaign, name=self.new_name(), status=self.random.choice(["PAUSED", "PAUSED", "ENABLED"]))
         elif change < 0.8:
-            if spare := client.all("campaign")[2:]:
+            if spare := client.all("campaign")[LASTING_CAMPAIGNS:]:
                 client.remove(spare[0], gone=True)
             else:
                 client.create("campaign", name=self.new_name())
@@ -182,6 +187,19 @@ class Life:
     def sync_with_a_failing_account(self):
         self.command("sync", failing=self.random.choice(self.clients).id)
 
+    def sync_through_an_outage(self):
+        """One account's answers are empty or shortened, whatever the read is for. The next command is answered well."""
+        client, kept_days = self.random.choice(self.clients), self.random.choice([None, None, 10, 395])
+        fault = faults.shortened(client.today() - timedelta(kept_days)) if kept_days else faults.no_rows()
+        commands = [["sync"], ["sync"], ["sync", "--reset", self.random.choice(list(COLUMNS))], ["verify", "--repair"]]
+        for command in self.random.choices(commands, k=2):
+            self.command(*command, outage=(client.id, fault))
+        self.command("sync")
+
+    def sync_with_a_wrong_clock(self):
+        with wrong_clock(timedelta(days=self.random.choice([365, 20, -5, -365]))):
+            self.command("sync")
+
     def sync_and_die(self):
         reset = ["--reset", FILTERED] * (self.owes_reset and self.random.random() < 0.5)
         self.command("sync", *reset, dies_after=self.random.randrange(25))
@@ -195,7 +213,9 @@ class Life:
     def settle(self):
         """A week brings the weekly read and a new try of lost fields, whose days the sync after that owes."""
         self.google.clock.advance(timedelta(days=8))
-        self.command("sync", *["--reset", FILTERED] * self.owes_reset, must_succeed=True)
+        self.command("sync", *["--reset", FILTERED] * self.owes_reset)
+        self.google.clock.advance(timedelta(days=3))  # days that were truly dropped may be in doubt until then
+        self.command("sync", must_succeed=True)
         self.command("sync", must_succeed=True)
         self.owes_reset = False
         if self.edited - self.away:
@@ -210,7 +230,7 @@ class Life:
         for client in (each for each in self.clients if each.id not in self.excluded):
             assert statuses[client.id] == client.customer.get("status")
 
-    def command(self, name, *arguments, failing=None, dies_after=None, must_succeed=False):
+    def command(self, name, *arguments, failing=None, outage=None, dies_after=None, must_succeed=False):
         google, before = self.google, self.tables()
         google.clock.advance(timedelta(hours=1))
         # A custom query stops at a retired field, so its author takes that out.
@@ -224,6 +244,8 @@ class Life:
             lambda each: each.customer_id in self.refusing and re.search(r"metrics\.conversions\b", each.query or ""),
         )
         google.inject(faults.bare(500), lambda each: failing and each.customer_id == failing)
+        if outage:
+            google.inject(outage[1], lambda each: each.customer_id == outage[0] and each.resource != "change_status")
         for number in range(1, self.shards + 1):
             self.user.config["shard"] = f"{number}/{self.shards}"
             with nullcontext() if dies_after is None else dying(dies_after):
@@ -234,12 +256,14 @@ class Life:
                 is_behind = outcome.code == 3 and "is cancelled" in outcome.text and self.cancelled - self.excluded
                 assert outcome.code == 0 or not must_succeed or is_idle or is_behind, outcome.text
         google.clear_faults()
-        self.check_nothing_is_lost(before, self.tables())
+        self.check_nothing_is_lost(before, self.tables(), outage and outage[0])
 
     # What must hold.
 
-    def check_nothing_is_lost(self, before, after):
+    def check_nothing_is_lost(self, before, after, in_outage):
         served = {client.id: self.served(client) for client in self.clients}
+        # An outage may take a day or two, which look like any that Google drops. They are read again.
+        lost_days = {name: set() for name in before}
         for name, rows in before.items():
             for row in rows:
                 same = [each for each in after[name] if each["id"] == row["id"]]
@@ -253,6 +277,10 @@ class Life:
                     assert same and all(each["name"] for each in same) >= bool(row["name"]), row
                 elif name != "label" and (row["campaign"], row["day"]) in served[row["account"]]:
                     if name == FILTERED and after["set aside"].count(row) > before["set aside"].count(row):
+                        continue
+                    if not same and row["account"] == in_outage:
+                        lost_days[name].add(row["day"])
+                        assert len(lost_days[name]) < 3, (name, row)
                         continue
                     assert same, (name, row)
                     twins = [each for each in rows if each["id"] == row["id"]]
@@ -348,6 +376,8 @@ WEIGHTS = {
     Life.lose_state: 2,
     Life.sync: 2,
     Life.sync_with_a_failing_account: 1,
+    Life.sync_through_an_outage: 2,
+    Life.sync_with_a_wrong_clock: 1,
     Life.sync_and_die: 3,
     Life.reset: 1,
     Life.repair: 1,

@@ -58,6 +58,18 @@ def test_it_never_rings_while_all_is_well(two_weeks):
     assert all(position.cursor.settled for position in agency.readers[REPORT].state.positions.values())
 
 
+def test_it_does_not_ring_for_a_poll_that_waits_longer_since_it_costs_more():
+    agency = SimulatedAgency(75, 2880)
+    agency.costs["campaign", FIRST, Purpose.POLL] = 5
+    longest_wait = 0
+    for hour, now in enumerate(hourly(agency.now, 48)):
+        if hour > 24:  # the first load is over
+            assert not agency.overdue(now, MAX_AGE)
+            longest_wait = max(longest_wait, now - agency.readers["campaign"].state.cursor(FIRST).polled_at)
+        agency.sync(now)
+    assert longest_wait > MAX_AGE + 10 * MINUTE
+
+
 def test_it_rings_when_the_schedule_dies(agency):
     assert agency.overdue(agency.now + HOUR + MAX_AGE, MAX_AGE)
 

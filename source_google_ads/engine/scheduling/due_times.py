@@ -1,7 +1,7 @@
 """Save when each account's next read of a stream is or was due. The alarm compares that time with the clock."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,6 +26,7 @@ class DueTimes:
     saving_seconds: float
     # When any account's backfill last had a turn.
     queue_moved_at: int
+    costly_polls: Mapping[tuple[str, str], Work]
 
     @classmethod
     def of(
@@ -43,7 +44,7 @@ class DueTimes:
             turns += [stream.now for task in plan.chosen[stream.resource.name] if task.work.is_backfill]
         now = max((stream.now for stream in streams), default=0)
         moved_at = max(turn for turn in turns if turn <= now)
-        return cls(due_reads, budget, time_to_save_for(costliest, budget.daily), moved_at)
+        return cls(due_reads, budget, time_to_save_for(costliest, budget.daily), moved_at, plan.costly_polls)
 
     def note(self, stream: StreamContext[Any], reader: Reader, account: Account) -> None:
         """Bring an account's due time up to date with its cursor."""
@@ -72,7 +73,13 @@ class DueTimes:
             return max(wanted_at, polled_at)
         interval = self.due_reads.interval(stream, account.id)
         due_at = due_after(polled_at, interval)
-        if due_at > now or (schedule.tried_at or 0) > polled_at:
+        if due_at > now:
+            return due_at
+        # A poll that the budget cut short has a higher cost now, and waits for another turn.
+        costly = self.costly_polls.get((stream.resource.name, account.id))
+        if costly and self.budget.daily < math.inf:
+            return max(due_at, polled_at + costly.stretched_interval)
+        if (schedule.tried_at or 0) > polled_at:
             return due_at
         return max(due_at, polled_at + self._stretched(stream, account, interval))
 

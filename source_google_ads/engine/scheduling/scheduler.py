@@ -57,7 +57,7 @@ class Work:
         (3.0, 1.5, 2.0)
         """
         lateness = max(0, 1 + (self.waited - self._period) / self._lateness_step)
-        return lateness * self._weight / math.sqrt(max(1, self.cost / (self.usual_cost + 1)))
+        return lateness * self._weight
 
     @property
     def stretched_interval(self) -> float:
@@ -68,7 +68,7 @@ class Work:
         >>> [round(work.stretched_interval / HOUR) for work in (Work(1, 1, 0), Work(1, 1, 0, DAY, is_report=False))]
         [0, 45]
         """
-        if self.interval <= HOUR and not self.is_dormant:
+        if self.interval <= HOUR and not self.is_dormant and self.cost <= self.usual_cost:
             return 0
         longest_wait = self._period + (_HIGHEST_USUAL_RANK / self._weight - 1) * self._lateness_step
         return longest_wait - (_HIGHEST_USUAL_RANK - 1) * HOUR
@@ -83,7 +83,8 @@ class Work:
 
     @property
     def _weight(self) -> float:
-        return (1 if self.is_report else _NON_REPORT_WEIGHT) * (_DORMANT_WEIGHT if self.is_dormant else 1)
+        weight = (1 if self.is_report else _NON_REPORT_WEIGHT) * (_DORMANT_WEIGHT if self.is_dormant else 1)
+        return weight / math.sqrt(max(1, self.cost / (self.usual_cost + 1)))
 
     def is_bulk(self, budget: float) -> bool:
         """Tell whether it is a backfill, or costs over half an overdraft more than usual."""

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -45,6 +45,8 @@ class Tasks(NamedTuple):
     chosen: dict[str, list[Task]]
     deferred: dict[str, dict[str, Task]]
     saving_since: int | None
+    # By stream and account id: the polls that cost more than usual, short of being bulk work, as they were ranked.
+    costly_polls: dict[tuple[str, str], Work]
 
 
 def choose_tasks(owed: Sequence[Task], budget: OperationsBudget, usage: Usage, demand: float, now: int) -> Tasks:
@@ -70,7 +72,7 @@ def choose_tasks(owed: Sequence[Task], budget: OperationsBudget, usage: Usage, d
 
     whole = {key(task) for task in planned if task.read.purpose is Purpose.WHOLE}
     current = {key(task) for task in planned if not task.work.is_backfill}
-    tasks = Tasks(defaultdict(list), defaultdict(dict), plan.saving_since)
+    tasks = Tasks(defaultdict(list), defaultdict(dict), plan.saving_since, _costly_polls(groups, daily))
     for task in sorted(planned, key=lambda each: each.work.is_backfill):
         # An entity's whole read takes in its poll, and either leaves the account current.
         if not (task.read.purpose is Purpose.POLL and key(task) in whole):
@@ -78,6 +80,16 @@ def choose_tasks(owed: Sequence[Task], budget: OperationsBudget, usage: Usage, d
     for task in (each for each in owed if each not in planned and key(each) not in current):
         tasks.deferred[task.stream].setdefault(task.account.id, task)
     return tasks
+
+
+def _costly_polls(groups: Mapping[Work, Sequence[Task]], budget: float) -> dict[tuple[str, str], Work]:
+    return {
+        (task.stream, task.account.id): work
+        for work, tasks in groups.items()
+        if work.cost > work.usual_cost and not work.is_bulk(budget)
+        for task in tasks
+        if task.read.purpose is Purpose.POLL
+    }
 
 
 def _grouped(tasks: Iterable[Task], budget: float) -> Iterable[list[Task]]:

@@ -5,7 +5,8 @@ from datetime import timedelta
 import pytest
 
 from dev.harness import DELETED_AT, Connection, facts
-from dev.sandbox import faults
+from dev.harness.wrong_clock import wrong_clock
+from dev.sandbox import faults, seed_account
 
 REPORT, SPEND = "campaign_performance", "ad_spend_daily"
 AGES = (0, 1, 2, 3, 10, 20, 50, 60, 70, 147, 148, 149, 400, 500, 600)
@@ -278,6 +279,13 @@ def test_an_account_keeps_its_row_and_a_rereads_history_its_versions(google, sho
     assert not output.records() and {status(output, name)["status"] for name in streams} == {"refused"}
 
 
+def test_a_manager_keeps_its_list_of_clients(google):
+    connection = synced(google, google.add_manager(9000000000), "customer_client")
+    google.inject(faults.no_rows())
+    output = connection.sync(days=1)
+    assert not output.records() and status(output, "customer_client")["status"] == "refused"
+
+
 @pytest.mark.parametrize("is_first_run", [True, False])
 def test_days_that_a_clock_a_year_ahead_passed_over_are_read(google, shop, is_first_run):
     connection = Connection(google, shop, [REPORT])
@@ -297,3 +305,74 @@ def test_a_clock_that_is_behind_does_not_move_a_start_of_today(google, shop):
     connection.sync(days=-100)
     connection.sync(days=100, hours=1)
     assert connection.warehouse.totals(REPORT) == facts(shop, first=shop.today())
+
+
+def test_old_days_with_no_ledger_get_a_new_column_after_a_shortened_reply(google, shop):
+    connection = synced(google, shop, REPORT)
+    connection.config["extra_fields"] = [{"stream": REPORT, "fields": ["campaign.name"]}]
+    connection.discover()
+    google.inject(faults.shortened(ago(shop, 395)), lambda request: request.resource == "campaign", times=1)
+    for _ in range(2):
+        connection.sync(hours=1)
+    assert all(row.get("campaign_name") for row in connection.warehouse.rows(REPORT))
+
+
+def test_removed_entities_count_towards_the_three(google, shop):
+    for campaign in shop.all("campaign")[1:]:
+        shop.remove(campaign)
+    connection = synced(google, shop, "campaign", "campaign_history")
+    google.inject(faults.no_rows(), of("campaign"))
+    assert not connection.sync(days=8).records()
+
+
+def test_one_edited_entity_is_not_removed_by_an_empty_refetch(google, shop):
+    connection = synced(google, shop, "campaign", "campaign_history")
+    google.clock.advance(timedelta(minutes=10))
+    shop.edit(shop.first("campaign"), name="New")
+    google.inject(faults.no_rows(), of("campaign"))
+    assert not connection.sync(hours=1).records()
+
+
+def test_a_logs_events_from_an_outage_arrive_after_it(google, shop):
+    connection = synced(google, shop, "call_view")
+    for day in range(7):
+        shop.add_log("call_view")
+        if day == 2:
+            google.inject(faults.no_rows(), of("call_view"), times=4)
+        connection.sync(days=1)
+    assert len(connection.warehouse.rows("call_view")) == 7
+
+
+def test_a_backfill_of_one_day_a_query_that_found_nothing_is_tried_once_more(google, account):
+    start = str(ago(account, 8))
+    outage = google.inject(faults.no_rows(), lambda request: request.days and request.date_range[0] < ago(account, 2))
+    connection = synced(google, account, "click_view", start_date=start)
+    google.clear_faults(outage)
+    connection.sync(hours=1)
+    whole = synced(google, account, "click_view", start_date=start)
+    assert connection.warehouse.tables["click_view"].keys() == whole.warehouse.tables["click_view"].keys() != set()
+
+
+def test_a_calls_ad_group_outlives_one_empty_reply_to_its_second_query(google):
+    account = seed_account(google.add_account(1112223333), days=5)
+    expected = synced(google, account, "call_view").warehouse.column("call_view", "ad_group_id")
+    google.inject(faults.no_rows(), lambda request: "ad_group.resource_name" in request.query, times=1)
+    assert synced(google, account, "call_view").warehouse.column("call_view", "ad_group_id") == expected
+    assert any(expected.values())
+
+
+def test_one_recent_month_that_lost_its_rows_goes_at_once(google):
+    quiet = google.add_account(1112223333)
+    quiet.add_fact(quiet.today(), impressions=1)
+    last_months = quiet.add_fact(ago(quiet, 28), impressions=1)
+    connection = synced(google, quiet, "campaign_monthly_performance")
+    quiet.drop(last_months)
+    assert len(deleted_days(connection.sync(hours=1))) == 1
+
+
+def test_a_gap_outlives_one_run_with_the_clock_behind(google, shop):
+    connection = synced(google, shop, "change_event")
+    gaps = status(connection.sync(days=60), "change_event")["gaps"]
+    with wrong_clock(timedelta(days=-100)):
+        connection.sync(hours=1, may_fail=True)
+    assert status(connection.sync(hours=1), "change_event")["gaps"] == gaps is not None

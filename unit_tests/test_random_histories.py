@@ -60,6 +60,7 @@ class History(RuleBasedStateMachine):
         self.owed_refreshes = set()
         # What Google held at each clean sync.
         self.bids_at = {}
+        self.are_versions_dated_right = True
 
     @initialize(
         deletes=st.booleans(),
@@ -266,7 +267,9 @@ class History(RuleBasedStateMachine):
     @rule(error=clock_errors)
     def sync_with_a_wrong_clock(self, error):
         with wrong_clock(error):
-            self.connection.sync(hours=1, may_fail=True)
+            output = self.connection.sync(hours=1, may_fail=True)
+        # A version that the feed does not date has the time of its read, right or wrong.
+        self.are_versions_dated_right &= not output.records(VERSIONS)
 
     @rule(share=st.floats(0, 1), saved=st.floats(0, 1))
     def crash(self, share, saved):
@@ -347,7 +350,7 @@ class History(RuleBasedStateMachine):
         assert named == everywhere("label", "name")
         assert set(warehouse.tables["call_view"]) == set(everywhere("call_view", "type"))
         statuses, bids = everywhere(KEYWORDS, "status"), everywhere(KEYWORDS, "cpc_bid_micros")
-        if not self.is_cramped:
+        if self.are_versions_dated_right and not self.is_cramped:
             self.bids_at[self.google.clock.now()] = {
                 name: bid or 0 for name, bid in bids.items() if statuses[name] != "REMOVED"
             }

@@ -159,3 +159,16 @@ def test_the_schema_can_come_from_a_variable(on_duckdb, google, account, tmp_pat
         assert run(google, command, *options, env={"GOOGLE_ADS_SCHEMA": "elsewhere"}).code == 0
     assert on_duckdb.values("select count(*) from elsewhere.customer") == [1]
     assert run(google, "status", *options, "--schema", "google_ads", env={"GOOGLE_ADS_SCHEMA": "elsewhere"}).code == 1
+
+
+@pytest.mark.parametrize("other_shards", [("1/2", "2/2"), ("1/1",)])
+def test_another_config_does_not_hide_a_shard_that_never_ran(google, on_duckdb, manager, clients, other_shards):
+    other = google.add_manager(9000000001)
+    for number in range(4, 8):
+        google.add_account(1000000000 + number, manager=other)
+    for _ in range(2):
+        google.clock.advance(timedelta(days=3))
+        for account, shard in ((manager, "2/2"), *((other, shard) for shard in other_shards)):
+            on_duckdb.configure(account, "customer", shard=shard)
+            on_duckdb.sync(minutes=1)
+    assert json.loads(on_duckdb.status("--json", code=3).text)["missing_shards"] == ["1/2"]

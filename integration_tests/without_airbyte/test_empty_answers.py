@@ -57,6 +57,42 @@ def test_nothing_is_deleted(google, on_duckdb, shop, cause, answer):
     user.verify()
 
 
+def test_rows_that_were_deleted_by_hand_return_although_their_first_read_was_cut_short(google, on_duckdb, shop):
+    user = on_duckdb
+    user.configure(shop, REPORT)
+    user.sync()
+    user.query(f"truncate {REPORT}")
+    google.inject(faults.shortened(ago(shop, 395)), times=1)
+    user.sync(hours=1)
+    user.sync(hours=1)
+    assert user.totals(REPORT) == facts(shop)
+
+
+def test_two_old_days_that_were_kept_with_newer_ones_stay_for_good(google, on_duckdb, shop):
+    user = on_duckdb
+    shop.drop(*shop.facts(ago(shop, 600)))
+    user.configure(shop, REPORT)
+    user.sync()
+    google.inject(faults.shortened(ago(shop, 30)))
+    user.sync("--reset", REPORT, hours=1, code=3)
+    for days in (3, 7):
+        user.sync(days=days)
+    assert user.values(f"select count(*) from {REPORT} where segments_date < '{ago(shop, 30)}'") == [2]
+
+
+def test_the_spend_table_keeps_its_ads_when_the_state_is_lost(google, on_duckdb):
+    user, shop = on_duckdb, google.add_account(1112223333)
+    ad = shop.create("ad_group_ad")
+    for age in AGES:
+        shop.add_fact(ago(shop, age), ad, impressions=1, cost_micros=5)
+    user.configure(shop, "ad_spend_daily")
+    user.sync()
+    user.query("delete from _google_ads_state")
+    google.inject(faults.shortened(ago(shop, 395)), lambda request: request.resource == "ad_group_ad")
+    user.sync(hours=1)
+    assert user.values("select count(ad_id) from ad_spend_daily") == [len(AGES)]
+
+
 def test_a_run_says_how_many_rows_it_deleted(google, user, shop):
     shop.create("label")
     shop.create("label")

@@ -90,6 +90,8 @@ class DailyReader:
             cursor.started_on = today
         lost_columns.refill(self.context, cursor, Span(first, cursor.through))
         cursor.through = today
+        window = Window.of(self.context.resource, self.context.config, account, self.context.now, cursor.started_on)
+        cursor.gaps = days.before(cursor.gaps, window.oldest_kept)
 
     def reads(self, account: Account, is_due: bool) -> Sequence[Read[Days]]:
         context = self.context
@@ -276,8 +278,7 @@ class _DaysRead(Read[Days]):
             cursor.to_ask_again = reduce(days.joined, ruling.to_ask_again, days.without(cursor.to_ask_again, item.span))
             for span in days.missing(sorted(ruling.to_ask_again), item.span):
                 cursor.settled = days.joined(cursor.settled, span)
-                # Days that Google lacked still owe their repair or refill, which each weekly read asks for.
-                if not ruling.kept or self._window.is_one_period_a_query:
+                if not ruling.is_still_owed:
                     cursor.repairs = days.without(cursor.repairs, span)
                     cursor.refills = days.without(cursor.refills, span)
             if item.is_served and not ruling.kept:
@@ -298,8 +299,7 @@ class _DaysRead(Read[Days]):
             self._context.warn(
                 f"Some older days of {name} are not sent again for a new column, a changed attribute or a resync: "
                 "state no longer has their keys, so a conversion action that was renamed or recategorised would count "
-                "twice. "
-                "To send them, refresh the stream, removing its records."
+                "twice. To send them, refresh the stream, removing its records."
             )
         return might
 
@@ -315,7 +315,7 @@ class _DaysRead(Read[Days]):
             began_at, cursor.poll_began_at = cursor.poll_began_at or now, None
             cursor.note_poll(began_at, self._resumed_through or (window.wanted.last if window.wanted.days else None))
             # Rows on days that earlier polls found empty show that those were answered in an outage.
-            was_wrongly_idle = cursor.idle_since and self._past_days_with_rows >= MANY
+            was_wrongly_idle = cursor.idle_since and self._past_days_with_rows >= min(MANY, window.lookback_days)
             cursor.idle_since = None if self._window_rows else cursor.idle_since or now
             if self._watch.follow() or (was_wrongly_idle and self._window_rows):
                 older = Span(1, min(self._span.first if self._span else window.today, window.recent_first) - 1)

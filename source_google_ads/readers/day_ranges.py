@@ -43,8 +43,8 @@ class Ending(Enum):
 class ReplyEndedTooSoon(Exception):
     """Raised by a fetch that joins two replies, when one has nothing for a day and all before it."""
 
-    def __init__(self, day: int) -> None:
-        self.day = day
+    def __init__(self, last_day: int) -> None:
+        self.last_day = last_day
 
 
 class Days(NamedTuple):
@@ -164,7 +164,7 @@ def _hand_over(
 def _whole_days(slices: Iterable[DatedRows], span: Span) -> Iterator[list[Days]]:
     """Group rows into complete days. A day is complete when an older one starts, or the query ends."""
     last, current, snapshot = span.last, span.last, Snapshot()
-    ending = Ending.EMPTY_REPLY
+    ending, last_unanswered = Ending.EMPTY_REPLY, span.last
     try:
         for dated in slices:
             batch = []
@@ -180,13 +180,16 @@ def _whole_days(slices: Iterable[DatedRows], span: Span) -> Iterator[list[Days]]
             if batch:
                 yield batch
     except ReplyEndedTooSoon as error:
-        ending = Ending.CONTRADICTED
-        if current == error.day:
+        ending, last_unanswered = Ending.CONTRADICTED, error.last_day
+        if current <= last_unanswered:
             snapshot = Snapshot()
     batch = []
     if snapshot.count:
         batch.append(Days(Span(current, last), snapshot.completed()))
         last = current - 1
+    if last > last_unanswered:
+        batch.append(Days(Span(last_unanswered + 1, last), Snapshot()))
+        last = last_unanswered
     if last >= span.first:
         batch.append(Days(Span(span.first, last), Snapshot(), ending=ending))
     yield batch

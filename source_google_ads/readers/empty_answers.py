@@ -33,17 +33,19 @@ class Verdict(Enum):
 class EmptyAnswers:
     """Judges one account's empty answers in one stream, and keeps its doubts in the cursor."""
 
-    def __init__(self, cursor: Cursor, now: int, oldest_changeable: int = 0) -> None:
+    def __init__(self, cursor: Cursor, now: int, oldest_changeable: int = 0, kept_through: int = 0) -> None:
+        """Days up to `kept_through` have been kept before, as past Google's retention."""
         self._cursor = cursor
         self._now = now
         self._oldest_changeable = oldest_changeable
+        self._kept_through = kept_through
 
     def verdict(self, day: int, vanished: int) -> Verdict:
         """Judge a stored day that an answer lacks. `vanished` counts all the stored days that it lacks."""
+        if day < self._oldest_changeable and (vanished >= MANY or day <= self._kept_through):
+            return Verdict.KEEP
         if vanished < MANY:
             return Verdict.DELETE
-        if day < self._oldest_changeable:
-            return Verdict.KEEP
         doubt = self._doubt_of(day)
         if doubt and self._now - self._seen_again(doubt).since >= _BELIEVED_AFTER:
             return Verdict.DELETE

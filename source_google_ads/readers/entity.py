@@ -235,7 +235,15 @@ class EntityRead(Read[_Fetched]):
             if self._is_whole or error.code != "BAD_RESOURCE_ID":
                 raise
             fetched = self._gather(client, None, is_whole=True)  # Google refuses a name that its own feed gave
+        if not shared and self._is_refetch_unanswered(*fetched):
+            fetched = self._gather(client, None, is_whole=True)  # that tells an outage from entities that are gone
         yield [fetched]
+
+    def _is_refetch_unanswered(self, found: EntityRows, recording: Recording) -> bool:
+        """Tell whether an empty reply lacks an entity that the feed lists as changed, and not as removed."""
+        if recording.names is None or not found.has_empty_reply:
+            return False
+        return any(name not in found.names and self._changes[name].status != "REMOVED" for name in self._unsent)
 
     def _gather(self, client: Client, shared: Recording | None, is_whole: bool) -> _Fetched:
         context, output, decoder = self._context, self._reader.output, self._reader.output.layout.decoder

@@ -72,14 +72,16 @@ class PresentState:
         """Name the entities that only an empty reply says are gone. The feed's word confirms a removal."""
         if not self._context.is_incremental or (found.rows.count and not found.rows.has_empty_reply):
             return set()
-        expected = set(found.unsent)
-        if found.is_whole:
-            expected |= self._live_names(found.account.id)
+        expected = self._sent_names(found.account.id) if found.is_whole else {}
+        expected |= dict.fromkeys(found.unsent, True)
+        lacking = expected.keys() - found.rows.names.keys()
         removed = {name for name, change in found.changes.items() if change.status == "REMOVED"}
-        return expected - found.rows.names.keys() - removed
+        if not any(expected[name] for name in lacking - removed):
+            return set()  # no live entity is at stake
+        return {name for name in lacking if name not in removed or not expected[name]}
 
-    def _live_names(self, account_id: str) -> set[str]:
-        return entities.live_names(self._context.state.ledgers.of(account_id))
+    def _sent_names(self, account_id: str) -> dict[str, bool]:
+        return entities.sent_names(self._context.state.ledgers.of(account_id))
 
     def gather(self, found: EntityRows, rows: list[Row], account_id: str, left_out: Collection[str]) -> None:
         """Convert some rows and add them to `found`. Runs in a worker thread."""
@@ -161,9 +163,9 @@ class History(PresentState):
         resent_at = max(self._context.now, position.cursor.polled_at or 0)
         versions.adopt(self._context.state.ledgers.of(account_id), latest, resent_at)
 
-    def _live_names(self, account_id: str) -> set[str]:
+    def _sent_names(self, account_id: str) -> dict[str, bool]:
         latest = versions.latest(self._context.state.ledgers.of(account_id))
-        return {name for name, version in latest.items() if version.is_live}
+        return {name: version.is_live for name, version in latest.items() if version.fingerprint}
 
     def chunks(self, found: Found) -> Iterator[Chunk]:
         context, account, rows = self._context, found.account, found.rows

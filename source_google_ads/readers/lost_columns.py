@@ -55,9 +55,8 @@ def refill(context: StreamContext[Any], cursor: DailyCursor, span: Span) -> list
     # The days between guarded ones are left out too, since each would cost a query.
     spans, before = days.missing([Span(guarded[0].first, guarded[-1].last)] if guarded else [], span), cursor.settled
     cursor.settled = reduce(days.without, spans, before)
-    if not context.replaces_days:
-        reopened = (gap for each in before for gap in days.missing(cursor.settled, each))
-        cursor.refills = reduce(days.joined, reopened, cursor.refills)
+    reopened = (gap for each in before for gap in days.missing(cursor.settled, each))
+    cursor.refills = reduce(days.joined, reopened, cursor.refills)
     return spans
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from source_google_ads.api.client import Client
 from source_google_ads.gaql.query import DATE, Condition, Query, literal
 from source_google_ads.records.rows import Row, column, decoder_of, with_column
-from source_google_ads.resources.resource import FanOut, Resource
+from source_google_ads.resources.resource import FanOut, Kind, Resource
 from source_google_ads.timing.days import Span, day_text
 
 
@@ -55,6 +55,7 @@ class SideQuery:
         self._client, self._name = client, f"{query.resource}.resource_name"
         self.field = next((f"{parent}.resource_name" for parent, source in resource.derived if source is None), None)
         self._query = replace(query, fields=(self._name, self.field or ""), order_by=(), limit=None)
+        self._is_log = resource.kind is Kind.LOG
         self._parents, self._has_asked = dict(known or {}), False
 
     def joined_to(self, rows: list[Row]) -> list[Row]:
@@ -63,6 +64,8 @@ class SideQuery:
         names = column(rows, self._name)
         if not self._has_asked and not self._parents.keys() >= set(names):
             found, self._has_asked = self._client.search_all(self._query, decoder_of(self._query.fields)), True
+            if not found and self._is_log:  # a log's row is read once, so a wrong empty reply would be the last word
+                found = self._client.search_all(self._query, decoder_of(self._query.fields))
             self._parents.update(zip(column(found, self._name), column(found, self.field), strict=True))
         return with_column(rows, self.field, map(self._parents.get, names))
 

@@ -100,8 +100,9 @@ class WholeRead(Read[Item]):
 
     def _is_doubted(self, rows: int, vanished: int) -> bool:
         context = self._context
-        if context.resource.has_every_client and context.is_incremental and not rows:
-            vanished = MANY  # every account has a row in `customer`
+        lists_itself = context.resource.name == "customer_client" and self._account.is_manager
+        if (context.resource.has_every_client or lists_itself) and context.is_incremental and not rows:
+            vanished = MANY  # the account's own row is never dropped
         return EmptyAnswers(context.state.cursor(self._account.id), context.now).doubts_entities(vanished)
 
 

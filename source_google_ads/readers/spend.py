@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
@@ -23,6 +24,9 @@ from source_google_ads.state.positions import SpendCursor
 from source_google_ads.timing import days, schedule
 from source_google_ads.timing.days import Span, day_text
 
+# Google keeps 37 months of days.
+_MOST_DAYS_KEPT = 37 * 31
+
 
 class SpendReader:
     """Reads ad_spend_daily by day and, once a day, the conversion actions that `attribution_setting` describes."""
@@ -32,6 +36,7 @@ class SpendReader:
 
     def __init__(self, context: StreamContext[SpendCursor]) -> None:
         self._context = context
+        self._today = datetime.fromtimestamp(context.now, UTC).toordinal()
         self._layout = spend.SpendLayout(context.selected)
         self._daily = DailyReader(context, self)
         self.distrust, self.resend = self._daily.distrust, self._daily.resend
@@ -57,12 +62,27 @@ class SpendReader:
         )
 
     def fetcher(self, account: Account, watch: AttributeWatch, check_reply_end: ReplyEndCheck) -> SpanFetch:
-        days_with_ads = self._context.state.cursor(account.id).days_with_ads
-        return partial(self._fetch, self._owner(account), days_with_ads, check_reply_end)
+        return partial(self._fetch, self._owner(account), self._days_with_ads(account.id), check_reply_end)
+
+    def _days_with_ads(self, account_id: str) -> list[Span]:
+        """If the cursor does not have them, as after an upgrade or lost state, ask the table or the ledger."""
+        state, cursor = self._context.state, self._context.state.cursor(account_id)
+        if cursor.days_with_ads is None and state.table_days and (cursor.polled_at or cursor.repairs):
+            cursor.days_with_ads = days.spans_of(state.table_days.with_ads(account_id))
+        elif cursor.days_with_ads is None:
+            cursor.days_with_ads = days.spans_of(self._days_with_ads_in_ledger(account_id))
+        return cursor.days_with_ads
+
+    def _days_with_ads_in_ledger(self, account_id: str) -> Iterator[int]:
+        ledger = self._context.state.ledgers.of(account_id)
+        for day in range(self._today - _MOST_DAYS_KEPT, self._today + 2):
+            contents = ledger.recall(day)
+            if contents and any(map(spend.is_of_an_ad, contents.keys or ())):
+                yield day
 
     def note_sent(self, account: Account, item: Days) -> None:
         cursor, first = self._context.state.cursor(account.id), item.span.first
-        cursor.days_with_ads = days.without(cursor.days_with_ads, item.span)
+        cursor.days_with_ads = days.without(self._days_with_ads(account.id), item.span)
         if any(map(spend.is_of_an_ad, item.snapshot.keys)):
             cursor.days_with_ads = days.joined(cursor.days_with_ads, Span(first, first))
 
@@ -83,7 +103,7 @@ class SpendReader:
         # Query ads before campaigns, so that spend between the 2 queries cannot make the remainder negative.
         ads = _Reply(client, AD_SPEND_DAILY.query, span)
         campaigns = _Reply(client, AD_SPEND_DAILY.companions[0], span)
-        if campaigns.day and not ads.day and span.days > REOPENED_DAYS:
+        if campaigns.day and not ads.day and span.first < self._today - REOPENED_DAYS:
             # No later poll reads these days, and their rows would be the campaigns' for good. So ask once more.
             ads = _Reply(client, AD_SPEND_DAILY.query, span)
         days_without_ads = None

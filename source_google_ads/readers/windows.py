@@ -159,10 +159,9 @@ class Window:
 
     def gaps(self, cursor: DailyCursor) -> list[Span]:
         """List the days that were never read whole, and that Google no longer keeps."""
-        gaps = before(cursor.gaps, self.oldest_kept)  # a gap that a wrong clock made up has closed
         if cursor.through and cursor.through < self.oldest_kept <= self.wanted.last:
-            gaps = joined(gaps, Span(cursor.through, self.oldest_kept - 1))
-        return gaps
+            return joined(cursor.gaps, Span(cursor.through, self.oldest_kept - 1))
+        return cursor.gaps
 
     def warning(self, stream: str, account: Account, cursor: DailyCursor, saved: SavedState) -> str | None:
         """Say why days that the user may expect will not come. A start that is too old is told of only once."""

@@ -1,6 +1,7 @@
 """What sync_runs tells `status`: the last runs, and the shards and configs that have no account to show for them."""
 
 import json
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple, TypedDict
 
@@ -74,7 +75,7 @@ def last_runs(database: Database) -> Iterator[Run]:
 
 
 def runs_by_config(database: Database, stored_columns: Collection[str]) -> list[ConfigRuns]:
-    """Sum up each config's runs, the newest first. Those from before the number of shards changed are left out."""
+    """Sum up each config's runs, the newest first. Those from before its number of shards changed are left out."""
     names = [f"coalesce({name}, '')" if name in stored_columns else "''" for name in ("config_id", "config_file")]
     status, error, accounts = map(database.column, ("status", "error", "accounts"))
     runs = (
@@ -105,7 +106,16 @@ def runs_by_config(database: Database, stored_columns: Collection[str]) -> list[
                 fails_in_turns=outcome == outcome_before == "failed" and before != config_id,
             )
         )
-    return [config for config in configs if _shard_count(config) == _shard_count(configs[0])]
+    return [config for config in configs if not _is_resharded(config, configs)]
+
+
+def _is_resharded(config: ConfigRuns, configs: Sequence[ConfigRuns]) -> bool:
+    """Another number of shards has taken over if this config uses it now, or if it began after this one's last run."""
+    return any(
+        other.first_at > config.last_at or (other.config_id == config.config_id and other.last_at > config.last_at)
+        for other in configs
+        if _shard_count(other) != _shard_count(config)
+    )
 
 
 def failed_configs(configs: Sequence[ConfigRuns], max_age: float, now: float) -> list[FailedConfig]:
@@ -125,20 +135,24 @@ def failed_configs(configs: Sequence[ConfigRuns], max_age: float, now: float) ->
 def missing_shards(
     configs: Sequence[ConfigRuns], account_ids: Collection[int], max_age: float, now: float
 ) -> list[str]:
-    """List the shards that have no account in sync_status, unless a recent run has found that they hold none."""
-    total = _shard_count(configs[0]) if configs else 1
-    if total == 1:
-        return []
-    empty = {
-        config.shard
-        for config in configs
-        if config.status == "ok" and not config.accounts and config.last_at / 1e6 >= now - max_age
-    }
-    return [
-        label_of(shard)
-        for shard in (Shard(number, total) for number in range(1, total + 1))
-        if label_of(shard) not in empty and not any(shard.holds(str(account)) for account in account_ids)
-    ]
+    """List the shards of which sync_status shows nothing, for one config or for all."""
+    missing = []
+    for total in sorted(set(map(_shard_count, configs)) - {1}):
+        recent = [
+            config for config in configs if _shard_count(config) == total and config.last_at / 1e6 >= now - max_age
+        ]
+        # A config that is new, or was just edited, may not have come round to its other shards yet.
+        settled = Counter(
+            config.shard for config in recent if config.config_id and config.first_at / 1e6 < now - max_age
+        )
+        for shard in (Shard(number, total) for number in range(1, total + 1)):
+            own = [config for config in recent if config.shard == label_of(shard)]
+            holds_none = any(config.status == "ok" and not config.accounts for config in own)
+            has_accounts = any(shard.holds(str(account)) for account in account_ids)
+            known = sum(config.shard == label_of(shard) for config in configs)
+            if not (holds_none or has_accounts) or known < max(settled.values(), default=0):
+                missing.append(label_of(shard))
+    return missing
 
 
 def _is_still_wanted(config: ConfigRuns, configs: Sequence[ConfigRuns], max_age: float, now: float) -> bool:

@@ -118,6 +118,9 @@ class DailyCursor(Cursor):
     horizon_before_gap: int | None = None
     # The days that were never read, and that Google no longer keeps.
     gaps: list[Span] = []
+    # The oldest day that Google has had rows for, and the newest that is kept as past its retention.
+    oldest_served: int | None = None
+    kept_through: int = 0
     # The days that came back empty, and are asked for once more with the next poll.
     to_ask_again: list[Span] = []
     # The days that are to be read again and replaced, even if they turn out to be empty.
@@ -140,8 +143,8 @@ class SpendCursor(DailyCursor):
     client_key: str | None = None  # a hash
     attribution: str | None = None
     attribution_at: int | None = None
-    # The days that have rows of ads, so that an empty answer for the ads alone is noticed.
-    days_with_ads: list[Span] = []
+    # The days that have rows of ads, so that an empty answer for the ads alone is noticed. None if unknown.
+    days_with_ads: list[Span] | None = None
 
 
 class Schedule(msgspec.Struct, omit_defaults=True):

@@ -67,6 +67,9 @@ class TableDays(Protocol):
 
     def of(self, account_id: str) -> Collection[int]: ...
 
+    def with_ads(self, account_id: str) -> Collection[int]:
+        """List the days on which ad_spend_daily has rows of ads."""
+
     def first_synced(self, account_id: str) -> int | None:
         """Give the oldest day that a sync wrote, as opposed to the user."""
 

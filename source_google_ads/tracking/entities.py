@@ -77,8 +77,10 @@ def fingerprints(ledger: AccountLedger) -> dict[str, int | None]:
     )
 
 
-def live_names(ledger: AccountLedger) -> set[str]:
-    return set(_fingerprints_in(ledger.recall(_LIVE), with_gone=False))
+def sent_names(ledger: AccountLedger) -> dict[str, bool]:
+    """Name the entities that Google returned last, each with whether it is live."""
+    removed = _fingerprints_in(ledger.recall(_REMOVED), with_gone=False)
+    return dict.fromkeys(removed, False) | dict.fromkeys(_fingerprints_in(ledger.recall(_LIVE), with_gone=False), True)
 
 
 def adopt(ledger: AccountLedger, are_live: Mapping[str, bool]) -> None:

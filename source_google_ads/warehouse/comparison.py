@@ -111,7 +111,8 @@ class DaysComparison(Comparison):
         self._span = span = Span(max(asked.first, wanted.first), min(asked.last, wanted.last))
         self.is_whole = span == wanted
         self._waiting: list[Days] = []
-        self._empty_answers = EmptyAnswers(stream.state.cursor(account.id), stream.now, self._window.oldest_changeable)
+        cursor = stream.state.cursor(account.id)
+        self._empty_answers = EmptyAnswers(cursor, stream.now, self._window.oldest_changeable, cursor.kept_through)
         if span.days:
             first, last = map(date.fromordinal, span)
             narrowed = replace(config, start_positions={resource.name: first}, end_date=last)

@@ -35,11 +35,14 @@ def reshard(warehouse: Warehouse) -> None:
     commit.streams = {(label, name): None for label, each in old.items() for name in (*each.streams, *each.damaged)}
     shared = merged(each.connection.shared for each in old.values())
     owners = {account: owner for each in old.values() for account, owner in each.connection.owners.items()}
+    verified_at = max(state.connection.verified_at or 0 for state in old.values()) or None
     names = {name for each in old.values() for name in each.streams}
     joined = {name: _joined([each.streams[name] for each in old.values() if name in each.streams]) for name in names}
     for shard in (Shard(number, total) for number in range(1, total + 1)):
         own = replace(shared, spent=_share(shared.spent, shard), retried=_share(shared.retried, shard))
-        commit.connections[label_of(shard)] = ConnectionRecord(VERSION, own, _held_by(shard, owners))
+        commit.connections[label_of(shard)] = ConnectionRecord(
+            VERSION, own, _held_by(shard, owners), verified_at=verified_at
+        )
         commit.streams |= {(label_of(shard), name): _part(record, shard) for name, record in joined.items()}
     warehouse.commit(commit)
     warehouse.read()

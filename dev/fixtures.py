@@ -15,8 +15,8 @@ from hypothesis import HealthCheck, settings
 
 from dev.harness import FIELDS_FILE
 from dev.sandbox import Sandbox, seed_account
-from source_google_ads.gaql.fields import Field
-from source_google_ads.redaction import known_secrets
+from source_google_ads.catalog.gaql.fields import Field
+from source_google_ads.common.redaction import known_secrets
 
 pytest_plugins = ["airbyte_cdk.test.standard_tests.pytest_hooks"]
 
@@ -73,7 +73,7 @@ def no_known_secrets():
 @pytest.fixture(autouse=True)
 def slow_page_seconds(monkeypatch):
     """Keep a busy machine from passing for a slow Google, which would change the queries that a test counts."""
-    set_to = partial(monkeypatch.setattr, "source_google_ads.readers.day_ranges._SLOW_PAGE_SECONDS")
+    set_to = partial(monkeypatch.setattr, "source_google_ads.readers.daily.day_ranges._SLOW_PAGE_SECONDS")
     set_to(60)
     return set_to
 

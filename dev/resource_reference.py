@@ -3,11 +3,11 @@
 import re
 import textwrap
 
-from source_google_ads.gaql.query import is_metric
-from source_google_ads.records.columns import column_name
-from source_google_ads.resources import BUILT_IN, PRESETS
-from source_google_ads.resources.reports import AD_SPEND_DAILY
-from source_google_ads.resources.resource import Kind, Resource
+from source_google_ads.catalog.gaql.query import is_metric
+from source_google_ads.catalog.records.columns import column_name
+from source_google_ads.catalog.resources import BUILT_IN, PRESETS
+from source_google_ads.catalog.resources.reports import AD_SPEND_DAILY
+from source_google_ads.catalog.resources.resource import Kind, Resource
 
 _KINDS = {
     Kind.ENTITY: ("Entities", "Read whole at first and each week, and otherwise as Google's change feed lists them."),

@@ -4,18 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from source_google_ads.commands.results import Behind, SyncResult
+    from source_google_ads.commands.syncing import sync
     from source_google_ads.source import SourceGoogleAds
-    from source_google_ads.standalone.results import Behind, SyncResult
-    from source_google_ads.standalone.syncing import sync
 
 __all__ = ["Behind", "SourceGoogleAds", "SyncResult", "sync"]
 
 # Each is imported when it is first used, since the CDK takes seconds to import and `sync` does not need it.
 _MODULES = {
     "SourceGoogleAds": "source",
-    "sync": "standalone.syncing",
-    "SyncResult": "standalone.results",
-    "Behind": "standalone.results",
+    "sync": "commands.syncing",
+    "SyncResult": "commands.results",
+    "Behind": "commands.results",
 }
 
 

@@ -21,18 +21,18 @@ from airbyte_cdk.sources import AbstractSource
 from airbyte_cdk.sources.streams import Stream
 from airbyte_cdk.utils.airbyte_secrets_utils import filter_secrets
 
+from source_google_ads.airbyte.attempt import JobAttempt, marked_as_owed
+from source_google_ads.airbyte.failures import traced, tracing
+from source_google_ads.airbyte.messages import messages_of
+from source_google_ads.catalog.resources import SYNC_STATUS
+from source_google_ads.catalog.resources.resource import Kind, Resource
 from source_google_ads.check import check_connection
+from source_google_ads.common.problems import ConfigError, as_source_error, did_you_mean, quoted
 from source_google_ads.config import valid_config
 from source_google_ads.config.file import read_config_file
 from source_google_ads.config.form import specification
 from source_google_ads.engine.events import Checkpoint, Event, Selection, StreamEnded
-from source_google_ads.problems import ConfigError, as_source_error, did_you_mean, quoted
-from source_google_ads.resources import SYNC_STATUS
-from source_google_ads.resources.resource import Kind, Resource
 from source_google_ads.streams import offered_streams
-from source_google_ads.streams.failures import traced, tracing
-from source_google_ads.streams.job_attempt import JobAttempt, marked_as_owed
-from source_google_ads.streams.messages import messages_of
 
 
 class SourceGoogleAds(AbstractSource):

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from dev.harness import Connection
 from dev.resource_reference import reference
-from source_google_ads.api.errors import RULES
+from source_google_ads.catalog.records.columns import column_name
+from source_google_ads.catalog.resources import BUILT_IN
 from source_google_ads.config.form import specification
-from source_google_ads.records.columns import column_name
-from source_google_ads.resources import BUILT_IN
+from source_google_ads.google.api.errors import RULES
 
 ROOT = Path(__file__).resolve().parents[1]
 

@@ -22,7 +22,7 @@ import source_google_ads
 from dev.benchmarks.processes import print_table
 from dev.harness.agency import of, small_agency
 from dev.sandbox import Sandbox, faults
-from source_google_ads.standalone.status import status
+from source_google_ads.commands.status import status
 
 START = datetime(2026, 9, 1, 6, tzinfo=UTC)
 HOUR = timedelta(hours=1)

@@ -18,8 +18,8 @@ from dev.harness import FIELDS_FILE, Connection, facts
 from dev.sandbox import Sandbox, seed_bulk
 from dev.stand_ins.bigquery import running_emulator
 from dev.stand_ins.bigquery_proxy import refuse
-from integration_tests.without_airbyte.user import CloudUser
-from source_google_ads.warehouse.databases.bigquery import BigQuery
+from integration_tests.commands.user import CloudUser
+from source_google_ads.warehouse.databases.bigquery.database import BigQuery
 
 REPORT, DATASET = "keyword_view", "cost"
 ROWS, ACCOUNTS, DAYS = 100_000_000, 1000, 730

@@ -2,8 +2,10 @@
 
 from types import SimpleNamespace
 
-from source_google_ads.accounts.account import Account
-from source_google_ads.api.errors import own_error, stream_error
+from source_google_ads.catalog.resources.resource import Kind
+from source_google_ads.commands.overdue import is_overdue
+from source_google_ads.common.days import Span
+from source_google_ads.common.schedule import DAY, is_week_over
 from source_google_ads.config import valid_config
 from source_google_ads.engine.faults.policy import FaultPolicy
 from source_google_ads.engine.output import ReplacingOutput
@@ -14,13 +16,11 @@ from source_google_ads.engine.scheduling.planning import plan_sync
 from source_google_ads.engine.scheduling.scheduler import recorded
 from source_google_ads.engine.status.progress import Progress
 from source_google_ads.engine.status.statuses import AccountStatus, StatusRows
+from source_google_ads.google.accounts.account import Account
+from source_google_ads.google.api.errors import own_error, stream_error
 from source_google_ads.readers.contract import Delivery, Purpose, Read
-from source_google_ads.resources.resource import Kind
-from source_google_ads.standalone.overdue import is_overdue
 from source_google_ads.state.positions import cursor_type
 from source_google_ads.state.saved import StreamState
-from source_google_ads.timing.days import Span
-from source_google_ads.timing.schedule import DAY, is_week_over
 
 # `campaign` stands for all 7 default entity streams, which share their polls.
 STREAMS = ("campaign", "customer", "customer_performance", "campaign_performance", "ad_group_performance")

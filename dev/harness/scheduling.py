@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass, field
 
+from source_google_ads.common.schedule import DAY, HOUR, WEEK, is_due, polls_a_day
 from source_google_ads.engine.scheduling.scheduler import Usage, Work, in_last_day, plan, recorded
-from source_google_ads.timing.schedule import DAY, HOUR, WEEK, is_due, polls_a_day
 
 
 @dataclass

@@ -8,23 +8,23 @@ from concurrent.futures import Future
 from datetime import UTC, datetime
 from typing import Any
 
-from source_google_ads.api.errors import ApiError, Reach
-from source_google_ads.api.fields import fetch_fields
-from source_google_ads.api.versions import version_warnings
+from source_google_ads.catalog.records.layout import FieldTypes
+from source_google_ads.catalog.resources.fitting import fitted, user_problems
+from source_google_ads.catalog.resources.resource import Resource
+from source_google_ads.catalog.resources.surprises import surprises
 from source_google_ads.check.accounts import check_accounts
 from source_google_ads.check.state_size import check_store
 from source_google_ads.check.trials import try_streams
+from source_google_ads.common.problems import ConfigError
 from source_google_ads.config import Config, read_config
 from source_google_ads.config.form import Findings
 from source_google_ads.engine.running.jobs import FIELD_LIST
 from source_google_ads.engine.running.requests import MOST_SECONDS, Requests
 from source_google_ads.engine.scheduling.forecast import forecast
 from source_google_ads.engine.setup.field_types import unreadable
-from source_google_ads.problems import ConfigError
-from source_google_ads.records.layout import FieldTypes
-from source_google_ads.resources.fitting import fitted, user_problems
-from source_google_ads.resources.resource import Resource
-from source_google_ads.resources.surprises import surprises
+from source_google_ads.google.api.errors import ApiError, Reach
+from source_google_ads.google.api.fields import fetch_fields
+from source_google_ads.google.api.versions import version_warnings
 
 logger = logging.getLogger("airbyte")
 

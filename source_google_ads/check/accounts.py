@@ -4,15 +4,15 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from source_google_ads.accounts.account import SUSPENDED, Account, fetch_account
-from source_google_ads.accounts.directory import Directory, LookUpLimits
-from source_google_ads.api.client import Client
-from source_google_ads.api.errors import RULES, Action, ApiError
+from source_google_ads.common.problems import some_of
 from source_google_ads.config import Config
 from source_google_ads.config.form import Findings
 from source_google_ads.engine.running.jobs import LOOK_UP
 from source_google_ads.engine.running.requests import Requests
-from source_google_ads.problems import some_of
+from source_google_ads.google.accounts.account import SUSPENDED, Account, fetch_account
+from source_google_ads.google.accounts.directory import Directory, LookUpLimits
+from source_google_ads.google.api.client import Client
+from source_google_ads.google.api.errors import RULES, Action, ApiError
 
 MOST_ACCOUNTS = 10
 _MOST_LISTED = 30

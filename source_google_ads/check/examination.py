@@ -13,21 +13,21 @@ from typing import Any
 import msgspec
 from jsonschema import Draft7Validator, FormatChecker
 
-from source_google_ads.accounts.account import Account
-from source_google_ads.api.errors import ApiError
+from source_google_ads.catalog.gaql.dates import DateRange
+from source_google_ads.catalog.records.spool import Chunk
+from source_google_ads.catalog.resources.reports import AD_SPEND_DAILY
+from source_google_ads.catalog.resources.resource import Kind, Resource
+from source_google_ads.catalog.resources.rules import SHARED_IDENTITIES
+from source_google_ads.common.days import Span
+from source_google_ads.common.problems import ConfigError, some_of
 from source_google_ads.config import Config
 from source_google_ads.config.values import Shard
 from source_google_ads.engine.events import Replacement, Selection, StreamEnded
 from source_google_ads.engine.running.jobs import CHANGE_FEED
 from source_google_ads.engine.sync import Sync
-from source_google_ads.gaql.dates import DateRange
-from source_google_ads.problems import ConfigError, some_of
+from source_google_ads.google.accounts.account import Account
+from source_google_ads.google.api.errors import ApiError
 from source_google_ads.readers.costs import queries_for
-from source_google_ads.records.spool import Chunk
-from source_google_ads.resources.reports import AD_SPEND_DAILY
-from source_google_ads.resources.resource import Kind, Resource
-from source_google_ads.resources.rules import SHARED_IDENTITIES
-from source_google_ads.timing.days import Span
 
 FEED_CHECK, SPEND_CHECK = CHECKS = ("change feed answers", "spend agrees")
 _SPEND_STREAMS = ("customer_performance", "campaign_performance", AD_SPEND_DAILY.name)

@@ -5,10 +5,10 @@ import re
 from collections.abc import Collection, Sequence
 from importlib.metadata import version
 
+from source_google_ads.catalog.gaql.query import unquoted
+from source_google_ads.catalog.resources.resource import Resource
 from source_google_ads.check.examination import CHECKS, Examination, Finding
-from source_google_ads.gaql.query import unquoted
-from source_google_ads.redaction import redacted
-from source_google_ads.resources.resource import Resource
+from source_google_ads.common.redaction import redacted
 
 _QUOTED = re.compile(r"""(?<!\w)['"\u2018\u201c].*?['"\u2019\u201d](?!\w)""")
 # Addresses, resource names and numbers, but not the few digits in a name such as v25 or p100.

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from functools import partial
 
-from source_google_ads.accounts.account import Account
-from source_google_ads.api.client import Client
-from source_google_ads.api.errors import ApiError
+from source_google_ads.catalog.gaql.query import Query
+from source_google_ads.common.days import Span
 from source_google_ads.engine.running.requests import Requests
-from source_google_ads.gaql.query import Query
+from source_google_ads.google.accounts.account import Account
+from source_google_ads.google.api.client import Client
+from source_google_ads.google.api.errors import ApiError
 from source_google_ads.readers.queries import within
-from source_google_ads.timing.days import Span
 
 # Very roughly, the units that a US dollar buys. That is enough to rank by, and any other currency counts as 1.
 _UNITS = {

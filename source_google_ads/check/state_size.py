@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from source_google_ads.accounts.account import Account
+from source_google_ads.catalog.gaql.query import owner
+from source_google_ads.catalog.resources.resource import Resource
+from source_google_ads.catalog.resources.rules import has_idle_rows
+from source_google_ads.common.days import Span
+from source_google_ads.common.problems import SourceError
 from source_google_ads.config import Config
 from source_google_ads.config.form import Findings
-from source_google_ads.gaql.query import owner
-from source_google_ads.problems import SourceError
-from source_google_ads.readers.windows import REOPENED_DAYS, Window
-from source_google_ads.resources.resource import Resource
-from source_google_ads.resources.rules import has_idle_rows
-from source_google_ads.timing.days import Span
-from source_google_ads.tracking.blob_store import BlobStore
-from source_google_ads.tracking.size_limit import SIZE_LIMIT_ADVICE, WARNING_SHARE
+from source_google_ads.google.accounts.account import Account
+from source_google_ads.readers.daily.windows import REOPENED_DAYS, Window
+from source_google_ads.state.ledgers.blob_store import BlobStore
+from source_google_ads.state.ledgers.size_limit import SIZE_LIMIT_ADVICE, WARNING_SHARE
 
 # Rough figures for ids and search terms of the sandbox's length, in base64.
 _BYTES_A_DAY, _BYTES_A_REPEATING_KEY, _BYTES_A_RARE_KEY = 12, 12, 20

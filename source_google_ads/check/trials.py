@@ -7,26 +7,26 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from source_google_ads.accounts.account import Account, fetch_account
-from source_google_ads.api.client import Client
-from source_google_ads.api.errors import Action, ApiError
-from source_google_ads.api.refitting import Refitting
+from source_google_ads.catalog.gaql.query import Query
+from source_google_ads.catalog.records.layout import FieldTypes
+from source_google_ads.catalog.resources.fitting import optional_fields
+from source_google_ads.catalog.resources.resource import Kind, Resource
+from source_google_ads.catalog.resources.rules import sent_query
 from source_google_ads.check.accounts import Sample
 from source_google_ads.check.state_size import idle_row_sizes, predict_state
+from source_google_ads.common.days import Span, day_text
+from source_google_ads.common.problems import some_of
 from source_google_ads.config import Config
 from source_google_ads.config.form import Findings
 from source_google_ads.engine.running.jobs import CHANGE_FEED, LOOK_UP
 from source_google_ads.engine.running.requests import Requests
-from source_google_ads.gaql.query import Query
-from source_google_ads.problems import some_of
-from source_google_ads.readers.change_feed import read_feed
-from source_google_ads.readers.log import over_times
+from source_google_ads.google.accounts.account import Account, fetch_account
+from source_google_ads.google.api.client import Client
+from source_google_ads.google.api.errors import Action, ApiError
+from source_google_ads.google.api.refitting import Refitting
+from source_google_ads.readers.daily.log import over_times
+from source_google_ads.readers.entities.change_feed import read_feed
 from source_google_ads.readers.queries import fanned_out, over_days
-from source_google_ads.records.layout import FieldTypes
-from source_google_ads.resources.fitting import optional_fields
-from source_google_ads.resources.resource import Kind, Resource
-from source_google_ads.resources.rules import sent_query
-from source_google_ads.timing.days import Span, day_text
 
 _MOST_LOOK_UPS = 5
 

@@ -10,9 +10,9 @@ from airbyte_cdk.entrypoint import AirbyteEntrypoint
 from airbyte_cdk.logger import PRINT_BUFFER
 from airbyte_cdk.models import AirbyteMessage, AirbyteMessageSerializer, AirbyteStateStats, ConnectorSpecification
 
+from source_google_ads.airbyte.failures import tracing
+from source_google_ads.airbyte.messages import Page
 from source_google_ads.source import SourceGoogleAds
-from source_google_ads.streams.failures import tracing
-from source_google_ads.streams.messages import Page
 
 
 class PageEntrypoint(AirbyteEntrypoint):

@@ -12,9 +12,9 @@ from typing import Any, NoReturn
 import click
 
 from source_google_ads.cli import version_text
-from source_google_ads.debugging import debugging_on_standard_error
-from source_google_ads.redaction import redacted
-from source_google_ads.standalone.outcome import error_text
+from source_google_ads.commands.outcome import error_text
+from source_google_ads.common.debugging import debugging_on_standard_error
+from source_google_ads.common.redaction import redacted
 from source_google_ads.warehouse.databases.interface import WarehouseBusy
 
 ALL_WELL, FAILED, NEEDS_A_LOOK, BUSY = 0, 1, 3, 4

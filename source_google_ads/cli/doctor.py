@@ -13,22 +13,22 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from source_google_ads.accounts.account import ENABLED, Account
-from source_google_ads.accounts.directory import Directory, LookUpLimits
-from source_google_ads.api.errors import ApiError
+from source_google_ads.catalog.resources.resource import Resource
 from source_google_ads.check.accounts import check_accounts, count_clients
 from source_google_ads.check.examination import CHECKS, Examination, estimated_cost, examine
 from source_google_ads.check.public_report import public_report
 from source_google_ads.check.spenders import by_spend
 from source_google_ads.cli.common import ALL_WELL, FAILED, NEEDS_A_LOOK, Command, config_option, reporting
+from source_google_ads.common.days import Span, day_text
+from source_google_ads.common.problems import ConfigError
 from source_google_ads.config import Config, values
 from source_google_ads.config.file import load_config
 from source_google_ads.config.form import Findings
 from source_google_ads.engine.running.requests import Requests
 from source_google_ads.engine.scheduling.forecast import forecast
-from source_google_ads.problems import ConfigError
-from source_google_ads.resources.resource import Resource
-from source_google_ads.timing.days import Span, day_text
+from source_google_ads.google.accounts.account import ENABLED, Account
+from source_google_ads.google.accounts.directory import Directory, LookUpLimits
+from source_google_ads.google.api.errors import ApiError
 
 _MOST_ACCOUNTS = 3
 # The most operations for finding the accounts, and the most accounts that are asked what they spent.

@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 import click
 
 from source_google_ads.cli.common import ALL_WELL, NEEDS_A_LOOK, Command, config_option, reporting
+from source_google_ads.commands.init import write_config
+from source_google_ads.commands.init.answers import ACCESS_LEVELS, Answers
+from source_google_ads.common.problems import ConfigError
+from source_google_ads.common.redaction import redacted
 from source_google_ads.config.values import trimmed
-from source_google_ads.problems import ConfigError
-from source_google_ads.redaction import redacted
-from source_google_ads.wizard import write_config
-from source_google_ads.wizard.answers import ACCESS_LEVELS, Answers
 
 T = TypeVar("T")
 

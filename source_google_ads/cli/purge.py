@@ -7,10 +7,10 @@ import click
 
 from source_google_ads.cli.common import Command, config_option, reporting
 from source_google_ads.cli.warehouse_options import schema_option, to_option
+from source_google_ads.commands.choices import account_ids_of
+from source_google_ads.commands.opening import address_of, opened
+from source_google_ads.common.problems import ConfigError, SourceError
 from source_google_ads.config.file import load_config
-from source_google_ads.problems import ConfigError, SourceError
-from source_google_ads.standalone.choices import account_ids_of
-from source_google_ads.standalone.opening import address_of, opened
 from source_google_ads.warehouse.purge import Purge
 
 

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import click
 
-from source_google_ads.accounts.account import Account
-from source_google_ads.api.errors import without_ids
 from source_google_ads.cli.common import Command, config_option, end_with, json_option, time_text
 from source_google_ads.cli.warehouse_options import schema_option, to_option
-from source_google_ads.problems import counted, some_of
-from source_google_ads.standalone.freshness import AccountFreshness, Gap, Overdue
-from source_google_ads.standalone.past_runs import Run
-from source_google_ads.standalone.status import StatusResult, status
-from source_google_ads.timing.schedule import DAY, HOUR, MINUTE
+from source_google_ads.commands.freshness import AccountFreshness, Gap, Overdue
+from source_google_ads.commands.past_runs import Run
+from source_google_ads.commands.status import StatusResult, status
+from source_google_ads.common.problems import counted, some_of
+from source_google_ads.common.schedule import DAY, HOUR, MINUTE
+from source_google_ads.google.accounts.account import Account
+from source_google_ads.google.api.errors import without_ids
 
 
 @click.command(cls=Command)

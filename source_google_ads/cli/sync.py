@@ -8,7 +8,7 @@ import click
 from source_google_ads.cli.common import Command, config_option, end_with, json_option
 from source_google_ads.cli.sync_display import print_run, showing_progress
 from source_google_ads.cli.warehouse_options import account_option, schema_option, stream_option, to_option
-from source_google_ads.standalone.syncing import Choices, SyncRun
+from source_google_ads.commands.syncing import Choices, SyncRun
 
 
 @click.command(cls=Command)

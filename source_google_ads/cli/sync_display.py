@@ -7,12 +7,12 @@ from contextlib import AbstractContextManager
 import click
 
 from source_google_ads.cli.common import time_text, warn
+from source_google_ads.commands.results import SyncResult
+from source_google_ads.commands.syncing import SyncRun
+from source_google_ads.common.problems import counted
+from source_google_ads.common.redaction import redacted
 from source_google_ads.engine.status.progress import Progress
-from source_google_ads.problems import counted
-from source_google_ads.redaction import redacted
-from source_google_ads.standalone.results import SyncResult
-from source_google_ads.standalone.syncing import SyncRun
-from source_google_ads.warehouse.loader import Loader
+from source_google_ads.warehouse.loading.loader import Loader
 
 
 def showing_progress(streams: Sequence[Progress]) -> AbstractContextManager[object]:

@@ -9,7 +9,7 @@ import click
 from source_google_ads.cli.common import Command, config_option, end_with, json_option
 from source_google_ads.cli.verify_display import print_result
 from source_google_ads.cli.warehouse_options import account_option, schema_option, stream_option, to_option
-from source_google_ads.standalone.verifying import VerifyOptions, verify
+from source_google_ads.commands.verifying import VerifyOptions, verify
 
 
 @click.command(cls=Command)

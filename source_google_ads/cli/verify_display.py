@@ -6,10 +6,10 @@ from itertools import groupby
 
 import click
 
-from source_google_ads.accounts.account import Account
 from source_google_ads.cli.common import warn
-from source_google_ads.problems import counted, some_of
-from source_google_ads.standalone.verifying import FoundDifference, VerifyResult
+from source_google_ads.commands.verifying import FoundDifference, VerifyResult
+from source_google_ads.common.problems import counted, some_of
+from source_google_ads.google.accounts.account import Account
 
 _HEADINGS = {False: "What differs", True: "Provisional days, and what Google has changed since the last sync"}
 

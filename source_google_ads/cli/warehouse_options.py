@@ -2,7 +2,7 @@
 
 import click
 
-from source_google_ads.standalone.opening import DEFAULT_SCHEMA, SCHEMA_VARIABLE
+from source_google_ads.commands.opening import DEFAULT_SCHEMA, SCHEMA_VARIABLE
 
 to_option = click.option(
     "--to",

@@ -11,6 +11,11 @@ from typing import Any, Literal
 
 from google.auth.credentials import Credentials
 
+from source_google_ads.catalog.resources import BUILT_IN, PRESETS, SYNC_STATUS, matching
+from source_google_ads.catalog.resources.not_built_in import STARTING_FIELDS, starting_query
+from source_google_ads.catalog.resources.resource import Kind, Resource
+from source_google_ads.common.problems import ConfigError, did_you_mean, quoted
+from source_google_ads.common.redaction import known_secrets
 from source_google_ads.config import values
 from source_google_ads.config.credentials import read_credentials
 from source_google_ads.config.form import Findings, Schema, specification
@@ -19,11 +24,6 @@ from source_google_ads.config.queries import read_queries, with_extra_fields
 from source_google_ads.config.resync import Resync, read_resyncs
 from source_google_ads.config.store import StoreLocation, store_location
 from source_google_ads.config.variables import refuse_variables
-from source_google_ads.problems import ConfigError, did_you_mean, quoted
-from source_google_ads.redaction import known_secrets
-from source_google_ads.resources import BUILT_IN, PRESETS, SYNC_STATUS, matching
-from source_google_ads.resources.not_built_in import STARTING_FIELDS, starting_query
-from source_google_ads.resources.resource import Kind, Resource
 
 MOST_ACCOUNT_IDS = 20_000
 Start = date | Literal["today"]

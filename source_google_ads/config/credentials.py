@@ -9,11 +9,11 @@ from google.auth.credentials import Credentials
 from google.oauth2 import credentials as user_credentials
 from google.oauth2 import service_account
 
+from source_google_ads.common.redaction import keep_secret
 from source_google_ads.config.default_credentials import DefaultCredentials
 from source_google_ads.config.form import Findings, Schema
 from source_google_ads.config.sign_in import LOGIN_KEYS, SCOPE, token_url
 from source_google_ads.config.values import selector
-from source_google_ads.redaction import keep_secret
 
 APPLICATION_DEFAULT = "application_default"
 _DEFAULT_FORM: Schema = {"properties": {"auth_type": {"type": "string"}, "impersonated_email": {"type": "string"}}}

@@ -14,8 +14,8 @@ from google.auth.exceptions import DefaultCredentialsError, GoogleAuthError
 from google.oauth2 import credentials as user_credentials
 from google.oauth2 import service_account
 
+from source_google_ads.common.redaction import keep_secret
 from source_google_ads.config.sign_in import LOGIN_KEYS, token_url
-from source_google_ads.redaction import keep_secret
 
 _GOOGLES_TOKEN_SERVICES = re.compile(r"https://(oauth2|sts|iamcredentials)(\.mtls|\.[\w-]+\.rep)?\.googleapis\.com/")
 

@@ -7,14 +7,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from source_google_ads.common.problems import ConfigError, quoted
+from source_google_ads.common.redaction import hiding_variables
 from source_google_ads.config import Config, valid_config
 from source_google_ads.config.credentials import is_file_name
 from source_google_ads.config.credentials_file import located, resolved
 from source_google_ads.config.form import Findings
 from source_google_ads.config.other_tools import refuse_other_formats, refuse_other_tools
 from source_google_ads.config.variables import with_variables
-from source_google_ads.problems import ConfigError, quoted
-from source_google_ads.redaction import hiding_variables
 
 # Stands in for credentials that cannot be read, or are not known yet, so that the other options are still checked.
 NO_CREDENTIALS = {"auth_type": "access_token", "access_token": "?"}

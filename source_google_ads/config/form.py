@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 import yaml
 from jsonschema import Draft7Validator, ValidationError
 
+from source_google_ads.common.problems import did_you_mean, quoted
 from source_google_ads.config.values import trimmed
-from source_google_ads.problems import did_you_mean, quoted
 
 T = TypeVar("T")
 Schema = Mapping[str, Any]

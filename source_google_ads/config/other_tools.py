@@ -10,8 +10,8 @@ from typing import Any
 
 import yaml
 
+from source_google_ads.common.problems import ConfigError
 from source_google_ads.config.form import specification
-from source_google_ads.problems import ConfigError
 
 _MOST_KEYS = 5_000
 _AS_REFRESH_TOKEN = (

@@ -5,17 +5,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from source_google_ads.catalog.gaql.dialect import parse_dialect
+from source_google_ads.catalog.gaql.parse import parse_parts
+from source_google_ads.catalog.gaql.query import Query
+from source_google_ads.catalog.resources import BUILT_IN, built_in
+from source_google_ads.catalog.resources.custom import custom_resource
+from source_google_ads.catalog.resources.reports import AD_SPEND_DAILY
+from source_google_ads.catalog.resources.resource import Resource
+from source_google_ads.common.periods import Period
+from source_google_ads.common.problems import did_you_mean, quoted
 from source_google_ads.config.form import Findings, Schema
 from source_google_ads.config.values import account_id, selector
-from source_google_ads.gaql.dialect import parse_dialect
-from source_google_ads.gaql.parse import parse_parts
-from source_google_ads.gaql.query import Query
-from source_google_ads.problems import did_you_mean, quoted
-from source_google_ads.resources import BUILT_IN, built_in
-from source_google_ads.resources.custom import custom_resource
-from source_google_ads.resources.reports import AD_SPEND_DAILY
-from source_google_ads.resources.resource import Resource
-from source_google_ads.timing.periods import Period
 
 # With `custom_` before it, a name must fit the 63 characters of a PostgreSQL table name.
 LONGEST_NAME = 56

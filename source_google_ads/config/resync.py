@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
+from source_google_ads.common.days import Span
+from source_google_ads.common.problems import quoted
 from source_google_ads.config import values
 from source_google_ads.config.form import Findings, Schema
-from source_google_ads.problems import quoted
-from source_google_ads.timing.days import Span
 
 
 class Resync(NamedTuple):

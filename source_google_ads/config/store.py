@@ -9,8 +9,8 @@ from typing import Any
 from google.auth.credentials import Credentials
 from google.oauth2 import service_account
 
+from source_google_ads.common.redaction import known_secrets
 from source_google_ads.config.credentials import as_itself, is_token, service_account_of
-from source_google_ads.redaction import known_secrets
 
 _STORAGE_SCOPE = "https://www.googleapis.com/auth/devstorage.read_write"
 # Keys are lower case, without punctuation or a leading "aws", to match how the console, CLI and SDKs spell them.

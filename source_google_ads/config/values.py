@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import xxhash
 
-from source_google_ads.problems import quoted
+from source_google_ads.common.problems import quoted
 
 ALL_ACCOUNTS = "all"
 _INVISIBLE = "\ufeff\u200b-\u200f\u202a-\u202e\u2060"

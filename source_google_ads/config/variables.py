@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from datetime import date
 from typing import Any
 
+from source_google_ads.common.problems import ConfigError
+from source_google_ads.common.redaction import keep_secret
 from source_google_ads.config.form import Findings
-from source_google_ads.problems import ConfigError
-from source_google_ads.redaction import keep_secret
 
 _DEEPEST = 50
 _VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")

@@ -7,16 +7,16 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from source_google_ads.accounts.account import Account
-from source_google_ads.accounts.directory import Directory
-from source_google_ads.api.endpoint import Endpoint
+from source_google_ads.catalog.resources.resource import Kind, Resource
 from source_google_ads.config import Config
 from source_google_ads.engine.events import SCHEDULED, Request, Selection
 from source_google_ads.engine.faults.policy import FaultPolicy
 from source_google_ads.engine.running.jobs import CHANGE_FEED, LOOK_UP
 from source_google_ads.engine.scheduling.budget import OperationsBudget, SpendingRecorder
 from source_google_ads.engine.shared_state import SHARED_STEPS, SharedState, merged
-from source_google_ads.resources.resource import Kind, Resource
+from source_google_ads.google.accounts.account import Account
+from source_google_ads.google.accounts.directory import Directory
+from source_google_ads.google.api.endpoint import Endpoint
 from source_google_ads.state.positions import Cause, Problem, cursor_type
 from source_google_ads.state.saved import StreamState
 

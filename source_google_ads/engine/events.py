@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from source_google_ads.records.spool import Chunk
-from source_google_ads.resources.resource import Resource
+from source_google_ads.catalog.records.spool import Chunk
+from source_google_ads.catalog.resources.resource import Resource
 
 
 class Selection(NamedTuple):

@@ -1,4 +1,4 @@
-"""How a sync's rows and state reach its host. Airbyte's way is in streams/upserting.py."""
+"""How a sync's rows and state reach its host. Airbyte's way is in airbyte/upserting.py."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator

@@ -6,10 +6,10 @@ from typing import Any
 
 import msgspec
 
-from source_google_ads.accounts.directory import Listing, Refusal
+from source_google_ads.common.schedule import MINUTE
 from source_google_ads.engine.running.jobs import CHANGE_FEED, LOOK_UP
+from source_google_ads.google.accounts.directory import Listing, Refusal
 from source_google_ads.state.saved import Pause, StreamState
-from source_google_ads.timing.schedule import MINUTE
 
 # The steps that serve many streams, and whose outages are therefore counted here.
 SHARED_STEPS = (LOOK_UP, CHANGE_FEED)

@@ -8,10 +8,16 @@ from datetime import UTC, datetime
 from functools import cache, cached_property, partial
 from typing import Any
 
-from source_google_ads.accounts.account import Account
-from source_google_ads.api.errors import ApiError, as_api_error, disk_error, own_error
-from source_google_ads.api.fields import fetch_fields
-from source_google_ads.api.versions import version_warnings
+from source_google_ads.catalog.gaql.fields import Fields
+from source_google_ads.catalog.gaql.renames import column_advice
+from source_google_ads.catalog.records.layout import Properties
+from source_google_ads.catalog.records.packing import digest, pack
+from source_google_ads.catalog.records.stamps import Stamps
+from source_google_ads.catalog.resources.fitting import fitted
+from source_google_ads.catalog.resources.resource import Kind, Resource
+from source_google_ads.catalog.resources.surprises import surprises
+from source_google_ads.common.days import Span
+from source_google_ads.common.problems import ConfigError, SourceError, as_source_error
 from source_google_ads.config import Config
 from source_google_ads.engine.connection_state import ConnectionState
 from source_google_ads.engine.events import SCHEDULED, Event, Request, Selection, StreamEnded
@@ -38,21 +44,15 @@ from source_google_ads.engine.status.statuses import (
 )
 from source_google_ads.engine.status.summary import log_summary
 from source_google_ads.engine.status.verdict import judge_stream
-from source_google_ads.gaql.fields import Fields
-from source_google_ads.gaql.renames import column_advice
-from source_google_ads.problems import ConfigError, SourceError, as_source_error
+from source_google_ads.google.accounts.account import Account
+from source_google_ads.google.api.errors import ApiError, as_api_error, disk_error, own_error
+from source_google_ads.google.api.fields import fetch_fields
+from source_google_ads.google.api.versions import version_warnings
 from source_google_ads.readers import reader_for
-from source_google_ads.readers.change_feed import ChangeFeed
 from source_google_ads.readers.contract import Reader, StreamContext, TableRows
+from source_google_ads.readers.entities.change_feed import ChangeFeed
 from source_google_ads.readers.recordings import Recordings
-from source_google_ads.records.layout import Properties
-from source_google_ads.records.packing import digest, pack
-from source_google_ads.records.stamps import Stamps
-from source_google_ads.resources.fitting import fitted
-from source_google_ads.resources.resource import Kind, Resource
-from source_google_ads.resources.surprises import surprises
 from source_google_ads.state.saved import SavedState
-from source_google_ads.timing.days import Span
 
 logger = logging.getLogger("airbyte")
 _Stream = tuple[StreamContext[Any], Reader]

@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from source_google_ads.readers.change_feed import ChangeFeed
+from source_google_ads.catalog.resources.resource import Kind
 from source_google_ads.readers.contract import Reader, StreamContext
-from source_google_ads.readers.customer import CustomerReader
-from source_google_ads.readers.daily import DailyReader
-from source_google_ads.readers.entity import EntityReader
-from source_google_ads.readers.log import LogRows
-from source_google_ads.readers.report import ReportRows
-from source_google_ads.readers.reread import RereadReader
-from source_google_ads.readers.spend import SpendReader
-from source_google_ads.resources.resource import Kind
+from source_google_ads.readers.daily.log import LogRows
+from source_google_ads.readers.daily.reader import DailyReader
+from source_google_ads.readers.daily.report import ReportRows
+from source_google_ads.readers.daily.spend import SpendReader
+from source_google_ads.readers.entities.change_feed import ChangeFeed
+from source_google_ads.readers.entities.reader import EntityReader
+from source_google_ads.readers.rereads.customer import CustomerReader
+from source_google_ads.readers.rereads.reader import RereadReader
 
 
 def reader_for(context: StreamContext[Any], feed: ChangeFeed) -> Reader:

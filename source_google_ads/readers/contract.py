@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
-from source_google_ads.accounts.account import Account
-from source_google_ads.api.client import Client
+from source_google_ads.catalog.gaql.query import Query
+from source_google_ads.catalog.records.layout import FieldTypes, Properties, RecordLayout
+from source_google_ads.catalog.records.spool import Chunk
+from source_google_ads.catalog.records.stamps import Stamps
+from source_google_ads.catalog.resources.resource import Resource
+from source_google_ads.catalog.resources.rules import sent_query
+from source_google_ads.common.days import Span
 from source_google_ads.config import Config
-from source_google_ads.gaql.query import Query
+from source_google_ads.google.accounts.account import Account
+from source_google_ads.google.api.client import Client
 from source_google_ads.readers.recordings import Recordings
-from source_google_ads.records.layout import FieldTypes, Properties, RecordLayout
-from source_google_ads.records.spool import Chunk
-from source_google_ads.records.stamps import Stamps
-from source_google_ads.resources.resource import Resource
-from source_google_ads.resources.rules import sent_query
 from source_google_ads.state.positions import Cursor
 from source_google_ads.state.saved import StreamState
-from source_google_ads.timing.days import Span
 
 C = TypeVar("C", bound=Cursor)
 Item = TypeVar("Item")

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Mapping
 
+from source_google_ads.catalog.resources.resource import Kind, Resource
+from source_google_ads.common.days import Span
+from source_google_ads.common.periods import Period
+from source_google_ads.common.schedule import DAY, HOUR, WEEK, polls_a_day
 from source_google_ads.config import Config
-from source_google_ads.resources.resource import Kind, Resource
-from source_google_ads.timing.days import Span
-from source_google_ads.timing.periods import Period
-from source_google_ads.timing.schedule import DAY, HOUR, WEEK, polls_a_day
 
 # Keys of `schedule.costs`: a poll, a read of all entities, and a refetch of the changed entities.
 POLL_COST, WHOLE_COST, REFETCH_COST = "poll", "whole", "refetch"

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
+from source_google_ads.catalog.records.ids import Identity
+from source_google_ads.catalog.records.spool import Chunk, chunk_of
 from source_google_ads.readers.contract import StreamContext
-from source_google_ads.records.ids import Identity
-from source_google_ads.records.spool import Chunk, chunk_of
-from source_google_ads.tracking.contents import Contents, compare
-from source_google_ads.tracking.snapshot import Snapshot
+from source_google_ads.state.ledgers.contents import Contents, compare
+from source_google_ads.state.ledgers.snapshot import Snapshot
 
 # Writes tombstones, with zeroed metrics, for the keys that Google no longer returns.
 Tombstones = Callable[[Sequence[str]], list[bytes]]

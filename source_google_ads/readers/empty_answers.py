@@ -9,10 +9,10 @@ change have only passed its retention, so they stay, with no alarm.
 from collections.abc import Collection, Iterable
 from enum import Enum, auto
 
+from source_google_ads.common import days
+from source_google_ads.common.days import Span, day_text
+from source_google_ads.common.schedule import DAY, HOUR, WEEK, utc_text
 from source_google_ads.state.positions import Cause, Cursor, Doubt, Problem
-from source_google_ads.timing import days
-from source_google_ads.timing.days import Span, day_text
-from source_google_ads.timing.schedule import DAY, HOUR, WEEK, utc_text
 
 # Google drops a day or an entity now and then. It takes this many at once to raise a doubt.
 MANY = 3

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from source_google_ads.api.client import Client
-from source_google_ads.gaql.query import DATE, Condition, Query, literal
-from source_google_ads.records.rows import Row, column, decoder_of, with_column
-from source_google_ads.resources.resource import FanOut, Kind, Resource
-from source_google_ads.timing.days import Span, day_text
+from source_google_ads.catalog.gaql.query import DATE, Condition, Query, literal
+from source_google_ads.catalog.records.rows import Row, column, decoder_of, with_column
+from source_google_ads.catalog.resources.resource import FanOut, Kind, Resource
+from source_google_ads.common.days import Span, day_text
+from source_google_ads.google.api.client import Client
 
 
 def within(query: Query, span: Span) -> Query:

@@ -8,7 +8,7 @@ from typing import IO, NamedTuple
 
 import msgspec
 
-from source_google_ads.records.rows import Row, RowDecoder
+from source_google_ads.catalog.records.rows import Row, RowDecoder
 
 
 class Recording(NamedTuple):

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from source_google_ads.catalog.records.ids import Identity
 from source_google_ads.readers.contract import StreamContext
 from source_google_ads.readers.differences import Differences, Memory, Tombstones, Update
-from source_google_ads.records.ids import Identity
-from source_google_ads.tracking.contents import Contents
-from source_google_ads.tracking.snapshot import Snapshot
+from source_google_ads.state.ledgers.contents import Contents
+from source_google_ads.state.ledgers.snapshot import Snapshot
 
 
 class Replacements:

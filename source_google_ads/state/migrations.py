@@ -7,11 +7,11 @@ from typing import Any
 
 import msgspec
 
-from source_google_ads.records.packing import pack, unpack
+from source_google_ads.catalog.records.packing import pack, unpack
+from source_google_ads.common.schedule import WEEK, utc_text
+from source_google_ads.state.ledgers.contents import digest_of
+from source_google_ads.state.ledgers.encoding import Entry, encode, is_intact
 from source_google_ads.state.positions import Cause, EntityCursor, SpendCursor
-from source_google_ads.timing.schedule import WEEK, utc_text
-from source_google_ads.tracking.contents import digest_of
-from source_google_ads.tracking.encoding import Entry, encode, is_intact
 
 _CAUSES = {
     "account": Cause.ACCOUNT_REFUSED,

@@ -8,9 +8,9 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from source_google_ads.resources.resource import Kind, Resource
-from source_google_ads.timing.days import Span
-from source_google_ads.tracking.figures import Checksums
+from source_google_ads.catalog.resources.resource import Kind, Resource
+from source_google_ads.common.days import Span
+from source_google_ads.state.ledgers.figures import Checksums
 
 
 class Cause(StrEnum):
@@ -127,9 +127,9 @@ class DailyCursor(Cursor):
     repairs: list[Span] = []
     # When an unfinished poll began, for a report that is read one period at a time.
     poll_began_at: int | None = None
-    # By type of entity. See readers/attributes.py.
+    # By type of entity. See readers/daily/attributes.py.
     attributes: dict[str, Entities] = {}
-    # The hashes of the lost columns' names, and the days that still hold them. See readers/lost_columns.py.
+    # The hashes of the lost columns' names, and the days that still hold them. See readers/daily/lost_columns.py.
     lost_columns: list[int] = []
     guarded: list[Span] = []
     # The days that were sent, and wait to be sent again for a new column or a changed attribute.

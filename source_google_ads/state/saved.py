@@ -7,14 +7,14 @@ from typing import Any, Generic, Protocol, TypeVar
 
 import msgspec
 
-from source_google_ads.problems import ConfigError
-from source_google_ads.records.layout import FieldTypes
-from source_google_ads.records.packing import pack, unpack
+from source_google_ads.catalog.records.layout import FieldTypes
+from source_google_ads.catalog.records.packing import pack, unpack
+from source_google_ads.common.problems import ConfigError
+from source_google_ads.state.ledgers.encoding import is_intact
+from source_google_ads.state.ledgers.interface import Ledgers
+from source_google_ads.state.ledgers.state_ledgers import StateLedgers
 from source_google_ads.state.migrations import migrated
 from source_google_ads.state.positions import Cursor, Position
-from source_google_ads.tracking.encoding import is_intact
-from source_google_ads.tracking.ledgers import Ledgers
-from source_google_ads.tracking.state_ledgers import StateLedgers
 
 VERSION = 4
 # Allows for the message that wraps a state, and for this hour's operation count, which is added after measuring.

@@ -7,20 +7,20 @@ from typing import Any
 from airbyte_cdk.models import AirbyteMessage, AirbyteStream, Type
 from airbyte_cdk.sources.streams import Stream
 
-from source_google_ads.api.errors import STREAM_STOPPED
+from source_google_ads.airbyte.attempt import JobAttempt
+from source_google_ads.airbyte.messages import messages_of
+from source_google_ads.catalog.records.layout import Properties
+from source_google_ads.catalog.records.stamps import Stamps
+from source_google_ads.catalog.resources import SYNC_STATUS
+from source_google_ads.catalog.resources.resource import Kind, Resource
+from source_google_ads.common.problems import ConfigError
 from source_google_ads.config import Config
 from source_google_ads.engine.events import Selection
 from source_google_ads.engine.running.requests import MOST_SECONDS
 from source_google_ads.engine.setup.field_types import INVALID_QUERY
 from source_google_ads.engine.status.statuses import STATUS_COLUMNS
 from source_google_ads.engine.sync import Sync
-from source_google_ads.problems import ConfigError
-from source_google_ads.records.layout import Properties
-from source_google_ads.records.stamps import Stamps
-from source_google_ads.resources import SYNC_STATUS
-from source_google_ads.resources.resource import Kind, Resource
-from source_google_ads.streams.job_attempt import JobAttempt
-from source_google_ads.streams.messages import messages_of
+from source_google_ads.google.api.errors import STREAM_STOPPED
 
 
 class GoogleAdsStream(Stream):

@@ -6,8 +6,8 @@ from enum import StrEnum
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from source_google_ads.problems import ConfigError, quoted
-from source_google_ads.redaction import known_secrets
+from source_google_ads.common.problems import ConfigError, quoted
+from source_google_ads.common.redaction import known_secrets
 
 _FORMS = (
     "Give a DuckDB file whose name ends in .duckdb, postgresql://USER:PASSWORD@HOST:5432/DATABASE, bigquery://PROJECT "

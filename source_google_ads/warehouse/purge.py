@@ -5,13 +5,13 @@ from typing import Any
 
 from msgspec import structs
 
-from source_google_ads.accounts.directory import Listing
-from source_google_ads.problems import ConfigError, did_you_mean, quoted
-from source_google_ads.records.packing import pack, unpack
-from source_google_ads.resources import SYNC_STATUS
+from source_google_ads.catalog.records.packing import pack, unpack
+from source_google_ads.catalog.resources import SYNC_STATUS
+from source_google_ads.common.problems import ConfigError, did_you_mean, quoted
+from source_google_ads.google.accounts.directory import Listing
 from source_google_ads.warehouse.databases.interface import StoredTable, WarehouseError, WarehouseLost
+from source_google_ads.warehouse.loading.table_setup import check_is_ours, every_row
 from source_google_ads.warehouse.records import ConnectionRecord, StreamRecord
-from source_google_ads.warehouse.table_setup import check_is_ours, every_row
 from source_google_ads.warehouse.tables import SYNC_RUNS, accounts_sql, is_sync_runs
 from source_google_ads.warehouse.warehouse import Commit, Warehouse
 

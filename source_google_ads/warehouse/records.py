@@ -5,13 +5,13 @@ from typing import Any
 
 import msgspec
 
+from source_google_ads.common.problems import ConfigError
 from source_google_ads.engine.shared_state import SharedState, shared_part_of
-from source_google_ads.problems import ConfigError
 from source_google_ads.state.positions import Cursor
 from source_google_ads.state.saved import VERSION as STREAM_VERSION
 from source_google_ads.state.saved import SavedState, StreamState
 from source_google_ads.warehouse.databases.interface import ColumnType
-from source_google_ads.warehouse.tallies import Tally
+from source_google_ads.warehouse.loading.tallies import Tally
 
 # Release 0.2.0 saved each stream's SavedState alone, with version 2. Version 4 only adds fields to version 3.
 VERSION = 4

@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
+from source_google_ads.catalog.records.packing import pack, unpack
+from source_google_ads.common.problems import some_of
 from source_google_ads.config.values import Shard
 from source_google_ads.engine.shared_state import merged
-from source_google_ads.problems import some_of
-from source_google_ads.records.packing import pack, unpack
+from source_google_ads.warehouse.loading.tallies import ANY_ACCOUNT
 from source_google_ads.warehouse.records import VERSION, Audit, ConnectionRecord, StreamRecord
-from source_google_ads.warehouse.tallies import ANY_ACCOUNT
 from source_google_ads.warehouse.warehouse import Commit, Warehouse, label_of
 
 logger = logging.getLogger("airbyte")

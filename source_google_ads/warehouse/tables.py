@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 
+from source_google_ads.catalog.records.columns import Schema
+from source_google_ads.catalog.records.layout import Properties
+from source_google_ads.catalog.records.stamps import Stamps
+from source_google_ads.catalog.resources import SYNC_STATUS
+from source_google_ads.catalog.resources.resource import Kind, Resource
 from source_google_ads.engine.status.statuses import STATUS_COLUMNS
-from source_google_ads.records.columns import Schema
-from source_google_ads.records.layout import Properties
-from source_google_ads.records.stamps import Stamps
-from source_google_ads.resources import SYNC_STATUS
-from source_google_ads.resources.resource import Kind, Resource
 from source_google_ads.warehouse.databases.interface import Columns, ColumnType, StoredTable
 
 _TYPES = {

@@ -10,9 +10,9 @@ from pathlib import Path
 import msgspec
 from google.auth.credentials import Credentials
 
-from source_google_ads.accounts.directory import Listing
 from source_google_ads.config.values import Shard
 from source_google_ads.engine.shared_state import SharedState, merged
+from source_google_ads.google.accounts.directory import Listing
 from source_google_ads.warehouse import records
 from source_google_ads.warehouse.address import Address, System
 from source_google_ads.warehouse.databases import connect

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from source_google_ads.api.errors import ApiError
+from source_google_ads.google.api.errors import ApiError
 from source_google_ads.state.positions import Problem
 
 # After this many time-outs with no reply between them, an account is skipped for the rest of the sync.

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Collection, Mapping
 
-from source_google_ads.api.errors import RULES, ApiError, Reach
+from source_google_ads.common.schedule import DAY, HOUR, MINUTE, utc_text
+from source_google_ads.google.api.errors import RULES, ApiError, Reach
 from source_google_ads.state.saved import Pause
-from source_google_ads.timing.schedule import DAY, HOUR, MINUTE, utc_text
 
 _PROJECT, _QUOTA = "project", "RESOURCE_EXHAUSTED"
 # Google's quota is for 24 hours, so a pause that ends later than this was dated by a wrong clock.

@@ -11,7 +11,6 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from enum import Enum, auto
 
-from source_google_ads.api.errors import NOT_ASKED, Action, ApiError, Reach, own_error
 from source_google_ads.engine.faults.breakers import (
     FAILURES_TO_OPEN,
     AccountBreaker,
@@ -20,6 +19,7 @@ from source_google_ads.engine.faults.breakers import (
     StreamCircuit,
 )
 from source_google_ads.engine.faults.pauses import Pauses
+from source_google_ads.google.api.errors import NOT_ASKED, Action, ApiError, Reach, own_error
 from source_google_ads.state.positions import Cause, Problem
 from source_google_ads.state.saved import Pause
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from source_google_ads.api.refitting import Refitting
-from source_google_ads.problems import some_of
+from source_google_ads.catalog.resources.fitting import optional_fields
+from source_google_ads.common.problems import some_of
+from source_google_ads.common.schedule import is_week_over
+from source_google_ads.google.api.refitting import Refitting
 from source_google_ads.readers.contract import StreamContext
-from source_google_ads.resources.fitting import optional_fields
 from source_google_ads.state.positions import Health
-from source_google_ads.timing.schedule import is_week_over
 
 
 def refitting_for(stream: StreamContext[Any], account_id: str) -> Refitting:

@@ -5,12 +5,12 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from source_google_ads.api.client import Client
-from source_google_ads.api.errors import ApiError, own_error
 from source_google_ads.engine.faults.policy import FaultPolicy, Next
 from source_google_ads.engine.running.jobs import FIELD_LIST, LOOK_UP, Arrival, Ended, Job
 from source_google_ads.engine.running.workers import Workers
 from source_google_ads.engine.scheduling.budget import OperationsBudget
+from source_google_ads.google.api.client import Client
+from source_google_ads.google.api.errors import ApiError, own_error
 from source_google_ads.readers.contract import Fetch
 
 

@@ -6,15 +6,15 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
-from source_google_ads.accounts.account import Account
-from source_google_ads.api.client import Client
-from source_google_ads.api.endpoint import Endpoint
-from source_google_ads.api.errors import ApiError, own_error
 from source_google_ads.engine.faults.policy import FaultPolicy
 from source_google_ads.engine.running.attempt import Attempt
 from source_google_ads.engine.running.jobs import Arrival, Ended, Job
 from source_google_ads.engine.running.workers import Workers
 from source_google_ads.engine.scheduling.budget import OperationsBudget
+from source_google_ads.google.accounts.account import Account
+from source_google_ads.google.api.client import Client
+from source_google_ads.google.api.endpoint import Endpoint
+from source_google_ads.google.api.errors import ApiError, own_error
 from source_google_ads.readers.contract import Fetch
 
 T = TypeVar("T")

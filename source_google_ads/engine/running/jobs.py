@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from source_google_ads.accounts.account import Account
-from source_google_ads.api.client import Client
-from source_google_ads.api.errors import ApiError
-from source_google_ads.api.refitting import Refitting
+from source_google_ads.google.accounts.account import Account
+from source_google_ads.google.api.client import Client
+from source_google_ads.google.api.errors import ApiError
+from source_google_ads.google.api.refitting import Refitting
 from source_google_ads.readers.contract import Fetch
 
 # Steps that several streams share. The fault policy treats each as a stream of its own.

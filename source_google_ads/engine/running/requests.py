@@ -4,15 +4,15 @@ import math
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
-from source_google_ads.accounts.account import Account
-from source_google_ads.api.client import Client
-from source_google_ads.api.endpoint import Endpoint
-from source_google_ads.api.errors import ApiError
 from source_google_ads.config import Config
 from source_google_ads.engine.faults.policy import FaultPolicy
 from source_google_ads.engine.running.dispatcher import Dispatcher
 from source_google_ads.engine.running.jobs import LOOK_UP
 from source_google_ads.engine.scheduling.budget import OperationsBudget
+from source_google_ads.google.accounts.account import Account
+from source_google_ads.google.api.client import Client
+from source_google_ads.google.api.endpoint import Endpoint
+from source_google_ads.google.api.errors import ApiError
 
 T = TypeVar("T")
 NO_ACCOUNT = Account("")

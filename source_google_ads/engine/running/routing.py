@@ -5,17 +5,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from source_google_ads.accounts.account import ENABLED, Account
-from source_google_ads.api.errors import Action, stream_error
+from source_google_ads.catalog.resources.resource import Kind
 from source_google_ads.engine.faults.policy import FaultPolicy
 from source_google_ads.engine.faults.refused_fields import refitting_for
 from source_google_ads.engine.running.dispatcher import Dispatcher
 from source_google_ads.engine.running.jobs import CHANGE_FEED, Arrival, Ended, Job
 from source_google_ads.engine.scheduling.tasks import Task
-from source_google_ads.readers.change_feed import ChangeFeed, read_feed
+from source_google_ads.google.accounts.account import ENABLED, Account
+from source_google_ads.google.api.errors import Action, stream_error
 from source_google_ads.readers.contract import Purpose, StreamContext
-from source_google_ads.readers.entity import EntityRead
-from source_google_ads.resources.resource import Kind
+from source_google_ads.readers.entities.change_feed import ChangeFeed, read_feed
+from source_google_ads.readers.entities.reader import EntityRead
 
 Events = Iterator[Arrival | Ended | None]
 

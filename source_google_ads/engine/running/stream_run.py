@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from source_google_ads.accounts.account import Account
-from source_google_ads.api.errors import ApiError
+from source_google_ads.catalog.records.spool import Chunk
 from source_google_ads.engine.events import Event
 from source_google_ads.engine.faults.policy import had_its_turn
 from source_google_ads.engine.faults.refused_fields import note_refitting
@@ -14,8 +13,9 @@ from source_google_ads.engine.running.jobs import Arrival, Ended
 from source_google_ads.engine.scheduling.tasks import Task
 from source_google_ads.engine.setup.field_types import grain_hash
 from source_google_ads.engine.status.progress import Progress
+from source_google_ads.google.accounts.account import Account
+from source_google_ads.google.api.errors import ApiError
 from source_google_ads.readers.contract import Purpose, Reader, StreamContext
-from source_google_ads.records.spool import Chunk
 from source_google_ads.state.positions import Schedule
 
 

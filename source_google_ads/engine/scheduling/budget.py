@@ -4,8 +4,8 @@ import math
 from functools import cached_property
 from typing import Protocol
 
+from source_google_ads.common.schedule import DAY, HOUR
 from source_google_ads.engine.scheduling.scheduler import SHARE, Spending, in_last_day, recorded
-from source_google_ads.timing.schedule import DAY, HOUR
 
 
 class OperationsBudget:

@@ -5,15 +5,15 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from source_google_ads.accounts.account import Account
+from source_google_ads.catalog.resources.resource import Kind
+from source_google_ads.catalog.resources.rules import has_idle_rows
+from source_google_ads.common.schedule import DAY, HOUR, WEEK, is_due
 from source_google_ads.engine.scheduling.scheduler import DORMANT_INTERVAL, Work
 from source_google_ads.engine.scheduling.tasks import Task
+from source_google_ads.google.accounts.account import Account
 from source_google_ads.readers.contract import Purpose, Reader, StreamContext
 from source_google_ads.readers.costs import REFETCH_COST
-from source_google_ads.resources.resource import Kind
-from source_google_ads.resources.rules import has_idle_rows
 from source_google_ads.state.positions import Cause, Position
-from source_google_ads.timing.schedule import DAY, HOUR, WEEK, is_due
 
 # Each of these has all that an account spends, so any one of them shows a dormant account waking.
 _WHOLE_ACCOUNT_REPORTS = ("customer_performance", "campaign_performance", "ad_spend_daily")

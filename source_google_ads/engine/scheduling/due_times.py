@@ -5,15 +5,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from source_google_ads.accounts.account import Account
+from source_google_ads.catalog.resources.resource import Kind
+from source_google_ads.common.schedule import MINUTE, WEEK, due_after
 from source_google_ads.engine.scheduling.budget import OperationsBudget
 from source_google_ads.engine.scheduling.due import DueReads
 from source_google_ads.engine.scheduling.scheduler import Work, time_to_save_for
 from source_google_ads.engine.scheduling.tasks import Task, Tasks
+from source_google_ads.google.accounts.account import Account
 from source_google_ads.readers.contract import Purpose, Reader, StreamContext
-from source_google_ads.resources.resource import Kind
 from source_google_ads.state.positions import Schedule
-from source_google_ads.timing.schedule import MINUTE, WEEK, due_after
 
 
 @dataclass(frozen=True)

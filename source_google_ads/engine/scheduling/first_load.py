@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from source_google_ads.accounts.account import Account
+from source_google_ads.catalog.resources.resource import Kind, Resource
+from source_google_ads.common.days import Span
+from source_google_ads.common.schedule import DAY, HOUR, is_due
 from source_google_ads.config import Config
 from source_google_ads.engine.scheduling.scheduler import Usage, Work, plan, recorded, room_for_refresh
+from source_google_ads.google.accounts.account import Account
 from source_google_ads.readers.costs import queries_a_poll, queries_for
-from source_google_ads.readers.windows import Window
-from source_google_ads.resources.resource import Kind, Resource
+from source_google_ads.readers.daily.windows import Window
 from source_google_ads.state.positions import DailyCursor, Position
-from source_google_ads.timing.days import Span
-from source_google_ads.timing.schedule import DAY, HOUR, is_due
 
 MOST_DAYS = 30
 # To keep the estimate quick, one account stands for several beyond so many chores, and a backfill has few pieces.

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from source_google_ads.accounts.account import Account
 from source_google_ads.engine.scheduling.budget import OperationsBudget
 from source_google_ads.engine.scheduling.scheduler import Work, overdraft
 from source_google_ads.engine.scheduling.tasks import Task, Tasks
-from source_google_ads.readers.attributes import followed_fields
+from source_google_ads.google.accounts.account import Account
 from source_google_ads.readers.contract import Reader, StreamContext
+from source_google_ads.readers.daily.attributes import followed_fields
 
 
 def plan_follow_ups(

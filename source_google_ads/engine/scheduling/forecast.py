@@ -4,13 +4,13 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from source_google_ads.accounts.account import Account
+from source_google_ads.catalog.resources.resource import Resource
+from source_google_ads.common.schedule import DAY, HOUR, MINUTE, polls_a_day
 from source_google_ads.config import Config
 from source_google_ads.engine.scheduling.first_load import MOST_DAYS, Pace, chores_of, duration_text, end_of_first_load
 from source_google_ads.engine.scheduling.scheduler import Usage
+from source_google_ads.google.accounts.account import Account
 from source_google_ads.readers.costs import daily_operations, queries_a_poll
-from source_google_ads.resources.resource import Resource
-from source_google_ads.timing.schedule import DAY, HOUR, MINUTE, polls_a_day
 
 
 class Forecast(NamedTuple):

@@ -5,15 +5,15 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from source_google_ads.accounts.account import Account
+from source_google_ads.common.schedule import HOUR
 from source_google_ads.engine.connection_state import ConnectionState
 from source_google_ads.engine.scheduling.due import DueReads
 from source_google_ads.engine.scheduling.due_times import DueTimes
 from source_google_ads.engine.scheduling.scheduler import Usage, room_for_refresh
 from source_google_ads.engine.scheduling.tasks import Tasks, choose_tasks
+from source_google_ads.google.accounts.account import Account
 from source_google_ads.readers.contract import Reader, StreamContext
 from source_google_ads.readers.costs import daily_operations
-from source_google_ads.timing.schedule import HOUR
 
 
 def plan_sync(

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from source_google_ads.timing.schedule import DAY, HOUR
+from source_google_ads.common.schedule import DAY, HOUR
 
 # The part of the daily budget that bulk work saves up in a day. Retries, and repeated look-ups, may each take as much.
 SHARE = 0.2

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from xxhash import xxh32_intdigest
 
-from source_google_ads.accounts.account import Account
 from source_google_ads.engine.scheduling import scheduler
 from source_google_ads.engine.scheduling.budget import OperationsBudget
 from source_google_ads.engine.scheduling.scheduler import Usage, Work
+from source_google_ads.google.accounts.account import Account
 from source_google_ads.readers.contract import Purpose, Read
 
 

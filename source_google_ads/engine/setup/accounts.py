@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from functools import partial
 
-from source_google_ads.accounts.directory import LookUpLimits
+from source_google_ads.catalog.resources.resource import Resource
+from source_google_ads.common.problems import ConfigError, some_of
 from source_google_ads.engine.connection_state import ConnectionState
 from source_google_ads.engine.running.dispatcher import Dispatcher
 from source_google_ads.engine.running.jobs import LOOK_UP
 from source_google_ads.engine.scheduling.scheduler import SHARE
 from source_google_ads.engine.status.statuses import statuses_of
-from source_google_ads.problems import ConfigError, some_of
-from source_google_ads.resources.resource import Resource
+from source_google_ads.google.accounts.directory import LookUpLimits
 
 
 def look_up_accounts(connection: ConnectionState, resources: Sequence[Resource], dispatcher: Dispatcher) -> list[str]:

@@ -3,18 +3,18 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from source_google_ads.api.errors import RULES, ApiError, stream_error
+from source_google_ads.catalog.gaql.fields import Fields
+from source_google_ads.catalog.gaql.query import Query
+from source_google_ads.catalog.records.ids import Identity
+from source_google_ads.catalog.records.layout import FieldTypes
+from source_google_ads.catalog.records.packing import digest
+from source_google_ads.catalog.resources.fitting import fitted, optional_fields, user_problems
+from source_google_ads.catalog.resources.resource import Resource
+from source_google_ads.common.problems import ConfigError
+from source_google_ads.common.schedule import WEEK
 from source_google_ads.config import Config
-from source_google_ads.gaql.fields import Fields
-from source_google_ads.gaql.query import Query
-from source_google_ads.problems import ConfigError
-from source_google_ads.records.ids import Identity
-from source_google_ads.records.layout import FieldTypes
-from source_google_ads.records.packing import digest
-from source_google_ads.resources.fitting import fitted, optional_fields, user_problems
-from source_google_ads.resources.resource import Resource
+from source_google_ads.google.api.errors import RULES, ApiError, stream_error
 from source_google_ads.state.saved import SavedState, StreamState
-from source_google_ads.timing.schedule import WEEK
 
 INVALID_QUERY = "INVALID_QUERY"
 

@@ -4,11 +4,11 @@ from array import array
 from collections.abc import Callable, Collection
 from typing import Any
 
+from source_google_ads.catalog.records.columns import column_name
+from source_google_ads.catalog.resources.resource import Kind
+from source_google_ads.common.days import ALL_DAYS
 from source_google_ads.readers.contract import Reader, StreamContext
-from source_google_ads.records.columns import column_name
-from source_google_ads.resources.resource import Kind
-from source_google_ads.timing.days import ALL_DAYS
-from source_google_ads.tracking.contents import key_hashes
+from source_google_ads.state.ledgers.contents import key_hashes
 
 
 def note_changed_columns(stream: StreamContext[Any], reader: Reader, account_ids: Collection[str]) -> None:

@@ -4,14 +4,14 @@ from collections.abc import Collection, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from source_google_ads.accounts.account import Account
-from source_google_ads.api.errors import RULES, without_ids
+from source_google_ads.common.problems import some_of
+from source_google_ads.common.schedule import utc_text
 from source_google_ads.engine.connection_state import ConnectionState
 from source_google_ads.engine.status.outlook import first_load_outlook
 from source_google_ads.engine.status.statuses import AccountStatus
-from source_google_ads.problems import some_of
+from source_google_ads.google.accounts.account import Account
+from source_google_ads.google.api.errors import RULES, without_ids
 from source_google_ads.state.positions import Cause, Problem
-from source_google_ads.timing.schedule import utc_text
 
 _BUDGET_ADVICE = RULES["BUDGET_SPENT"].advice
 

@@ -4,16 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from source_google_ads.accounts.account import Account
+from source_google_ads.catalog.resources.resource import Resource
+from source_google_ads.common.problems import counted
+from source_google_ads.common.schedule import DAY, HOUR, utc_text
 from source_google_ads.engine.connection_state import ConnectionState
 from source_google_ads.engine.scheduling.first_load import MOST_DAYS, Pace, chores_of, duration_text, end_of_first_load
 from source_google_ads.engine.scheduling.scheduler import Usage
 from source_google_ads.engine.status.statuses import AccountStatus
-from source_google_ads.problems import counted
+from source_google_ads.google.accounts.account import Account
 from source_google_ads.readers.costs import daily_operations
-from source_google_ads.resources.resource import Resource
 from source_google_ads.state.positions import Position
-from source_google_ads.timing.schedule import DAY, HOUR, utc_text
 
 
 def first_load_outlook(statuses: Iterable[AccountStatus], connection: ConnectionState) -> str | None:

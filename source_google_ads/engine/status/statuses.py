@@ -5,19 +5,19 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from source_google_ads.accounts.account import Account
-from source_google_ads.accounts.directory import Directory
+from source_google_ads.catalog.records.columns import DATE, INTEGER, TEXT, TIMESTAMP
+from source_google_ads.catalog.records.layout import Properties, Writer
+from source_google_ads.catalog.records.spool import Chunk, chunk_of
+from source_google_ads.catalog.records.stamps import Stamps
+from source_google_ads.catalog.resources.resource import Resource
+from source_google_ads.common.days import day_text
+from source_google_ads.common.schedule import MINUTE
 from source_google_ads.config.values import ALL_ACCOUNTS
 from source_google_ads.engine.connection_state import ConnectionState
 from source_google_ads.engine.faults.policy import cause_of
-from source_google_ads.records.columns import DATE, INTEGER, TEXT, TIMESTAMP
-from source_google_ads.records.layout import Properties, Writer
-from source_google_ads.records.spool import Chunk, chunk_of
-from source_google_ads.records.stamps import Stamps
-from source_google_ads.resources.resource import Resource
+from source_google_ads.google.accounts.account import Account
+from source_google_ads.google.accounts.directory import Directory
 from source_google_ads.state.positions import Cause, Cursor, Position, Problem
-from source_google_ads.timing.days import day_text
-from source_google_ads.timing.schedule import MINUTE
 
 STATUS_COLUMNS: Properties = {
     "id": {"type": "string"},

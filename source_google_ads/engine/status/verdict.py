@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
-from source_google_ads.api.errors import ApiError, stream_error
+from source_google_ads.common.problems import some_of
 from source_google_ads.config.values import ALL_ACCOUNTS
 from source_google_ads.engine.connection_state import ConnectionState
 from source_google_ads.engine.events import Selection
 from source_google_ads.engine.running.stream_run import lacking_account
 from source_google_ads.engine.status.statuses import AccountStatus, statuses_of
-from source_google_ads.problems import some_of
+from source_google_ads.google.api.errors import ApiError, stream_error
 from source_google_ads.readers.empty_answers import with_doubts
 from source_google_ads.state.positions import Cause
 

@@ -4,17 +4,23 @@ from importlib import import_module
 
 from google.auth.credentials import Credentials
 
-from source_google_ads.problems import missing_extra
+from source_google_ads.common.problems import missing_extra
 from source_google_ads.warehouse.address import Address, System
 from source_google_ads.warehouse.databases.interface import Database
 
+_MODULES = {
+    System.DUCKDB: "duckdb",
+    System.POSTGRESQL: "postgresql",
+    System.BIGQUERY: "bigquery.database",
+    System.SNOWFLAKE: "snowflake.database",
+}
 _EXTRAS = {System.BIGQUERY: "bigquery", System.SNOWFLAKE: "snowflake"}
 
 
 def connect(address: Address, credentials: Credentials | None) -> Database:
     """`credentials` are the config's own, which BigQuery takes unless its URL names others."""
     try:
-        module = import_module(f"{__name__}.{address.system}")
+        module = import_module(f"{__name__}.{_MODULES[address.system]}")
     except ImportError:
         raise missing_extra(f"The warehouse {address}", _EXTRAS.get(address.system, "sync")) from None
     database: Database = module.connect(address, credentials)

@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 import duckdb
 from google.auth.credentials import Credentials
 
-from source_google_ads.problems import ConfigError
+from source_google_ads.common.problems import ConfigError
 from source_google_ads.warehouse.address import Address
 from source_google_ads.warehouse.databases.interface import (
     Columns,

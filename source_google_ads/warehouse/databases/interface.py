@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from enum import StrEnum
 from typing import Any, ClassVar, NamedTuple
 
-from source_google_ads.problems import SourceError
+from source_google_ads.common.problems import SourceError
 from source_google_ads.warehouse.address import Address
 
 

@@ -13,7 +13,7 @@ from google.auth.credentials import Credentials
 from psycopg.conninfo import conninfo_to_dict
 from xxhash import xxh64_intdigest
 
-from source_google_ads.problems import ConfigError
+from source_google_ads.common.problems import ConfigError
 from source_google_ads.warehouse.address import Address, unreadable
 from source_google_ads.warehouse.databases.interface import (
     Columns,

@@ -1,0 +1,53 @@
+"""Write this folder's warehouses again, given a checkout of commit 612c254 that has its own .venv.
+
+python -m integration_tests.commands.released.record CHECKOUT
+"""
+
+import lzma
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from dev.fixtures import NOW
+from dev.harness import FIELDS_FILE
+from dev.host.postgres import find_binaries, running_server
+from dev.host.values import duckdb_target
+from dev.sandbox import Sandbox
+from integration_tests.commands.released.scenario import play
+from integration_tests.commands.user import User
+
+HERE = Path(__file__).parent
+
+
+def old_sync(checkout, user):
+    env = {**os.environ, **user.google.env, "CONNECTOR_NOW": user.google.clock.now().isoformat(), "DO_NOT_TRACK": "1"}
+    command = [checkout / ".venv/bin/python", "-m", "dev.host.connector", "sync", *user._options()]
+    subprocess.run(command, cwd=checkout, env=env | {"RUNTIME__DLTHUB_TELEMETRY": "false"}, check=True)
+
+
+def fill(checkout, target, folder):
+    with Sandbox(fields=FIELDS_FILE, now=NOW) as google:
+        user = User(google, target, folder)
+        play(google, user, partial(old_sync, checkout, user))
+        print(f"{google.operations} operations")
+        return user.to
+
+
+def main(checkout):
+    with tempfile.TemporaryDirectory() as name, running_server(binaries := find_binaries()) as server:
+        folder = Path(name)
+        file = Path(fill(checkout, duckdb_target(folder / "ads.duckdb", "google_ads"), folder))
+        (HERE / "0.2.0.duckdb.xz").write_bytes(lzma.compress(file.read_bytes()))
+        url = fill(checkout, server | {"schema": "released"}, folder)
+        options = ["--schema=released", "--no-owner", "--inserts"]
+        dump = subprocess.check_output([binaries / "pg_dump", *options, url], text=True)
+        sql = re.sub(r"^(--|\\|SET |SELECT pg_catalog|$).*\n", "", dump, flags=re.MULTILINE)
+        (HERE / "0.2.0.sql.xz").write_bytes(lzma.compress(sql.encode()))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

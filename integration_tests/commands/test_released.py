@@ -1,0 +1,54 @@
+"""A warehouse that release 0.2.0 wrote goes on with every row, and with no new backfill."""
+
+import lzma
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+
+from dev.harness import facts
+from integration_tests.commands.released.scenario import STREAMS, play
+from integration_tests.commands.test_config_changes import in_each_shard, left_in
+from integration_tests.commands.test_only_copy import contents
+
+RELEASED = Path(__file__).with_name("released")
+# What the old release's last sync said was left of the budget.
+LEFT = 14_781
+
+
+def restore(user):
+    if user.target["type"] == "postgres":
+        sql = lzma.decompress((RELEASED / "0.2.0.sql.xz").read_bytes()).decode()
+        user.query(sql.replace("CREATE SCHEMA released;", "").replace(" released.", f" {user.target['schema']}."))
+    else:
+        Path(user.to).write_bytes(lzma.decompress((RELEASED / "0.2.0.duckdb.xz").read_bytes()))
+
+
+@pytest.mark.parametrize("first", ["sync", "verify", "shards"])
+def test_it_goes_on_where_the_old_release_stopped(google, user, first):
+    clients = play(google, user, sync=lambda: None)
+    restore(user)
+    before = contents(user, *STREAMS, "custom_live", "custom_names")
+    places = sorted(user.values("select id from geo_target_constant"))
+    assert (len(before["campaign_history"]), len(before["customer_history"])) == (4, 5)
+
+    if first == "verify":
+        assert "Days that differ: 0, and 0" in user.verify().text
+    asked_before = len(google.requests)
+    outcomes = in_each_shard(user, 2 if first == "shards" else 1, lambda: user.sync(hours=1))
+
+    assert max(each.days for each in google.requests[asked_before:]) <= 32
+    assert not [each.text for each in outcomes if "read again" in each.text]
+    assert contents(user, *before) == before
+    assert sorted(user.values("select id from geo_target_constant")) == places != []
+    if first != "shards":
+        assert LEFT - google.operations <= left_in(outcomes[0]) < LEFT
+
+    clients[0].drop(*clients[0].facts(clients[0].today() - timedelta(2)))
+    clients[2].edit(clients[2].first("campaign"), name="Renamed")
+    outcomes = in_each_shard(user, len(outcomes), lambda: user.sync(days=8))
+    assert not [each.text for each in outcomes if "read again" in each.text]
+    assert user.totals("campaign_performance") == user.totals("custom_live") == facts(*clients)
+    after = contents(user, "campaign_history", "customer_history")
+    assert after["customer_history"] == before["customer_history"]
+    assert len(after["campaign_history"]) == 5 and {*after["campaign_history"]} > {*before["campaign_history"]}

@@ -1,0 +1,44 @@
+"""The state of sync_status under Airbyte: its rows that no stream's state has a due time for.
+
+Most stand for an id whose look-up failed. They are remembered to be dated, and to be deleted once it succeeds.
+"""
+
+import base64
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from source_google_ads.catalog.records.packing import pack, unpack
+from source_google_ads.engine.status.statuses import StatusKey
+from source_google_ads.state.saved import VERSION
+
+# Each row's due time.
+Listed = dict[StatusKey, int]
+
+
+def listed_in(state: Mapping[str, Any]) -> Listed:
+    """Read the state. One that is damaged lists nothing, which at worst leaves an old row in the table."""
+    try:
+        by_account = unpack(base64.b64decode(state.get("listed", "")), dict[str, int])
+    except (ValueError, TypeError, zlib.error, msgspec.DecodeError):
+        return {}
+    return {
+        (account_id, stream): due_at
+        for account_id, streams in by_account.items()
+        for stream, due_at in streams.items()
+        if account_id.isdecimal()
+    }
+
+
+def state_listing(listed: Listed) -> dict[str, Any]:
+    by_account: dict[str, dict[str, int]] = {}
+    for (account_id, stream), due_at in sorted(listed.items()):
+        by_account.setdefault(account_id, {})[stream] = due_at
+    return {"version": VERSION, "listed": base64.b64encode(pack(by_account)).decode()}
+
+
+def room_for_listing(accounts: int, streams: int) -> int:
+    """Give the bytes to keep for that state's message, within the limit on all state."""
+    return 200 + 16 * streams + accounts * (16 + streams // 2) if accounts else 0

@@ -1,0 +1,157 @@
+"""The rows of ad_spend_daily: each ad's spend, and what each campaign spent outside any ad."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from decimal import Decimal
+from itertools import repeat
+from typing import Any, NamedTuple
+
+from source_google_ads.catalog.records.columns import DATE, INTEGER, NUMBER, TEXT
+from source_google_ads.catalog.records.ids import Identity
+from source_google_ads.catalog.records.layout import Properties, Rows, Writer
+from source_google_ads.catalog.records.rows import Row, column, decoder_of
+
+SPEND_COLUMNS: Properties = {
+    "id": {"type": "string"},
+    "stat_date": DATE,
+    **dict.fromkeys(("platform", "client_key", "account_id", "campaign_id", "adgroup_id", "ad_id", "currency"), TEXT),
+    "spend": NUMBER,
+    "impressions": INTEGER,
+    "clicks": INTEGER,
+    "conversions": NUMBER,
+    "conversion_value": NUMBER,
+    "attribution_setting": TEXT,
+    "customer_id": INTEGER,
+}
+SPEND_IDENTITY = Identity(("resource_name",), dated=True, segments=())
+_IDS = ("campaign.id", "ad_group.id", "ad_group_ad.ad.id")
+_FIGURES: dict[str, type] = {
+    **dict.fromkeys(("metrics.cost_micros", "metrics.impressions", "metrics.clicks"), int),
+    **dict.fromkeys(("metrics.conversions", "metrics.conversions_value"), float),
+}
+SPEND_DECODER = decoder_of(
+    ("segments.date", "campaign.resource_name", "ad_group_ad.resource_name", *_IDS, *_FIGURES), _FIGURES
+)
+# Google rounds each row's conversions, so a smaller difference between a campaign and its ads counts as 0.
+_ROUNDING_NOISE = 1e-4
+
+
+class Spend(NamedTuple):
+    """One day's figures of an ad or a campaign."""
+
+    name: str
+    campaign_id: str | None = None
+    adgroup_id: str | None = None
+    ad_id: str | None = None
+    cost_micros: int = 0
+    impressions: int = 0
+    clicks: int = 0
+    conversions: float = 0.0
+    conversion_value: float = 0.0
+
+
+class Owner(NamedTuple):
+    """The columns that all of an account's rows share."""
+
+    account_id: str
+    client_key: str
+    currency: str
+    attribution_setting: str | None
+
+
+def read_spend(rows: Sequence[Row], resource: str) -> list[Spend]:
+    ids = [column(rows, field) for field in _IDS]
+    figures = [map(_figure, column(rows, field), repeat(number(0))) for field, number in _FIGURES.items()]
+    return list(map(Spend, column(rows, f"{resource}.resource_name"), *ids, *figures))
+
+
+def outside_ads(campaigns: Iterable[Spend], ads: Iterable[Spend]) -> list[Spend]:
+    """Subtract each campaign's ads from it, so that the day sums to what its campaigns spent.
+
+    >>> [rest.cost_micros for rest in outside_ads([Spend("c", "1", cost_micros=9)], [Spend("a", "1", cost_micros=4)])]
+    [5]
+    """
+    by_campaign: defaultdict[str | None, list[Spend]] = defaultdict(list)
+    for ad in ads:
+        by_campaign[ad.campaign_id].append(ad)
+    rests = []
+    for campaign in campaigns:
+        own = by_campaign[campaign.campaign_id]
+        rest = campaign._replace(
+            cost_micros=campaign.cost_micros - sum(ad.cost_micros for ad in own),
+            impressions=campaign.impressions - sum(ad.impressions for ad in own),
+            clicks=campaign.clicks - sum(ad.clicks for ad in own),
+            conversions=_less(campaign.conversions, [ad.conversions for ad in own]),
+            conversion_value=_less(campaign.conversion_value, [ad.conversion_value for ad in own]),
+        )
+        if rest.cost_micros or rest.impressions or rest.clicks or rest.conversions or rest.conversion_value:
+            rests.append(rest)
+    return rests
+
+
+def is_of_an_ad(key: str) -> bool:
+    return "adGroupAds/" in key
+
+
+def columns_of(fields: Iterable[str]) -> list[str]:
+    """Name the columns that some of Google's fields fill."""
+    names = dict(zip(_FIGURES, Spend._fields[4:], strict=True))
+    return [names[field] for field in fields if field in names]
+
+
+def counts_by_its_flags(action: dict[str, Any]) -> bool:
+    return bool(action.get("includeInConversionsMetric", action.get("primaryForGoal")))
+
+
+def attribution_setting(conversion_actions: Sequence[dict[str, Any]], converting: Collection[str] = ()) -> str:
+    """Describe the models and windows of the actions that count: by their flags, or as `converting` shows.
+
+    >>> attribution_setting([{"conversionAction": {"status": "ENABLED", "includeInConversionsMetric": True,
+    ...     "attributionModelSettings": {"attributionModel": "GOOGLE_ADS_LAST_CLICK"},
+    ...     "clickThroughLookbackWindowDays": "30", "viewThroughLookbackWindowDays": "1"}}])
+    'GOOGLE_ADS_LAST_CLICK 30d_click 1d_view'
+    """
+    settings = set()
+    for action in (row["conversionAction"] for row in conversion_actions):
+        if (counts_by_its_flags(action) or action.get("resourceName") in converting) and action.get(
+            "status"
+        ) == "ENABLED":
+            model = action.get("attributionModelSettings", {}).get("attributionModel", "UNSPECIFIED")
+            days = {kind: action.get(f"{kind}ThroughLookbackWindowDays") for kind in ("click", "view")}
+            settings.add(" ".join([model, *(f"{count}d_{kind}" for kind, count in days.items() if count)]))
+    return "; ".join(sorted(settings)) or "none"
+
+
+class SpendLayout:
+    """Writes spends as rows of ad_spend_daily."""
+
+    def __init__(self, selected: Collection[str] | None) -> None:
+        self._writer = Writer(SPEND_COLUMNS, selected)
+
+    def convert(self, spends: Sequence[Spend], owner: Owner, day: str, left_out: Collection[str]) -> Rows:
+        return self._write([f"{spend.name}|" for spend in spends], spends, owner, day, left_out)
+
+    def tombstones(self, keys: Sequence[str], owner: Owner, day: str) -> list[bytes]:
+        return self._write(list(keys), [Spend("")] * len(keys), owner, day).lines
+
+    def _write(
+        self, keys: list[str], spends: Sequence[Spend], owner: Owner, day: str, left_out: Collection[str] = ()
+    ) -> Rows:
+        shared = {**owner._asdict(), "platform": "google_ads", "stat_date": day, "customer_id": int(owner.account_id)}
+        values: dict[str, Iterable[Any]] = dict(zip(Spend._fields, zip(*spends, strict=True), strict=False))
+        values |= {name: repeat(value) for name, value in shared.items()}
+        values |= {name: repeat(None) for name in columns_of(left_out)}
+        values["id"] = [SPEND_IDENTITY.id_of(key, day) for key in keys]
+        # A double would lose micros in currencies with large amounts.
+        values["spend"] = [Decimal(spend.cost_micros).scaleb(-6) for spend in spends]
+        return Rows(keys, self._writer.lines(len(keys), values))
+
+
+def _figure(value: float | None, zero: float) -> Any:
+    return value if value and math.isfinite(value) else zero
+
+
+def _less(total: float, parts: list[float]) -> float:
+    rest = total - math.fsum(parts)
+    return 0.0 if parts and abs(rest) < _ROUNDING_NOISE else round(rest, 6)

@@ -1,0 +1,72 @@
+"""The built-in resources and the presets, as data."""
+
+import fnmatch
+import glob
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+from source_google_ads.catalog.resources.entities import ENTITIES
+from source_google_ads.catalog.resources.histories import history_of
+from source_google_ads.catalog.resources.logs import LOGS
+from source_google_ads.catalog.resources.more_reports import MORE_REPORTS
+from source_google_ads.catalog.resources.network_reports import NETWORK_REPORTS
+from source_google_ads.catalog.resources.reports import AD_SPEND_DAILY, REPORTS
+from source_google_ads.catalog.resources.rereads import REREADS
+from source_google_ads.catalog.resources.resource import Resource
+from source_google_ads.catalog.resources.rules import under_googles_rules
+
+
+def built_in(extra_fields: Mapping[str, Sequence[str]]) -> dict[str, Resource]:
+    """List the built-in streams with the user's extra fields, each history right after its stream."""
+    found: dict[str, Resource] = {}
+    for plain in (*ENTITIES, *REREADS, *LOGS, *REPORTS, *MORE_REPORTS, *NETWORK_REPORTS, AD_SPEND_DAILY):
+        extra = tuple(
+            field for field in dict.fromkeys(extra_fields.get(plain.name, ())) if field not in plain.query.fields
+        )
+        query = replace(plain.query, fields=(*plain.query.fields, *extra))
+        resource = under_googles_rules(replace(plain, query=query, extra_fields=extra))
+        found |= {each.name: each for each in (resource, history_of(resource)) if each}
+    return found
+
+
+BUILT_IN = built_in({})
+SYNC_STATUS = "sync_status"
+
+_OVERVIEW = (
+    *("campaign", "campaign_budget", "campaign_criterion", "ad_group", "ad_group_ad", "ad_group_criterion"),
+    *("customer", "customer_performance", "campaign_performance", "ad_group_performance"),
+)
+_FIVETRAN_ENTITIES = ("customer", "campaign", "ad_group", "ad_group_ad", "ad_group_criterion")
+PRESETS = {
+    "overview": _OVERVIEW,
+    "search": (*_OVERVIEW, "keyword_view", "search_term_view", "ad_group_ad_performance"),
+    "audience_and_geography": (
+        *("campaign", "ad_group", "customer", "geographic_view", "user_location_view", "age_range_view"),
+        *("gender_view", "ad_group_audience_view"),
+    ),
+    "performance_max_and_assets": (
+        *("campaign", "customer", "asset_group", "asset", "campaign_asset", "ad_group_asset", "asset_set"),
+        *("campaign_asset_set", "asset_group_asset", "asset_group_performance", "asset_group_asset_performance"),
+        "campaign_network_performance",
+    ),
+    "agency": (*_OVERVIEW, AD_SPEND_DAILY.name),
+    "history": tuple(f"{name}_history" for name in _OVERVIEW if f"{name}_history" in BUILT_IN),
+    "fivetran": (
+        *_FIVETRAN_ENTITIES,
+        *(f"{name}_history" for name in _FIVETRAN_ENTITIES),
+        *(report.name for report in NETWORK_REPORTS),
+        "search_term_keyword_view",
+    ),
+}
+
+
+def matching(selector: str, names: Collection[str]) -> list[str]:
+    """List the streams that a name, preset or `%` pattern stands for.
+
+    >>> matching("asset_s%", BUILT_IN)
+    ['asset_set', 'asset_set_history']
+    """
+    if selector in PRESETS:
+        return list(PRESETS[selector])
+    pattern = glob.escape(selector).replace("%", "*")
+    return [name for name in names if fnmatch.fnmatchcase(name.lower(), pattern)]

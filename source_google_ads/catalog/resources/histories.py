@@ -1,0 +1,22 @@
+"""The history streams: every version of a stream's rows."""
+
+import re
+from dataclasses import replace
+
+from source_google_ads.catalog.resources.resource import Kind, Resource
+
+_REREADS_WITH_HISTORY = ("customer", "bidding_strategy", "conversion_action")
+# Google recomputes these fields constantly, so a change in one does not make a new version.
+RECOMPUTED = re.compile(
+    r".*\.(optimization_score|primary_status|serving_status|system_serving_status|bidding_strategy_system_status"
+    r"|quality_info\.|position_estimates\.|ad_strength|has_recommended_budget|recommended_budget_"
+    r"|attribution_model_settings\.data_driven_model_status|pay_per_conversion_eligibility)"
+)
+# The same goes for these parts of each headline and description.
+RECOMPUTED_PARTS = ("assetPerformanceLabel", "policySummaryInfo")
+
+
+def history_of(resource: Resource) -> Resource | None:
+    if resource.kind is not Kind.ENTITY and resource.name not in _REREADS_WITH_HISTORY:
+        return None
+    return replace(resource, name=f"{resource.name}_history", base=resource.name, deletes=False)

@@ -1,0 +1,1 @@
+"""What every layer uses: days and intervals, failures as users see them, and secrets."""

@@ -1,0 +1,142 @@
+"""Failures as the user sees them, and help with wording them."""
+
+import re
+import traceback
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from rapidfuzz import process
+from rapidfuzz.distance import DamerauLevenshtein
+
+from source_google_ads.common.debugging import debug_traceback
+from source_google_ads.common.redaction import redacted, variable_behind
+
+_MOST_PROBLEMS_SHOWN = 50
+_PACKAGE = Path(__file__).parents[1]
+_OUR_BUG = "This is a bug in source-google-ads"
+
+
+class SourceError(Exception):
+    """A failure whose message is fit for the user, and holds no secret."""
+
+    # Whether the failure may be temporary, so that a retry is worthwhile.
+    is_transient = False
+
+    def __init__(self, message: str) -> None:
+        super().__init__(redacted(message))
+
+    @property
+    def tells_of_bug(self) -> bool:
+        """Go by the words, since a bug's message is saved in state, and quoted by the failures that it causes."""
+        return _OUR_BUG in str(self)
+
+
+class Bug(SourceError):
+    """An exception that this package did not expect. The fault is ours, and neither Google's nor the user's."""
+
+    # Airbyte retries it, as it does every error that is not the config's.
+    is_transient = True
+
+    def __init__(self, error: BaseException) -> None:
+        # The exception's type and place, which hold nothing of the user's.
+        self.summary = f"{type(error).__name__} at {_place_of(error)}"
+        super().__init__(
+            f"{_OUR_BUG}: {self.summary}: {redacted(str(error))[:300] or 'no message'}. Upgrade the connector, or "
+            "report the bug with this message. GOOGLE_ADS_DEBUG=1 adds a traceback."
+        )
+
+
+class UnreadableValue(SourceError):
+    """A value in a reply of Google's that is not of its field's type."""
+
+
+def as_source_error(error: Exception) -> SourceError:
+    """Make any exception fit for the user. One that nothing expected is a bug, unless the machine raised it."""
+    debug_traceback(error)
+    if isinstance(error, SourceError):
+        return error
+    if isinstance(error, OSError | MemoryError):
+        failure = SourceError(f"{type(error).__name__}: {error}")
+        failure.is_transient = True
+        return failure
+    return Bug(error)
+
+
+def _place_of(error: BaseException) -> str:
+    """Name the last line of this package that an exception went through."""
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        path = Path(frame.f_code.co_filename)
+        if path.is_relative_to(_PACKAGE):
+            return f"{path.relative_to(_PACKAGE.parent).as_posix()}:{line}"
+    return "an unknown line"
+
+
+class ConfigError(SourceError):
+    """One or more problems, each naming its cause and its fix."""
+
+    def __init__(self, *problems: str) -> None:
+        self.problems = list(dict.fromkeys(problems))
+        shown = self.problems[:_MOST_PROBLEMS_SHOWN]
+        if hidden := len(self.problems) - len(shown):
+            shown.append(f"There are {hidden} more problems.")
+        super().__init__("\n".join(shown))
+
+
+def missing_extra(purpose: str, extra: str) -> ConfigError:
+    return ConfigError(
+        f"{purpose} needs the extra `{extra}`. Install this package again with [{extra}] after its name or path: "
+        f"pip install 'source-google-ads[{extra}]'"
+    )
+
+
+def quoted(value: object, most: int = 80) -> str:
+    """Show what the user typed, cut to a readable length.
+
+    >>> quoted("abcdef", most=3)
+    "'abc...'"
+    """
+    if variable := variable_behind(str(value)):
+        return f"the value of ${{{variable}}}"
+    text = redacted(str(value))  # before it is cut, which would leave half a secret
+    return repr(text if len(text) <= most else text[:most] + "...")
+
+
+def counted(number: int, noun: str) -> str:
+    """Write a number with its noun.
+
+    >>> counted(1, "row"), counted(1200, "row")
+    ('1 row', '1,200 rows')
+    """
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def some_of(names: Sequence[str], most: int = 10) -> str:
+    """List the first few.
+
+    >>> some_of("abc", most=2)
+    'a, b, ...'
+    """
+    return ", ".join([*names[:most], *["..."] * (len(names) > most)])
+
+
+def nearest(name: str, known: Iterable[str]) -> str | None:
+    """Find the known name that `name` is a typo of: up to 2 edits away, or 1 if it is under 8 letters.
+
+    >>> nearest("metrics.clikcs", ["metrics.clicks"]), nearest("metrics.cpc", ["metrics.ctr"])
+    ('metrics.clicks', None)
+    """
+    max_edits = 1 if len(name.rpartition(".")[2]) < 8 else 2
+    found = process.extractOne(name[:200], list(known), scorer=DamerauLevenshtein.distance, score_cutoff=max_edits)
+    return found[0] if found and not _is_other_abbreviation(name, found[0]) else None
+
+
+def _is_other_abbreviation(name: str, near: str) -> bool:
+    """Tell whether the names differ in an abbreviation such as CPA and CPC, which is not a typo."""
+    pairs = zip(re.split("[._]", name), re.split("[._]", near), strict=False)
+    return any(len(one) == len(other) == 3 and one[0] == other[0] == "c" and one != other for one, other in pairs)
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """Offer the nearest known name as a sentence to append, or nothing."""
+    found = nearest(name, known)
+    return f" Did you mean {found}?" if found else ""

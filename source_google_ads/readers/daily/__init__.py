@@ -1,0 +1,1 @@
+"""Streams that are read by day: reports and logs."""

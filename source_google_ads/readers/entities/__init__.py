@@ -1,0 +1,1 @@
+"""Streams that follow Google's change feed, and their histories."""

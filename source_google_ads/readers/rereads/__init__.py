@@ -1,0 +1,1 @@
+"""Streams that have no change feed, and are read whole each time."""

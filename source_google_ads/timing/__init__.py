@@ -1,1 +1,0 @@
-"""The arithmetic of days and intervals. The clock is passed in."""

@@ -1,0 +1,94 @@
+"""Read a bigquery:// address, and sign in."""
+
+import os
+import re
+from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
+
+from google.api_core.client_options import ClientOptions
+from google.auth.credentials import AnonymousCredentials, Credentials
+from google.auth.exceptions import GoogleAuthError
+from google.cloud.bigquery import Client
+from google.oauth2 import service_account
+
+from source_google_ads.common.problems import ConfigError, did_you_mean, quoted
+from source_google_ads.config.credentials import as_itself, service_account_of
+from source_google_ads.config.credentials_file import CredentialsFile
+from source_google_ads.config.default_credentials import DefaultCredentials
+from source_google_ads.config.sign_in import GCLOUD_LOGIN
+from source_google_ads.warehouse.address import Address
+
+_SCOPE = "https://www.googleapis.com/auth/bigquery"
+_OPTIONS = ("location", "key_file", "credentials")
+_PROJECT = re.compile(r"([a-z0-9.-]+:)?[a-z0-9][a-z0-9-]*")
+
+
+def client_of(address: Address, of_config: Credentials | None) -> Client:
+    """Make a client, whose `location` is the URL's, if any. It sends nothing to BigQuery yet."""
+    url = urlsplit(address.location)
+    if not _PROJECT.fullmatch(url.netloc) or url.path.strip("/"):
+        raise ConfigError(
+            "Write BigQuery's address as bigquery://PROJECT, with the project's ID, in lower case. "
+            "The dataset goes in --schema."
+        )
+    options = _read_options(url.query)
+    if emulator := os.environ.get("BIGQUERY_EMULATOR_HOST"):
+        endpoint = emulator.rstrip("/") if "://" in emulator else f"http://{emulator}"
+        credentials: Credentials = AnonymousCredentials()  # type: ignore[no-untyped-call]
+    else:
+        endpoint = "https://bigquery.googleapis.com"
+        credentials = credentials_of(options, of_config)
+    settings = ClientOptions(api_endpoint=endpoint)
+    return Client(url.netloc, credentials, location=options.get("location"), client_options=settings)
+
+
+def credentials_of(options: dict[str, str], of_config: Credentials | None) -> Credentials:
+    """Choose the credentials that the URL names, or else the config's own."""
+    account = _read_key(options["key_file"]) if "key_file" in options else of_config
+    if "credentials" in options or isinstance(account, DefaultCredentials):
+        return _default_credentials()
+    if not isinstance(account, service_account.Credentials):
+        raise ConfigError(
+            "BigQuery needs a service account's key, and the config has none. Add ?key_file=PATH to the URL, "
+            "or ?credentials=default to use Google's default credentials."
+        )
+    return as_itself(account, _SCOPE)
+
+
+def _read_options(query: str) -> dict[str, str]:
+    options: dict[str, str] = {}
+    for name, value in parse_qsl(query, keep_blank_values=True):
+        if name not in _OPTIONS:
+            raise ConfigError(
+                f"BigQuery's URL has no option {quoted(name)}.{did_you_mean(name, _OPTIONS)} "
+                "It takes location=REGION, and key_file=PATH or credentials=default."
+            )
+        if name in options or not value:
+            raise ConfigError(f"Give {name} one value in BigQuery's URL.")
+        options[name] = value
+    if options.get("credentials", "default") != "default":
+        raise ConfigError("In BigQuery's URL, credentials can only be `default`. For a key, use key_file=PATH.")
+    if options.keys() >= {"credentials", "key_file"}:
+        raise ConfigError("BigQuery's URL takes key_file or credentials, not both.")
+    if not re.fullmatch("[A-Za-z0-9-]+", options.get("location", "US")):
+        raise ConfigError("In BigQuery's URL, location must be a region, such as EU or europe-west2.")
+    return options
+
+
+def _read_key(path: str) -> Credentials:
+    try:
+        return service_account_of(CredentialsFile(path, Path()).key())
+    except ValueError as error:
+        raise ConfigError(f"The key_file in BigQuery's URL cannot be used: {error}") from None
+
+
+def _default_credentials() -> Credentials:
+    credentials = DefaultCredentials(_SCOPE)
+    try:
+        _ = credentials.found  # now, so that their absence is not taken for a fault of BigQuery's
+    except GoogleAuthError as error:
+        raise ConfigError(
+            f"For BigQuery, Google's default credentials cannot be used. {error} Set GOOGLE_APPLICATION_CREDENTIALS, "
+            f"or run `{GCLOUD_LOGIN}`. Only a login that also reads Google Ads needs those two options."
+        ) from None
+    return credentials

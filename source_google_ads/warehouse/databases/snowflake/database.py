@@ -1,0 +1,212 @@
+"""Snowflake. A virtual warehouse bills at least 1 minute each time it resumes, so use metadata where possible."""
+
+import re
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, ClassVar
+
+from google.auth.credentials import Credentials
+
+from source_google_ads.warehouse.address import Address
+from source_google_ads.warehouse.databases.interface import (
+    Columns,
+    ColumnType,
+    Database,
+    Row,
+    Stage,
+    StoredTable,
+    TableLocked,
+    WarehouseError,
+    WarehouseLost,
+)
+from source_google_ads.warehouse.databases.leases import LOST, LeasedDatabase
+from source_google_ads.warehouse.databases.snowflake.login import login_of
+from source_google_ads.warehouse.databases.snowflake.session import NotFound, Session
+from source_google_ads.warehouse.databases.snowflake.stage import TemporaryTable, UploadedTable
+
+_QUOTED = re.compile(r'"([^"]|"")+"')
+_MOST_ROWS_SHOWN = 10_000
+# Every commit locks the leases. Snowflake rolls back a killed run's once it has been idle for 5 minutes and blocks
+# another, and its last statement may run for 5 minutes before that.
+_LEASE_WAIT_SECONDS = 11 * 60
+
+
+def connect(address: Address, credentials: Credentials | None) -> Database:
+    login = login_of(address)
+    return Snowflake(address, login["database"], Session(address, login))
+
+
+class Snowflake(LeasedDatabase):
+    """A schema whose names are in capitals, as under Airbyte, so that queries need no quotes."""
+
+    type_names: ClassVar[Mapping[ColumnType, str]] = {
+        ColumnType.TEXT: "VARCHAR",
+        ColumnType.INTEGER: "NUMBER(19,0)",
+        ColumnType.NUMBER: "FLOAT",
+        ColumnType.BOOLEAN: "BOOLEAN",
+        ColumnType.DATE: "DATE",
+        ColumnType.TIMESTAMP: "TIMESTAMP_LTZ(6)",
+        ColumnType.MONEY: "NUMBER(24,6)",
+    }
+    commit_seconds = 240
+    commit_bytes = 4_000_000_000
+
+    def __init__(self, address: Address, database: str, session: Session) -> None:
+        super().__init__(address)
+        self._session = session
+        self._schema = f"{self.column(database)}.{self.column(address.schema)}"
+        self._is_in_schema = False
+
+    def table(self, name: str) -> str:
+        return f"{self._schema}.{super().column(name.upper())}"
+
+    def column(self, name: str) -> str:
+        """`describe` gives a name that is not in capitals with its quotes on."""
+        return name if _QUOTED.fullmatch(name) else super().column(name.upper())
+
+    def text(self, value: str) -> str:
+        return super().text(value.replace("\\", "\\\\"))
+
+    def epoch_micros(self, timestamp: str) -> str:
+        return f"date_part(epoch_microsecond, {timestamp})"
+
+    def describe(self, names: Collection[str]) -> dict[str, StoredTable]:
+        # Not cached, since other shards change the schema too.
+        try:
+            kinds = {row["name"]: row["kind"] for row in self._session.show(f"terse objects in schema {self._schema}")}
+        except NotFound:
+            return {}
+        present = [name for name in names if name.upper() in kinds]
+        columns = self._columns_by_table(present)
+        return {name: StoredTable(columns[name.upper()], "VIEW" in kinds[name.upper()]) for name in present}
+
+    def is_empty(self, name: str) -> bool:
+        # Snowflake answers this from metadata.
+        return not self._session.run(f"select count(*) from {self.table(name)}")[0][0]
+
+    def rows(self, select: str) -> Iterator[Row]:
+        self.keep_leases()
+        return self._session.rows(select)
+
+    def create_schema(self) -> None:
+        try:
+            self._enter_schema()
+        except NotFound:  # only then, since a role that is given its schema may not be allowed to create one
+            self._session.run(f"create schema if not exists {self._schema}")
+
+    def create_table(self, name: str, columns: Columns, day: str | None = None) -> None:
+        # Rows are loaded in date ranges, so Snowflake already prunes by day. A clustering key would bill for reordering
+        # them.
+        self._session.run(f"create table if not exists {self.table(name)} ({self.definitions(columns)})")
+
+    def create_like(self, name: str, model: str) -> None:
+        columns = ", ".join(map(self.column, self._columns_of(model)))
+        self._session.run(f"create table {self.table(name)} as select {columns} from {self.table(model)} limit 0")
+
+    def add_columns(self, name: str, columns: Columns) -> None:
+        present = set(map(self.column, self._columns_of(name)))
+        for column, kind in columns.items():
+            if self.column(column) not in present:
+                definition = self.definitions({column: kind})
+                self._session.run(f"alter table {self.table(name)} add column if not exists {definition}")
+
+    def drop_columns(self, name: str, columns: Collection[str]) -> None:
+        for column in columns:
+            self._session.run(f"alter table {self.table(name)} drop column if exists {self.column(column)}")
+
+    def drop_table(self, name: str) -> None:
+        self._session.run(f"drop table if exists {self.table(name)}")
+
+    def check_writable(self, name: str) -> None:
+        # Compiling a statement checks its grants. The role owns its tables, so checking DELETE is enough.
+        self._session.compile(f"delete from {self.table(name)} where false")
+
+    def stage(self, columns: Columns) -> Stage:
+        self._enter_schema()
+        casts = ", ".join(
+            f"line[{self.text(name)}]::{self.type_names[kind]} as {self.column(name)}" for name, kind in columns.items()
+        )
+        return UploadedTable(self._session, self.definitions(columns), casts, self.keep_leases)
+
+    def stage_query(self, select: str) -> Stage:
+        self._enter_schema()
+        stage = TemporaryTable(self._session)
+        stage.fill(select)
+        return stage
+
+    def run_script(self, statements: Sequence[str]) -> list[Row]:
+        return [self._run_on_leases(statement) for statement in statements][-1]
+
+    def commit(self, statements: Sequence[str]) -> None:
+        session = self._session
+        try:
+            # Snowflake ends the transaction of a run that stands still. After BEGIN, the rest would commit one by one.
+            session.run("alter session set autocommit = false")
+            # This locks the leases until the end, so shards take turns, and none is taken over in between.
+            if self._held and not self._run_on_leases(self.next_renewal())[0][0]:
+                raise WarehouseLost(LOST)
+            for statement in statements:
+                session.run(statement)
+            self._check_renewed()
+            with self._or_abandon("It is not known whether the last commit was made."):
+                session.run("commit")
+                session.run("alter session set autocommit = true")
+                self._check_renewed()  # COMMIT succeeds even if there is no transaction any more
+        except BaseException:  # also Ctrl-C, or the lease's release would join the transaction and be undone with it
+            with self._or_abandon("A commit failed, and could not be rolled back."):
+                session.run("rollback")
+                session.run("alter session set autocommit = true")
+            raise
+
+    def close(self) -> None:
+        self._session.close()
+
+    @contextmanager
+    def _or_abandon(self, why: str) -> Iterator[None]:
+        try:
+            yield
+        except WarehouseError as error:
+            raise self._session.abandon(f"{why} {error}") from None
+
+    def _check_renewed(self) -> None:
+        if self._held and not self._session.run(f"select {self.is_renewed}")[0][0]:
+            raise WarehouseLost("This run stood still for so long that Snowflake undid its commit. Run again to go on.")
+
+    def _run_on_leases(self, statement: str) -> list[Row]:
+        deadline = time.monotonic() + _LEASE_WAIT_SECONDS
+        while time.monotonic() < deadline:
+            with suppress(TableLocked):  # each try has waited for LOCK_TIMEOUT
+                return self._session.run(statement)
+        return self._session.run(statement)
+
+    def _enter_schema(self) -> None:
+        """Make it the current schema, where temporary tables go."""
+        if not self._is_in_schema:
+            self._session.run(f"use schema {self._schema}")
+            self._is_in_schema = True
+
+    def _columns_of(self, name: str) -> Sequence[str]:
+        if not (columns := self._columns_by_table([name])[name.upper()]):
+            raise WarehouseError(f"The table {name} is missing from {self.address}, schema {self.address.schema}.")
+        return columns
+
+    def _columns_by_table(self, names: Sequence[str]) -> defaultdict[str, list[str]]:
+        columns = defaultdict(list)
+        for row in self._shown_columns(names):
+            if not row["expression"]:  # only a virtual column has one
+                columns[row["table_name"]].append(self._our_name(row["column_name"]))
+        return columns
+
+    def _shown_columns(self, names: Sequence[str]) -> list[dict[str, Any]]:
+        if len(names) > 1:
+            # A very large schema's list is cut short or refused.
+            with suppress(WarehouseError):
+                if len(rows := self._session.show(f"columns in schema {self._schema}")) < _MOST_ROWS_SHOWN:
+                    return rows
+        return [row for name in names for row in self._session.show(f"columns in table {self.table(name)}")]
+
+    def _our_name(self, stored: str) -> str:
+        quoted = super().column(stored)
+        return stored.lower() if self.column(stored.lower()) == quoted else quoted

@@ -1,0 +1,142 @@
+"""A session of Snowflake's connector, with its errors turned into ours."""
+
+import logging
+import os
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import IO, Any
+
+from source_google_ads.common.problems import ConfigError
+from source_google_ads.common.redaction import redacted
+from source_google_ads.warehouse.address import Address
+from source_google_ads.warehouse.databases.interface import Row, TableLocked, WarehouseError, WarehouseLost
+
+# Otherwise the connector queries each cloud's metadata address, and loads a library that only serves telemetry.
+os.environ.update(SNOWFLAKE_DISABLE_PLATFORM_DETECTION="true", SNOWFLAKE_DISABLE_MINICORE="true")
+with warnings.catch_warnings(action="ignore"):  # about the version of pyarrow, which we do not use
+    from snowflake import connector
+    from snowflake.connector import errors
+
+from source_google_ads.warehouse.databases.snowflake.login import HOW_TO_SIGN_IN
+
+# The CDK prints whatever reaches the root logger on standard output.
+logging.getLogger("snowflake.connector").propagate = False
+
+# Set here, since an account or a user may have other defaults.
+_PARAMETERS = {
+    "ABORT_DETACHED_QUERY": True,  # a killed run's statement ends in 5 minutes
+    "CLIENT_TELEMETRY_ENABLED": False,
+    "DATE_INPUT_FORMAT": "AUTO",
+    "LOCK_TIMEOUT": 60,  # the default is 12 hours
+    "QUOTED_IDENTIFIERS_IGNORE_CASE": False,
+    "TIMESTAMP_INPUT_FORMAT": "AUTO",
+    "TIMEZONE": "UTC",
+}
+_PAUSES = (1, 2, 4, 8, 16, 30, 30, 30, 30, 30)
+_NO_WAREHOUSE, _LOCKED, _MISSING = 606, 625, (2003, 2043)
+_OF_SIGN_IN = range(390000, 400000)
+
+
+class NotFound(WarehouseError):
+    """An object does not exist or this role may not see it, which Snowflake does not tell apart."""
+
+
+class Session:
+    """Runs statements until the outcome of one is unknown, and none after that."""
+
+    def __init__(self, address: Address, login: Mapping[str, Any]) -> None:
+        self._address = address
+        self._lost: str | None = None
+        try:
+            with warnings.catch_warnings(action="ignore"):  # connector 5 has new names for some arguments
+                self._connection = connector.connect(
+                    **{"login_timeout": 60, **_retry_limit(), **login},
+                    autocommit=True,
+                    session_parameters=dict(_PARAMETERS),
+                    client_prefetch_threads=1,
+                    log_imported_packages_in_telemetry=False,
+                    platform_detection_timeout_seconds=0.0,
+                )
+        except Exception as error:
+            if getattr(error, "errno", None) in _OF_SIGN_IN:
+                raise ConfigError(f"{address} refused the login. {HOW_TO_SIGN_IN} {_said(error)}") from None
+            raise WarehouseError(
+                f"The warehouse {address} cannot be reached. Check its account identifier and its login. {_said(error)}"
+            ) from None
+
+    def run(self, statement: str) -> list[Row]:
+        return list(self.rows(statement))
+
+    def rows(self, statement: str) -> Iterator[Row]:
+        with self._cursor() as cursor:
+            cursor.execute(statement)
+            yield from cursor
+
+    def show(self, what: str) -> list[dict[str, Any]]:
+        """Run a SHOW command, which wakes no warehouse."""
+        with self._cursor() as cursor:
+            cursor.execute(f"show {what}")
+            names = [column.name for column in cursor.description]
+            return [dict(zip(names, row, strict=True)) for row in cursor]
+
+    def compile(self, statement: str) -> None:
+        """Have a statement checked but not run, which wakes no warehouse."""
+        with self._cursor() as cursor:
+            cursor.describe(statement)
+
+    def upload(self, file: IO[bytes], name: str, stage: str) -> None:
+        with self._cursor() as cursor:
+            cursor.execute(f"put 'file://{name}' {stage} auto_compress = false", file_stream=file)
+
+    def abandon(self, why: str) -> WarehouseLost:
+        """Run nothing more, since a transaction may be open, which the next DDL statement would commit."""
+        self._lost = self._lost or why
+        return WarehouseLost(self._lost)
+
+    def close(self) -> None:
+        with suppress(Exception):
+            self._connection.close(retry=False)
+
+    @contextmanager
+    def _cursor(self) -> Iterator[Any]:
+        if self._lost:
+            raise WarehouseLost(self._lost)
+        try:
+            with self._connection.cursor() as cursor:
+                yield cursor
+        except Exception as error:  # the connector lets some errors of its HTTP and storage libraries through
+            raise self._ours(error) from None
+
+    def _ours(self, error: Exception) -> WarehouseError:
+        address, said = self._address, _said(error)
+        answers = (errors.ProgrammingError, errors.IntegrityError, errors.DataError)
+        if not isinstance(error, answers) or error.errno in _OF_SIGN_IN or (error.sqlstate or "").startswith("08"):
+            return self.abandon(f"The connection to {address} was lost. Run again to go on. {said}")
+        if error.errno == _LOCKED:
+            return TableLocked(f"Another session has locked a table in {address}. SHOW LOCKS names it. {said}")
+        if error.errno == _NO_WAREHOUSE:
+            return WarehouseError(
+                f"{address} has no virtual warehouse to run on. Add warehouse=NAME to the URL, and grant the role "
+                f"USAGE on it. {said}"
+            )
+        kind = NotFound if error.errno in _MISSING else WarehouseError
+        return kind(f"The warehouse {address} refused a statement in the schema {address.schema}. {said}")
+
+
+def _retry_limit() -> dict[str, Any]:
+    """Give the arguments without which a request is retried for ever."""
+    if connector.__version__.startswith("4."):
+        # Its `network_timeout` starts a thread that prints a traceback, and holds up the exit, if the network is down.
+        return {"backoff_policy": _pauses}
+    return {"query_timeout": 60 * 60}
+
+
+def _pauses() -> Iterator[int]:
+    yield from _PAUSES
+    raise TimeoutError(f"No answer in {len(_PAUSES)} tries.")
+
+
+def _said(error: Exception) -> str:
+    # Redact before truncating, since a secret that is cut in two would not be recognised.
+    return f"It said: {' '.join(redacted(str(error)).split())[:600]}"

@@ -1,0 +1,1 @@
+"""Comparing the tables with Google, and repairing them."""

@@ -21,9 +21,9 @@ from airbyte_cdk.sources import AbstractSource
 from airbyte_cdk.sources.streams import Stream
 from airbyte_cdk.utils.airbyte_secrets_utils import filter_secrets
 
-from source_google_ads.airbyte.attempt import JobAttempt, marked_as_owed
 from source_google_ads.airbyte.failures import traced, tracing
 from source_google_ads.airbyte.messages import messages_of
+from source_google_ads.airbyte.sync import AirbyteSync, marked_as_owed
 from source_google_ads.catalog.resources import SYNC_STATUS
 from source_google_ads.catalog.resources.resource import Kind, Resource
 from source_google_ads.check import check_connection
@@ -102,7 +102,7 @@ def _events(
             yield Checkpoint(name, saved[name])
     config = valid_config(typed)
     known = {**config.built_in, **{resource.name: resource for resource in config.custom_queries}}
-    attempt = JobAttempt(config, _selections(known, configured), saved, _unknown_streams(known, configured))
+    attempt = AirbyteSync(config, _selections(known, configured), saved, _unknown_streams(known, configured))
     yield from attempt.events(_columns(configured.get(SYNC_STATUS)))
 
 

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 from source_google_ads.common.schedule import DAY, HOUR, WEEK, is_due, polls_a_day
-from source_google_ads.engine.scheduling.scheduler import Usage, Work, in_last_day, plan, recorded
+from source_google_ads.engine.scheduling.scheduler import ReadEstimate, Usage, in_last_day, plan, recorded
 
 
 @dataclass
@@ -22,9 +22,9 @@ class Chore:
     def owed(self, now, start):
         last = self.turns[-1] if self.turns else None
         if self.is_backfill:
-            return None if last else Work(self.cost, self.usual_cost, now - start, is_backfill=True)
+            return None if last else ReadEstimate(self.cost, self.usual_cost, now - start, is_backfill=True)
         waited = now - last if last else math.inf
-        work = Work(self.cost, self.usual_cost, waited, self.interval, self.is_report, self.is_dormant)
+        work = ReadEstimate(self.cost, self.usual_cost, waited, self.interval, self.is_report, self.is_dormant)
         return work if is_due(last, self.interval, now) else None
 
     def longest_wait(self, after, end):

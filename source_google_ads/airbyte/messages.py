@@ -23,13 +23,13 @@ from airbyte_protocol_dataclasses.models import AirbyteStreamStatusRateLimitedRe
 
 from source_google_ads.airbyte.failures import traced
 from source_google_ads.catalog.records.spool import Chunk
-from source_google_ads.engine.events import Checkpoint, Event, RateLimited, Rows, StreamEnded
+from source_google_ads.engine.events import Checkpoint, Event, RateLimited, StreamEnded, UpsertedRows
 
 _NO_STATE = {"__ab_no_cursor_state_message": True}
 
 
 @dataclass(kw_only=True)
-class Page(AirbyteMessage):
+class RecordBatch(AirbyteMessage):
     """Many records as one message, which the CDK passes along untouched."""
 
     stream: str
@@ -59,11 +59,11 @@ def messages_of(events: Iterable[Event], streams: Collection[str], sends_pages: 
         if event.stream not in started:
             started.add(event.stream)
             yield stream_status(stream, AirbyteStreamStatus.STARTED)
-        if isinstance(event, Rows):
+        if isinstance(event, UpsertedRows):
             if event.stream not in running:
                 running.add(event.stream)
                 yield stream_status(stream, AirbyteStreamStatus.RUNNING)
-            page = Page(type=Type.RECORD, stream=event.stream, chunk=event.chunk)
+            page = RecordBatch(type=Type.RECORD, stream=event.stream, chunk=event.chunk)
             yield from [page] if sends_pages else page.records()
         elif isinstance(event, Checkpoint):
             state = AirbyteStreamState(stream, AirbyteStateBlob(event.state or _NO_STATE))

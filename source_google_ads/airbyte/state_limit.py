@@ -33,15 +33,15 @@ def share_of(resource: Resource, state: StreamState[Any], overhead: int | None, 
 
     today = datetime.fromtimestamp(now, UTC).toordinal()
     # The newest days gain keys at every poll. A filtered report's own keys show the rows that stopped matching.
-    is_plain_report = resource.kind is Kind.REPORT and not resource.unfiltered
+    is_plain_report = resource.kind is Kind.REPORT and not resource.query_without_filter
     needs = Needs(first_own_keys=resource.period.start(today - 2) if is_plain_report else 0)
-    if resource.unfiltered or editable_segments(resource):
+    if resource.query_without_filter or editable_segments(resource):
         # These keep the keys of all days while there is room, and otherwise of those that may be read again.
         cursors = [each.cursor for each in state.positions.values()]
-        deep_at = min((each.deep_at or now for each in cursors), default=now)
-        horizon = datetime.fromtimestamp(min(now, deep_at), UTC).toordinal() - WEEKLY_READ_DAYS - 2
+        weekly_read_at = min((each.weekly_read_at or now for each in cursors), default=now)
+        horizon = datetime.fromtimestamp(min(now, weekly_read_at), UTC).toordinal() - WEEKLY_READ_DAYS - 2
         first_unsettled = [each.settled[0].last + 1 if each.settled else 0 for each in cursors]
-        needs = needs._replace(first_unit=min([resource.period.start(horizon), *first_unsettled]))
+        needs = needs._replace(first_partition=min([resource.period.start(horizon), *first_unsettled]))
     return StreamShare(state.in_state, overhead, _ledger_kind(resource), needs, on_drop)
 
 
@@ -50,12 +50,12 @@ def _ledger_kind(resource: Resource) -> LedgerKind:
         return LedgerKind.RECENT_ROWS
     if resource.kind is Kind.ENTITY or resource.base:
         return LedgerKind.NAMES
-    return LedgerKind.FILTERED_KEYS if resource.unfiltered else LedgerKind.KEYS
+    return LedgerKind.FILTERED_KEYS if resource.query_without_filter else LedgerKind.KEYS
 
 
 def too_large(resource: Resource, config: Config) -> StateTooLarge:
     ways = "" if config.ledger_store or config.uses_revisions else f"{SIZE_LIMIT_ADVICE} "
-    if resource.unfiltered and not config.ledger_store:
+    if resource.query_without_filter and not config.ledger_store:
         ways = "Set ledger_store to a bucket or folder: oversize_reports cannot keep a filtered report right. "
     return StateTooLarge(
         f"{resource.name} has stopped, since its state would pass state_limit_mb ({config.state_limit / 1e6:g} MB "

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from source_google_ads.engine.setup.field_types import grain_hash
+from source_google_ads.engine.setup.field_types import row_definition_hash
 from source_google_ads.readers.contract import StreamContext
 from source_google_ads.state.ledgers.blob_store import BlobStore, StoreError
 from source_google_ads.state.ledgers.encoding import Traits, traits_of
@@ -21,7 +21,7 @@ class _Owner(msgspec.Struct):
     customer_ids: list[str]
     shard: tuple[int, int]
     # For a custom query: the hash of its primary key and filter.
-    meaning: str | None
+    row_definition: str | None
 
 
 def open_store(store: BlobStore, stream: StreamContext[Any]) -> StoreLedgers:
@@ -29,8 +29,8 @@ def open_store(store: BlobStore, stream: StreamContext[Any]) -> StoreLedgers:
     state, config, warn = stream.state, stream.config, stream.warn
     name, token = f"{state.stream}/owner.json", state.saved.store_token
     owner = _read_owner(store, name, state.stream)
-    meaning = grain_hash(stream.resource, stream.field_types)
-    claim = _Owner(token or secrets.token_hex(8), sorted(config.customer_ids), (*config.shard,), meaning)
+    row_definition = row_definition_hash(stream.resource, stream.field_types)
+    claim = _Owner(token or secrets.token_hex(8), sorted(config.customer_ids), (*config.shard,), row_definition)
     is_other_shard = bool(owner and owner.shard != claim.shard and not stream.is_truncating)
     where = f"The ledger store {store.url}"
     if token and not owner:
@@ -51,7 +51,7 @@ def open_store(store: BlobStore, stream: StreamContext[Any]) -> StoreLedgers:
             f"{where} is used for {state.stream} by another connection, with other accounts or another shard. Give "
             f"each connection a ledger_store of its own. If the other is gone, delete {state.stream}/ there."
         )
-    if owner and not token and owner.meaning != claim.meaning:
+    if owner and not token and owner.row_definition != claim.row_definition:
         store.delete_folder(state.stream)  # the keys belong to an earlier query, whose table was cleared
     if claim != owner:
         store.put_all({name: msgspec.json.encode(claim)})

@@ -30,7 +30,7 @@ from source_google_ads.catalog.resources.resource import Resource
 from source_google_ads.common.problems import ConfigError, some_of
 from source_google_ads.common.schedule import DAY, HOUR, MINUTE
 from source_google_ads.engine.connection_state import ConnectionState
-from source_google_ads.engine.events import Checkpoint, Event, Rows, Selection
+from source_google_ads.engine.events import Checkpoint, Event, Selection, UpsertedRows
 from source_google_ads.engine.output import Output
 from source_google_ads.engine.scheduling.scheduler import Spending
 from source_google_ads.engine.shared_state import SharedState, merged, shared_part_of
@@ -170,7 +170,7 @@ class UpsertingOutput(Output):
         """Checkpoint, then send the batch. The checkpoint confirms the last batch and lists this as unconfirmed."""
         yield from self._checkpoints(stream.resource.name) if self._pending else ()
         stream.state.ledgers.save()
-        yield from (Rows(stream.resource.name, chunk) for chunk in self._pending.send())
+        yield from (UpsertedRows(stream.resource.name, chunk) for chunk in self._pending.send())
         stream.state.ledgers.confirm()
 
     def _checkpoints(self, name: str) -> list[Checkpoint]:

@@ -23,7 +23,7 @@ from source_google_ads.engine.running.requests import Requests
 from source_google_ads.google.accounts.account import Account, fetch_account
 from source_google_ads.google.api.client import Client
 from source_google_ads.google.api.errors import Action, ApiError
-from source_google_ads.google.api.refitting import Refitting
+from source_google_ads.google.api.field_selection import FieldSelection
 from source_google_ads.readers.daily.log import over_times
 from source_google_ads.readers.entities.change_feed import read_feed
 from source_google_ads.readers.queries import fanned_out, over_days
@@ -90,14 +90,14 @@ def try_streams(
 
 
 def _try(resource: Resource, types: FieldTypes, yesterday: Span, client: Client) -> _Trial:
-    client.refitting = Refitting(optional_fields(resource, types.splitting_resources), types.missing)
+    client.field_selection = FieldSelection(optional_fields(resource, types.splitting_resources), types.missing)
     span = Span(resource.period.start(yesterday.first), yesterday.last)
     query = types.spelled(sent_query(resource, resource.query), resource.query)
     queries = islice(fanned_out(client, query, resource.fan_outs, span if resource.kind is Kind.REPORT else None), 1)
     rows = sum(client.count_rows(_bounded(resource, each, span)) for each in queries)
     for companion in resource.companions:
         client.count_rows(over_days(resource, companion, span))
-    return _Trial(rows, sorted(client.refitting.left_out))
+    return _Trial(rows, sorted(client.field_selection.left_out))
 
 
 def _bounded(resource: Resource, query: Query, span: Span) -> Query:

@@ -11,7 +11,7 @@ from airbyte_cdk.logger import PRINT_BUFFER
 from airbyte_cdk.models import AirbyteMessage, AirbyteMessageSerializer, AirbyteStateStats, ConnectorSpecification
 
 from source_google_ads.airbyte.failures import tracing
-from source_google_ads.airbyte.messages import Page
+from source_google_ads.airbyte.messages import RecordBatch
 from source_google_ads.source import SourceGoogleAds
 
 
@@ -41,7 +41,7 @@ class PageEntrypoint(AirbyteEntrypoint):
         """Write the pages and the states, and yield the other messages."""
         since_checkpoint: Counter[str] = Counter()
         for message in messages:
-            if isinstance(message, Page):
+            if isinstance(message, RecordBatch):
                 since_checkpoint[message.stream] += message.chunk.rows
                 self._write(message.protocol_lines())
             elif message.state and message.state.stream:

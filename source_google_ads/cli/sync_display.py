@@ -28,9 +28,11 @@ def print_run(run: SyncRun, result: SyncResult, is_watched: bool) -> None:
             warn(warning)
     if not run.loader:
         return
-    for holdup in (each for each in run.holdups() if redacted(str(each)) not in (result["error"] or "")):
+    for shared_problem in (
+        each for each in run.shared_problems() if redacted(str(each)) not in (result["error"] or "")
+    ):
         # Waiting for its turn in the budget is how a large agency normally runs.
-        click.echo(f"Behind: {redacted(str(holdup))}", err=holdup.problem.status != "deferred")
+        click.echo(f"Behind: {redacted(str(shared_problem))}", err=shared_problem.problem.status != "deferred")
     if is_watched:
         _print_table(run.loader, result)
     click.echo(_summary(run, run.loader, result))

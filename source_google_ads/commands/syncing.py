@@ -20,7 +20,7 @@ from source_google_ads.common.redaction import redacted
 from source_google_ads.config import Config
 from source_google_ads.config.file import load_config
 from source_google_ads.engine.events import Request
-from source_google_ads.engine.status.behind import Holdup, holdups_of
+from source_google_ads.engine.status.behind import SharedProblem, shared_problems_of
 from source_google_ads.engine.status.progress import Progress
 from source_google_ads.warehouse.databases.interface import WarehouseError
 from source_google_ads.warehouse.loading.loader import Loader, RowCounts
@@ -106,11 +106,13 @@ class SyncRun:
                     self.bytes_billed = warehouse.database.bytes_billed
         return self._result(self._committed_rows)
 
-    def holdups(self) -> list[Holdup]:
+    def shared_problems(self) -> list[SharedProblem]:
         """List why accounts are behind, less what the run's error already says."""
         if not (self.loader and self.loader.sync.has_accounts):
             return []
-        return holdups_of(self.loader.statuses(), self.loader.sync.connection, self.loader.failed, self._outcome.error)
+        return shared_problems_of(
+            self.loader.statuses(), self.loader.sync.connection, self.loader.failed, self._outcome.error
+        )
 
     def _load(
         self, warehouse: Warehouse, config: Config, streams: Collection[str], reset: Collection[str], request: Request
@@ -171,6 +173,6 @@ class SyncRun:
     def _behind(self) -> list[Behind]:
         return [
             Behind(customer_id=int(account.id), name=account.name, streams=streams, message=redacted(message))
-            for holdup in self.holdups()
-            for account, streams, message in holdup.accounts
+            for shared_problem in self.shared_problems()
+            for account, streams, message in shared_problem.accounts
         ]

@@ -34,7 +34,7 @@ class Request(NamedTuple):
 SCHEDULED = Request()
 
 
-class Rows(NamedTuple):
+class UpsertedRows(NamedTuple):
     """Rows to upsert on `id`."""
 
     stream: str
@@ -83,4 +83,4 @@ class StreamEnded(NamedTuple):
     error: Exception | None = None
 
 
-Event = Rows | Checkpoint | Replacement | CommitPoint | RateLimited | StreamEnded
+Event = UpsertedRows | Checkpoint | Replacement | CommitPoint | RateLimited | StreamEnded

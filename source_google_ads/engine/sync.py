@@ -29,13 +29,13 @@ from source_google_ads.engine.running.jobs import CHANGE_FEED, FIELD_LIST, LOOK_
 from source_google_ads.engine.running.routing import Router
 from source_google_ads.engine.running.stream_run import StreamRun
 from source_google_ads.engine.scheduling.follow_ups import plan_follow_ups
+from source_google_ads.engine.scheduling.planned_reads import PlannedRead, ReadPlan
 from source_google_ads.engine.scheduling.planning import plan_sync
-from source_google_ads.engine.scheduling.tasks import Task, Tasks
 from source_google_ads.engine.setup.accounts import look_up_accounts
 from source_google_ads.engine.setup.field_types import load_field_types
 from source_google_ads.engine.setup.resending import note_changed_columns, note_regained_fields, note_resyncs
 from source_google_ads.engine.shared_state import SharedState
-from source_google_ads.engine.status.behind import holdups_of
+from source_google_ads.engine.status.behind import shared_problems_of
 from source_google_ads.engine.status.progress import Progress
 from source_google_ads.engine.status.statuses import (
     AccountStatus,
@@ -169,7 +169,7 @@ class Sync:
     def read_again(self, name: str, account_id: str, spans: Iterable[Span], stored: TableRows) -> None:
         """Schedule an account's days to be read again, because the table holds `stored` and not what was sent."""
         context, reader = self._streams[name]
-        reader.adopt(account_id, stored)
+        reader.rebuild_from_table(account_id, stored)
         for span in spans:
             reader.resend(account_id, span, True)
         context.state.ledgers.confirm()
@@ -206,7 +206,7 @@ class Sync:
             self._warn(warning)
         log_summary(statuses, self.progress, connection.budget, self.operations_spent)
         if is_every_account_refused(statuses, connection.directory):
-            refusals = [str(each) for each in holdups_of(statuses, connection) if each.problem.is_refusal]
+            refusals = [str(each) for each in shared_problems_of(statuses, connection) if each.problem.is_refusal]
             raise ConfigError("Google refuses every account, so there is nothing to sync.", *refusals)
 
     def warnings(self) -> Iterator[str]:
@@ -284,7 +284,7 @@ class Sync:
         return streams
 
     def _run_stream(
-        self, selection: Selection, stream: _Stream | None, plan: Tasks, router: Router, progress: Progress
+        self, selection: Selection, stream: _Stream | None, plan: ReadPlan, router: Router, progress: Progress
     ) -> Generator[Event, None, Exception | None]:
         """Yield a stream's rows and checkpoints, and return its failure."""
         resource, connection = selection.resource, self.connection
@@ -330,7 +330,7 @@ def _surprises(resource: Resource) -> list[str]:
     return surprises(resource) if resource.is_custom else []
 
 
-def _why_deferred(task: Task) -> ApiError:
+def _why_deferred(task: PlannedRead) -> ApiError:
     if task.cost <= 2 * task.work.usual_cost + 2:
         return DEFERRED
     return own_error("BUDGET_SPENT", f"It takes about {task.cost:,} operations, which the budget cannot spare now.")

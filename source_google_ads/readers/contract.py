@@ -49,7 +49,7 @@ class Delivery(NamedTuple):
 class TableRows(NamedTuple):
     """An account's rows in the warehouse table, from which a reader rebuilds a lost or outdated ledger."""
 
-    # The values of the reader's `adopted_columns`. Times are epoch microseconds.
+    # The values of the reader's `columns_for_rebuild`. Times are epoch microseconds.
     rows: Iterable[Mapping[str, Any]] = ()
     # The earliest `synced_at` of the rows, in epoch seconds.
     first_synced: int | None = None
@@ -94,10 +94,10 @@ class Reader(Protocol):
     def columns(self) -> Properties: ...
 
     @property
-    def adopted_columns(self) -> Sequence[str]:
-        """List the columns that `adopt` needs; with none, it needs no rows."""
+    def columns_for_rebuild(self) -> Sequence[str]:
+        """List the columns that `rebuild_from_table` needs; with none, it needs no rows."""
 
-    def adopt(self, account_id: str, stored: TableRows) -> None:
+    def rebuild_from_table(self, account_id: str, stored: TableRows) -> None:
         """Rebuild a lost or outdated state from the rows in the warehouse table."""
 
     def note_lost_columns(self, account_id: str, hashes: Collection[int]) -> None:
@@ -109,7 +109,7 @@ class Reader(Protocol):
     def reads(self, account: Account, is_due: bool) -> Sequence[Read[Any]]:
         """List an account's pending reads in order, changing nothing. `is_due` tells whether a poll is due."""
 
-    def distrust(self, account_id: str) -> None:
+    def resend_unconfirmed(self, account_id: str) -> None:
         """Arrange to re-send in full whatever a crashed sync may have sent after its last saved checkpoint."""
 
     def resend(self, account_id: str, span: Span, is_repair: bool) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 from source_google_ads.catalog.records.ids import Identity
 from source_google_ads.readers.contract import StreamContext
-from source_google_ads.readers.differences import Differences, Memory, Tombstones, Update
+from source_google_ads.readers.upserts import Memory, Tombstones, Update, Upserts
 from source_google_ads.state.ledgers.contents import Contents
 from source_google_ads.state.ledgers.snapshot import Snapshot
 
@@ -30,13 +30,13 @@ class Replacements:
             return Update(())
         if context.is_incremental and (unit in ledger or memory is not Memory.NOTHING):
             # A filtered report needs its keys to find the rows that stopped matching. An empty unit is forgotten.
-            keys = snapshot.keys if context.resource.unfiltered or not snapshot.count else None
+            keys = snapshot.keys if context.resource.query_without_filter or not snapshot.count else None
             ledger.record(unit, Contents(snapshot.digest, keys))
         context.state.saved.revision = self._revision
         return Update(snapshot.chunks(context.stamps(self._revision)), replaces=True)
 
 
-def updates_for(context: StreamContext[Any], identity: Identity) -> Differences | Replacements:
+def updates_for(context: StreamContext[Any], identity: Identity) -> Upserts | Replacements:
     """Choose between replacing and upserting. A log's rows are never deleted, so they are always upserted."""
     is_replaced = context.replaces_days and context.resource.deletes
-    return Replacements(context) if is_replaced else Differences(context, identity)
+    return Replacements(context) if is_replaced else Upserts(context, identity)

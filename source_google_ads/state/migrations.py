@@ -28,7 +28,7 @@ _FLAT_FIELDS = {
     "health": ("problem", "refused_fields", "refused_at", "has_regained_field"),
     "sent": ("in_flight", "is_untracked", "ledger_version"),
 }
-_CURSOR_FIELDS = {*EntityCursor.__struct_fields__, *SpendCursor.__struct_fields__}
+_CURSOR_FIELDS = {*EntityCursor.__struct_encode_fields__, *SpendCursor.__struct_encode_fields__}
 
 
 class _Version1(msgspec.Struct):

@@ -106,10 +106,10 @@ class DailyCursor(Cursor):
 
     settled: list[Span] = []
     # The first day of the last poll's window.
-    recent_first: int | None = None
+    first_polled_day: int | None = msgspec.field(default=None, name="recent_first")
     started_on: int | None = None
     # The time of the stream's last weekly read.
-    deep_at: int | None = None
+    weekly_read_at: int | None = msgspec.field(default=None, name="deep_at")
     # The time since which the poll's window has had no rows.
     idle_since: int | None = None
     # The time of the first poll after a long gap. The gap may only have been a wrong clock.
@@ -131,9 +131,9 @@ class DailyCursor(Cursor):
     attributes: dict[str, Entities] = {}
     # The hashes of the lost columns' names, and the days that still hold them. See readers/daily/lost_columns.py.
     lost_columns: list[int] = []
-    guarded: list[Span] = []
+    days_with_lost_columns: list[Span] = msgspec.field(default_factory=list, name="guarded")
     # The days that were sent, and wait to be sent again for a new column or a changed attribute.
-    refills: list[Span] = []
+    days_to_resend: list[Span] = msgspec.field(default_factory=list, name="refills")
     figures: Checksums | None = None
 
 

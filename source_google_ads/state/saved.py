@@ -37,7 +37,7 @@ class SavedState(msgspec.Struct, omit_defaults=True):
     version: int
     positions: bytes
     ledgers: dict[str, bytes]
-    meaning: str | None = None
+    row_definition: str | None = msgspec.field(default=None, name="meaning")
     query: str | None = None
     field_types: FieldTypes | None = None
     refit_at: int | None = None

@@ -7,8 +7,8 @@ from typing import Any
 from airbyte_cdk.models import AirbyteMessage, AirbyteStream, Type
 from airbyte_cdk.sources.streams import Stream
 
-from source_google_ads.airbyte.attempt import JobAttempt
 from source_google_ads.airbyte.messages import messages_of
+from source_google_ads.airbyte.sync import AirbyteSync
 from source_google_ads.catalog.records.layout import Properties
 from source_google_ads.catalog.records.stamps import Stamps
 from source_google_ads.catalog.resources import SYNC_STATUS
@@ -44,7 +44,7 @@ class GoogleAdsStream(Stream):
 
     def read_records(self, *args: Any, **kwargs: Any) -> Iterator[AirbyteMessage]:
         selections = [Selection(resource, is_incremental=False) for resource in self._resources]
-        events = JobAttempt(self._config, selections, {}).events()
+        events = AirbyteSync(self._config, selections, {}).events()
         return (each for each in messages_of(events, [self.name], sends_pages=False) if each.type is Type.RECORD)
 
 

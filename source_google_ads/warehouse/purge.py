@@ -103,11 +103,11 @@ class Purge:
         return kept
 
     def _without_accounts(self, record: StreamRecord) -> StreamRecord:
-        state, tallies = record.state, record.audit.tallies
+        state, row_totals = record.state, record.audit.row_totals
         positions = pack(self._others(unpack(state.positions, dict[str, Any])))
         return StreamRecord(
             structs.replace(state, positions=positions, ledgers=self._others(state.ledgers)),
-            structs.replace(record.audit, tallies=tallies and self._others(tallies)),
+            structs.replace(record.audit, row_totals=row_totals and self._others(row_totals)),
         )
 
     def _connection_without_accounts(self, record: ConnectionRecord) -> ConnectionRecord:

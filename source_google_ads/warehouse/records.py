@@ -11,7 +11,7 @@ from source_google_ads.state.positions import Cursor
 from source_google_ads.state.saved import VERSION as STREAM_VERSION
 from source_google_ads.state.saved import SavedState, StreamState
 from source_google_ads.warehouse.databases.interface import ColumnType
-from source_google_ads.warehouse.loading.tallies import Tally
+from source_google_ads.warehouse.loading.row_totals import RowTotals
 
 # Release 0.2.0 saved each stream's SavedState alone, with version 2. Version 4 only adds fields to version 3.
 VERSION = 4
@@ -26,7 +26,7 @@ class Audit(msgspec.Struct, omit_defaults=True):
     # A report's first day that was written. Older rows are the user's own, and are not counted.
     first_day: int | None = None
     # None in the state of 0.2.0, which kept none.
-    tallies: dict[str, Tally] | None = None
+    row_totals: dict[str, RowTotals] | None = msgspec.field(default=None, name="tallies")
 
 
 class StreamRecord(msgspec.Struct):
@@ -37,7 +37,7 @@ class StreamRecord(msgspec.Struct):
 
     @classmethod
     def blank(cls) -> "StreamRecord":
-        return cls(SavedState(STREAM_VERSION, b"", {}), Audit(tallies={}))
+        return cls(SavedState(STREAM_VERSION, b"", {}), Audit(row_totals={}))
 
 
 class ConnectionRecord(msgspec.Struct, omit_defaults=True):
@@ -59,8 +59,8 @@ class TableRecord(msgspec.Struct, omit_defaults=True):
     version: int
     # The type of each column that `sync` has ever filled.
     columns: dict[str, ColumnType]
-    # The fingerprint of the custom query that last filled it. See `grain_hash`.
-    meaning: str | None = None
+    # The fingerprint of the custom query that last filled it. See `row_definition_hash`.
+    row_definition: str | None = msgspec.field(default=None, name="meaning")
     # Incremented when all its rows have to be read again, so that every shard does so.
     generation: int = 0
 

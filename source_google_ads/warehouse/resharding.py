@@ -12,7 +12,7 @@ from source_google_ads.catalog.records.packing import pack, unpack
 from source_google_ads.common.problems import some_of
 from source_google_ads.config.values import Shard
 from source_google_ads.engine.shared_state import merged
-from source_google_ads.warehouse.loading.tallies import ANY_ACCOUNT
+from source_google_ads.warehouse.loading.row_totals import ANY_ACCOUNT
 from source_google_ads.warehouse.records import VERSION, Audit, ConnectionRecord, StreamRecord
 from source_google_ads.warehouse.warehouse import Commit, Warehouse, label_of
 
@@ -61,32 +61,32 @@ def _joined(parts: Sequence[StreamRecord]) -> StreamRecord:
         for state in states
         for account, position in unpack(state.positions, dict[str, Any]).items()
     }
-    meanings = {state.meaning for state in states} - {None}
+    meanings = {state.row_definition for state in states} - {None}
     state = replace(
         states[0],
         positions=pack(positions),
         ledgers={account: ledger for each in states for account, ledger in each.ledgers.items()},
-        meaning=_MIXED_MEANINGS if len(meanings) > 1 else next(iter(meanings), None),
+        row_definition=_MIXED_MEANINGS if len(meanings) > 1 else next(iter(meanings), None),
         resyncs=sorted(set.intersection(*(set(each.resyncs) for each in states))),
         revision=max(each.revision or 0 for each in states) or None,
     )
-    tallies = {account: tally for each in audits for account, tally in (each.tallies or {}).items()}
+    row_totals = {account: totals for each in audits for account, totals in (each.row_totals or {}).items()}
     audit = Audit(
         generation=min(each.generation for each in audits),
         first_day=min(filter(None, (each.first_day for each in audits)), default=None),
-        tallies=None if any(each.tallies is None for each in audits) else tallies,
+        row_totals=None if any(each.row_totals is None for each in audits) else row_totals,
     )
     return StreamRecord(state, audit)
 
 
 def _part(record: StreamRecord, shard: Shard) -> StreamRecord:
-    state, tallies = record.state, record.audit.tallies
+    state, row_totals = record.state, record.audit.row_totals
     positions = pack(_held_by(shard, unpack(state.positions, dict[str, Any])))
-    if tallies and ANY_ACCOUNT not in tallies:  # every shard gets a constant table's tally
-        tallies = _held_by(shard, tallies)
+    if row_totals and ANY_ACCOUNT not in row_totals:  # every shard gets a constant table's tally
+        row_totals = _held_by(shard, row_totals)
     return StreamRecord(
         replace(state, positions=positions, ledgers=_held_by(shard, state.ledgers)),
-        replace(record.audit, tallies=tallies),
+        replace(record.audit, row_totals=row_totals),
     )
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from dev.harness.scheduling import Chore, default_streams, simulate
 from source_google_ads.common.schedule import DAY, HOUR, WEEK
-from source_google_ads.engine.scheduling.scheduler import Usage, Work, overdraft, plan
+from source_google_ads.engine.scheduling.scheduler import ReadEstimate, Usage, overdraft, plan
 
 NOW = 100 * DAY
 budgets = st.sampled_from([8, 30, 130, 600, 2736, 14_850])
@@ -49,7 +49,7 @@ def test_no_work_starves_beside_polls_that_want_twice_the_budget(chores, budget,
     st.lists(st.tuples(st.integers(1, 4), st.integers(1, 9 * HOUR), st.booleans()), max_size=40), st.integers(0, 600)
 )
 def test_polls_go_by_rank_and_backfills_get_only_what_they_leave(wishes, spent):
-    owed = [Work(cost, cost, waited, is_backfill=is_backfill) for cost, waited, is_backfill in wishes]
+    owed = [ReadEstimate(cost, cost, waited, is_backfill=is_backfill) for cost, waited, is_backfill in wishes]
     chosen = plan(owed, Usage([(NOW - HOUR, spent)], NOW - HOUR), 600, 2_000, NOW)
     passed_over = [each.rank for each in owed if each not in chosen.work and not each.is_backfill]
     assert all(each.rank >= max(passed_over, default=0) for each in chosen.work if not each.is_backfill)
@@ -82,5 +82,5 @@ def test_a_read_that_no_budget_could_pay_for_is_tried_daily_and_holds_no_smaller
 
 
 def test_with_no_budget_everything_is_read():
-    owed = [Work(9_999, 1, HOUR), Work(1, 1, math.inf, is_backfill=True)]
+    owed = [ReadEstimate(9_999, 1, HOUR), ReadEstimate(1, 1, math.inf, is_backfill=True)]
     assert plan(owed, Usage(), math.inf, 0, NOW).work == {each: each.cost for each in owed}

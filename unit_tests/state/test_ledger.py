@@ -16,7 +16,7 @@ SHRINKS = {
         ledger.expire(99, lambda _: False),
         ledger.share_keys(ALL_DAYS_MAY_SHARE, True),
     ),
-    "trust": lambda ledger: ledger.distrust(lambda _: True),
+    "trust": lambda ledger: ledger.forget_hashes(lambda _: True),
 }
 LOSSES = {f"keys over {size}": lambda ledger, size=size: ledger.give_up_keys(size) for size in (0, 80, 200)}
 days = st.dictionaries(st.sampled_from([f"key {number}" for number in range(8)]), st.integers(1, 2)).map(

@@ -103,7 +103,7 @@ class Query:
         return tuple(dict.fromkeys(condition.field for condition in self.conditions))
 
     @property
-    def meaning(self) -> str:
+    def canonical_text(self) -> str:
         """Give a canonical form of the query, which ignores layout, order and quoting."""
 
         def normal(condition: Condition) -> tuple[str, str, list[str]]:

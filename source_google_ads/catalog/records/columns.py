@@ -15,7 +15,7 @@ from source_google_ads.common.problems import UnreadableValue
 _LONGEST_NAME = 63
 
 
-class ColumnType(StrEnum):
+class ValueType(StrEnum):
     """A column's type, as 1 letter, so that state can save all of a stream's types in one short string."""
 
     INTEGER = "i"
@@ -31,19 +31,19 @@ class ColumnType(StrEnum):
 
 
 _BY_DATA_TYPE = {
-    **dict.fromkeys(("INT32", "INT64", "UINT64"), ColumnType.INTEGER),
-    **dict.fromkeys(("DOUBLE", "FLOAT"), ColumnType.NUMBER),
-    "BOOLEAN": ColumnType.BOOLEAN,
-    "ENUM": ColumnType.ENUM,
-    "RESOURCE_NAME": ColumnType.RESOURCE_NAME,
-    "MESSAGE": ColumnType.MESSAGE,
+    **dict.fromkeys(("INT32", "INT64", "UINT64"), ValueType.INTEGER),
+    **dict.fromkeys(("DOUBLE", "FLOAT"), ValueType.NUMBER),
+    "BOOLEAN": ValueType.BOOLEAN,
+    "ENUM": ValueType.ENUM,
+    "RESOURCE_NAME": ValueType.RESOURCE_NAME,
+    "MESSAGE": ValueType.MESSAGE,
 }
 _DEFAULTS = {
-    ColumnType.INTEGER: 0,
-    ColumnType.NUMBER: 0.0,
-    ColumnType.BOOLEAN: False,
-    ColumnType.TEXT: "",
-    ColumnType.ENUM: "UNSPECIFIED",
+    ValueType.INTEGER: 0,
+    ValueType.NUMBER: 0.0,
+    ValueType.BOOLEAN: False,
+    ValueType.TEXT: "",
+    ValueType.ENUM: "UNSPECIFIED",
 }
 
 # These stay null when Google leaves them out: it has no figure, and 0 would be wrong.
@@ -61,11 +61,11 @@ INTEGER: Schema = {"type": ["null", "integer"]}
 NUMBER: Schema = {"type": ["null", "number"]}
 DATE: Schema = {**TEXT, "format": "date"}
 TIMESTAMP: Schema = {**TEXT, "format": "date-time", "airbyte_type": "timestamp_with_timezone"}
-_SCHEMAS: dict[ColumnType, Schema] = {
-    ColumnType.INTEGER: INTEGER,
-    ColumnType.NUMBER: NUMBER,
-    ColumnType.BOOLEAN: {"type": ["null", "boolean"]},
-    ColumnType.DATE: DATE,
+_SCHEMAS: dict[ValueType, Schema] = {
+    ValueType.INTEGER: INTEGER,
+    ValueType.NUMBER: NUMBER,
+    ValueType.BOOLEAN: {"type": ["null", "boolean"]},
+    ValueType.DATE: DATE,
 }
 
 
@@ -82,59 +82,57 @@ def column_name(field: str) -> str:
     return f"{name[:54]}_{hashlib.sha256(field.encode()).hexdigest()[:8]}"
 
 
-def type_of(field: Field) -> ColumnType:
+def type_of(field: Field) -> ValueType:
     if field.is_repeated:
-        return ColumnType.LIST
+        return ValueType.LIST
     if field.data_type == "DATE":
         # Google calls times, and times with an offset, DATE too.
         is_day = is_segment(field.name) or (field.name.endswith("_date") and not is_metric(field.name))
-        return ColumnType.DATE if is_day else ColumnType.TIME_TEXT
+        return ValueType.DATE if is_day else ValueType.TIME_TEXT
     if field.data_type == "STRING" and field.name.endswith(("_date", "_date_time")):
-        return ColumnType.TIME_TEXT
-    return _BY_DATA_TYPE.get(field.data_type, ColumnType.TEXT)
+        return ValueType.TIME_TEXT
+    return _BY_DATA_TYPE.get(field.data_type, ValueType.TEXT)
 
 
-def guessed_type(field: str) -> ColumnType:
+def guessed_type(field: str) -> ValueType:
     """Choose a type for the null column of a field that Google has never described."""
-    return (
-        ColumnType.NUMBER if is_metric(field) else ColumnType.INTEGER if field.endswith("_micros") else ColumnType.TEXT
-    )
+    return ValueType.NUMBER if is_metric(field) else ValueType.INTEGER if field.endswith("_micros") else ValueType.TEXT
 
 
-def schema_of(kind: ColumnType) -> Schema:
+def schema_of(kind: ValueType) -> Schema:
     return dict(_SCHEMAS.get(kind, TEXT))
 
 
-def default_of(field: str, kind: ColumnType) -> Any:
+def default_of(field: str, kind: ValueType) -> Any:
     """Give the value of a field that Google left out.
 
     >>> default_of("metrics.clicks", ColumnType.INTEGER), default_of("metrics.ctr", ColumnType.NUMBER)
     (0, None)
     """
     name = field.rpartition(".")[2]
-    is_figure = kind in (ColumnType.INTEGER, ColumnType.NUMBER)
-    if _JOINED_ON.search(name) and kind is not ColumnType.LIST:
+    is_figure = kind in (ValueType.INTEGER, ValueType.NUMBER)
+    if _JOINED_ON.search(name) and kind is not ValueType.LIST:
         return None
     if is_figure and (_NOT_ZERO.search(name) or (is_metric(field) and _NOT_ZERO_METRIC.search(name))):
         return None
-    return "[]" if kind is ColumnType.LIST else _DEFAULTS.get(kind)
+    return "[]" if kind is ValueType.LIST else _DEFAULTS.get(kind)
 
 
-NUMBERS: dict[ColumnType, type] = {ColumnType.INTEGER: int, ColumnType.NUMBER: float}
+NUMBERS: dict[ValueType, type] = {ValueType.INTEGER: int, ValueType.NUMBER: float}
 
 
 @cache
-def finisher_of(field: str, kind: ColumnType, omitted_as_null: bool) -> Callable[[Sequence[Any]], Sequence[Any]]:
+def finisher_of(field: str, kind: ValueType, omitted_as_null: bool) -> Callable[[Sequence[Any]], Sequence[Any]]:
     """Make the function that turns a field's decoded values into its column's."""
     default = None if omitted_as_null else default_of(field, kind)
     convert: Callable[[Any], Any] | None = None
-    if kind in (ColumnType.DATE, ColumnType.RESOURCE_NAME) or field.endswith("gclid"):
+    if kind in (ValueType.DATE, ValueType.RESOURCE_NAME) or field.endswith("gclid"):
         convert = _unless_empty
-    elif kind in (ColumnType.MESSAGE, ColumnType.LIST):
+    elif kind in (ValueType.MESSAGE, ValueType.LIST):
         convert = _text
     elif field.count(".") > 1:
         # Only a resource's own fields are typed by the decoder.
-        convert = _text if kind is ColumnType.TEXT else NUMBERS.get(kind)
+        convert = _text if kind is ValueType.TEXT else NUMBERS.get(kind)
 
     def finish(values: Sequence[Any]) -> Sequence[Any]:
         if not convert:

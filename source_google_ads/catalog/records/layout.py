@@ -14,7 +14,7 @@ from source_google_ads.catalog.gaql.query import DATE, Query, bare, is_metric, o
 from source_google_ads.catalog.records.columns import (
     INTEGER,
     NUMBERS,
-    ColumnType,
+    ValueType,
     column_name,
     finisher_of,
     guessed_type,
@@ -63,24 +63,24 @@ class FieldTypes(msgspec.Struct, frozen=True, array_like=True):
         )
 
     def fits(self, query: Query) -> bool:
-        return len(self.types) == len(query.fields + query.filtered_fields) and set(self.types) <= set(ColumnType)
+        return len(self.types) == len(query.fields + query.filtered_fields) and set(self.types) <= set(ValueType)
 
     def spelled(self, query: Query, typed_as: Query | None = None) -> Query:
         """Write enums, booleans and numbers unquoted and in capitals: Google takes no other case, and no mixed list."""
         types = self.types_by_field(typed_as or query)
         conditions = [
             replace(condition, values=tuple(map(bare, condition.values)))
-            if types[condition.field] in (ColumnType.ENUM, ColumnType.BOOLEAN, ColumnType.INTEGER, ColumnType.NUMBER)
+            if types[condition.field] in (ValueType.ENUM, ValueType.BOOLEAN, ValueType.INTEGER, ValueType.NUMBER)
             else condition
             for condition in query.conditions
         ]
         return replace(query, conditions=tuple(conditions))
 
-    def types_by_field(self, query: Query) -> dict[str, ColumnType]:
-        return dict(zip((*query.fields, *query.filtered_fields), map(ColumnType, self.types), strict=True))
+    def types_by_field(self, query: Query) -> dict[str, ValueType]:
+        return dict(zip((*query.fields, *query.filtered_fields), map(ValueType, self.types), strict=True))
 
 
-class Rows(NamedTuple):
+class KeyedRows(NamedTuple):
     """Converted rows: each one's key, and its JSON without the closing brace, so shared columns can be appended."""
 
     keys: list[str]
@@ -155,7 +155,7 @@ class RecordLayout:
             if name in self.writer.names
         ]
 
-    def convert(self, rows: Sequence[Row], account_id: str, left_out: Collection[str] = ()) -> Rows:
+    def convert(self, rows: Sequence[Row], account_id: str, left_out: Collection[str] = ()) -> KeyedRows:
         """Convert Google's rows to records. The column of a field that was `left_out` of the query is null."""
         for parent, source in self._derived:
             names = column(rows, source or f"{parent}.resource_name")
@@ -169,7 +169,7 @@ class RecordLayout:
         values |= {name: finish(next(decoded)) for name, _, finish in self._finishers}
         values |= self._without_false_zeros(rows, values)
         values |= {name: repeat(None) for name, field, _ in self._finishers if field in left_out}
-        return Rows(keys, self.writer.lines(len(rows), values))
+        return KeyedRows(keys, self.writer.lines(len(rows), values))
 
     def _without_false_zeros(self, rows: Sequence[Row], values: Mapping[str, Iterable[Any]]) -> dict[str, list[Any]]:
         """Give the columns in which Google has a 0 that it never measured, with null in its place."""
@@ -187,7 +187,7 @@ class RecordLayout:
 
     def tombstones(self, keys: Sequence[str], account_id: str, day: str) -> list[bytes]:
         """Write tombstones: rows with only their id, account, date and zeroed metrics."""
-        zeros = {ColumnType.INTEGER: 0, ColumnType.NUMBER: 0.0}
+        zeros = {ValueType.INTEGER: 0, ValueType.NUMBER: 0.0}
         values: dict[str, Iterable[Any]] = {
             name: repeat(zeros.get(kind)) for name, (field, kind) in self.fields.items() if is_metric(field)
         }

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from source_google_ads.catalog.records.columns import DATE, INTEGER, NUMBER, TEXT
 from source_google_ads.catalog.records.ids import Identity
-from source_google_ads.catalog.records.layout import Properties, Rows, Writer
+from source_google_ads.catalog.records.layout import KeyedRows, Properties, Writer
 from source_google_ads.catalog.records.rows import Row, column, decoder_of
 
 SPEND_COLUMNS: Properties = {
@@ -129,7 +129,7 @@ class SpendLayout:
     def __init__(self, selected: Collection[str] | None) -> None:
         self._writer = Writer(SPEND_COLUMNS, selected)
 
-    def convert(self, spends: Sequence[Spend], owner: Owner, day: str, left_out: Collection[str]) -> Rows:
+    def convert(self, spends: Sequence[Spend], owner: Owner, day: str, left_out: Collection[str]) -> KeyedRows:
         return self._write([f"{spend.name}|" for spend in spends], spends, owner, day, left_out)
 
     def tombstones(self, keys: Sequence[str], owner: Owner, day: str) -> list[bytes]:
@@ -137,7 +137,7 @@ class SpendLayout:
 
     def _write(
         self, keys: list[str], spends: Sequence[Spend], owner: Owner, day: str, left_out: Collection[str] = ()
-    ) -> Rows:
+    ) -> KeyedRows:
         shared = {**owner._asdict(), "platform": "google_ads", "stat_date": day, "customer_id": int(owner.account_id)}
         values: dict[str, Iterable[Any]] = dict(zip(Spend._fields, zip(*spends, strict=True), strict=False))
         values |= {name: repeat(value) for name, value in shared.items()}
@@ -145,7 +145,7 @@ class SpendLayout:
         values["id"] = [SPEND_IDENTITY.id_of(key, day) for key in keys]
         # A double would lose micros in currencies with large amounts.
         values["spend"] = [Decimal(spend.cost_micros).scaleb(-6) for spend in spends]
-        return Rows(keys, self._writer.lines(len(keys), values))
+        return KeyedRows(keys, self._writer.lines(len(keys), values))
 
 
 def _figure(value: float | None, zero: float) -> Any:

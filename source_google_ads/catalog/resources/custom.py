@@ -47,7 +47,9 @@ def custom_resource(
         customer_id=customer_id,
         dates=dates,
         # Past spend still counts after its row stops matching a filter such as `campaign.status = 'ENABLED'`.
-        unfiltered=replace(query, conditions=lasting) if kind is Kind.REPORT and lasting != query.conditions else None,
+        query_without_filter=replace(query, conditions=lasting)
+        if kind is Kind.REPORT and lasting != query.conditions
+        else None,
     )
     resource = under_googles_rules(resource)
     return replace(resource, refusals=(*typed.not_gaql, *refusals, *_refusals(resource, typed, period)))

@@ -82,7 +82,7 @@ class Resource:
     refusals: tuple[str, ...] = ()
     customer_id: str | None = None
     # A report's query without its filters on attributes that can change, if it has any.
-    unfiltered: Query | None = None
+    query_without_filter: Query | None = None
 
     @property
     def is_custom(self) -> bool:

@@ -6,21 +6,21 @@ from typing import Any
 from source_google_ads.catalog.resources.fitting import optional_fields
 from source_google_ads.common.problems import some_of
 from source_google_ads.common.schedule import is_week_over
-from source_google_ads.google.api.refitting import Refitting
+from source_google_ads.google.api.field_selection import FieldSelection
 from source_google_ads.readers.contract import StreamContext
 from source_google_ads.state.positions import Health
 
 
-def refitting_for(stream: StreamContext[Any], account_id: str) -> Refitting:
+def field_selection_for(stream: StreamContext[Any], account_id: str) -> FieldSelection:
     health = stream.state.position(account_id).health
     optional = optional_fields(stream.resource, stream.field_types.splitting_resources)
     refused = () if is_week_over(health.refused_at, stream.now) else health.refused_fields
-    return Refitting(optional, (*stream.field_types.missing, *refused))
+    return FieldSelection(optional, (*stream.field_types.missing, *refused))
 
 
-def note_refitting(stream: StreamContext[Any], health: Health, refitting: Refitting) -> None:
-    refused = refitting.left_out - set(stream.field_types.missing)
-    back = refitting.served.intersection(health.refused_fields)
+def note_refused_fields(stream: StreamContext[Any], health: Health, field_selection: FieldSelection) -> None:
+    refused = field_selection.left_out - set(stream.field_types.missing)
+    back = field_selection.served.intersection(health.refused_fields)
     if back or (refused and is_week_over(health.refused_at, stream.now)):
         health.refused_at = stream.now
     health.refused_fields = sorted({*health.refused_fields, *refused} - back)

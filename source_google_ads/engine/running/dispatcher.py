@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from source_google_ads.engine.faults.policy import FaultPolicy
-from source_google_ads.engine.running.attempt import Attempt
 from source_google_ads.engine.running.jobs import Arrival, Ended, Job
+from source_google_ads.engine.running.running_job import RunningJob
 from source_google_ads.engine.running.workers import Workers
 from source_google_ads.engine.scheduling.budget import OperationsBudget
 from source_google_ads.google.accounts.account import Account
@@ -57,15 +57,15 @@ class Dispatcher:
         # Accounts that failed last time go last, so that their failures are not mistaken for an outage.
         for job in sorted(jobs, key=lambda job: policy.was_failing(stream, job.account.id)):
             by_account[job.account.id].append(job)
-        ready, workers = deque(by_account), Workers[Arrival | Attempt]()
-        running: dict[str, Attempt] = {}
+        ready, workers = deque(by_account), Workers[Arrival | RunningJob]()
+        running: dict[str, RunningJob] = {}
 
-        def start(attempt: Attempt, fetch: Fetch[Any]) -> None:
+        def start(attempt: RunningJob, fetch: Fetch[Any]) -> None:
             account = attempt.job.account
             client = Client(self.endpoint, attempt, account.id, self._routes.get(account.id, account.logins))
             workers.start(attempt.prepare(client, fetch))
 
-        def call_helpers(lead: Attempt, wanted: int, parts: Callable[[int], Sequence[Fetch[Any]]]) -> int:
+        def call_helpers(lead: RunningJob, wanted: int, parts: Callable[[int], Sequence[Fetch[Any]]]) -> int:
             idle = self._most_workers - sum(each.unfinished for each in running.values()) - len(ready)
             # Splitting a job over workers costs extra operations, so do it only when half of the budget is spare.
             count = max(0, min(wanted, idle)) if budget.spare - wanted >= budget.daily / 2 else 0
@@ -80,12 +80,12 @@ class Dispatcher:
                     job = by_account[ready.popleft()].popleft()
                     budget.promised -= job.cost
                     if not (reason_to_skip := policy.reason_to_skip(stream, job.account.id, time.time())):
-                        running[job.account.id] = Attempt(stream, job, policy, budget, workers, call_helpers)
+                        running[job.account.id] = RunningJob(stream, job, policy, budget, workers, call_helpers)
                         start(running[job.account.id], job.start())
                         continue
                     policy.note_skipped(stream, job.account.id, reason_to_skip)
                     event = Ended(job, reason_to_skip)
-                elif isinstance(received := workers.next_event(), Attempt):
+                elif isinstance(received := workers.next_event(), RunningJob):
                     if received.job.account.other_logins:
                         self._routes[received.job.account.id] = received.client.logins
                     if event := received.close():

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from source_google_ads.google.accounts.account import Account
 from source_google_ads.google.api.client import Client
 from source_google_ads.google.api.errors import ApiError
-from source_google_ads.google.api.refitting import Refitting
+from source_google_ads.google.api.field_selection import FieldSelection
 from source_google_ads.readers.contract import Fetch
 
 # Steps that several streams share. The fault policy treats each as a stream of its own.
@@ -19,8 +19,8 @@ class Job(NamedTuple):
     account: Account
     cost: int
     start: Callable[[], Fetch[Any]]
-    task: Any = None  # the planned Task that it serves, if any
-    refitting: Callable[[], Refitting] = Refitting
+    made_for: Any = None  # the planned Task that it serves, if any
+    field_selection: Callable[[], FieldSelection] = FieldSelection
 
     @classmethod
     def calling(cls, account: Account, call: Callable[[Client], object]) -> "Job":
@@ -41,4 +41,4 @@ class Ended(NamedTuple):
     error: ApiError | None
     operations: int = 0
     # None if the job was skipped.
-    refitting: Refitting | None = None
+    field_selection: FieldSelection | None = None

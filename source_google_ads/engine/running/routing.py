@@ -7,10 +7,10 @@ from typing import Any
 
 from source_google_ads.catalog.resources.resource import Kind
 from source_google_ads.engine.faults.policy import FaultPolicy
-from source_google_ads.engine.faults.refused_fields import refitting_for
+from source_google_ads.engine.faults.refused_fields import field_selection_for
 from source_google_ads.engine.running.dispatcher import Dispatcher
 from source_google_ads.engine.running.jobs import CHANGE_FEED, Arrival, Ended, Job
-from source_google_ads.engine.scheduling.tasks import Task
+from source_google_ads.engine.scheduling.planned_reads import PlannedRead
 from source_google_ads.google.accounts.account import ENABLED, Account
 from source_google_ads.google.api.errors import Action, stream_error
 from source_google_ads.readers.contract import Purpose, StreamContext
@@ -28,7 +28,7 @@ class Router:
         dispatcher: Dispatcher,
         policy: FaultPolicy,
         feed: ChangeFeed,
-        plan: Mapping[str, Sequence[Task]],
+        plan: Mapping[str, Sequence[PlannedRead]],
         now: int,
     ) -> None:
         self._dispatcher, self._policy, self._feed, self._plan = dispatcher, policy, feed, plan
@@ -49,7 +49,7 @@ class Router:
                 task.cost,
                 task.read.start,
                 task,
-                partial(refitting_for, stream, task.account.id),
+                partial(field_selection_for, stream, task.account.id),
             )
             for task in self._plan[name]
         ]
@@ -72,7 +72,7 @@ class Router:
             error = self._policy.outcome(CHANGE_FEED, job.account.id)
             if not error and job.account.id not in self._feed:
                 error = stream_error("The change feed was not read, since an earlier stream broke off.")
-            if error and job.task.read.purpose is Purpose.POLL:
+            if error and job.made_for.read.purpose is Purpose.POLL:
                 self._policy.note_skipped(name, job.account.id, error)
             elif error and not self._policy.reason_to_skip(name, job.account.id, time.time()):
                 stream.warn(
@@ -84,10 +84,10 @@ class Router:
         """Where an account is closed or refused, take its row from its manager's list."""
         name = stream.resource.name
         for job in (job for job in jobs if job.account.is_inactive):
-            yield from (Arrival(job, job.task.read.from_listing()), Ended(job, None))
+            yield from (Arrival(job, job.made_for.read.from_listing()), Ended(job, None))
         for event in self._dispatcher.run(name, [job for job in jobs if not job.account.is_inactive]):
             if isinstance(event, Ended) and event.error and event.error.rule.action is Action.SKIP:
-                yield (listed := Arrival(event.job, event.job.task.read.from_listing()))
+                yield (listed := Arrival(event.job, event.job.made_for.read.from_listing()))
                 if listed.items and event.job.account.status != ENABLED and not stream.is_incremental:
                     # That is all there is to have of the account, so the refresh lacks nothing.
                     self._policy.note_read(name, event.job.account.id, None, time.time())

@@ -7,11 +7,11 @@ from typing import Any
 from source_google_ads.catalog.records.spool import Chunk
 from source_google_ads.engine.events import Event
 from source_google_ads.engine.faults.policy import had_its_turn
-from source_google_ads.engine.faults.refused_fields import note_refitting
+from source_google_ads.engine.faults.refused_fields import note_refused_fields
 from source_google_ads.engine.output import Output
 from source_google_ads.engine.running.jobs import Arrival, Ended
-from source_google_ads.engine.scheduling.tasks import Task
-from source_google_ads.engine.setup.field_types import grain_hash
+from source_google_ads.engine.scheduling.planned_reads import PlannedRead
+from source_google_ads.engine.setup.field_types import row_definition_hash
 from source_google_ads.engine.status.progress import Progress
 from source_google_ads.google.accounts.account import Account
 from source_google_ads.google.api.errors import ApiError
@@ -28,11 +28,11 @@ class StreamRun:
         reader: Reader,
         output: Output,
         progress: Progress,
-        tasks: Sequence[Task],
+        tasks: Sequence[PlannedRead],
     ) -> None:
         self._context, self._reader, self._progress = context, reader, progress
         self._name, self._state = context.resource.name, context.state
-        self._meaning = grain_hash(context.resource, context.field_types)
+        self._meaning = row_definition_hash(context.resource, context.field_types)
         self._output = output
         self._tasks, self.unfinished = tasks, set(tasks)
 
@@ -52,7 +52,7 @@ class StreamRun:
         ledgers.prefetch(task.account.id for task in tasks)
         for account_id in interrupted:
             if not ledgers.knows_all_sent:
-                self._reader.distrust(account_id)
+                self._reader.resend_unconfirmed(account_id)
                 ledgers.release(account_id)
             self._state.position(account_id).sent.in_flight = False
         with self._output.sending(self._context, {task.account.id for task in tasks}):
@@ -60,9 +60,9 @@ class StreamRun:
                 task.read.begin()
             for event in events:
                 if isinstance(event, Arrival):
-                    yield from self._take(event.job.task, event.items)
+                    yield from self._take(event.job.made_for, event.items)
                 elif event:
-                    self._end(event.job.task, event)
+                    self._end(event.job.made_for, event)
                 self._progress.log_now_and_then()
                 yield from self._output.between_reads(self._context)
             yield from self._output.between_reads(self._context, is_last=True)
@@ -70,8 +70,8 @@ class StreamRun:
             if task.note_due_time:
                 task.note_due_time()
 
-    def _take(self, task: Task, items: Sequence[object]) -> Iterator[Event]:
-        self._state.saved.meaning = self._meaning
+    def _take(self, task: PlannedRead, items: Sequence[object]) -> Iterator[Event]:
+        self._state.saved.row_definition = self._meaning
         for delivery in map(task.read.take, items):
             self._progress.rows_read += delivery.rows_read
             self._progress.days_done += delivery.days
@@ -86,11 +86,11 @@ class StreamRun:
             self._progress.rows_deleted += chunk.rows
         return chunk
 
-    def _end(self, task: Task, ended: Ended) -> None:
+    def _end(self, task: PlannedRead, ended: Ended) -> None:
         error, position = ended.error, self._state.position(task.account.id)
-        if ended.refitting:
+        if ended.field_selection:
             self._learn_from(task, ended, position.schedule)
-            note_refitting(self._context, position.health, ended.refitting)
+            note_refused_fields(self._context, position.health, ended.field_selection)
         if error is None:
             self._output.once_sent(self._context, partial(self._finish, task))
         elif not self._context.is_incremental:
@@ -100,7 +100,7 @@ class StreamRun:
         self._state.ledgers.release(task.account.id)
         self._progress.task_done(task)
 
-    def _learn_from(self, task: Task, ended: Ended, schedule: Schedule) -> None:
+    def _learn_from(self, task: PlannedRead, ended: Ended, schedule: Schedule) -> None:
         read, operations, error = task.read, ended.operations, ended.error
         if not error:
             schedule.costs |= read.costs_after(operations, True)
@@ -110,7 +110,7 @@ class StreamRun:
             read.note_fault()
         schedule.costs = {key: cost for key, cost in schedule.costs.items() if cost}
 
-    def _finish(self, task: Task) -> None:
+    def _finish(self, task: PlannedRead) -> None:
         task.read.finish()
         self.unfinished.discard(task)
 

@@ -8,8 +8,8 @@ from typing import Any
 from source_google_ads.catalog.resources.resource import Kind
 from source_google_ads.catalog.resources.rules import has_idle_rows
 from source_google_ads.common.schedule import DAY, HOUR, WEEK, is_due
-from source_google_ads.engine.scheduling.scheduler import DORMANT_INTERVAL, Work
-from source_google_ads.engine.scheduling.tasks import Task
+from source_google_ads.engine.scheduling.planned_reads import PlannedRead
+from source_google_ads.engine.scheduling.scheduler import DORMANT_INTERVAL, ReadEstimate
 from source_google_ads.google.accounts.account import Account
 from source_google_ads.readers.contract import Purpose, Reader, StreamContext
 from source_google_ads.readers.costs import REFETCH_COST
@@ -51,7 +51,9 @@ class DueReads:
             [each.resource.name for each in streams if all(p.health.problem for p in each.state.positions.values())],
         )
 
-    def tasks(self, stream: StreamContext[Any], reader: Reader, account: Account, is_blocked: bool) -> Iterator[Task]:
+    def tasks(
+        self, stream: StreamContext[Any], reader: Reader, account: Account, is_blocked: bool
+    ) -> Iterator[PlannedRead]:
         resource, position, now = stream.resource, stream.state.position(account.id), stream.now
         problem, interval = position.health.problem, self.interval(stream, account.id)
         is_polled = self._is_due(resource.name, position, interval, now)
@@ -76,9 +78,9 @@ class DueReads:
             if problem and problem.cause is Cause.ACCOUNT_REFUSED and not is_backfill:
                 cost, usual_cost, shared_request = 0, 0, "probe"  # the probe is likely to be refused too
             is_dormant = account.id in self.dormant_since
-            work = Work(cost, usual_cost, waited, period, resource.kind is Kind.REPORT, is_dormant, is_backfill)
+            work = ReadEstimate(cost, usual_cost, waited, period, resource.kind is Kind.REPORT, is_dormant, is_backfill)
             source, is_unbudgeted = resource.base or resource.name, stream.is_truncating or not stream.is_incremental
-            yield Task(resource.name, account, read, work, source, shared_request, is_unbudgeted, is_blocked)
+            yield PlannedRead(resource.name, account, read, work, source, shared_request, is_unbudgeted, is_blocked)
 
     def interval(self, stream: StreamContext[Any], account_id: str) -> float:
         resource = stream.resource

@@ -9,8 +9,8 @@ from source_google_ads.catalog.resources.resource import Kind
 from source_google_ads.common.schedule import MINUTE, WEEK, due_after
 from source_google_ads.engine.scheduling.budget import OperationsBudget
 from source_google_ads.engine.scheduling.due import DueReads
-from source_google_ads.engine.scheduling.scheduler import Work, time_to_save_for
-from source_google_ads.engine.scheduling.tasks import Task, Tasks
+from source_google_ads.engine.scheduling.planned_reads import PlannedRead, ReadPlan
+from source_google_ads.engine.scheduling.scheduler import ReadEstimate, time_to_save_for
 from source_google_ads.google.accounts.account import Account
 from source_google_ads.readers.contract import Purpose, Reader, StreamContext
 from source_google_ads.state.positions import Schedule
@@ -26,7 +26,7 @@ class DueTimes:
     saving_seconds: float
     # When any account's backfill last had a turn.
     queue_moved_at: int
-    costly_polls: Mapping[tuple[str, str], Work]
+    costly_polls: Mapping[tuple[str, str], ReadEstimate]
 
     @classmethod
     def of(
@@ -34,8 +34,8 @@ class DueTimes:
         streams: Sequence[StreamContext[Any]],
         due_reads: DueReads,
         budget: OperationsBudget,
-        owed: Sequence[Task],
-        plan: Tasks,
+        owed: Sequence[PlannedRead],
+        plan: ReadPlan,
     ) -> "DueTimes":
         costliest = max((task.cost for task in owed if task.work.is_bulk(budget.daily)), default=0)
         turns = [0]
@@ -98,4 +98,4 @@ class DueTimes:
             return 0
         is_report = stream.resource.kind is Kind.REPORT
         is_dormant = account.id in self.due_reads.dormant_since
-        return Work(1, 1, 0, interval, is_report=is_report, is_dormant=is_dormant).stretched_interval
+        return ReadEstimate(1, 1, 0, interval, is_report=is_report, is_dormant=is_dormant).stretched_interval

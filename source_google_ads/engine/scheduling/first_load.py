@@ -10,7 +10,7 @@ from source_google_ads.catalog.resources.resource import Kind, Resource
 from source_google_ads.common.days import Span
 from source_google_ads.common.schedule import DAY, HOUR, is_due
 from source_google_ads.config import Config
-from source_google_ads.engine.scheduling.scheduler import Usage, Work, plan, recorded, room_for_refresh
+from source_google_ads.engine.scheduling.scheduler import ReadEstimate, Usage, plan, recorded, room_for_refresh
 from source_google_ads.google.accounts.account import Account
 from source_google_ads.readers.costs import queries_a_poll, queries_for
 from source_google_ads.readers.daily.windows import Window
@@ -82,8 +82,8 @@ def _unread_older_days(
         return None
     cursor = position.cursor if position and isinstance(position.cursor, DailyCursor) else DailyCursor()
     window = Window.of(resource, config, account, now, cursor.started_on)
-    read_before = [span.first for span in (*cursor.settled, *cursor.refills, *cursor.repairs)]
-    older = Span(window.wanted.first, min(window.wanted.last + 1, window.recent_first, *read_before) - 1)
+    read_before = [span.first for span in (*cursor.settled, *cursor.days_to_resend, *cursor.repairs)]
+    older = Span(window.wanted.first, min(window.wanted.last + 1, window.first_polled_day, *read_before) - 1)
     return older if older.days else None
 
 
@@ -95,23 +95,23 @@ class _Progress:
     accounts: int
     backfilled_at: int
 
-    def due_work(self, now: int) -> Iterator[Work]:
+    def due_work(self, now: int) -> Iterator[ReadEstimate]:
         chore = self.chore
         if chore.first_cost:
             cost = chore.first_cost * self.accounts
-            yield Work(cost, cost, math.inf, chore.interval, chore.is_report)
+            yield ReadEstimate(cost, cost, math.inf, chore.interval, chore.is_report)
         elif is_due(chore.last_poll, chore.interval, now):
             cost = chore.poll_cost * self.accounts
-            yield Work(cost, cost, abs(now - (chore.last_poll or 0)), chore.interval, chore.is_report)
+            yield ReadEstimate(cost, cost, abs(now - (chore.last_poll or 0)), chore.interval, chore.is_report)
             if chore.backfill_joins_poll:
                 return
         pieces = min(chore.backfill_cost, _MOST_PIECES)
         waited = math.inf if chore.first_cost else now - self.backfilled_at
         for piece in range(pieces):
             cost = (chore.backfill_cost + piece) // pieces * self.accounts
-            yield Work(cost, cost, waited, is_report=chore.is_report, is_backfill=True)
+            yield ReadEstimate(cost, cost, waited, is_report=chore.is_report, is_backfill=True)
 
-    def note_read(self, work: Work, operations: int, now: int) -> None:
+    def note_read(self, work: ReadEstimate, operations: int, now: int) -> None:
         chore = self.chore
         if work.is_backfill:
             self.chore = chore._replace(backfill_cost=chore.backfill_cost - math.ceil(operations / self.accounts))

@@ -9,8 +9,8 @@ from source_google_ads.common.schedule import HOUR
 from source_google_ads.engine.connection_state import ConnectionState
 from source_google_ads.engine.scheduling.due import DueReads
 from source_google_ads.engine.scheduling.due_times import DueTimes
+from source_google_ads.engine.scheduling.planned_reads import ReadPlan, choose_reads
 from source_google_ads.engine.scheduling.scheduler import Usage, room_for_refresh
-from source_google_ads.engine.scheduling.tasks import Tasks, choose_tasks
 from source_google_ads.google.accounts.account import Account
 from source_google_ads.readers.contract import Reader, StreamContext
 from source_google_ads.readers.costs import daily_operations
@@ -20,7 +20,7 @@ def plan_sync(
     connection: ConnectionState,
     readers: Sequence[tuple[StreamContext[Any], Reader, list[Account]]],
     was_all_refused: bool,
-) -> Tasks:
+) -> ReadPlan:
     budget, policy, now = connection.budget, connection.policy, connection.now
     due_reads = DueReads.of([stream for stream, *_ in readers], budget.has_plenty, was_all_refused)
     owed = [
@@ -41,14 +41,14 @@ def plan_sync(
     gap = max(1, now - connection.last_poll) if connection.last_poll else HOUR
     kept_back = room_for_refresh(len(connection.directory.reached), budget.daily)
     usage = Usage([*budget.earlier, (now, budget.all_spent + kept_back)], connection.last_poll, connection.saving_since)
-    tasks = choose_tasks(owed, budget, usage, daily_operations(connection.config, counts, gap), now)
+    tasks = choose_reads(owed, budget, usage, daily_operations(connection.config, counts, gap), now)
     connection.saving_since = tasks.saving_since if budget.is_paced else connection.saving_since
     _note_due_times(readers, DueTimes.of([stream for stream, *_ in readers], due_reads, budget, owed, tasks), tasks)
     return tasks
 
 
 def _note_due_times(
-    readers: Sequence[tuple[StreamContext[Any], Reader, list[Account]]], due_times: DueTimes, tasks: Tasks
+    readers: Sequence[tuple[StreamContext[Any], Reader, list[Account]]], due_times: DueTimes, tasks: ReadPlan
 ) -> None:
     """Note every account's due time now, and have each chosen task note it again when it has ended."""
     for stream, reader, accounts in readers:

@@ -35,7 +35,7 @@ Spending = Sequence[tuple[int, int]]
 
 
 @dataclass(frozen=True, eq=False)
-class Work:
+class ReadEstimate:
     """Reads that are due, and that all run or are all deferred."""
 
     # The operations that it is expected to take, going by its last read.
@@ -53,7 +53,7 @@ class Work:
     def rank(self) -> float:
         """Give how urgent it is. For an hourly report, that is the hours since its last turn.
 
-        >>> Work(1, 1, 3 * HOUR).rank, Work(8, 1, 3 * HOUR).rank, Work(1, 1, DAY + 4 * HOUR, interval=DAY).rank
+        >>> ReadEstimate(1, 1, 3 * HOUR).rank, ReadEstimate(8, 1, 3 * HOUR).rank, ReadEstimate(1, 1, DAY + 4 * HOUR, interval=DAY).rank
         (3.0, 1.5, 2.0)
         """
         lateness = max(0, 1 + (self.waited - self._period) / self._lateness_step)
@@ -65,7 +65,7 @@ class Work:
 
         It is the longest usual wait, less the lateness of an hourly report that has the same rank.
 
-        >>> [round(work.stretched_interval / HOUR) for work in (Work(1, 1, 0), Work(1, 1, 0, DAY, is_report=False))]
+        >>> [round(work.stretched_interval / HOUR) for work in (ReadEstimate(1, 1, 0), ReadEstimate(1, 1, 0, DAY, is_report=False))]
         [0, 45]
         """
         if self.interval <= HOUR and not self.is_dormant and self.cost <= self.usual_cost:
@@ -103,12 +103,12 @@ class Usage(NamedTuple):
 class Plan(NamedTuple):
     """What one sync reads, with the operations that each is given, and how many it may spend in all."""
 
-    work: dict[Work, int]
+    work: dict[ReadEstimate, int]
     operations: float
     saving_since: int | None
 
 
-def plan(owed: Sequence[Work], usage: Usage, budget: float, daily_demand: float, now: int) -> Plan:
+def plan(owed: Sequence[ReadEstimate], usage: Usage, budget: float, daily_demand: float, now: int) -> Plan:
     """Take polls and then bulk work, each by rank. `daily_demand` is what polling everything on time would cost."""
     ranked = sorted(owed, key=lambda each: -each.rank)
     if budget == math.inf:
@@ -135,9 +135,11 @@ def plan(owed: Sequence[Work], usage: Usage, budget: float, daily_demand: float,
     return Plan(chosen, max(tokens, sum(chosen.values())) + overdraft(budget), saving_since)
 
 
-def _take_polls(ranked: Sequence[Work], tokens: float, hard_limit: float, largest_cost: float) -> dict[Work, int]:
+def _take_polls(
+    ranked: Sequence[ReadEstimate], tokens: float, hard_limit: float, largest_cost: float
+) -> dict[ReadEstimate, int]:
     """The last poll may overdraw the tokens, since on a tiny budget the bucket never holds its whole cost."""
-    chosen: dict[Work, int] = {}
+    chosen: dict[ReadEstimate, int] = {}
     spent = 0
     for work in ranked:
         if spent >= tokens or spent + min(work.cost, largest_cost) > hard_limit:
@@ -147,10 +149,10 @@ def _take_polls(ranked: Sequence[Work], tokens: float, hard_limit: float, larges
 
 
 def _take_bulk(
-    ranked: Sequence[Work], tokens: float, savings: float, full_savings: float
-) -> tuple[dict[Work, int], float]:
+    ranked: Sequence[ReadEstimate], tokens: float, savings: float, full_savings: float
+) -> tuple[dict[ReadEstimate, int], float]:
     """Take what fits, and give the savings that are left. They are kept for the first work that does not fit."""
-    chosen: dict[Work, int] = {}
+    chosen: dict[ReadEstimate, int] = {}
     is_saving = False
     for work in ranked:
         available = tokens - savings * is_saving

@@ -19,10 +19,10 @@ from source_google_ads.state.saved import SavedState, StreamState
 INVALID_QUERY = "INVALID_QUERY"
 
 
-def grain_hash(resource: Resource, types: FieldTypes) -> str | None:
+def row_definition_hash(resource: Resource, types: FieldTypes) -> str | None:
     """Hash a custom query's grain and filter, which define its rows. Its other columns are left out."""
     identity = Identity.of(resource, types.splitting_resources)
-    filters = Query((), resource.query.resource, (*resource.query.conditions, *resource.dates.lists)).meaning
+    filters = Query((), resource.query.resource, (*resource.query.conditions, *resource.dates.lists)).canonical_text
     return (
         digest(identity.names, identity.dated, identity.segments, str(resource.period), filters)
         if resource.is_custom
@@ -96,9 +96,9 @@ def _invalid(problems: Sequence[str]) -> ApiError:
 
 def _changed_meaning_error(resource: Resource, types: FieldTypes, saved: SavedState) -> ApiError | None:
     # State of version 1 has a hash of the whole query.
-    if saved.meaning == digest(resource.query.meaning):
-        saved.meaning = grain_hash(resource, types)
-    if saved.meaning in (None, grain_hash(resource, types)):
+    if saved.row_definition == digest(resource.query.canonical_text):
+        saved.row_definition = row_definition_hash(resource, types)
+    if saved.row_definition in (None, row_definition_hash(resource, types)):
         return None
     return stream_error(
         f"{resource.label} has changed what a row is, or its filter, since it was synced, so its table would mix two "

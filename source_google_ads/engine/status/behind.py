@@ -16,7 +16,7 @@ from source_google_ads.state.positions import Cause, Problem
 _BUDGET_ADVICE = RULES["BUDGET_SPENT"].advice
 
 
-class HeldAccount(NamedTuple):
+class BehindAccount(NamedTuple):
     """An account, the streams in which one fault holds it up, and that fault's message for it."""
 
     account: Account
@@ -24,11 +24,11 @@ class HeldAccount(NamedTuple):
     message: str
 
 
-class Holdup(NamedTuple):
+class SharedProblem(NamedTuple):
     """One fault, and every account that it keeps from being up to date."""
 
     problem: Problem
-    accounts: list[HeldAccount]
+    accounts: list[BehindAccount]
 
     def __str__(self) -> str:
         problem, names = self.problem, [str(each.account) for each in self.accounts]
@@ -46,14 +46,14 @@ class Holdup(NamedTuple):
         return f"{who} skipped{where}, and no synced row is lost. {message}"
 
 
-def holdups_of(
+def shared_problems_of(
     statuses: Sequence[AccountStatus],
     connection: ConnectionState,
     failed_streams: Collection[str] = (),
     error: str | None = None,
-) -> list[Holdup]:
+) -> list[SharedProblem]:
     """Leave out the faults that a failure tells of: those in `failed_streams`, and those that `error` quotes."""
-    found: dict[tuple[Cause, str], tuple[Problem, dict[str, HeldAccount]]] = {}
+    found: dict[tuple[Cause, str], tuple[Problem, dict[str, BehindAccount]]] = {}
     said, frees_up_at = without_ids(error or ""), connection.budget.frees_up_at
     known = connection.directory.known
     outlook = cache(lambda: first_load_outlook(statuses, connection))
@@ -69,5 +69,7 @@ def holdups_of(
             message = message.replace(_BUDGET_ADVICE, f"{wait} {_BUDGET_ADVICE}")
         _, accounts = found.setdefault((problem.cause, fault), (problem, {}))
         account = known.get(account_id, Account(account_id))
-        accounts.setdefault(account_id, HeldAccount(account, [], message)).streams.append(stream)
-    return [Holdup(problem, [accounts[each] for each in sorted(accounts)]) for problem, accounts in found.values()]
+        accounts.setdefault(account_id, BehindAccount(account, [], message)).streams.append(stream)
+    return [
+        SharedProblem(problem, [accounts[each] for each in sorted(accounts)]) for problem, accounts in found.values()
+    ]

@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 
-from source_google_ads.engine.scheduling.tasks import Task
+from source_google_ads.engine.scheduling.planned_reads import PlannedRead
 
 logger = logging.getLogger("airbyte")
 _EVERY_SECONDS = 30
@@ -19,12 +19,12 @@ class Progress:
         self.rows_read = self.rows_sent = self.rows_deleted = self.days_done = 0
         self.start([])
 
-    def start(self, tasks: Sequence[Task]) -> None:
+    def start(self, tasks: Sequence[PlannedRead]) -> None:
         self._tasks_left = Counter(task.account.id for task in tasks)
         self.days = sum(task.read.days for task in tasks)
         self._started = self._logged = time.time()
 
-    def task_done(self, task: Task) -> None:
+    def task_done(self, task: PlannedRead) -> None:
         self._tasks_left[task.account.id] -= 1
 
     @property

@@ -12,7 +12,7 @@ from source_google_ads.catalog.resources.resource import own
 from source_google_ads.common.problems import quoted
 from source_google_ads.google.api.client import Client
 from source_google_ads.google.api.errors import RULES, ApiError, own_error
-from source_google_ads.google.api.refitting import Refitting
+from source_google_ads.google.api.field_selection import FieldSelection
 
 _ATTRIBUTES = "id descriptive_name time_zone currency_code manager test_account status"
 _OPTIONAL_ATTRIBUTES = "descriptive_name currency_code test_account"
@@ -107,7 +107,7 @@ class Account(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
 
 
 def fetch_account(client: Client) -> Account:
-    client.refitting = Refitting(own("customer", _OPTIONAL_ATTRIBUTES))
+    client.field_selection = FieldSelection(own("customer", _OPTIONAL_ATTRIBUTES))
     rows = client.search_all(Query(own("customer", _ATTRIBUTES), "customer"))
     if not rows:
         raise own_error("BROKEN_REPLY", f"Google's reply for account {client.account_id} lacks the account's own row.")
@@ -122,7 +122,7 @@ def fetch_clients(client: Client, manager: Account) -> list[Account]:
 def fetch_tree(client: Client, manager: Account, labels: Mapping[str, str] | None = None) -> list[Account]:
     """List a manager and all accounts under it, each with those of `labels` that it has."""
     login = manager.login or manager.id
-    client.logins, client.refitting = [login], Refitting(own("customer_client", _OPTIONAL_ATTRIBUTES))
+    client.logins, client.field_selection = [login], FieldSelection(own("customer_client", _OPTIONAL_ATTRIBUTES))
     query = Query(own("customer_client", _ATTRIBUTES + " applied_labels" * bool(labels)), "customer_client")
     if not (rows := client.search_all(query)):
         raise own_error("BROKEN_REPLY", f"Google's list of clients for account {manager.id} lacks even the manager.")

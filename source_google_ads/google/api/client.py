@@ -15,8 +15,8 @@ from source_google_ads.catalog.gaql.query import DATE, Condition, Query, is_metr
 from source_google_ads.catalog.records.rows import Row, RowDecoder
 from source_google_ads.google.api.endpoint import Endpoint, Reply
 from source_google_ads.google.api.errors import LONGEST_WAIT_SECONDS, Action, ApiError, as_api_error, own_error
+from source_google_ads.google.api.field_selection import FieldSelection
 from source_google_ads.google.api.malformed import flaw_in
-from source_google_ads.google.api.refitting import Refitting
 
 logger = logging.getLogger("airbyte")
 T = TypeVar("T")
@@ -40,7 +40,7 @@ class RequestPolicy(Protocol):
         """Run each of `parts(count)` on another worker, with `count` at most `wanted`, and give `count`."""
 
 
-class Page(NamedTuple):
+class PageStats(NamedTuple):
     """The size and duration of the last page, and whether another follows."""
 
     rows: int = 0
@@ -59,8 +59,8 @@ class Client:
     ) -> None:
         self.account_id = account_id
         self.logins = list(logins)
-        self.replies, self.page = 0, Page()
-        self.refitting = Refitting()
+        self.replies, self.page = 0, PageStats()
+        self.field_selection = FieldSelection()
         # Set by the permit when one more time-out would end the read.
         self.is_on_last_try = False
         self.call_helpers = policy.call_helpers
@@ -102,7 +102,7 @@ class Client:
         if fault.code == "BUG":
             for query, slices in self._in_use.values():
                 for rows in slices:
-                    if flaw := flaw_in(self.refitting.applied(query), rows):
+                    if flaw := flaw_in(self.field_selection.applied(query), rows):
                         return self._unreadable_row(flaw)
         return fault
 
@@ -174,14 +174,14 @@ class Client:
     ) -> tuple[dict[str, Any], list[Reply]]:
         """Send a query without the fields that Google refuses. Give the accepted request body and the first page."""
         while True:
-            sent = self.refitting.applied(query)
+            sent = self.field_selection.applied(query)
             body = {"query": str(sent), **options}
             try:
                 reply = self._request(self._search_path, body, can_narrow)
             except ApiError as error:
-                self.refitting.learn(sent, error)
+                self.field_selection.learn(sent, error)
             else:
-                self.refitting.served.update(sent.fields)
+                self.field_selection.served.update(sent.fields)
                 return body, [reply]
 
     def _slices(self, path: str, body: Mapping[str, Any], first: list[Reply]) -> Iterator[bytes]:
@@ -213,7 +213,7 @@ class Client:
         started = time.monotonic()
         reply = retrying(self._send_trying_logins)(path, body)
         self.replies += 1
-        self.page = Page(len(reply.results), time.monotonic() - started, bool(reply.next_page_token))
+        self.page = PageStats(len(reply.results), time.monotonic() - started, bool(reply.next_page_token))
         return reply
 
     def _waits(self) -> Generator[float, Any, None]:

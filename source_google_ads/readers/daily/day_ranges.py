@@ -7,7 +7,7 @@ from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
-from source_google_ads.catalog.records.layout import Rows
+from source_google_ads.catalog.records.layout import KeyedRows
 from source_google_ads.common.days import Span, day_text
 from source_google_ads.google.api.client import Client
 from source_google_ads.google.api.errors import Action, ApiError, own_error
@@ -18,7 +18,7 @@ from source_google_ads.state.ledgers.snapshot import Snapshot
 logger = logging.getLogger("airbyte")
 
 # A slice of rows, and each one's day.
-DatedRows = tuple[list[int], Rows]
+DatedRows = tuple[list[int], KeyedRows]
 # Runs in a worker thread, and yields some days' rows, newest first.
 SpanFetch = Callable[[Client, Span], Iterable[DatedRows]]
 # Given the first day that one of a fetch's two replies lacks, and how many stored days it lacks in all. It raises
@@ -107,7 +107,7 @@ def _read_pieces(
                 ]
                 last, restarts = batch[-1].span.first - 1, 0
                 rows_read += sum(each.snapshot.count for each in batch)
-                yield [each._replace(left_out=frozenset(client.refitting.left_out)) for each in batch]
+                yield [each._replace(left_out=frozenset(client.field_selection.left_out)) for each in batch]
                 if last < first:
                     break
                 if most_helpers and client.page.is_followed and rows_read * 2 >= client.page.rows:
@@ -134,11 +134,11 @@ def _read_pieces(
         yield [Days(Span(floor, first - 1), Snapshot(), is_served=False)]
 
 
-def by_day(dated: DatedRows) -> Iterator[tuple[int, Rows]]:
+def by_day(dated: DatedRows) -> Iterator[tuple[int, KeyedRows]]:
     (days, rows), start = dated, 0
     for day, group in groupby(days):
         end = start + len(list(group))
-        yield day, Rows(rows.keys[start:end], rows.lines[start:end])
+        yield day, KeyedRows(rows.keys[start:end], rows.lines[start:end])
         start = end
 
 

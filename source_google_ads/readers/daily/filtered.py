@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from itertools import compress
 
-from source_google_ads.catalog.records.layout import Rows
+from source_google_ads.catalog.records.layout import KeyedRows
 from source_google_ads.common.days import Span
 from source_google_ads.common.periods import Period
 from source_google_ads.google.api.errors import own_error
@@ -36,7 +36,7 @@ def with_rows_that_stopped_matching(
                 check_reply_end(day, MANY)  # the query without the filter has to have all that matches
             for rows in others.rows_of(day):
                 wanted = [key in missing for key in rows.keys]
-                yield [day] * sum(wanted), Rows(*(list(compress(part, wanted)) for part in rows))  # type: ignore[arg-type]
+                yield [day] * sum(wanted), KeyedRows(*(list(compress(part, wanted)) for part in rows))  # type: ignore[arg-type]
 
 
 class _DayIterator:
@@ -54,7 +54,7 @@ class _DayIterator:
         while self._next and self._next[0] > day:
             self._advance(self._next[0])
 
-    def rows_of(self, day: int) -> Iterator[Rows]:
+    def rows_of(self, day: int) -> Iterator[KeyedRows]:
         self.skip_to(day)
         while self._next and self._next[0] == day:
             yield self._next[1]

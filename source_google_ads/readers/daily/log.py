@@ -7,7 +7,7 @@ from functools import partial
 
 from source_google_ads.catalog.gaql.query import Query
 from source_google_ads.catalog.records.columns import column_name
-from source_google_ads.catalog.records.layout import Rows
+from source_google_ads.catalog.records.layout import KeyedRows
 from source_google_ads.catalog.records.rows import Row, column
 from source_google_ads.catalog.resources.resource import Resource, own
 from source_google_ads.common.days import Span, day_text
@@ -83,10 +83,10 @@ class LogRows:
                 # Clamp the day, so that a row is kept if Google filters or sorts in another time zone.
                 newest = max(span.first, min(day, newest))
                 days.append(newest)
-            keys, lines = self._layout.convert(rows, account.id, client.refitting.left_out)
+            keys, lines = self._layout.convert(rows, account.id, client.field_selection.left_out)
             if side.field:
                 keys = [f"{key}|{parent or ''}" for key, parent in zip(keys, column(rows, side.field), strict=True)]
-            yield days, Rows(keys, lines)
+            yield days, KeyedRows(keys, lines)
 
     def _slices(self, account: Account, client: Client, span: Span) -> Iterable[list[Row]]:
         resource, field = self._resource, self._resource.time_field

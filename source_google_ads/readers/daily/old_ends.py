@@ -143,7 +143,7 @@ class OldEnds:
     def _days_to_try_once_more(self, item: Days, had_rows: bool) -> list[Span]:
         """List the days before the window for which a wrong empty answer would otherwise be the last word."""
         cursor, window = self._cursor, self._window
-        older = Span(item.span.first, min(item.span.last, window.recent_first - 1))
+        older = Span(item.span.first, min(item.span.last, window.first_polled_day - 1))
         if not older.days:
             return []
         spans = [older] if had_rows else days.missing(self._read_before, older)
@@ -155,5 +155,5 @@ class OldEnds:
 
     def _has_backfill_found_rows(self, item: Days) -> bool:
         if self._window.is_one_period_a_query:  # each period of its backfill is a read of its own
-            return (self._cursor.oldest_served or self._window.today) < self._window.recent_first
+            return (self._cursor.oldest_served or self._window.today) < self._window.first_polled_day
         return item.ending is Ending.OLD_END

@@ -23,9 +23,9 @@ from source_google_ads.readers.daily.attributes import AttributeWatch
 from source_google_ads.readers.daily.day_ranges import Days, ReplyEndCheck, SpanFetch, read_days
 from source_google_ads.readers.daily.old_ends import OldEnds
 from source_google_ads.readers.daily.windows import Window, has_moving_start, has_start
-from source_google_ads.readers.differences import Memory, Update
 from source_google_ads.readers.empty_answers import MANY
 from source_google_ads.readers.replacements import updates_for
+from source_google_ads.readers.upserts import Memory, Update
 from source_google_ads.state.ledgers.contents import Contents, key_hashes
 from source_google_ads.state.ledgers.snapshot import Snapshot
 from source_google_ads.state.positions import DailyCursor
@@ -61,7 +61,7 @@ class DailyReader:
         self.rows = rows
         self.columns = rows.columns
         self.updates = updates_for(context, rows.identity)
-        self.adopted_columns = ("id", "segments_date") if context.resource.unfiltered else ()
+        self.columns_for_rebuild = ("id", "segments_date") if context.resource.query_without_filter else ()
         # A host that replaces days keeps a lost column by itself.
         self.guards = context.is_incremental and not context.replaces_days
         # An upsert of a day whose ids have changed doubles its rows, unless the old ids are known and deleted.
@@ -117,11 +117,11 @@ class DailyReader:
         """Tell whether a poll that always started over might never reach its end."""
         return poll.cost * _POLLS_A_BUDGET > self.context.config.usable_budget
 
-    def distrust(self, account_id: str) -> None:
+    def resend_unconfirmed(self, account_id: str) -> None:
         settled = self.context.state.cursor(account_id).settled
-        self.context.state.ledgers.of(account_id).distrust(lambda day: not days.holds(settled, day))
+        self.context.state.ledgers.of(account_id).forget_hashes(lambda day: not days.holds(settled, day))
 
-    def adopt(self, account_id: str, stored: TableRows) -> None:
+    def rebuild_from_table(self, account_id: str, stored: TableRows) -> None:
         context, cursor = self.context, self.context.state.cursor(account_id)
         # A start such as `today` counts from the account's first read, and must not move on to this one.
         if stored.first_synced and not cursor.started_on and has_start(context.resource, context.config):
@@ -152,18 +152,21 @@ class DailyReader:
         cursor: DailyCursor = self.context.state.cursor(account_id)
         span = span if span == days.ALL_DAYS else self.context.resource.period.around(span)
         spans = [span] if is_repair else lost_columns.refill(self.context, cursor, span)
-        self.context.state.ledgers.of(account_id).distrust(lambda day: days.holds(spans, day))
+        self.context.state.ledgers.of(account_id).forget_hashes(lambda day: days.holds(spans, day))
         # A host that replaces days can repair any day. Other hosts can repair only the days that were sent.
         until_now = [Span(1, datetime.fromtimestamp(self.context.now, UTC).toordinal() + 1)]
         for settled in until_now if self.context.replaces_days else cursor.settled if is_repair else ():
             if (read_before := Span(max(span.first, settled.first), min(span.last, settled.last))).days:
                 cursor.repairs = days.joined(cursor.repairs, read_before)
         if is_repair:
-            cursor.settled, cursor.guarded = days.without(cursor.settled, span), days.without(cursor.guarded, span)
-            cursor.refills = days.without(cursor.refills, span)
+            cursor.settled, cursor.days_with_lost_columns = (
+                days.without(cursor.settled, span),
+                days.without(cursor.days_with_lost_columns, span),
+            )
+            cursor.days_to_resend = days.without(cursor.days_to_resend, span)
         cursor.to_ask_again = days.without(cursor.to_ask_again, span)
         cursor.poll_began_at = None
-        cursor.is_stale |= span.last >= (cursor.recent_first or 0)
+        cursor.is_stale |= span.last >= (cursor.first_polled_day or 0)
 
 
 class _DaysRead(Read[Days]):
@@ -211,11 +214,11 @@ class _DaysRead(Read[Days]):
                 cursor.horizon_before_gap = window.horizon(cursor)
             cursor.gaps = window.gaps(cursor)
             cursor.settled = window.reopened(cursor, now)
-            cursor.recent_first = window.recent_first
+            cursor.first_polled_day = window.first_polled_day
             cursor.started_on = cursor.started_on or window.today
             self._forget_unwanted_doubts()
             if window.is_weekly_read_due(cursor, now):
-                cursor.deep_at = now
+                cursor.weekly_read_at = now
 
     def _forget_unwanted_doubts(self) -> None:
         """A later start or an earlier end leaves days that no read will answer for."""
@@ -228,14 +231,16 @@ class _DaysRead(Read[Days]):
         span, window = self._span, self._window
         fetch = self._reader.rows.fetcher(self._account, self._watch, self._old_ends.check_reply_end)
         resource, queries = self._context.resource, queries_a_piece(self._context.resource)
-        is_plain = resource.kind is Kind.REPORT and not (resource.unfiltered or resource.fan_outs or window.most_days)
+        is_plain = resource.kind is Kind.REPORT and not (
+            resource.query_without_filter or resource.fan_outs or window.most_days
+        )
         return partial(read_days, fetch, span, window, is_plain * _MOST_HELPERS // queries) if span else lambda _: ()
 
     def costs_after(self, operations: int, is_finished: bool) -> dict[str, int]:
         if not (self.usual_cost and self._has_factor):
             return {}
         # Older days that were read in the same query are no part of the next poll.
-        window_days = self._window.today - self._window.recent_first + 1
+        window_days = self._window.today - self._window.first_polled_day + 1
         share = 1 if self._window.is_one_period_a_query else min(1, window_days / max(1, self._days_read))
         return {POLL_COST: math.ceil(operations * share / self.usual_cost) or 1}
 
@@ -267,7 +272,7 @@ class _DaysRead(Read[Days]):
                 updates[day] = self._compare(day, snapshot, is_repair)
         self._days_read += item.span.days
         self._is_in_doubt |= bool(ruling.doubted)
-        self._window_rows += item.snapshot.count * (first >= self._window.recent_first)
+        self._window_rows += item.snapshot.count * (first >= self._window.first_polled_day)
         self._context.state.position(self._account.id).sent.is_untracked = False
 
         if item.snapshot.count and self._window.period.end(first) < (cursor.through or 0):
@@ -280,7 +285,7 @@ class _DaysRead(Read[Days]):
                 cursor.settled = days.joined(cursor.settled, span)
                 if not ruling.is_still_owed:
                     cursor.repairs = days.without(cursor.repairs, span)
-                    cursor.refills = days.without(cursor.refills, span)
+                    cursor.days_to_resend = days.without(cursor.days_to_resend, span)
             if item.is_served and not ruling.kept:
                 self._reader.rows.note_sent(self._account, item)
             for note in notes:
@@ -293,7 +298,7 @@ class _DaysRead(Read[Days]):
     def _might_double(self, day: int, is_known: bool) -> bool:
         """Tell, with a warning, whether a day waits to be sent again under ids that may not be the table's."""
         cursor, name = self._cursor, self._context.resource.name
-        was_sent = days.holds(cursor.refills, day) or days.holds(cursor.repairs, day)
+        was_sent = days.holds(cursor.days_to_resend, day) or days.holds(cursor.repairs, day)
         is_forgotten = not is_known and was_sent and day < self._window.horizon(cursor)
         if might := self._reader.needs_old_keys and is_forgotten:
             self._context.warn(
@@ -318,7 +323,7 @@ class _DaysRead(Read[Days]):
             was_wrongly_idle = cursor.idle_since and self._past_days_with_rows >= min(MANY, window.lookback_days)
             cursor.idle_since = None if self._window_rows else cursor.idle_since or now
             if self._watch.follow() or (was_wrongly_idle and self._window_rows):
-                older = Span(1, min(self._span.first if self._span else window.today, window.recent_first) - 1)
+                older = Span(1, min(self._span.first if self._span else window.today, window.first_polled_day) - 1)
                 lost_columns.refill(self._context, cursor, older)
         if cursor.resumed_at and abs(now - cursor.resumed_at) < WEEK:
             return  # the clock may have jumped: keep the old days' keys in case it is put back
@@ -326,7 +331,7 @@ class _DaysRead(Read[Days]):
         if cursor.figures:
             cursor.figures.forget_before(window.horizon(cursor))
         self._context.state.ledgers.of(self._account.id).expire(
-            window.recent_first,
+            window.first_polled_day,
             lambda day: day < window.oldest_kept or (day < horizon and days.holds(cursor.settled, day)),
         )
 
@@ -334,12 +339,12 @@ class _DaysRead(Read[Days]):
     def _oldest_remembered(self) -> int:
         """Give the oldest day whose keys are kept. A ledger store keeps all, as do some reports while they fit."""
         resource = self._context.resource
-        wants_all = resource.unfiltered or self._reader.needs_old_keys
+        wants_all = resource.query_without_filter or self._reader.needs_old_keys
         keeps_all = resource.deletes and (self._context.state.ledgers.keeps_all_days or wants_all)
         return 0 if keeps_all else self._window.horizon(self._cursor)
 
     def _compare(self, day: int, snapshot: Snapshot, is_repair: bool) -> Update:
         tombstones = partial(self._reader.rows.tombstones, self._account, day_text(day))
         memory = Memory.KEYS if day >= self._oldest_remembered else Memory.NOTHING
-        memory = Memory.FINGERPRINTS if day >= self._window.recent_first else memory
+        memory = Memory.FINGERPRINTS if day >= self._window.first_polled_day else memory
         return self._reader.updates.of(self._account.id, day, snapshot, tombstones, memory, is_repair)

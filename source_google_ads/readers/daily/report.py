@@ -49,9 +49,9 @@ class ReportRows:
     def fetcher(self, account: Account, watch: AttributeWatch, check_reply_end: ReplyEndCheck) -> SpanFetch:
         context = self._context
         matching = partial(self._fetch, context.query, account, watch)
-        if not context.resource.unfiltered:
+        if not context.resource.query_without_filter:
             return matching
-        unfiltered = partial(self._fetch, context.sent(context.resource.unfiltered), account, watch)
+        unfiltered = partial(self._fetch, context.sent(context.resource.query_without_filter), account, watch)
         ledger = context.state.ledgers.copy_of(account.id)
         return lambda client, span: with_rows_that_stopped_matching(
             matching(client, span), partial(unfiltered, client), ledger, span, context.resource.period, check_reply_end
@@ -82,8 +82,8 @@ class ReportRows:
                     picked = {day for day in set(days) if resource.dates.picks(day, resource.period.end(day))}
                     rows = [row for day, row in zip(days, rows, strict=True) if day in picked]
                     days = [day for day in days if day in picked]
-                records = self._layout.convert(rows, account.id, client.refitting.left_out)
-                watch.see(records.keys, rows, client.refitting.left_out)
+                records = self._layout.convert(rows, account.id, client.field_selection.left_out)
+                watch.see(records.keys, rows, client.field_selection.left_out)
                 yield days, records
 
         results = map(converted, fanned_out(client, query, resource.fan_outs, span))

@@ -39,9 +39,12 @@ class SpendReader:
         self._today = datetime.fromtimestamp(context.now, UTC).toordinal()
         self._layout = spend.SpendLayout(context.selected)
         self._daily = DailyReader(context, self)
-        self.distrust, self.resend = self._daily.distrust, self._daily.resend
+        self.resend_unconfirmed, self.resend = self._daily.resend_unconfirmed, self._daily.resend
         self.note_lost_columns = self._daily.note_lost_columns
-        self.adopt, self.adopted_columns = self._daily.adopt, self._daily.adopted_columns
+        self.rebuild_from_table, self.columns_for_rebuild = (
+            self._daily.rebuild_from_table,
+            self._daily.columns_for_rebuild,
+        )
 
     def note_config(self, account: Account) -> None:
         self._daily.note_config(account)
@@ -49,7 +52,7 @@ class SpendReader:
         if cursor.client_key != (client_key := digest(self._owner(account).client_key)):
             # The new client key changes every row, so every day has to be read again.
             cursor.client_key, cursor.is_stale = client_key, True
-            cursor.settled, cursor.guarded, cursor.refills = [], [], []
+            cursor.settled, cursor.days_with_lost_columns, cursor.days_to_resend = [], [], []
 
     def reads(self, account: Account, is_due: bool) -> Sequence[Read[Any]]:
         context, cursor = self._context, self._context.state.cursor(account.id)
@@ -115,7 +118,10 @@ class SpendReader:
                 check_reply_end(day, days_without_ads)
             spends = ads.take(day)
             spends += spend.outside_ads(campaigns.take(day), spends)
-            yield [day] * len(spends), self._layout.convert(spends, owner, day_text(day), client.refitting.left_out)
+            yield (
+                [day] * len(spends),
+                self._layout.convert(spends, owner, day_text(day), client.field_selection.left_out),
+            )
 
     def _owner(self, account: Account) -> spend.Owner:
         client_key = self._context.config.client_keys.get(account.id, account.id)

@@ -97,7 +97,7 @@ class Window:
         )
 
     @property
-    def recent_first(self) -> int:
+    def first_polled_day(self) -> int:
         """Give the first day that each poll re-reads; a period is always read whole."""
         return self.period.start(self.today - self.lookback_days)
 
@@ -111,22 +111,26 @@ class Window:
         return self.most_days == 1
 
     def is_weekly_read_due(self, cursor: DailyCursor, now: int) -> bool:
-        return self.has_weekly_read and is_week_over(cursor.deep_at, now)
+        return self.has_weekly_read and is_week_over(cursor.weekly_read_at, now)
 
     def horizon(self, cursor: DailyCursor) -> int:
         """Give the oldest day that a later poll may reopen: all that could still change at the last weekly read."""
         if not self.has_weekly_read:
-            return min(self.recent_first, cursor.recent_first or self.recent_first)
-        last_weekly = datetime.fromtimestamp(cursor.deep_at, self.zone).toordinal() if cursor.deep_at else self.today
+            return min(self.first_polled_day, cursor.first_polled_day or self.first_polled_day)
+        last_weekly = (
+            datetime.fromtimestamp(cursor.weekly_read_at, self.zone).toordinal()
+            if cursor.weekly_read_at
+            else self.today
+        )
         return self.period.start(min(self.today, last_weekly) - WEEKLY_READ_DAYS)
 
     def reopened(self, cursor: DailyCursor, now: int) -> list[Span]:
         """Give the days that stay settled when a poll starts."""
-        first, settled = self.recent_first, cursor.settled
+        first, settled = self.first_polled_day, cursor.settled
         if self.is_weekly_read_due(cursor, now):
             first = self.horizon(cursor)
-            settled = reduce(without, [*cursor.repairs, *cursor.refills], settled)
-        return before(settled, min(first, cursor.recent_first or first))
+            settled = reduce(without, [*cursor.repairs, *cursor.days_to_resend], settled)
+        return before(settled, min(first, cursor.first_polled_day or first))
 
     def reads(
         self, cursor: DailyCursor, now: int, polls: bool, at_once: bool = False
@@ -137,20 +141,20 @@ class Window:
         out, so that every account's current data comes before any backfill, unless all is wanted `at_once`.
         """
         settled = self.reopened(cursor, now) if polls else reduce(joined, cursor.to_ask_again, cursor.settled)
-        last = self.wanted.last if polls else min(self.wanted.last, (cursor.recent_first or 0) - 1)
+        last = self.wanted.last if polls else min(self.wanted.last, (cursor.first_polled_day or 0) - 1)
         unread, poll = missing(settled, Span(self.wanted.first, last)), None
-        if polls and unread and unread[0].last >= self.recent_first:
+        if polls and unread and unread[0].last >= self.first_polled_day:
             poll = unread.pop(0)
-            if (self.is_one_period_a_query or not (cursor.polled_at or at_once)) and poll.first < self.recent_first:
-                unread.insert(0, Span(poll.first, self.recent_first - 1))
-                poll = Span(self.recent_first, poll.last)
+            if (self.is_one_period_a_query or not (cursor.polled_at or at_once)) and poll.first < self.first_polled_day:
+                unread.insert(0, Span(poll.first, self.first_polled_day - 1))
+                poll = Span(self.first_polled_day, poll.last)
         if self.is_one_period_a_query:
             unread = [piece for span in unread for piece in self.period.each(span)]
         return poll, unread
 
     def rest_of_poll(self, cursor: DailyCursor, now: int) -> tuple[Span | None, int] | None:
         """Give an interrupted poll's unread span and newest day, if it began within a week and sent any days."""
-        first = max(self.wanted.first, cursor.recent_first or 0)
+        first = max(self.wanted.first, cursor.first_polled_day or 0)
         newest = min(self.wanted.last, max((span.last for span in cursor.settled), default=0))
         if is_week_over(cursor.poll_began_at, now) or newest < first:
             return None

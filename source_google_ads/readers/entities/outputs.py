@@ -19,7 +19,7 @@ from source_google_ads.catalog.records.changes import (
     with_columns,
 )
 from source_google_ads.catalog.records.columns import TIMESTAMP, column_name
-from source_google_ads.catalog.records.layout import Properties, RecordLayout, Rows
+from source_google_ads.catalog.records.layout import KeyedRows, Properties, RecordLayout
 from source_google_ads.catalog.records.rows import Row, column
 from source_google_ads.catalog.records.spool import Chunk, chunk_of
 from source_google_ads.catalog.resources.histories import RECOMPUTED, RECOMPUTED_PARTS
@@ -62,11 +62,11 @@ class PresentState:
         self.layout, self._full_layout = context.layout(), context.layout(self._added)
         self.columns = self._full_layout.properties
         self._statuses = status_columns(context.resource, self.columns)
-        self.adopted_columns: Sequence[str] = ("id", *self._statuses)
+        self.columns_for_rebuild: Sequence[str] = ("id", *self._statuses)
 
-    def adopt(self, account_id: str, rows: Iterable[Mapping[str, Any]]) -> None:
+    def rebuild_from_table(self, account_id: str, rows: Iterable[Mapping[str, Any]]) -> None:
         are_live = {row["id"]: self._is_live(row) for row in rows}
-        entities.adopt(self._context.state.ledgers.of(account_id), are_live)
+        entities.rebuild_from_table(self._context.state.ledgers.of(account_id), are_live)
 
     def vanished(self, found: Found) -> set[str]:
         """Name the entities that only an empty reply says are gone. The feed's word confirms a removal."""
@@ -112,7 +112,7 @@ class PresentState:
     def _is_live(self, row: Mapping[str, Any]) -> bool:
         return all(row[name] != "REMOVED" for name in self._statuses)
 
-    def _fingerprints(self, found: EntityRows, converted: Rows, rows: list[Row], account_id: str) -> Iterable[int]:
+    def _fingerprints(self, found: EntityRows, converted: KeyedRows, rows: list[Row], account_id: str) -> Iterable[int]:
         return map(xxh32_intdigest, converted.lines)
 
     def _lines(self, found: Found, wanted: Sequence[bool] | None) -> Iterator[tuple[Sequence[str], list[bytes]]]:
@@ -151,9 +151,9 @@ class History(PresentState):
         # What counts as a new version must not depend on the selected columns or on omitted_as_null.
         self._settings = RecordLayout(context.resource, context.field_types, selected=settings, omitted_as_null=True)
         self._setting_columns = sorted(settings - set(map(column_name, context.field_types.missing)))
-        self.adopted_columns = list(dict.fromkeys(["id", "valid_from", *self._statuses, *self._setting_columns]))
+        self.columns_for_rebuild = list(dict.fromkeys(["id", "valid_from", *self._statuses, *self._setting_columns]))
 
-    def adopt(self, account_id: str, rows: Iterable[Mapping[str, Any]]) -> None:
+    def rebuild_from_table(self, account_id: str, rows: Iterable[Mapping[str, Any]]) -> None:
         latest: dict[str, versions.Version] = {}
         for row in rows:
             name, valid_from = row["id"].rpartition("|")[0], row["valid_from"]
@@ -161,7 +161,7 @@ class History(PresentState):
                 latest[name] = versions.Version(self._stored_fingerprint(row), self._is_live(row), valid_from, 0)
         position = self._context.state.position(account_id)
         resent_at = max(self._context.now, position.cursor.polled_at or 0)
-        versions.adopt(self._context.state.ledgers.of(account_id), latest, resent_at)
+        versions.rebuild_from_table(self._context.state.ledgers.of(account_id), latest, resent_at)
 
     def _sent_names(self, account_id: str) -> dict[str, bool]:
         latest = versions.latest(self._context.state.ledgers.of(account_id))
@@ -216,7 +216,7 @@ class History(PresentState):
             context.stamps(stored.revision),
         )
 
-    def _fingerprints(self, found: EntityRows, converted: Rows, rows: list[Row], account_id: str) -> Iterator[int]:
+    def _fingerprints(self, found: EntityRows, converted: KeyedRows, rows: list[Row], account_id: str) -> Iterator[int]:
         for name, line in zip(converted.keys, self._settings.convert(rows, account_id).lines, strict=True):
             # Drop nulls, so that adding or removing a field that a row does not use makes no new version.
             line = _NULLS.sub(b"", line)

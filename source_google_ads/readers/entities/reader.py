@@ -38,7 +38,7 @@ class EntityReader:
     def __init__(self, context: StreamContext[EntityCursor], feed: ChangeFeed) -> None:
         self.context, self.feed = context, feed
         self.output = (History if context.resource.base else PresentState)(context)
-        self.columns, self.adopted_columns = self.output.columns, self.output.adopted_columns
+        self.columns, self.columns_for_rebuild = self.output.columns, self.output.columns_for_rebuild
         self.parents = parents_of(context.resource)
         self.is_parent = context.is_incremental and context.resource.name in PARENTS
 
@@ -60,19 +60,19 @@ class EntityReader:
         weekly = [EntityRead(self, account, Purpose.WHOLE, cursor.whole_at)] if is_weekly_due else []
         return [EntityRead(self, account, Purpose.POLL), *weekly] if is_due else weekly
 
-    def distrust(self, account_id: str) -> None:
+    def resend_unconfirmed(self, account_id: str) -> None:
         if not self.context.resource.base:
-            self.context.state.ledgers.of(account_id).distrust(lambda unit: True)
+            self.context.state.ledgers.of(account_id).forget_hashes(lambda unit: True)
 
-    def adopt(self, account_id: str, stored: TableRows) -> None:
-        self.output.adopt(account_id, stored.rows)
+    def rebuild_from_table(self, account_id: str, stored: TableRows) -> None:
+        self.output.rebuild_from_table(account_id, stored.rows)
         cursor = self.context.state.cursor(account_id)
         cursor.whole_at, cursor.is_stale = None, True
 
     def resend(self, account_id: str, span: Span, is_repair: bool) -> None:
         """Re-send all entities. A history is left alone, since Google does not serve past versions."""
         if not self.context.resource.base:
-            self.distrust(account_id)
+            self.resend_unconfirmed(account_id)
             cursor = self.context.state.cursor(account_id)
             cursor.whole_at, cursor.is_stale = None, True
 
@@ -254,7 +254,9 @@ class EntityRead(Read[_Fetched]):
             is_empty = True
             for rows in slices:
                 is_empty = False
-                output.gather(found, rows, self._account.id, shared.left_out if shared else client.refitting.left_out)
+                output.gather(
+                    found, rows, self._account.id, shared.left_out if shared else client.field_selection.left_out
+                )
                 self._note_inherited(found, rows)
                 if self._reader.is_parent:
                     found.handed_down.update(inheritance.handed_down(context.resource, rows))
@@ -278,7 +280,7 @@ class EntityRead(Read[_Fetched]):
                 read_some(client, context.query, f"{parent}.id", ids, decoder, take)
             names = [literal(name) for name in self._unsent if name not in found.names]
             read_some(client, context.query, f"{self.resource}.resource_name", names, decoder, take)
-        left_out = sorted(client.refitting.left_out)
+        left_out = sorted(client.field_selection.left_out)
         return found, recording._replace(left_out=left_out, has_empty_reply=found.has_empty_reply)
 
     def _note_inherited(self, found: EntityRows, rows: list[Row]) -> None:

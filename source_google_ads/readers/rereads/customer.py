@@ -39,7 +39,7 @@ class CustomerReader(RereadReader):
         return [CustomerRead(self, account, self.whole_read(account))] * is_due
 
     def search(self, client: Client, shared: Recording | None) -> Iterator[list[Row]]:
-        left_out = shared.left_out if shared else client.refitting.left_out
+        left_out = shared.left_out if shared else client.field_selection.left_out
         for rows in super().search(client, shared):
             fields = (field for field in self.context.query.fields if rows and field not in left_out)
             self.served[client.account_id] = {field: column(rows, field)[0] for field in fields}

@@ -21,7 +21,7 @@ from source_google_ads.state.ledgers.entities import EntityRows
 from source_google_ads.state.ledgers.snapshot import Snapshot
 from source_google_ads.state.positions import Cursor
 
-ALL_ROWS_UNIT = 0
+ALL_ROWS = 0
 
 
 class RereadReader:
@@ -33,7 +33,7 @@ class RereadReader:
         self.history = History(context) if context.resource.base else None
         self.columns = self.history.columns if self.history else self.layout.properties
         self.updates = updates_for(context, self.layout.identity)
-        self.adopted_columns = self.history.adopted_columns if self.history else ()
+        self.columns_for_rebuild = self.history.columns_for_rebuild if self.history else ()
 
     def note_lost_columns(self, account_id: str, hashes: Collection[int]) -> None:
         pass
@@ -47,17 +47,17 @@ class RereadReader:
     def whole_read(self, account: Account) -> "WholeRead[Any]":
         return _VersionsRead(self, account, self.history) if self.history else _RowsRead(self, account)
 
-    def distrust(self, account_id: str) -> None:
+    def resend_unconfirmed(self, account_id: str) -> None:
         if not self.history:
-            self.context.state.ledgers.of(account_id).distrust(lambda unit: True)
+            self.context.state.ledgers.of(account_id).forget_hashes(lambda unit: True)
 
-    def adopt(self, account_id: str, stored: TableRows) -> None:
+    def rebuild_from_table(self, account_id: str, stored: TableRows) -> None:
         if self.history:
-            self.history.adopt(account_id, stored.rows)
+            self.history.rebuild_from_table(account_id, stored.rows)
         self.context.state.cursor(account_id).is_stale = True
 
     def resend(self, account_id: str, span: Span, is_repair: bool) -> None:
-        self.distrust(account_id)
+        self.resend_unconfirmed(account_id)
         self.context.state.cursor(account_id).is_stale |= not self.history
 
     def search(self, client: Client, shared: Recording | None) -> Iterator[list[Row]]:
@@ -85,7 +85,7 @@ class WholeRead(Read[Item]):
         shared = self._context.recordings.take(self._context.resource.base, self._account.id)
 
         def fetch(client: Client) -> Item:
-            left_out = shared.left_out if shared else client.refitting.left_out
+            left_out = shared.left_out if shared else client.field_selection.left_out
             return self.item_of(self._reader.search(client, shared), left_out)
 
         return lambda client: [[client.restarting(partial(fetch, client))]]
@@ -130,11 +130,11 @@ class _RowsRead(WholeRead[tuple[Snapshot, Recording]]):
             return Delivery()
         if not snapshot.count:
             ledger = context.state.ledgers.of(self._account.id)
-            self._has_emptied_the_table = ALL_ROWS_UNIT in ledger and ledger.digest_of(ALL_ROWS_UNIT) != snapshot.digest
+            self._has_emptied_the_table = ALL_ROWS in ledger and ledger.digest_of(ALL_ROWS) != snapshot.digest
         tombstones = partial(self._reader.layout.tombstones, account_id=self._account.id, day="")
-        update = self._reader.updates.of(self._account.id, ALL_ROWS_UNIT, snapshot, tombstones)
+        update = self._reader.updates.of(self._account.id, ALL_ROWS, snapshot, tombstones)
         unread = frozenset(map(column_name, recording.left_out))
-        return Delivery(update.chunks, snapshot.count, replaced=[ALL_ROWS_UNIT] * update.replaces, unread=unread)
+        return Delivery(update.chunks, snapshot.count, replaced=[ALL_ROWS] * update.replaces, unread=unread)
 
     def costs_after(self, operations: int, is_finished: bool) -> dict[str, int]:
         return {POLL_COST: operations}

@@ -27,7 +27,7 @@ class Contents(NamedTuple):
     may_have_stale_rows: bool = False
 
 
-class Difference(NamedTuple):
+class RowsToSend(NamedTuple):
     """What to send of one unit, and what the warehouse then holds. The deletions are `after.gone`."""
 
     after: Contents
@@ -45,13 +45,13 @@ def key_hashes(keys: Iterable[str]) -> list[int]:
     return list(map(xxh32_intdigest, map(str.encode, keys)))
 
 
-def compare(old: Contents | None, new: Contents, deletes: bool, placeholder: str | None) -> Difference:
+def compare(old: Contents | None, new: Contents, deletes: bool, placeholder: str | None) -> RowsToSend:
     """Compare a complete read with the ledger. `placeholder` is the key of the all-zero row sent for an empty unit."""
     if old is None:
-        return Difference(new)
+        return RowsToSend(new)
     keys, fingerprints = new.keys or (), new.fingerprints or ()
     if old.keys is None and old.digest == new.digest and keys:
-        return Difference(
+        return RowsToSend(
             new._replace(fingerprints=None, may_have_stale_rows=old.may_have_stale_rows), [False] * len(keys)
         )
     new, changed = new._replace(may_have_stale_rows=old.may_have_stale_rows or old.keys is None), None
@@ -64,4 +64,4 @@ def compare(old: Contents | None, new: Contents, deletes: bool, placeholder: str
         new = new._replace(revision=old.revision)
     if deletes and (old.key_digest is None or old.key_digest != digest_of(key_hashes(new.keys or ()))):
         new = new._replace(gone=sorted({*(old.keys or ()), *old.gone}.difference(new.keys or ())))
-    return Difference(new, changed, needs_placeholder)
+    return RowsToSend(new, changed, needs_placeholder)

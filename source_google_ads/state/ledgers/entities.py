@@ -6,7 +6,7 @@ from itertools import compress
 from typing import NamedTuple
 
 from source_google_ads.catalog.records.changes import Change
-from source_google_ads.catalog.records.layout import Rows
+from source_google_ads.catalog.records.layout import KeyedRows
 from source_google_ads.catalog.records.spool import Spool, chunk_of
 from source_google_ads.state.ledgers.contents import Contents, digest_of, key_hashes
 from source_google_ads.state.ledgers.interface import AccountLedger
@@ -38,7 +38,7 @@ class EntityRows:
         """Note that rows may come again, since a query can be repeated."""
         self._in_this_query.clear()
 
-    def add(self, rows: Rows, fingerprints: Iterable[int], are_live: Iterable[bool]) -> None:
+    def add(self, rows: KeyedRows, fingerprints: Iterable[int], are_live: Iterable[bool]) -> None:
         lines = []
         for name, line, fingerprint, is_live in zip(rows.keys, rows.lines, fingerprints, are_live, strict=True):
             self.count += name not in self.names or name in self._in_this_query
@@ -49,17 +49,19 @@ class EntityRows:
                 self.fingerprints.append(fingerprint)
         self._spool.add(chunk_of(lines))
 
-    def wanted(self, flags: Sequence[bool] | None) -> Iterator[Rows]:
+    def wanted(self, flags: Sequence[bool] | None) -> Iterator[KeyedRows]:
         names, start = list(self.names), 0
         for chunk in self._spool:
-            rows = Rows(names[start : (end := start + chunk.rows)], chunk.lines.splitlines())
+            rows = KeyedRows(names[start : (end := start + chunk.rows)], chunk.lines.splitlines())
             if flags is not None:
-                rows = Rows(list(compress(rows.keys, flags[start:end])), list(compress(rows.lines, flags[start:end])))
+                rows = KeyedRows(
+                    list(compress(rows.keys, flags[start:end])), list(compress(rows.lines, flags[start:end]))
+                )
             start = end
             yield rows
 
 
-class Comparison(NamedTuple):
+class EntitiesToSend(NamedTuple):
     """The result of comparing a read of entities with the ledger."""
 
     # Whether to send each of its rows.
@@ -83,7 +85,7 @@ def sent_names(ledger: AccountLedger) -> dict[str, bool]:
     return dict.fromkeys(removed, False) | dict.fromkeys(_fingerprints_in(ledger.recall(_LIVE), with_gone=False), True)
 
 
-def adopt(ledger: AccountLedger, are_live: Mapping[str, bool]) -> None:
+def rebuild_from_table(ledger: AccountLedger, are_live: Mapping[str, bool]) -> None:
     """Add the warehouse table's resource names to the ledger, so that a whole read finds which are gone."""
     for unit in (_LIVE, _REMOVED):
         names = [
@@ -93,7 +95,7 @@ def adopt(ledger: AccountLedger, are_live: Mapping[str, bool]) -> None:
         ledger.record(unit, Contents(None, names))
 
 
-def compare(ledger: AccountLedger, found: EntityRows, changed: Collection[str], is_whole: bool) -> Comparison:
+def compare(ledger: AccountLedger, found: EntityRows, changed: Collection[str], is_whole: bool) -> EntitiesToSend:
     """Compare a read with the ledger, record it there, and say which rows to send."""
     live, removed = (
         _fingerprints_in(ledger.recall(_LIVE), with_gone=True),
@@ -110,7 +112,7 @@ def compare(ledger: AccountLedger, found: EntityRows, changed: Collection[str], 
         if after != before or (unit in ledger and ledger.digest_of(unit) is None):
             _record(ledger, unit, after, [name for name in before if name not in after] if unit == _LIVE else [])
     unknown = {name for name, is_live in found.names.items() if (live if is_live else removed).get(name, 0) is None}
-    return Comparison(wanted, sorted(gone), unknown)
+    return EntitiesToSend(wanted, sorted(gone), unknown)
 
 
 def sent_changes(ledger: AccountLedger) -> set[str]:

@@ -22,7 +22,7 @@ class Needs(NamedTuple):
     """What a stream's ledgers must keep so that every row that Google drops can be deleted."""
 
     # Units before this one are kept only to avoid re-sending, and may be dropped.
-    first_unit: int = 0
+    first_partition: int = 0
     # The units from this on keep their own keys; those before may share a list.
     first_own_keys: int = 0
 
@@ -101,7 +101,7 @@ class Ledger:
                 if entry.members == 0 and not entry.may_have_stale_rows:
                     del self._entries[unit]
 
-    def distrust(self, is_in_doubt: Callable[[int], bool]) -> None:
+    def forget_hashes(self, is_in_doubt: Callable[[int], bool]) -> None:
         """Forget some units' hashes, so that their next read sends all their rows, changed or not."""
         for unit in filter(is_in_doubt, self._entries):
             entry = self._entries[unit]
@@ -119,7 +119,9 @@ class Ledger:
     def trim(self, excess: int, needs: Needs) -> None:
         """Free up to about `excess` bytes, oldest days first, from data that is kept only to avoid re-sending."""
         size = len(self.encode()) - excess
-        self.expire(needs.first_unit, lambda unit: unit < needs.first_unit and self._entries[unit].is_delivered)
+        self.expire(
+            needs.first_partition, lambda unit: unit < needs.first_partition and self._entries[unit].is_delivered
+        )
         self.share_keys(needs)
         excess = len(self.encode()) - size
         for _, entry in sorted(self._entries.items()):

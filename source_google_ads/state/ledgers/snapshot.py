@@ -8,7 +8,7 @@ from itertools import compress, count
 import msgspec
 from xxhash import xxh32_intdigest
 
-from source_google_ads.catalog.records.layout import Rows
+from source_google_ads.catalog.records.layout import KeyedRows
 from source_google_ads.catalog.records.spool import Chunk, Spool, chunk_of
 from source_google_ads.state.ledgers.contents import digest_of
 
@@ -23,7 +23,7 @@ class Snapshot:
         self.fingerprints = array("I")
         self._spool = Spool()
 
-    def add(self, rows: Rows) -> None:
+    def add(self, rows: KeyedRows) -> None:
         fingerprints = list(map(xxh32_intdigest, rows.lines))
         self.count += len(fingerprints)
         self.digest = digest_of([self.digest, sum(fingerprints)])
@@ -45,7 +45,7 @@ class Snapshot:
                 suffixes[index] = f"|%{seen[key]}"
         numbered, indexes = Snapshot(), count()
         for chunk in self._spool:
-            rows = Rows([], [])
+            rows = KeyedRows([], [])
             for line, index in zip(chunk.lines.splitlines(), indexes, strict=False):
                 rows.keys.append(self.keys[index] + suffixes.get(index, ""))
                 rows.lines.append(_with_id_suffix(line, suffixes[index]) if index in suffixes else line)

@@ -139,7 +139,7 @@ class StoredLedger:
         )
         self.is_changed = self.has_unconfirmed_rows = True
 
-    def distrust(self, is_in_doubt: Callable[[int], bool]) -> None:
+    def forget_hashes(self, is_in_doubt: Callable[[int], bool]) -> None:
         for unit in filter(is_in_doubt, self.index.units):
             self.index.units[unit].digest, self.is_changed = None, True
 

@@ -31,7 +31,7 @@ def latest(ledger: AccountLedger) -> dict[str, Version]:
     return dict(map(_decoded, held.keys or ())) if held else {}
 
 
-def adopt(ledger: AccountLedger, in_table: Mapping[str, Version], resent_at: int) -> None:
+def rebuild_from_table(ledger: AccountLedger, in_table: Mapping[str, Version], resent_at: int) -> None:
     """Continue from each row's last version in the table. A version that it lost is re-sent under its old id."""
     after, is_any_lost = dict(in_table), False
     for name, known in latest(ledger).items():

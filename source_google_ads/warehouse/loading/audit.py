@@ -12,14 +12,14 @@ from source_google_ads.common.schedule import DAY, is_due
 from source_google_ads.engine.sync import Sync
 from source_google_ads.readers.contract import Reader, TableRows
 from source_google_ads.warehouse.databases.interface import ColumnType, Database
-from source_google_ads.warehouse.loading.tallies import ANY_ACCOUNT, Count, Counted, Tally
+from source_google_ads.warehouse.loading.row_totals import ANY_ACCOUNT, Count, Counted, RowTotals
 from source_google_ads.warehouse.records import Audit
 from source_google_ads.warehouse.tables import Table, accounts_sql, day_sql
 
 logger = logging.getLogger("airbyte")
 
 
-class Findings(NamedTuple):
+class AuditResult(NamedTuple):
     """What an audit of one table found."""
 
     audit: Audit
@@ -48,7 +48,7 @@ def compare(
     current: Collection[str],
     with_ledgers: Collection[str],
     now: int,
-) -> Findings:
+) -> AuditResult:
     """Compare the counted rows with the saved tallies. The new counts then replace those tallies.
 
     The `synced` accounts have been read before, and the `current` ones are read now. Others' rows are left alone.
@@ -56,19 +56,19 @@ def compare(
     own = {*synced, *current}
     counted = {ANY_ACCOUNT} if table.is_constant else own
     stored = {each.account_id: each for each in found if each.account_id in counted}
-    tallies = dict.fromkeys(counted, Tally()) | {account_id: each.tally for account_id, each in stored.items()}
-    if audit.tallies is None:
+    row_totals = dict.fromkeys(counted, RowTotals()) | {account_id: each.totals for account_id, each in stored.items()}
+    if audit.row_totals is None:
         # Release 0.2.0 saved no tallies, so we can only detect an account that has a ledger but no rows.
         differing = ((counted if with_ledgers else set()) if table.is_constant else {*with_ledgers}) - stored.keys()
     else:
-        differing = {each for each in counted if audit.tallies.get(each, Tally()) != tallies[each]}
+        differing = {each for each in counted if audit.row_totals.get(each, RowTotals()) != row_totals[each]}
     if table.is_constant:
         differing = own if differing else set()
     else:
         differing |= stored.keys() - {*synced}  # accounts with rows but no saved state
     differing |= {*synced} if audit.generation != generation else set()
     first_day = audit.first_day or min((each.day for each in found if each.day), default=None)
-    return Findings(Audit(generation, now, first_day, tallies), differing)
+    return AuditResult(Audit(generation, now, first_day, row_totals), differing)
 
 
 def warn_of(name: str, differing: Collection[str], current: Collection[str]) -> None:
@@ -98,7 +98,7 @@ def read_again(
     """
     left = dict(to_read)
     with_rows = to_read.keys() & first_synced.keys()
-    for account_id, rows in stored_rows(database, table, reader.adopted_columns, with_rows, ALL_DAYS):
+    for account_id, rows in stored_rows(database, table, reader.columns_for_rebuild, with_rows, ALL_DAYS):
         sync.read_again(table.name, account_id, left.pop(account_id), TableRows(rows, first_synced[account_id]))
     for account_id, spans in left.items():
         sync.read_again(table.name, account_id, spans, TableRows((), first_synced.get(account_id)))

@@ -8,7 +8,7 @@ from functools import cached_property
 from source_google_ads.common.days import spans_of
 from source_google_ads.engine.events import Replacement
 from source_google_ads.warehouse.databases.interface import ColumnType, Database, Stage
-from source_google_ads.warehouse.loading.tallies import ANY_ACCOUNT
+from source_google_ads.warehouse.loading.row_totals import ANY_ACCOUNT
 from source_google_ads.warehouse.tables import Table, accounts_sql, day_sql, days_sql
 
 # A staging column. Its number identifies the set of columns that were not read for the row and keep their old values.

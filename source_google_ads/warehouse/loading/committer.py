@@ -10,14 +10,14 @@ from source_google_ads.common import days
 from source_google_ads.common.days import Span, day_text
 from source_google_ads.warehouse.databases.interface import ColumnType, StoredTable
 from source_google_ads.warehouse.loading.batch import AccountDays, Batch
-from source_google_ads.warehouse.loading.tallies import Count, Tally, count, total
+from source_google_ads.warehouse.loading.row_totals import Count, RowTotals, count, total
 from source_google_ads.warehouse.records import Audit
 from source_google_ads.warehouse.warehouse import Commit, Warehouse
 
 _LISTED_DAYS = {"table_name": ColumnType.TEXT, "account_id": ColumnType.INTEGER, "report_day": ColumnType.DATE}
 
 # By account and day.
-_Tallies = dict[str, dict[int, Tally]]
+_Tallies = dict[str, dict[int, RowTotals]]
 
 
 class _CountedDays:
@@ -25,7 +25,7 @@ class _CountedDays:
 
     def __init__(self) -> None:
         self.spans: defaultdict[str, list[Span]] = defaultdict(list)
-        self.tallies: _Tallies = {}
+        self.row_totals: _Tallies = {}
 
 
 class Committer:
@@ -69,7 +69,7 @@ class Committer:
                 for span in days.spans_of(replaced):
                     counted.spans[account_id] = days.without(counted.spans[account_id], span)
                 for day in replaced:
-                    counted.tallies.get(account_id, {}).pop(day, None)
+                    counted.row_totals.get(account_id, {}).pop(day, None)
         return deleted
 
     def _count_deleted(
@@ -101,16 +101,16 @@ class Committer:
                 asked[batch.table.name] = account_ids, days.spans_of(unknown)
         stale: dict[str, _Tallies] = {batch.table.name: {} for batch in batches}
         for (table, *_), found in zip(counts, count(self._database, counts), strict=True):
-            tallies = self._counted[table.name].tallies if table.day else stale[table.name]
-            for account_id, day, tally, _ in found:
-                tallies.setdefault(account_id, {})[day] = tally
+            row_totals = self._counted[table.name].row_totals if table.day else stale[table.name]
+            for account_id, day, totals, _ in found:
+                row_totals.setdefault(account_id, {})[day] = totals
         for name, (account_ids, new_spans) in asked.items():
             spans = self._counted[name].spans
             for account_id, span in ((account_id, span) for account_id in account_ids for span in new_spans):
                 spans[account_id] = days.joined(spans[account_id], span)
         for batch in (each for each in batches if each.table.day):
             for account_id, replaced in batch.replaced.items():
-                known = self._counted[batch.table.name].tallies.get(account_id, {})
+                known = self._counted[batch.table.name].row_totals.get(account_id, {})
                 if with_rows := {day: known[day] for day in replaced if day in known}:
                     stale[batch.table.name][account_id] = with_rows
         return stale
@@ -132,13 +132,21 @@ class Committer:
 
         The table is not recounted, so that a change made by someone else still shows at the next audit.
         """
-        if audit.tallies is None:
+        if audit.row_totals is None:
             return audit
-        tallies, first = dict(audit.tallies), audit.first_day
+        row_totals, first = dict(audit.row_totals), audit.first_day
         for account_id in stale.keys() | batch.rows.keys():
-            counted = (tally for day, tally in stale.get(account_id, {}).items() if not day or (first and day >= first))
-            added = Tally.of(batch.table, batch.rows[account_id], self._synced_at)
-            left = Tally() if batch.table.is_constant else tallies.get(account_id, Tally()).plus(total(counted), -1)
-            tallies[account_id] = left.plus(added)
+            counted = (
+                totals for day, totals in stale.get(account_id, {}).items() if not day or (first and day >= first)
+            )
+            added = RowTotals.of(batch.table, batch.rows[account_id], self._synced_at)
+            left = (
+                RowTotals()
+                if batch.table.is_constant
+                else row_totals.get(account_id, RowTotals()).plus(total(counted), -1)
+            )
+            row_totals[account_id] = left.plus(added)
         first_days = [first, *(min(some) for some in batch.replaced.values())]
-        return msgspec.structs.replace(audit, tallies=tallies, first_day=min(filter(None, first_days), default=None))
+        return msgspec.structs.replace(
+            audit, row_totals=row_totals, first_day=min(filter(None, first_days), default=None)
+        )

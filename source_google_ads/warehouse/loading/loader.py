@@ -29,8 +29,8 @@ from source_google_ads.warehouse.loading.audit import count_for
 from source_google_ads.warehouse.loading.batch import Batch
 from source_google_ads.warehouse.loading.committer import Committer
 from source_google_ads.warehouse.loading.ownership import Ownership
+from source_google_ads.warehouse.loading.row_totals import count
 from source_google_ads.warehouse.loading.stream_load import StreamLoad
-from source_google_ads.warehouse.loading.tallies import count
 from source_google_ads.warehouse.records import VERSION, ConnectionRecord, StreamRecord, state_for_engine
 from source_google_ads.warehouse.tables import SYNC_RUNS, Table
 from source_google_ads.warehouse.warehouse import Commit, Warehouse
@@ -59,8 +59,8 @@ def engine_for(
     warehouse: Warehouse, config: Config, resources: Sequence[Resource], request: Request = SCHEDULED
 ) -> Sync:
     selections = [Selection(resource, resource.kind is not Kind.AS_WRITTEN) for resource in resources]
-    # Hide each query's `meaning` from the engine: StreamLoad checks it for changes, since it knows the table.
-    states = {name: structs.replace(each.state, meaning=None) for name, each in warehouse.state.streams.items()}
+    # Hide each query's `row_definition` from the engine: StreamLoad checks it for changes, since it knows the table.
+    states = {name: structs.replace(each.state, row_definition=None) for name, each in warehouse.state.streams.items()}
     saved = {name: state_for_engine(state) for name, state in states.items()}
     return Sync(config, selections, saved, warehouse.state.connection.shared, request=request)
 
@@ -284,7 +284,7 @@ class Loader:
         for name in self._changed.intersection(sync.unopened, warehouse.state.streams) - self.stopped.keys():
             # The stream could not be opened, but its accounts' errors still have to be saved.
             saved = warehouse.state.streams[name]
-            state = structs.replace(sync.state_of(name), meaning=saved.state.meaning)
+            state = structs.replace(sync.state_of(name), row_definition=saved.state.row_definition)
             commit.streams[warehouse.label, name] = StreamRecord(state, saved.audit)
         written = Counter({load.name: load.batch.rows.total() for load in loads})
         with self._status_batches(statuses, commit, stored) as status_batches, ExitStack() as staged:

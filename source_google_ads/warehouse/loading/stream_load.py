@@ -9,14 +9,14 @@ from msgspec import structs
 from source_google_ads.catalog.records.columns import column_name
 from source_google_ads.common.days import ALL_DAYS, Span
 from source_google_ads.common.problems import ConfigError, some_of
-from source_google_ads.engine.setup.field_types import grain_hash
+from source_google_ads.engine.setup.field_types import row_definition_hash
 from source_google_ads.engine.sync import Sync
 from source_google_ads.readers.contract import Reader, StreamContext
 from source_google_ads.warehouse.databases.interface import StoredTable
 from source_google_ads.warehouse.loading import audit, table_setup
 from source_google_ads.warehouse.loading.batch import Batch
+from source_google_ads.warehouse.loading.row_totals import Counted, RowTotals
 from source_google_ads.warehouse.loading.stored_days import StoredDays
-from source_google_ads.warehouse.loading.tallies import Counted, Tally
 from source_google_ads.warehouse.records import VERSION, Audit, StreamRecord, TableRecord
 from source_google_ads.warehouse.tables import Table
 from source_google_ads.warehouse.warehouse import Commit, Warehouse
@@ -33,9 +33,9 @@ class StreamLoad:
         self._warehouse, self._sync, self._stream, self._reader = warehouse, sync, stream, reader
         self.name, self.is_reset = stream.resource.name, is_reset
         saved = warehouse.state.streams.get(self.name) or StreamRecord.blank()
-        self.audit, self._saved_meaning = saved.audit, saved.state.meaning
+        self.audit, self._saved_meaning = saved.audit, saved.state.row_definition
         self._saved_accounts = set(stream.state.positions)
-        self._meaning = grain_hash(stream.resource, stream.field_types) if stream.is_incremental else None
+        self._meaning = row_definition_hash(stream.resource, stream.field_types) if stream.is_incremental else None
         self._unfilled = set(map(column_name, stream.field_types.missing))
         table = Table.of(stream.resource, {**reader.columns, **stream.stamps.columns})
         self.table = table_setup.with_recorded_types(table, warehouse.tables.get(self.name), self._unfilled)
@@ -69,7 +69,7 @@ class StreamLoad:
         if stored and has_other_shape:
             stored = table_setup.reshape(warehouse, table, stored)
         expects_rows = self._state_describes(record) and any(
-            each.rows > 0 for each in (self.audit.tallies or {}).values()
+            each.rows > 0 for each in (self.audit.row_totals or {}).values()
         )
         self.record, self.stored = table_setup.ensure_table(warehouse, table, stored, expects_rows, self._unfilled)
 
@@ -94,8 +94,8 @@ class StreamLoad:
     @property
     def has_uncounted_accounts(self) -> bool:
         """Tell whether an account has no tally. It may have rows that its state lacks, so it needs an audit first."""
-        tallies = self.audit.tallies
-        return tallies is not None and not self.table.is_constant and not self._current_accounts <= tallies.keys()
+        row_totals = self.audit.row_totals
+        return row_totals is not None and not self.table.is_constant and not self._current_accounts <= row_totals.keys()
 
     def take_audit(self, found: Sequence[Counted]) -> None:
         """Mark for a full re-read each account whose rows in the table differ from what was written."""
@@ -121,14 +121,14 @@ class StreamLoad:
 
     def accept(self, account_ids: Collection[str], found: Sequence[Counted]) -> None:
         """Set some accounts' tallies to the table's counts, since their rows have been compared with Google."""
-        if self.audit.tallies is not None and not self.table.is_constant:
-            counted = dict.fromkeys(account_ids, Tally()) | {each.account_id: each.tally for each in found}
-            tallies = self.audit.tallies | {account_id: counted[account_id] for account_id in account_ids}
-            self.audit = structs.replace(self.audit, tallies=tallies)
+        if self.audit.row_totals is not None and not self.table.is_constant:
+            counted = dict.fromkeys(account_ids, RowTotals()) | {each.account_id: each.totals for each in found}
+            row_totals = self.audit.row_totals | {account_id: counted[account_id] for account_id in account_ids}
+            self.audit = structs.replace(self.audit, row_totals=row_totals)
 
     def set_old_rows_aside(self) -> str:
         warehouse, blank = self._warehouse, StreamRecord.blank()
-        blank.state.meaning, blank.audit.generation = self._meaning, self.record.generation
+        blank.state.row_definition, blank.audit.generation = self._meaning, self.record.generation
         commit = Commit(streams={(warehouse.label, self.name): blank})
         synced_at = self._sync.connection.synced_at
         kept = table_setup.set_aside(warehouse, self.table, self.record, self.stored, commit, synced_at)
@@ -148,9 +148,9 @@ class StreamLoad:
         if not self.table.is_keyed and self.batch.replaced and not self._has_kept_lost_columns:
             self._keep_lost_columns()
             self._has_kept_lost_columns = True  # a commit that fails is tried again
-        commit.tables[self.name] = structs.replace(self.record, meaning=self._meaning)
+        commit.tables[self.name] = structs.replace(self.record, row_definition=self._meaning)
         if self._stream.is_incremental:
-            state = structs.replace(self._sync.state_of(self.name), meaning=self._meaning)
+            state = structs.replace(self._sync.state_of(self.name), row_definition=self._meaning)
             commit.streams[self._warehouse.label, self.name] = StreamRecord(state, self.audit)
 
     def _keep_lost_columns(self) -> None:
@@ -175,7 +175,9 @@ class StreamLoad:
         return not record or record.generation == self.audit.generation
 
     def _has_other_meaning(self, record: TableRecord | None) -> bool:
-        filled_as = (self._saved_meaning if self._state_describes(record) else None) or (record and record.meaning)
+        filled_as = (self._saved_meaning if self._state_describes(record) else None) or (
+            record and record.row_definition
+        )
         return bool(self._meaning) and filled_as not in (None, self._meaning)
 
     def _forget_rows(self) -> None:
@@ -184,7 +186,7 @@ class StreamLoad:
         for account_id in list(state.positions):
             del state.positions[account_id]
             state.ledgers.drop(account_id)
-        self.audit = Audit(self.audit.generation, tallies={})
+        self.audit = Audit(self.audit.generation, row_totals={})
 
     @property
     def _what_changed(self) -> str:

@@ -131,7 +131,7 @@ def copy_aside(
     commit.statements.append(
         f"insert into {database.table(kept)} ({columns}) select {columns} from {database.table(name)} where {condition}"
     )
-    commit.tables[kept] = TableRecord(VERSION, record.columns, record.meaning)
+    commit.tables[kept] = TableRecord(VERSION, record.columns, record.row_definition)
     return kept
 
 

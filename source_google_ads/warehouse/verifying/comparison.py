@@ -14,7 +14,7 @@ from source_google_ads.catalog.records.columns import column_name
 from source_google_ads.catalog.records.spool import Chunk, chunk_of
 from source_google_ads.catalog.resources.resource import Kind
 from source_google_ads.common.days import ALL_DAYS, Span
-from source_google_ads.engine.faults.refused_fields import refitting_for
+from source_google_ads.engine.faults.refused_fields import field_selection_for
 from source_google_ads.engine.running.jobs import Job
 from source_google_ads.google.accounts.account import Account
 from source_google_ads.readers import reader_for
@@ -23,7 +23,7 @@ from source_google_ads.readers.daily.day_ranges import Days
 from source_google_ads.readers.daily.windows import Window
 from source_google_ads.readers.empty_answers import EmptyAnswers, Verdict
 from source_google_ads.readers.entities.change_feed import ChangeFeed
-from source_google_ads.readers.rereads.reader import ALL_ROWS_UNIT
+from source_google_ads.readers.rereads.reader import ALL_ROWS
 from source_google_ads.state.ledgers import entities
 from source_google_ads.state.ledgers.entities import EntityRows
 from source_google_ads.state.positions import cursor_type
@@ -60,7 +60,7 @@ class Comparison(ABC):
         # Whether the comparison covers every synced day of the account.
         self.is_whole = True
         # The fields that Google refuses are neither asked for nor compared.
-        self._refitting = refitting_for(stream, account.id)
+        self._refitting = field_selection_for(stream, account.id)
 
     @property
     def cost(self) -> int:
@@ -125,8 +125,8 @@ class DaysComparison(Comparison):
     def job(self) -> Job:
         reader, span = self._stream_reader, self._window.period.around(self._span)
         # Give the reader the table's rows, not the saved ledger, to decide which rows have stopped matching a filter.
-        for _, rows in stored_rows(self._database, self.table, reader.adopted_columns, [self.account.id], span):
-            reader.adopt(self.account.id, TableRows(rows))
+        for _, rows in stored_rows(self._database, self.table, reader.columns_for_rebuild, [self.account.id], span):
+            reader.rebuild_from_table(self.account.id, TableRows(rows))
         self._stream.state.ledgers.confirm()
         return super().job()
 
@@ -172,7 +172,7 @@ class DaysComparison(Comparison):
                 continue
             days = window.period.around(Span(day, day))
             sent = ledger.digest_of(day) if day in ledger else 0
-            is_new = day >= window.recent_first and sent not in (None, served[day].digest if day in served else 0)
+            is_new = day >= window.first_polled_day and sent not in (None, served[day].digest if day in served else 0)
             is_expected = is_new or days.last > window.today - _PROVISIONAL_DAYS
             self.differences.append(Difference(days, is_expected, rows, days if day in served else item.span))
 
@@ -222,7 +222,7 @@ class WholeComparison(Comparison):
                 return sent.get(row[0], "absent") not in (None, served.get(row[0], "absent"))
 
         else:
-            digest = ledger.digest_of(ALL_ROWS_UNIT) if ALL_ROWS_UNIT in ledger else 0
+            digest = ledger.digest_of(ALL_ROWS) if ALL_ROWS in ledger else 0
             chunks, is_new = partial(found.chunks, b""), lambda row: digest not in (None, found.digest)
         self.rows += found.count
         groups = differences_of(reader, chunks, self._present(reader), is_new)

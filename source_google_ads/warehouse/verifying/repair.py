@@ -10,7 +10,7 @@ from source_google_ads.config import Config
 from source_google_ads.state.positions import Cursor, Position
 from source_google_ads.warehouse.loading.audit import count_for
 from source_google_ads.warehouse.loading.loader import Loader
-from source_google_ads.warehouse.loading.tallies import count
+from source_google_ads.warehouse.loading.row_totals import count
 from source_google_ads.warehouse.verifying.comparison import Comparison
 from source_google_ads.warehouse.warehouse import Warehouse
 

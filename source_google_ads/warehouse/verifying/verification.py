@@ -8,7 +8,7 @@ from source_google_ads.common.days import Span
 from source_google_ads.common.problems import ConfigError, SourceError, some_of
 from source_google_ads.config import Config
 from source_google_ads.engine.running.jobs import Arrival
-from source_google_ads.engine.setup.field_types import grain_hash
+from source_google_ads.engine.setup.field_types import row_definition_hash
 from source_google_ads.google.api.errors import ApiError, disk_error, stream_error
 from source_google_ads.warehouse.databases.interface import WarehouseLost
 from source_google_ads.warehouse.loading.loader import connection_record, engine_for
@@ -82,7 +82,7 @@ class Verification:
         left = set(comparisons)
         try:
             for event in filter(None, self.sync.dispatcher.run(name, [each.job() for each in comparisons])):
-                comparison: Comparison = event.job.task
+                comparison: Comparison = event.job.made_for
                 if isinstance(event, Arrival):
                     for item in event.items:
                         comparison.take(item)
@@ -108,8 +108,8 @@ class Verification:
         database = self._warehouse.database
         for stream, reader, accounts in self.sync.readers():
             table = Table.of(stream.resource, {**reader.columns, **stream.stamps.columns})
-            meaning = self._warehouse.state.streams[table.name].state.meaning
-            is_same = meaning in (None, grain_hash(stream.resource, stream.field_types))
+            row_definition = self._warehouse.state.streams[table.name].state.row_definition
+            is_same = row_definition in (None, row_definition_hash(stream.resource, stream.field_types))
             if not (is_same and table.columns.keys() <= set(self._stored[table.name].columns)):
                 self.skipped.append(f"{table.name}: it has not been synced as this config has it. Run sync first.")
                 continue

@@ -53,10 +53,10 @@ def test_a_bug_in_one_accounts_worker_is_ours_and_stays_there(google, monkeypatc
 @pytest.mark.parametrize(
     "place",
     [
-        "readers.report.day_number",  # a worker
-        "readers.daily._DaysRead.take",  # the main thread, while it reads
-        "readers.daily.DailyReader.note_config",
-        "readers.report.ReportRows.__init__",
+        "readers.daily.report.day_number",  # a worker
+        "readers.daily.reader._DaysRead.take",  # the main thread, while it reads
+        "readers.daily.reader.DailyReader.note_config",
+        "readers.daily.report.ReportRows.__init__",
     ],
 )
 def test_a_bug_in_one_stream_fails_it_alone_as_a_system_error(google, account, monkeypatch, place):
@@ -85,7 +85,7 @@ def test_a_bug_that_stops_a_whole_read_is_a_system_error(google, account, monkey
     assert errors and all(each["failure_type"] == "system_error" and is_called_ours(each["message"]) for each in errors)
 
 
-@pytest.mark.parametrize("place", ["check.forecast", "accounts.account._account"])
+@pytest.mark.parametrize("place", ["check.forecast", "google.accounts.account._account"])
 def test_check_fails_with_a_system_error(google, account, monkeypatch, place):
     monkeypatch.setattr(f"source_google_ads.{place}", broken)
     output = Connection(google, account, [REPORT]).check()
@@ -100,7 +100,7 @@ def test_check_fails_with_a_system_error(google, account, monkeypatch, place):
         ("sync", "cli.sync.print_run"),
         ("status", "cli.status.end_with"),
         ("verify", "config.file.valid_config"),
-        ("doctor", "accounts.account._account"),
+        ("doctor", "google.accounts.account._account"),
     ],
 )
 def test_every_command_names_a_bug_and_shows_its_traceback_on_request(account, command, monkeypatch, name, place):

@@ -14,7 +14,7 @@ from source_google_ads.google.api.errors import ApiError, own_error
 from source_google_ads.readers.contract import Fetch
 
 
-class Attempt:
+class RunningJob:
     """A running job, which grants or denies each request that its client wants to send.
 
     In the worker thread it changes only its own fields, and has the main thread update the policy and the budget.
@@ -26,8 +26,8 @@ class Attempt:
         job: Job,
         policy: FaultPolicy,
         budget: OperationsBudget,
-        workers: "Workers[Arrival | Attempt]",
-        call_helpers: Callable[["Attempt", int, Callable[[int], Sequence[Fetch[Any]]]], int],
+        workers: "Workers[Arrival | RunningJob]",
+        call_helpers: Callable[["RunningJob", int, Callable[[int], Sequence[Fetch[Any]]]], int],
     ) -> None:
         self._stream, self.job, self._id = stream, job, job.account.id
         self._policy, self._budget, self._workers, self._call_helpers = policy, budget, workers, call_helpers
@@ -39,16 +39,16 @@ class Attempt:
         self._lead, self.unfinished = self, 1
         self._job_error: ApiError | None = None
 
-    def helper(self) -> "Attempt":
+    def helper(self) -> "RunningJob":
         """Create an attempt that fetches part of the same job in another worker."""
-        job = self.job._replace(cost=1, refitting=lambda: copy.deepcopy(self.client.refitting))
-        helper = Attempt(self._stream, job, self._policy, self._budget, self._workers, self._call_helpers)
+        job = self.job._replace(cost=1, field_selection=lambda: copy.deepcopy(self.client.field_selection))
+        helper = RunningJob(self._stream, job, self._policy, self._budget, self._workers, self._call_helpers)
         helper._lead = self
         self.unfinished += 1
         return helper
 
-    def prepare(self, client: Client, fetch: Fetch[Any]) -> Iterator["Arrival | Attempt"]:
-        self.client, client.refitting = client, self.job.refitting()
+    def prepare(self, client: Client, fetch: Fetch[Any]) -> Iterator["Arrival | RunningJob"]:
+        self.client, client.field_selection = client, self.job.field_selection()
         may_probe = self._stream not in (FIELD_LIST, LOOK_UP)
         return self._work(fetch, may_probe, may_probe and self._policy.needs_probe(self._id))
 
@@ -61,7 +61,7 @@ class Attempt:
         if lead.unfinished:
             return None
         self._policy.note_read(self._stream, self._id, lead._job_error, time.time(), self.client.last_query.resource)
-        return Ended(lead.job, self._policy.outcome(self._stream, self._id), lead._spent, lead.client.refitting)
+        return Ended(lead.job, self._policy.outcome(self._stream, self._id), lead._spent, lead.client.field_selection)
 
     def call_helpers(self, wanted: int, parts: Callable[[int], Sequence[Fetch[Any]]]) -> int:
         return self._workers.ask(lambda: self._call_helpers(self, wanted, parts))
@@ -88,7 +88,7 @@ class Attempt:
         self._prepaid, self._spent = self._prepaid + is_granted, self._spent - is_granted
         return is_granted
 
-    def _work(self, fetch: Fetch[Any], may_probe: bool, probes_first: bool) -> Iterator["Arrival | Attempt"]:
+    def _work(self, fetch: Fetch[Any], may_probe: bool, probes_first: bool) -> Iterator["Arrival | RunningJob"]:
         error = self._probe() if probes_first else None
         if not error or not self._workers.ask(lambda: self._policy.reason_to_skip(self._stream, self._id, time.time())):
             try:

@@ -12,8 +12,8 @@ from source_google_ads.airbyte.upserting import UpsertingOutput, shared_state_in
 from source_google_ads.catalog.resources import SYNC_STATUS
 from source_google_ads.common.problems import SourceError
 from source_google_ads.config import Config
-from source_google_ads.engine.events import Checkpoint, Event, RateLimited, Rows, Selection, StreamEnded
-from source_google_ads.engine.status.behind import holdups_of
+from source_google_ads.engine.events import Checkpoint, Event, RateLimited, Selection, StreamEnded, UpsertedRows
+from source_google_ads.engine.status.behind import shared_problems_of
 from source_google_ads.engine.status.statuses import AccountStatus, StatusRows
 from source_google_ads.engine.sync import Sync
 from source_google_ads.state.positions import Cause, Problem
@@ -28,7 +28,7 @@ def marked_as_owed(state: Mapping[str, Any]) -> dict[str, Any]:
     return {**(state if "version" in state else blank), "owes_refresh": True}
 
 
-class JobAttempt:
+class AirbyteSync:
     """Runs the engine, and ends the streams in the way that makes the platform do the right thing next."""
 
     def __init__(
@@ -58,8 +58,10 @@ class JobAttempt:
             refusal = error
         failed = {name: each.error for name, each in self._ends.items() if each.error}
         errors = "\n".join(map(str, failed.values()))
-        for holdup in () if refusal else holdups_of(self._sync.statuses(), self._sync.connection, failed, errors):
-            logger.warning("%s", holdup)
+        for shared_problem in (
+            () if refusal else shared_problems_of(self._sync.statuses(), self._sync.connection, failed, errors)
+        ):
+            logger.warning("%s", shared_problem)
         failure = next(iter(failed.values()), refusal)
         # Only an exit with 0 replaces a table, so a refresh is still owed if any other stream has failed.
         for name in () if failure else self._truncating:
@@ -112,7 +114,7 @@ class JobAttempt:
         rows = StatusRows(connection.now, connection.synced_at, self._listed, columns)
         cleared = sorted(self._listed.keys() - {status.key for status in statuses})
         for chunk in chain(rows.chunks(statuses), rows.deletions(cleared)):
-            yield Rows(SYNC_STATUS, chunk)
+            yield UpsertedRows(SYNC_STATUS, chunk)
         listed = {status.key: rows.due_at(status) for status in statuses if _is_undated(status)}
         ending: list[Event] = [
             Checkpoint(SYNC_STATUS, state_listing(listed) if listed else None),

@@ -10,7 +10,7 @@ from source_google_ads.google.api.errors import ApiError
 _ABOUT_FIELDS = re.compile("UNRECOGNIZED_FIELD|BAD_FIELD_NAME|PROHIBITED_")
 
 
-class Refitting:
+class FieldSelection:
     """The optional fields of one read, and those of them that it leaves out because Google refused them."""
 
     def __init__(self, optional: Collection[str] = (), left_out: Iterable[str] = ()) -> None:

@@ -14,19 +14,19 @@ _MODULUS = 1_000_000_007
 ANY_ACCOUNT = "0"
 
 
-class Tally(NamedTuple):
+class RowTotals(NamedTuple):
     """A row count and a checksum of the rows' `synced_at`, which detects a row replaced by an older copy."""
 
     rows: int = 0
     times: int = 0
 
     @classmethod
-    def of(cls, table: Table, rows: int, synced_at: str) -> "Tally":
+    def of(cls, table: Table, rows: int, synced_at: str) -> "RowTotals":
         micros = (datetime.fromisoformat(synced_at) - datetime.fromtimestamp(0, UTC)) // timedelta.resolution
         return cls(rows, 0 if table.is_constant else rows * (micros % _MODULUS))
 
-    def plus(self, other: "Tally", sign: int = 1) -> "Tally":
-        return Tally(self.rows + sign * other.rows, self.times + sign * other.times)
+    def plus(self, other: "RowTotals", sign: int = 1) -> "RowTotals":
+        return RowTotals(self.rows + sign * other.rows, self.times + sign * other.times)
 
 
 class Counted(NamedTuple):
@@ -35,7 +35,7 @@ class Counted(NamedTuple):
     account_id: str
     # The day counted, or the earliest if all were. It is 0 in a table without days.
     day: int
-    tally: Tally
+    totals: RowTotals
     first_synced: int | None
 
 
@@ -53,13 +53,13 @@ def count(database: Database, counts: Sequence[Count]) -> list[list[Counted]]:
     selects = " union all ".join(_select(database, number, each) for number, each in enumerate(counts))
     for number, account, day, rows, times, first in database.rows(selects) if counts else ():
         if rows and account is not None:
-            tally, first_synced = Tally(int(rows), int(times or 0)), int(first) // 10**6 if first else None
-            found[number].append(Counted(str(int(account)), day.toordinal() if day else 0, tally, first_synced))
+            totals, first_synced = RowTotals(int(rows), int(times or 0)), int(first) // 10**6 if first else None
+            found[number].append(Counted(str(int(account)), day.toordinal() if day else 0, totals, first_synced))
     return [found[number] for number in range(len(counts))]
 
 
-def total(tallies: Iterable[Tally]) -> Tally:
-    return Tally(*map(sum, zip(*tallies, strict=True)))
+def total(row_totals: Iterable[RowTotals]) -> RowTotals:
+    return RowTotals(*map(sum, zip(*row_totals, strict=True)))
 
 
 def _select(database: Database, number: int, count: Count) -> str:

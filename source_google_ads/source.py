@@ -22,6 +22,7 @@ from airbyte_cdk.sources.streams import Stream
 from airbyte_cdk.utils.airbyte_secrets_utils import filter_secrets
 
 from source_google_ads.airbyte.failures import traced, tracing
+from source_google_ads.airbyte.log import AIRBYTE_LOG
 from source_google_ads.airbyte.messages import messages_of
 from source_google_ads.airbyte.sync import AirbyteSync, marked_as_owed
 from source_google_ads.catalog.resources import SYNC_STATUS
@@ -63,7 +64,7 @@ class SourceGoogleAds(AbstractSource):
 
     def check_connection(self, logger: logging.Logger, config: Mapping[str, Any]) -> tuple[bool, str]:
         try:
-            return True, check_connection(config)
+            return True, check_connection(config, AIRBYTE_LOG)
         except Exception as error:
             # The trace tells the platform whether the failure is transient, the config's or ours.
             assert self.message_repository
@@ -72,7 +73,7 @@ class SourceGoogleAds(AbstractSource):
 
     @tracing()
     def streams(self, config: Mapping[str, Any]) -> list[Stream]:
-        return offered_streams(valid_config(config))
+        return offered_streams(valid_config(config, AIRBYTE_LOG))
 
     def read(
         self,
@@ -100,7 +101,7 @@ def _events(
         if _is_truncating(each) and each.sync_mode is SyncMode.incremental and name != SYNC_STATUS:
             saved[name] = marked_as_owed(saved.get(name, {}))
             yield Checkpoint(name, saved[name])
-    config = valid_config(typed)
+    config = valid_config(typed, AIRBYTE_LOG)
     known = {**config.built_in, **{resource.name: resource for resource in config.custom_queries}}
     attempt = AirbyteSync(config, _selections(known, configured), saved, _unknown_streams(known, configured))
     yield from attempt.events(_columns(configured.get(SYNC_STATUS)))

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 from source_google_ads.catalog.resources.resource import Kind
 from source_google_ads.commands.overdue import is_overdue
 from source_google_ads.common.days import Span
+from source_google_ads.common.log import SILENT
 from source_google_ads.common.schedule import DAY, is_week_over
 from source_google_ads.config import valid_config
 from source_google_ads.engine.faults.policy import FaultPolicy
@@ -115,7 +116,7 @@ class SimulatedAgency:
         budget.take_promised(len({task.account for task in plan.chosen["campaign"]}))  # the change feeds
         for context, reader, _ in streams:
             tasks = plan.chosen[context.resource.name]
-            run = StreamRun(context, reader, ReplacingOutput(connection, print), Progress(""), tasks)
+            run = StreamRun(context, reader, ReplacingOutput(connection, print), Progress("", SILENT), tasks)
             list(run.run(self._events(tasks, budget)))
         self._spent, self._saving_since = recorded(self._spent, budget.spent, now), connection.saving_since
         self._last_poll = now if any(plan.chosen.values()) else self._last_poll

@@ -1,6 +1,5 @@
 """One `read`, which is one attempt of an Airbyte job. docs/airbyte.md lists the platform's rules that shape it."""
 
-import logging
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import msgspec
 
 from source_google_ads.airbyte.listed_statuses import listed_in, state_listing
+from source_google_ads.airbyte.log import AIRBYTE_LOG
 from source_google_ads.airbyte.upserting import UpsertingOutput, shared_state_in
 from source_google_ads.catalog.resources import SYNC_STATUS
 from source_google_ads.common.problems import SourceError
@@ -18,8 +18,6 @@ from source_google_ads.engine.status.statuses import AccountStatus, StatusRows
 from source_google_ads.engine.sync import Sync
 from source_google_ads.state.positions import Cause, Problem
 from source_google_ads.state.saved import VERSION, SavedState
-
-logger = logging.getLogger("airbyte")
 
 
 def marked_as_owed(state: Mapping[str, Any]) -> dict[str, Any]:
@@ -39,7 +37,7 @@ class AirbyteSync:
         failed: Sequence[StreamEnded] = (),
     ) -> None:
         """`failed` has the catalog's streams that cannot be read at all."""
-        self._sync = Sync(config, selections, saved, shared_state_in(saved, selections), UpsertingOutput)
+        self._sync = Sync(config, selections, AIRBYTE_LOG, saved, shared_state_in(saved, selections), UpsertingOutput)
         self._listed = listed_in(saved.get(SYNC_STATUS, {}))
         self._resources = [each.resource for each in selections]
         self._truncating = [each.resource.name for each in selections if each.is_truncating and each.is_incremental]
@@ -61,7 +59,7 @@ class AirbyteSync:
         for shared_problem in (
             () if refusal else shared_problems_of(self._sync.statuses(), self._sync.connection, failed, errors)
         ):
-            logger.warning("%s", shared_problem)
+            AIRBYTE_LOG.warn(str(shared_problem))
         failure = next(iter(failed.values()), refusal)
         # Only an exit with 0 replaces a table, so a refresh is still owed if any other stream has failed.
         for name in () if failure else self._truncating:
@@ -104,7 +102,7 @@ class AirbyteSync:
         states = {name: each.state or {} for name, each in self._checkpoints.items()}
         owed = {name: _owed_refresh(name) for name, state in states.items() if state.get("owes_refresh")}
         for problem in owed.values():
-            logger.warning("%s", problem.message)
+            AIRBYTE_LOG.warn(problem.message)
         statuses = [each._replace(problem=each.problem or owed.get(each.stream)) for each in self._sync.statuses()]
         if failure and _is_retried(failure) and not self._sync.has_read:
             # The platform takes any record for progress, and would retry 20 times at once instead of 5 with back-off.

@@ -1,6 +1,5 @@
 """The connection test: check the credentials, accounts and queries, and explain whatever is wrong."""
 
-import logging
 import threading
 import time
 from collections.abc import Mapping
@@ -15,6 +14,7 @@ from source_google_ads.catalog.resources.surprises import surprises
 from source_google_ads.check.accounts import check_accounts
 from source_google_ads.check.state_size import check_store
 from source_google_ads.check.trials import try_streams
+from source_google_ads.common.log import Log
 from source_google_ads.common.problems import ConfigError
 from source_google_ads.config import Config, read_config
 from source_google_ads.config.form import Findings
@@ -26,19 +26,17 @@ from source_google_ads.google.api.errors import ApiError, Reach
 from source_google_ads.google.api.fields import fetch_fields
 from source_google_ads.google.api.versions import version_warnings
 
-logger = logging.getLogger("airbyte")
-
 MOST_OPERATIONS = 60
 
 
-def check_connection(typed: Mapping[str, Any]) -> str:
+def check_connection(typed: Mapping[str, Any], log: Log) -> str:
     """Return a summary of what works, or raise with every problem found."""
     findings = Findings()
     try:
         config = read_config(typed, findings)
     except ConfigError as error:
         raise ConfigError(*error.problems, *findings.warnings) from None
-    api = Requests(config, MOST_OPERATIONS + len(config.offered), MOST_SECONDS)
+    api = Requests(config, MOST_OPERATIONS + len(config.offered), MOST_SECONDS, log)
     summary, is_transient = _check_store_in_time(config, findings), False
     try:
         summary += _test(config, api, findings)
@@ -52,13 +50,13 @@ def check_connection(typed: Mapping[str, Any]) -> str:
 
     warnings = list(dict.fromkeys(findings.warnings))
     for warning in warnings:
-        logger.warning("%s", warning)
+        log.warn(warning)
     closing = [*(f"Warning: {warning}" for warning in warnings), f"The test spent {api.spent} operations."]
     if findings.problems:
         failure = ConfigError(*findings.problems, *closing)
         failure.is_transient = is_transient
         raise failure
-    logger.info("%s", "\n".join([*summary, closing[-1]]))
+    log.info("\n".join([*summary, closing[-1]]))
     return "\n".join([*summary, *closing])
 
 

@@ -19,6 +19,7 @@ from source_google_ads.catalog.resources.reports import AD_SPEND_DAILY
 from source_google_ads.catalog.resources.resource import Kind, Resource
 from source_google_ads.catalog.resources.rules import SHARED_IDENTITIES
 from source_google_ads.common.days import Span
+from source_google_ads.common.log import SILENT
 from source_google_ads.common.problems import ConfigError, some_of
 from source_google_ads.config import Config
 from source_google_ads.config.values import Shard
@@ -86,7 +87,9 @@ def examine(
         resync=(),
     )
     selections = [Selection(replace(each, dates=DateRange()), each.kind is not Kind.AS_WRITTEN) for each in resources]
-    sync, found = Sync(for_one_week, selections), Examination(account)
+    # It is silent, since the findings tell of the same problems.
+    sync = Sync(for_one_week, selections, SILENT)
+    found = Examination(account)
     sync.spend_at_most(most_operations)
     inspector, failures = _Inspector(sync.columns(), found), {}
     with suppress(ConfigError):  # a refused account is reported under each stream below

@@ -11,7 +11,9 @@ from airbyte_cdk.logger import PRINT_BUFFER
 from airbyte_cdk.models import AirbyteMessage, AirbyteMessageSerializer, AirbyteStateStats, ConnectorSpecification
 
 from source_google_ads.airbyte.failures import tracing
+from source_google_ads.airbyte.log import AIRBYTE_LOG
 from source_google_ads.airbyte.messages import RecordBatch
+from source_google_ads.common.debugging import debugging_to
 from source_google_ads.source import SourceGoogleAds
 
 
@@ -23,8 +25,9 @@ class PageEntrypoint(AirbyteEntrypoint):
         self._output = output
 
     def execute(self, arguments: Sequence[str]) -> None:
-        for message in self.run(self.parse_args(list(arguments))):
-            self._write(f"{message}\n".encode())
+        with debugging_to(AIRBYTE_LOG.info):
+            for message in self.run(self.parse_args(list(arguments))):
+                self._write(f"{message}\n".encode())
 
     @staticmethod
     def validate_connection(source_spec: ConnectorSpecification, config: Any) -> None:

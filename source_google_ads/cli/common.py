@@ -1,10 +1,8 @@
 """What the commands for people share: options, warnings, JSON and exit codes."""
 
 import json
-import logging
 import sys
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NoReturn
@@ -13,7 +11,7 @@ import click
 
 from source_google_ads.cli import version_text
 from source_google_ads.commands.outcome import error_text
-from source_google_ads.common.debugging import debugging_on_standard_error
+from source_google_ads.common.log import Log
 from source_google_ads.common.redaction import redacted
 from source_google_ads.warehouse.databases.interface import WarehouseBusy
 
@@ -46,14 +44,13 @@ class Command(click.Command):
 
     def invoke(self, ctx: click.Context) -> Any:
         """End any failure that the command did not report itself with its message, and not with Python's."""
-        with debugging_on_standard_error():
-            try:
-                return super().invoke(ctx)
-            except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
-                raise
-            except Exception as error:
-                click.echo(f"Error: {error_text([error])}", err=True)
-                sys.exit(BUSY if isinstance(error, WarehouseBusy) else FAILED)
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except Exception as error:
+            click.echo(f"Error: {error_text([error])}", err=True)
+            sys.exit(BUSY if isinstance(error, WarehouseBusy) else FAILED)
 
 
 def _print_version(context: click.Context, _: click.Parameter, is_asked: bool) -> None:
@@ -81,19 +78,5 @@ def end_with(result: Mapping[str, Any], as_json: bool, print_for_people: Callabl
     sys.exit(BUSY if result.get("busy") else {"ok": ALL_WELL, "failed": FAILED}.get(result["status"], NEEDS_A_LOOK))
 
 
-class _ToStandardError(logging.Handler):
-    """Prints the engine's warnings as plain lines."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        warn(record.getMessage())
-
-
-@contextmanager
-def reporting() -> Iterator[None]:
-    """For a command that asks or prints as it goes: print warnings as they come."""
-    logger, handler = logging.getLogger("airbyte"), _ToStandardError(logging.WARNING)
-    logger.addHandler(handler)
-    try:
-        yield
-    finally:
-        logger.removeHandler(handler)
+# For a command that asks or prints as it goes.
+TERMINAL_LOG = Log(warn=warn)

@@ -1,6 +1,5 @@
 """The `doctor` command."""
 
-import logging
 import sys
 import time
 from collections.abc import Mapping, Sequence
@@ -18,7 +17,7 @@ from source_google_ads.check.accounts import check_accounts, count_clients
 from source_google_ads.check.examination import CHECKS, Examination, estimated_cost, examine
 from source_google_ads.check.public_report import public_report
 from source_google_ads.check.spenders import by_spend
-from source_google_ads.cli.common import ALL_WELL, FAILED, NEEDS_A_LOOK, Command, config_option, reporting
+from source_google_ads.cli.common import ALL_WELL, FAILED, NEEDS_A_LOOK, TERMINAL_LOG, Command, config_option
 from source_google_ads.common.days import Span, day_text
 from source_google_ads.common.problems import ConfigError
 from source_google_ads.config import Config, values
@@ -57,51 +56,43 @@ def command(config_path: Path, chosen: Sequence[str], report: Path | None) -> No
 
     Exits with 0 if all is well, 3 if something needs a look, and 1 if nothing could be read.
     """
-    with reporting():
-        if report and not report.parent.is_dir():
-            raise ConfigError(f"--report: there is no folder {report.parent}. Create it, or name another file.")
-        config, now = load_config(config_path), int(time.time())
-        api = Requests(config, _MOST_OPERATIONS)
-        last = datetime.fromtimestamp(now, UTC).toordinal() - _DAYS_BACK
-        week = Span(last - 6, last)
-        directory, ids = _look_up(config, chosen, api, now)
-        unreadable: dict[str, ApiError] = {}
-        if ids:
-            accounts = _chosen(directory, ids)
-        else:
-            accounts, unreadable = _largest(config, directory, api, week, now)
-        resources = [each for each in (*config.built_in.values(), *config.custom_queries) if not each.base]
-        # A stream that is the same in every account, or has its own customer_id, is tried only with the first account.
-        shares = [
-            resources,
-            *[[each for each in resources if not (each.same_in_every_account or each.customer_id)]] * 2,
-        ]
-        costs = [estimated_cost(share, week) for share in shares[: len(accounts)]]
-        click.echo(
-            f"Trying {len(resources)} streams for {day_text(week.first)} to {day_text(last)} in "
-            f"{', '.join(map(str, accounts))}. That costs about {sum(costs)} operations, and {2 * sum(costs)} at most."
+    if report and not report.parent.is_dir():
+        raise ConfigError(f"--report: there is no folder {report.parent}. Create it, or name another file.")
+    config, now = load_config(config_path, TERMINAL_LOG), int(time.time())
+    api = Requests(config, _MOST_OPERATIONS)
+    last = datetime.fromtimestamp(now, UTC).toordinal() - _DAYS_BACK
+    week = Span(last - 6, last)
+    directory, ids = _look_up(config, chosen, api, now)
+    unreadable: dict[str, ApiError] = {}
+    if ids:
+        accounts = _chosen(directory, ids)
+    else:
+        accounts, unreadable = _largest(config, directory, api, week, now)
+    resources = [each for each in (*config.built_in.values(), *config.custom_queries) if not each.base]
+    # A stream that is the same in every account, or has its own customer_id, is tried only with the first account.
+    shares = [
+        resources,
+        *[[each for each in resources if not (each.same_in_every_account or each.customer_id)]] * 2,
+    ]
+    costs = [estimated_cost(share, week) for share in shares[: len(accounts)]]
+    click.echo(
+        f"Trying {len(resources)} streams for {day_text(week.first)} to {day_text(last)} in "
+        f"{', '.join(map(str, accounts))}. That costs about {sum(costs)} operations, and {2 * sum(costs)} at most."
+    )
+    with ThreadPoolExecutor() as pool:
+        examinations = list(pool.map(examine, [config] * 3, shares, accounts, [week] * 3, [2 * cost for cost in costs]))
+    _print(resources, examinations, unreadable)
+    spent = api.spent + sum(each.operations for each in examinations)
+    click.echo(f"Spent {spent} operations on API {examinations[0].api_version}.")
+    unasked = set(directory.ids_for([])) - directory.reached.keys() - directory.refusals.keys()
+    clients = count_clients(config, directory.accounts, unasked)
+    click.echo(f"\nThe forecast for this config's streams:\n{forecast(config, config.offered, clients, now)}")
+    if report:
+        report.write_text(
+            public_report(resources, examinations, [each.name for each in directory.known.values()]),
+            encoding="utf-8",
         )
-        logger = logging.getLogger("airbyte")
-        logger.disabled = True  # the printed table reports the same problems
-        try:
-            with ThreadPoolExecutor() as pool:
-                examinations = list(
-                    pool.map(examine, [config] * 3, shares, accounts, [week] * 3, [2 * cost for cost in costs])
-                )
-        finally:
-            logger.disabled = False
-        _print(resources, examinations, unreadable)
-        spent = api.spent + sum(each.operations for each in examinations)
-        click.echo(f"Spent {spent} operations on API {examinations[0].api_version}.")
-        unasked = set(directory.ids_for([])) - directory.reached.keys() - directory.refusals.keys()
-        clients = count_clients(config, directory.accounts, unasked)
-        click.echo(f"\nThe forecast for this config's streams:\n{forecast(config, config.offered, clients, now)}")
-        if report:
-            report.write_text(
-                public_report(resources, examinations, [each.name for each in directory.known.values()]),
-                encoding="utf-8",
-            )
-            click.echo(f"Wrote {report}, which holds no secret, name, account id or figure.")
+        click.echo(f"Wrote {report}, which holds no secret, name, account id or figure.")
     has_findings = unreadable or any(found for each in examinations for found in each.findings.values())
     sys.exit(ALL_WELL if not has_findings else NEEDS_A_LOOK if any(each.rows for each in examinations) else FAILED)
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
-from source_google_ads.cli.common import ALL_WELL, NEEDS_A_LOOK, Command, config_option, reporting
+from source_google_ads.cli.common import ALL_WELL, NEEDS_A_LOOK, TERMINAL_LOG, Command, config_option
 from source_google_ads.commands.init import write_config
 from source_google_ads.commands.init.answers import ACCESS_LEVELS, Answers
 from source_google_ads.common.problems import ConfigError
@@ -69,8 +69,7 @@ def command(config_path: Path, **flags: Any) -> None:
     It asks for whatever the options leave open. With nobody to ask, it takes the defaults.
     """
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]  # a piped link must show before the wait
-    with reporting():
-        is_whole = write_config(config_path, Answers(**flags), _Terminal())
+    is_whole = write_config(config_path, Answers(**flags), _Terminal(), TERMINAL_LOG)
     flag = "" if config_path == Path("config.json") else f" --config {shlex.quote(str(config_path))}"
     click.echo(f"Next, try every stream against Google: source-google-ads doctor{flag}")
     click.echo(f"Then fill a warehouse: source-google-ads sync{flag}")

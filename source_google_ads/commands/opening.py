@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from typing import Any
 
+from source_google_ads.common.log import Log
 from source_google_ads.config import Config
 from source_google_ads.warehouse.address import Address, read_address
 from source_google_ads.warehouse.warehouse import Warehouse
@@ -21,6 +22,6 @@ def address_of(to: Destination, schema: str | None) -> Address:
 
 
 def opened(
-    config: Config, address: Address, may_create: bool = False, holds: bool = True
+    config: Config, address: Address, log: Log, may_create: bool = False, holds: bool = True
 ) -> AbstractContextManager[Warehouse]:
-    return Warehouse.opened(address, config.shard, config.credentials, may_create, holds)
+    return Warehouse.opened(address, config.shard, config.credentials, log, may_create, holds)

@@ -1,17 +1,15 @@
 """The table sync_runs, which has a row for each run that reached the warehouse."""
 
 import json
-import logging
 from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Any
 
 from source_google_ads.commands.results import SyncResult
+from source_google_ads.common.log import Log
 from source_google_ads.warehouse.databases.interface import ColumnType, Database, WarehouseError, WarehouseLost
 from source_google_ads.warehouse.loading.batch import without_nuls
 from source_google_ads.warehouse.tables import SYNC_RUNS, SYNC_RUNS_COLUMNS, is_sync_runs
-
-logger = logging.getLogger("airbyte")
 
 # A staged row costs BigQuery one more job, so only a row that is too long for a statement is staged.
 _MOST_LITERAL_BYTES = 100_000
@@ -20,7 +18,8 @@ _MOST_LITERAL_BYTES = 100_000
 class RunLog:
     """Writes a run's row."""
 
-    def __init__(self, database: Database, config_id: str, config_file: str) -> None:
+    def __init__(self, log: Log, database: Database, config_id: str, config_file: str) -> None:
+        self._log = log
         self._database = database
         self._config = {"config_id": config_id, "config_file": config_file}
 
@@ -37,7 +36,7 @@ class RunLog:
         except WarehouseLost:
             raise
         except WarehouseError as error:
-            logger.warning(f"This run is not recorded in {SYNC_RUNS}. {error}")
+            self._log.warn(f"This run is not recorded in {SYNC_RUNS}. {error}")
             return False
         return True
 

@@ -90,7 +90,7 @@ class SyncRun:
 
     def run(self, source: ConfigSource, to: Destination, schema: str | None, choices: Choices) -> SyncResult:
         with self._outcome.collecting():
-            config = load_config(source)
+            config = load_config(source, self._outcome.log)
             self._config_file = "" if isinstance(source, Mapping) else redacted(Path(source).name)
             offered = [each.name for each in config.offered]
             advice = "To remove a stream's table for good, use purge --stream."
@@ -99,7 +99,7 @@ class SyncRun:
             request = Request(frozenset(account_ids_of(choices.accounts)), choices.now)
             if choices.now:
                 config = replace(config, entity_interval=0, report_interval=0, reread_interval=0)
-            with opened(config, address_of(to, schema), may_create=True) as warehouse:
+            with opened(config, address_of(to, schema), self._outcome.log, may_create=True) as warehouse:
                 try:
                     self._load(warehouse, config, chosen | to_reset if chosen else offered, to_reset, request)
                 finally:
@@ -118,7 +118,7 @@ class SyncRun:
         self, warehouse: Warehouse, config: Config, streams: Collection[str], reset: Collection[str], request: Request
     ) -> None:
         config_key = config_hash(config)
-        run_log = RunLog(warehouse.database, config_key, self._config_file)
+        run_log = RunLog(warehouse.log, warehouse.database, config_key, self._config_file)
         is_logged = run_log.open()
         resources = [each for each in config.offered if each.name in streams]
         is_whole = len(resources) == len(config.offered) and not request.account_ids

@@ -88,9 +88,9 @@ def verify(
         error=None,
     )
     with outcome.collecting():
-        config, days = load_config(source), _days(options.first, options.last)
+        config, days = load_config(source, outcome.log), _days(options.first, options.last)
         resources, account_ids = _streams(config, options.streams, days), account_ids_of(options.accounts)
-        with opened(config, address_of(to, schema), holds=not options.dry_run) as warehouse:
+        with opened(config, address_of(to, schema), outcome.log, holds=not options.dry_run) as warehouse:
             verification = Verification(warehouse, config, resources, account_ids, days)
             _compare(verification, result, options.dry_run, announce)
             if options.repair and (differing := [each for each in verification.comparisons if each.differences]):

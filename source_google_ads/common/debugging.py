@@ -1,17 +1,20 @@
 """What GOOGLE_ADS_DEBUG adds to a command's output: each request, and tracebacks."""
 
-import logging
 import os
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from source_google_ads.common.redaction import redacted
 
-# It is not under the logger of warnings, which commands filter and silence. Under Airbyte, the CDK prints it.
-_logger = logging.getLogger(__name__)
-_logger.setLevel(logging.INFO)
+
+def _write_to_standard_error(text: str) -> None:
+    """Standard output may have to be one JSON object."""
+    sys.stderr.write(f"{text}\n")
+
+
+_write: Callable[[str], None] = _write_to_standard_error
 
 
 def is_debugging() -> bool:
@@ -20,7 +23,7 @@ def is_debugging() -> bool:
 
 def debug(text: str) -> None:
     if is_debugging():
-        _logger.info("Debug: %s", redacted(text))
+        _write(f"Debug: {redacted(text)}")
 
 
 def debug_traceback(error: BaseException) -> None:
@@ -30,23 +33,12 @@ def debug_traceback(error: BaseException) -> None:
         debug("".join(traceback.format_exception(error, chain=False)).rstrip())
 
 
-class _ToStandardError(logging.Handler):
-    """Writes to whatever standard error is at the time, since the progress bars replace it."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        sys.stderr.write(f"{record.getMessage()}\n")
-
-
-_HANDLER = _ToStandardError()
-
-
 @contextmanager
-def debugging_on_standard_error() -> Iterator[None]:
-    """For the commands for people, whose standard output may have to be one JSON object."""
-    earlier = _logger.handlers, _logger.propagate
-    _logger.handlers = [_HANDLER]
-    _logger.propagate = False
+def debugging_to(write: Callable[[str], None]) -> Iterator[None]:
+    """For Airbyte's entry point, which has its process to itself and shows only protocol messages."""
+    global _write
+    _write = write
     try:
         yield
     finally:
-        _logger.handlers, _logger.propagate = earlier
+        _write = _write_to_standard_error

@@ -1,7 +1,6 @@
 """The config as one typed, frozen value."""
 
 import json
-import logging
 import math
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -14,6 +13,7 @@ from google.auth.credentials import Credentials
 from source_google_ads.catalog.resources import BUILT_IN, PRESETS, SYNC_STATUS, matching
 from source_google_ads.catalog.resources.not_built_in import STARTING_FIELDS, starting_query
 from source_google_ads.catalog.resources.resource import Kind, Resource
+from source_google_ads.common.log import SILENT, Log
 from source_google_ads.common.problems import ConfigError, did_you_mean, quoted
 from source_google_ads.common.redaction import known_secrets
 from source_google_ads.config import values
@@ -88,14 +88,14 @@ class Config:
         return by_kind.get(resource.kind, self.report_interval)
 
 
-def valid_config(typed: Mapping[str, Any], findings: Findings | None = None) -> Config:
+def valid_config(typed: Mapping[str, Any], log: Log = SILENT, findings: Findings | None = None) -> Config:
     """Read a config, logging its warnings and raising its problems. It reads no file and no variable."""
     findings = findings or Findings()
     try:
         config = read_config(typed, findings)
     finally:  # a misspelt key often explains a missing one
         for warning in findings.warnings:
-            logging.getLogger("airbyte").warning("%s", warning)
+            log.warn(warning)
     if findings.problems:
         raise ConfigError(*findings.problems)
     return config

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from source_google_ads.common.log import SILENT, Log
 from source_google_ads.common.problems import ConfigError, quoted
 from source_google_ads.common.redaction import hiding_variables
 from source_google_ads.config import Config, valid_config
@@ -20,7 +21,7 @@ from source_google_ads.config.variables import with_variables
 NO_CREDENTIALS = {"auth_type": "access_token", "access_token": "?"}
 
 
-def load_config(source: str | os.PathLike[str] | Mapping[str, Any]) -> Config:
+def load_config(source: str | os.PathLike[str] | Mapping[str, Any], log: Log = SILENT) -> Config:
     """Read a config from a path or a mapping, with its `${NAME}` variables and its credentials file.
 
     A credentials file is found from the config's folder, or for a mapping from the working folder. Warnings go to the
@@ -35,7 +36,7 @@ def load_config(source: str | os.PathLike[str] | Mapping[str, Any]) -> Config:
     filled, variables = with_variables(typed)
     findings = Findings(is_under_airbyte=False)
     with hiding_variables(variables):
-        return valid_config(_with_credentials_file(filled, folder, findings), findings)
+        return valid_config(_with_credentials_file(filled, folder, findings), log, findings)
 
 
 def read_config_file(path: Path) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from source_google_ads.catalog.resources.resource import Kind, Resource
+from source_google_ads.common.log import Log
 from source_google_ads.config import Config
 from source_google_ads.engine.events import SCHEDULED, Request, Selection
 from source_google_ads.engine.faults.policy import FaultPolicy
@@ -27,6 +28,7 @@ class ConnectionState:
     def __init__(
         self,
         config: Config,
+        log: Log,
         selections: Sequence[Selection],
         saved: Mapping[str, Mapping[str, Any]],
         shared: SharedState,
@@ -57,7 +59,7 @@ class ConnectionState:
             start = last + timedelta(microseconds=1)
         self.synced_at = start.isoformat(timespec="microseconds")
         configured, served = shared.api_versions or (None, None)
-        self.endpoint = Endpoint(config, served if configured == config.api_version else None, seconds)
+        self.endpoint = Endpoint(config, log, served if configured == config.api_version else None, seconds)
         self.explained = shared.explained
         self.last_poll, self.saving_since = shared.last_poll, shared.saving_since
         self.budget = OperationsBudget(config.usable_budget, shared.spent, shared.retried, self.now)

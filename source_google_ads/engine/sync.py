@@ -1,11 +1,10 @@
 """One sync, from the saved states to the last row."""
 
-import logging
 import math
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from typing import Any
 
 from source_google_ads.catalog.gaql.fields import Fields
@@ -17,6 +16,7 @@ from source_google_ads.catalog.resources.fitting import fitted
 from source_google_ads.catalog.resources.resource import Kind, Resource
 from source_google_ads.catalog.resources.surprises import surprises
 from source_google_ads.common.days import Span
+from source_google_ads.common.log import Log
 from source_google_ads.common.problems import ConfigError, SourceError, as_source_error
 from source_google_ads.config import Config
 from source_google_ads.engine.connection_state import ConnectionState
@@ -54,7 +54,6 @@ from source_google_ads.readers.entities.change_feed import ChangeFeed
 from source_google_ads.readers.recordings import Recordings
 from source_google_ads.state.saved import SavedState
 
-logger = logging.getLogger("airbyte")
 _Stream = tuple[StreamContext[Any], Reader]
 
 
@@ -65,6 +64,7 @@ class Sync:
         self,
         config: Config,
         selections: Sequence[Selection],
+        log: Log,
         saved: Mapping[str, Mapping[str, Any]] | None = None,
         shared: SharedState | None = None,
         output: type[Output] = ReplacingOutput,
@@ -82,15 +82,16 @@ class Sync:
             selections, key=lambda each: (each.resource.kind, order.get(each.resource.name, len(order)))
         )
         self._resources = [each.resource for each in self._selections]
-        self._warn: Callable[[str], None] = cache(partial(logger.warning, "%s"))  # each warning once
+        self._warn: Callable[[str], None] = cache(log.warn)  # each warning once
+        self._log = log
         self._feed = ChangeFeed()
-        self.progress = [Progress(resource.name) for resource in self._resources]
+        self.progress = [Progress(resource.name, log) for resource in self._resources]
 
         # A refresh may pass the budget. A full one cannot resume, so it also ignores the pauses of earlier syncs.
         unbudgeted = _steps_of([each.resource for each in selections if each.is_refresh])
         unpaused = _steps_of([each.resource for each in selections if not each.is_incremental])
         self.connection = connection = ConnectionState(
-            config, self._selections, saved or {}, shared or SharedState(), unpaused, started, seconds, request
+            config, log, self._selections, saved or {}, shared or SharedState(), unpaused, started, seconds, request
         )
         self._config = config = connection.config
         self._output = output(connection, self._warn)
@@ -204,7 +205,7 @@ class Sync:
         connection, statuses = self.connection, self.statuses()
         for warning in self.warnings():
             self._warn(warning)
-        log_summary(statuses, self.progress, connection.budget, self.operations_spent)
+        log_summary(self._log, statuses, self.progress, connection.budget, self.operations_spent)
         if is_every_account_refused(statuses, connection.directory):
             refusals = [str(each) for each in shared_problems_of(statuses, connection) if each.problem.is_refusal]
             raise ConfigError("Google refuses every account, so there is nothing to sync.", *refusals)
@@ -313,7 +314,7 @@ class Sync:
             yield from self._output.end(name, failure)
         except SourceError as error:
             failure = failure or error
-        logger.info(f"{name}: {progress.rows_read:,} rows read, {progress.rows_sent:,} sent.")
+        self._log.info(f"{name}: {progress.rows_read:,} rows read, {progress.rows_sent:,} sent.")
         return failure
 
     def statuses(self) -> list[AccountStatus]:

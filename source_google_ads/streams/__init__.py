@@ -1,12 +1,12 @@
 """The CDK's view of the streams: one thin class for each kind. The engine does the reading."""
 
-import logging
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from airbyte_cdk.models import AirbyteMessage, AirbyteStream, Type
 from airbyte_cdk.sources.streams import Stream
 
+from source_google_ads.airbyte.log import AIRBYTE_LOG
 from source_google_ads.airbyte.messages import messages_of
 from source_google_ads.airbyte.sync import AirbyteSync
 from source_google_ads.catalog.records.layout import Properties
@@ -81,7 +81,9 @@ _BY_KIND = {
 
 
 def offered_streams(config: Config) -> list[Stream]:
-    sync = Sync(config, [Selection(each, is_incremental=False) for each in config.offered], seconds=MOST_SECONDS)
+    sync = Sync(
+        config, [Selection(each, is_incremental=False) for each in config.offered], AIRBYTE_LOG, seconds=MOST_SECONDS
+    )
     columns = sync.columns()
     # An invalid query fails `discover`: left out, its stream could be dropped from the connection unnoticed.
     if invalid := [str(error) for error in sync.unopened.values() if getattr(error, "code", "") == INVALID_QUERY]:
@@ -90,7 +92,7 @@ def offered_streams(config: Config) -> list[Stream]:
         raise errors[0]
     # A stream that Google can no longer serve is not offered, and the others still are.
     for warning in (*map(str, sync.unopened.values()), *sync.warnings()):
-        logging.getLogger("airbyte").warning("%s", warning)
+        AIRBYTE_LOG.warn(warning)
     return [
         *(
             _BY_KIND[each.kind](each.name, columns[each.name], config, each)

@@ -1,6 +1,5 @@
 """Redistribute the saved state by account when the number of shards changes, so that nothing is read twice."""
 
-import logging
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
@@ -16,7 +15,6 @@ from source_google_ads.warehouse.loading.row_totals import ANY_ACCOUNT
 from source_google_ads.warehouse.records import VERSION, Audit, ConnectionRecord, StreamRecord
 from source_google_ads.warehouse.warehouse import Commit, Warehouse, label_of
 
-logger = logging.getLogger("airbyte")
 T = TypeVar("T")
 
 # Saved when the shards ran different queries. It matches no query's fingerprint, so the stream has to be reset.
@@ -46,7 +44,7 @@ def reshard(warehouse: Warehouse) -> None:
         commit.streams |= {(label_of(shard), name): _part(record, shard) for name, record in joined.items()}
     warehouse.commit(commit)
     warehouse.read()
-    logger.warning(
+    warehouse.log.warn(
         f"These tables were synced as shard {some_of(sorted(old))}, and are now split into {total} shards. "
         "Give every config that number of shards."
     )

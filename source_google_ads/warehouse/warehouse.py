@@ -1,6 +1,5 @@
 """Open the schema that `sync` maintains, and read and commit one shard's saved state."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -10,6 +9,7 @@ from pathlib import Path
 import msgspec
 from google.auth.credentials import Credentials
 
+from source_google_ads.common.log import Log
 from source_google_ads.config.values import Shard
 from source_google_ads.engine.shared_state import SharedState, merged
 from source_google_ads.google.accounts.directory import Listing
@@ -18,8 +18,6 @@ from source_google_ads.warehouse.address import Address, System
 from source_google_ads.warehouse.databases import connect
 from source_google_ads.warehouse.databases.interface import ColumnType, Database, WarehouseError
 from source_google_ads.warehouse.records import ConnectionRecord, NewerFormat, StreamRecord, TableRecord
-
-logger = logging.getLogger("airbyte")
 
 STATE, TABLES = "_google_ads_state", "_google_ads_tables"
 _COLUMNS = {
@@ -55,7 +53,8 @@ class Commit:
 class Warehouse:
     """The database, with the saved state of one shard and the records of all tables."""
 
-    def __init__(self, database: Database, shard: Shard, held: ExitStack) -> None:
+    def __init__(self, database: Database, shard: Shard, held: ExitStack, log: Log) -> None:
+        self.log = log
         self.database, self.shard, self.label = database, shard, label_of(shard)
         self._held = held
         self.state = ShardState()
@@ -68,7 +67,13 @@ class Warehouse:
     @classmethod
     @contextmanager
     def opened(
-        cls, address: Address, shard: Shard, credentials: Credentials | None, may_create: bool, holds: bool = True
+        cls,
+        address: Address,
+        shard: Shard,
+        credentials: Credentials | None,
+        log: Log,
+        may_create: bool,
+        holds: bool = True,
     ) -> Iterator["Warehouse"]:
         """Connect and read the state. With `holds`, also lock the shard and check that its state is writable."""
         unsynced = nothing_synced(address)
@@ -88,7 +93,7 @@ class Warehouse:
                     database.check_writable(name)
             elif len(present) < len(_COLUMNS):
                 raise unsynced
-            warehouse = cls(database, shard, held)
+            warehouse = cls(database, shard, held, log)
             warehouse.read()
             yield warehouse
 
@@ -116,7 +121,7 @@ class Warehouse:
                 stream, bar, account = name.removeprefix(f"{label}|").partition("|")
                 rows[label][stream][bar + account] = text or ""
                 self._saved[label, stream][bar + account] = hash(text)
-        states = {label: _shard_state(each) for label, each in rows.items()}
+        states = {label: _shard_state(each, self.log) for label, each in rows.items()}
         self.state = states.get(self.label, ShardState())
         return states
 
@@ -189,7 +194,7 @@ def label_of(shard: Shard) -> str:
     return f"{shard.number}/{shard.total}"
 
 
-def _shard_state(rows: Mapping[str, Mapping[str, str]]) -> ShardState:
+def _shard_state(rows: Mapping[str, Mapping[str, str]], log: Log) -> ShardState:
     state, carried = ShardState(), list[SharedState]()
     for name in rows.keys() - {_CONNECTION}:
         try:
@@ -204,5 +209,5 @@ def _shard_state(rows: Mapping[str, Mapping[str, str]]) -> ShardState:
         try:
             state.connection = records.read_connection(rows[_CONNECTION].get("", ""))
         except (ValueError, msgspec.DecodeError):
-            logger.warning("The record of the last day's operations is damaged, so the count restarts at 0.")
+            log.warn("The record of the last day's operations is damaged, so the count restarts at 0.")
     return state

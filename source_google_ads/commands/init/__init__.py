@@ -10,6 +10,7 @@ from source_google_ads.commands.init.answers import ACCESS_LEVELS, Answers, Dial
 from source_google_ads.commands.init.conversion import Conversion, converted
 from source_google_ads.commands.init.files import Files
 from source_google_ads.commands.init.signing_in import sign_in
+from source_google_ads.common.log import SILENT, Log
 from source_google_ads.config import Config
 from source_google_ads.config.file import NO_CREDENTIALS, load_config
 from source_google_ads.config.form import Findings, specification
@@ -17,7 +18,7 @@ from source_google_ads.config.queries import read_queries
 from source_google_ads.engine.scheduling.forecast import forecast
 
 
-def write_config(path: Path, answers: Answers, user: Dialogue) -> bool:
+def write_config(path: Path, answers: Answers, user: Dialogue, log: Log) -> bool:
     """Write a config. Give False if it holds a converted query that the user has yet to correct."""
     # All that can be checked now is, so that nobody signs in only to see an error.
     files = Files(path, answers)
@@ -46,7 +47,7 @@ def write_config(path: Path, answers: Answers, user: Dialogue) -> bool:
         user.say(f"Note: {note}")
     options = {**accounts, "resources": resources, **options}
     user.say(files.write(signed_in, options))
-    user.say(_forecast(options, choice))
+    user.say(_forecast(_checked(options, log), options, choice))
     for problem in old.problems:
         user.say(f"Correct this in {path}: {problem}")
     return not old.problems
@@ -69,14 +70,13 @@ def _notes(resources: list[str], options: dict[str, Any]) -> list[str]:
     return notes
 
 
-def _forecast(options: dict[str, Any], choice: AccountChoice) -> str:
-    config = _checked(options)
+def _forecast(config: Config, options: dict[str, Any], choice: AccountChoice) -> str:
     schema = specification()["connectionSpecification"]["properties"]["custom_queries"]["items"]
     queries = read_queries(options.get("custom_queries", []), schema, Findings())
     resources = [*config.resources, *(query for query in queries if not query.refusals)]
     return str(forecast(config, resources, choice.count_clients(config), int(time.time())))
 
 
-def _checked(options: dict[str, Any]) -> Config:
+def _checked(options: dict[str, Any], log: Log = SILENT) -> Config:
     """Check some options, with stand-ins for the required ones. Converted queries have been checked already."""
-    return load_config({"credentials": NO_CREDENTIALS, "customer_id": "all", **options, "custom_queries": []})
+    return load_config({"credentials": NO_CREDENTIALS, "customer_id": "all", **options, "custom_queries": []}, log)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
+from source_google_ads.common.log import SILENT, Log
 from source_google_ads.config import Config
 from source_google_ads.engine.faults.policy import FaultPolicy
 from source_google_ads.engine.running.dispatcher import Dispatcher
@@ -23,8 +24,8 @@ MOST_SECONDS = 210
 class Requests(Dispatcher):
     """A dispatcher with no saved state, a limit on operations, and an optional time limit."""
 
-    def __init__(self, config: Config, operations: int, seconds: float = math.inf) -> None:
-        endpoint, policy = Endpoint(config, most_seconds=seconds), FaultPolicy({}, {}, {})
+    def __init__(self, config: Config, operations: int, seconds: float = math.inf, log: Log = SILENT) -> None:
+        endpoint, policy = Endpoint(config, log, most_seconds=seconds), FaultPolicy({}, {}, {})
         super().__init__(endpoint, policy, OperationsBudget.of(operations), config.num_workers, seconds=seconds)
 
     def look_up(self, calls: Mapping[Account, Callable[[Client], T]]) -> dict[str, T | ApiError]:

@@ -53,8 +53,10 @@ class ReadEstimate:
     def rank(self) -> float:
         """Give how urgent it is. For an hourly report, that is the hours since its last turn.
 
-        >>> ReadEstimate(1, 1, 3 * HOUR).rank, ReadEstimate(8, 1, 3 * HOUR).rank, ReadEstimate(1, 1, DAY + 4 * HOUR, interval=DAY).rank
-        (3.0, 1.5, 2.0)
+        >>> ReadEstimate(1, 1, 3 * HOUR).rank, ReadEstimate(8, 1, 3 * HOUR).rank
+        (3.0, 1.5)
+        >>> ReadEstimate(1, 1, DAY + 4 * HOUR, interval=DAY).rank
+        2.0
         """
         lateness = max(0, 1 + (self.waited - self._period) / self._lateness_step)
         return lateness * self._weight
@@ -65,7 +67,8 @@ class ReadEstimate:
 
         It is the longest usual wait, less the lateness of an hourly report that has the same rank.
 
-        >>> [round(work.stretched_interval / HOUR) for work in (ReadEstimate(1, 1, 0), ReadEstimate(1, 1, 0, DAY, is_report=False))]
+        >>> estimates = ReadEstimate(1, 1, 0), ReadEstimate(1, 1, 0, DAY, is_report=False)
+        >>> [round(estimate.stretched_interval / HOUR) for estimate in estimates]
         [0, 45]
         """
         if self.interval <= HOUR and not self.is_dormant and self.cost <= self.usual_cost:

@@ -1,20 +1,20 @@
 """Tell the user how a long read is going."""
 
-import logging
 import time
 from collections import Counter
 from collections.abc import Sequence
 
+from source_google_ads.common.log import Log
 from source_google_ads.engine.scheduling.planned_reads import PlannedRead
 
-logger = logging.getLogger("airbyte")
 _EVERY_SECONDS = 30
 
 
 class Progress:
     """One stream's counts of rows, days and accounts."""
 
-    def __init__(self, stream: str) -> None:
+    def __init__(self, stream: str, log: Log) -> None:
+        self._log = log
         self.stream = stream
         self.rows_read = self.rows_sent = self.rows_deleted = self.days_done = 0
         self.start([])
@@ -40,7 +40,7 @@ class Progress:
         done, accounts = self.accounts
         days = f", {self.days_done:,} of {self.days:,} days" if self.days else ""
         rate = self.rows_read / (now - self._started)
-        logger.info(
+        self._log.info(
             f"{self.stream}: {done:,} of {accounts:,} accounts{days} done; "
             f"{self.rows_read:,} rows read, {rate:,.0f} rows a second."
         )

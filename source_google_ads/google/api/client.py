@@ -1,6 +1,5 @@
 """The REST client: paging, retries, and falling back on other managers to reach an account."""
 
-import logging
 import random
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
@@ -18,7 +17,6 @@ from source_google_ads.google.api.errors import LONGEST_WAIT_SECONDS, Action, Ap
 from source_google_ads.google.api.field_selection import FieldSelection
 from source_google_ads.google.api.malformed import flaw_in
 
-logger = logging.getLogger("airbyte")
 T = TypeVar("T")
 
 # A page of 10,000 rows is parsed a slice at a time, which keeps it small and in the processor's cache.
@@ -65,6 +63,7 @@ class Client:
         self.is_on_last_try = False
         self.call_helpers = policy.call_helpers
         self.last_query = Query((), "")
+        self.log = endpoint.log
         self._endpoint = endpoint
         self._policy = policy
         self._search_path = f"customers/{account_id}/googleAds:search"
@@ -120,7 +119,7 @@ class Client:
         if error.rule.action is not Action.RESTART or restarts >= max(self._endpoint.max_retries, 1):
             raise error
         self.allow_retry(error)
-        logger.info("%s Running the query again.", error)
+        self.log.info(f"{error} Running the query again.")
 
     def allow_retry(self, error: ApiError) -> None:
         if not self._policy.allows_retry(self, error):
@@ -221,7 +220,7 @@ class Client:
         for doublings in count():
             backed_off = self._endpoint.first_backoff * 2**doublings * random.uniform(1, 1.25)
             seconds = error.delay or min(backed_off, LONGEST_WAIT_SECONDS)
-            logger.info("Trying again in %.1f s. %s", seconds, error)
+            self.log.info(f"Trying again in {seconds:.1f} s. {error}")
             error = yield seconds
 
     def _send_trying_logins(self, path: str, body: Mapping[str, Any] | None) -> Reply:

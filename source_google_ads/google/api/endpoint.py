@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 
 from source_google_ads.common.debugging import debug
+from source_google_ads.common.log import Log
 from source_google_ads.config import Config
 from source_google_ads.google.api.auth import Tokens
 from source_google_ads.google.api.errors import Action, ApiError, own_error
@@ -37,8 +38,9 @@ _REPLY = msgspec.json.Decoder(Reply)
 class Endpoint:
     """The API's address, connections, access token and version, which all threads share."""
 
-    def __init__(self, config: Config, version: str | None = None, most_seconds: float = math.inf) -> None:
+    def __init__(self, config: Config, log: Log, version: str | None = None, most_seconds: float = math.inf) -> None:
         """`most_seconds` is the whole command's time limit. A stalled request may use 10% of it."""
+        self.log = log
         self.max_retries = config.max_retries
         self.first_backoff = config.retry_backoff_ms / 1000
         self.version = version or config.api_version

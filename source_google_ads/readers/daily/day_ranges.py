@@ -1,6 +1,5 @@
 """Read a span of days, newest first, in as few queries as Google can manage."""
 
-import logging
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
 from functools import partial
@@ -14,8 +13,6 @@ from source_google_ads.google.api.errors import Action, ApiError, own_error
 from source_google_ads.readers.daily.windows import Window
 from source_google_ads.readers.query_width import QueryWidth
 from source_google_ads.state.ledgers.snapshot import Snapshot
-
-logger = logging.getLogger("airbyte")
 
 # A slice of rows, and each one's day.
 DatedRows = tuple[list[int], KeyedRows]
@@ -120,13 +117,13 @@ def _read_pieces(
             is_divisible = period.end(piece.first) < piece.last
             if action is Action.MOVE_START and piece.first < window.oldest_sure and (move := next(moves, 0)):
                 first = max(first, min(period.first_whole(min(piece.first + move, window.oldest_sure)), last + 1))
-                logger.warning("%s Starting at %s instead.", error, day_text(first))
+                client.log.warn(f"{error} Starting at {day_text(first)} instead.")
             elif error.code == "DATE_RANGE_TOO_WIDE" and is_divisible and left > _WIDEST_EVERYWHERE:
                 width.limit_to(_WIDEST_EVERYWHERE)
             elif action in (Action.NARROW, Action.RESTART) and is_divisible:
                 client.allow_retry(error)
                 width.note_failure(left, client.is_on_last_try)
-                logger.info("%s Continuing with %d days per query.", error, width.days)
+                client.log.info(f"{error} Continuing with {width.days} days per query.")
             else:
                 client.allow_restart(error, restarts)
                 restarts += 1

@@ -1,6 +1,5 @@
 """The rows of a log, which are read by day like a report's but never deleted."""
 
-import logging
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import partial
@@ -21,8 +20,6 @@ from source_google_ads.readers.daily.day_ranges import DatedRows, Days, ReplyEnd
 from source_google_ads.readers.queries import SideQuery
 from source_google_ads.state.ledgers.interface import AccountLedger
 from source_google_ads.state.positions import DailyCursor
-
-logger = logging.getLogger("airbyte")
 
 _CHANGE_EVENT = "change_event"
 _SPLITTERS = own(_CHANGE_EVENT, "change_resource_type campaign ad_group resource_change_operation")
@@ -105,7 +102,7 @@ class LogRows:
                     raise
                 is_complete = False
             if not is_complete:
-                logger.warning(
+                client.log.warn(
                     f"{resource.name} has a gap for account {account}: over {FEED_LIMIT:,} changes that no filter can "
                     f"separate share the time {instant}, and Google lists only {len(rows):,} of them."
                 )

@@ -1,6 +1,5 @@
 """Read entities, all or some, in parts if they are too many for Google at once."""
 
-import logging
 from collections.abc import Callable, Iterable, Sequence
 
 from source_google_ads.catalog.gaql.query import Condition, Query, literal
@@ -9,7 +8,6 @@ from source_google_ads.google.api.client import Client
 from source_google_ads.google.api.errors import ApiError
 from source_google_ads.readers.query_width import QueryWidth
 
-logger = logging.getLogger("airbyte")
 _MOST_VALUES_A_QUERY = 5_000
 _Take = Callable[[Iterable[list[Row]]], None]
 
@@ -23,7 +21,7 @@ def read_all(client: Client, query: Query, decoder: RowDecoder, take: _Take) -> 
         if not (field and error.needs_smaller_query):
             raise
         client.allow_retry(error)
-        logger.info("%s Continuing campaign by campaign.", error)
+        client.log.info(f"{error} Continuing campaign by campaign.")
     listed = [row["campaign"] for row in client.search_all(Query(("campaign.id",), "campaign"))]
     values = [str(each["id"]) if field == "campaign.id" else literal(each["resourceName"]) for each in listed]
     return read_some(client, query, field, values, decoder, take, (len(values) + 1) // 2)

@@ -1,12 +1,12 @@
 """Check each table's row counts and checksums against what was written, and re-read the accounts that differ."""
 
-import logging
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
 
 from source_google_ads.common.days import ALL_DAYS, Span
+from source_google_ads.common.log import Log
 from source_google_ads.common.problems import some_of
 from source_google_ads.common.schedule import DAY, is_due
 from source_google_ads.engine.sync import Sync
@@ -15,8 +15,6 @@ from source_google_ads.warehouse.databases.interface import ColumnType, Database
 from source_google_ads.warehouse.loading.row_totals import ANY_ACCOUNT, Count, Counted, RowTotals
 from source_google_ads.warehouse.records import Audit
 from source_google_ads.warehouse.tables import Table, accounts_sql, day_sql
-
-logger = logging.getLogger("airbyte")
 
 
 class AuditResult(NamedTuple):
@@ -71,14 +69,14 @@ def compare(
     return AuditResult(Audit(generation, now, first_day, row_totals), differing)
 
 
-def warn_of(name: str, differing: Collection[str], current: Collection[str]) -> None:
+def warn_of(log: Log, name: str, differing: Collection[str], current: Collection[str]) -> None:
     if again := sorted(each for each in differing if each in current):
-        logger.warning(
+        log.warn(
             f"{name} does not hold the rows that sync wrote for {some_of(again)}, so they are read again. If older "
             "ones than Google keeps were removed, only a backup has them."
         )
     if former := sorted(each for each in differing if each not in current):
-        logger.warning(
+        log.warn(
             f"{name} does not hold the rows that sync wrote for {some_of(former)}, which this config does not read. "
             "They are read again if those accounts come back."
         )

@@ -4,7 +4,6 @@ A run opens the tables, finds the accounts, audits the tables that are due, and 
 are committed periodically, in one transaction with their streams' states.
 """
 
-import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -35,8 +34,6 @@ from source_google_ads.warehouse.records import VERSION, ConnectionRecord, Strea
 from source_google_ads.warehouse.tables import SYNC_RUNS, Table
 from source_google_ads.warehouse.warehouse import Commit, Warehouse
 
-logger = logging.getLogger("airbyte")
-
 # The cap on the wait after a slow commit. It is well under the duration of a lease.
 _LONGEST_GAP_SECONDS = 600
 
@@ -62,7 +59,7 @@ def engine_for(
     # Hide each query's `row_definition` from the engine: StreamLoad checks it for changes, since it knows the table.
     states = {name: structs.replace(each.state, row_definition=None) for name, each in warehouse.state.streams.items()}
     saved = {name: state_for_engine(state) for name, state in states.items()}
-    return Sync(config, selections, saved, warehouse.state.connection.shared, request=request)
+    return Sync(config, selections, warehouse.log, saved, warehouse.state.connection.shared, request=request)
 
 
 def connection_record(warehouse: Warehouse, sync: Sync, owners: dict[str, str] | None = None) -> ConnectionRecord:
@@ -147,7 +144,9 @@ class Loader:
         warehouse, by_name = self._warehouse, {resource.name: resource for resource in self._resources}
         self._stored = warehouse.database.describe([*by_name, SYNC_STATUS])
         if damaged := sorted(by_name.keys() & set(warehouse.state.damaged)):
-            logger.warning(f"The saved state of {some_of(damaged)} is damaged. Its rows stay, and are read again.")
+            self._warehouse.log.warn(
+                f"The saved state of {some_of(damaged)} is damaged. Its rows stay, and are read again."
+            )
         for name, resource in by_name.items():
             with self._isolating_errors(name):
                 if error := warehouse.state.unreadable.get(name):
@@ -201,7 +200,9 @@ class Loader:
         connection = self.sync.connection
         chosen = (each for each in connection.directory.reached.values() if each.id in connection.request.account_ids)
         if managers := [str(each) for each in chosen if each.is_manager]:
-            logger.warning(f"--account reads the manager {some_of(managers)} alone. Give its clients' ids too.")
+            self._warehouse.log.warn(
+                f"--account reads the manager {some_of(managers)} alone. Give its clients' ids too."
+            )
 
     def _take(self, event: Event) -> None:
         load = self.loads.get(event.stream)
@@ -242,7 +243,9 @@ class Loader:
         self._stop_broken_streams()
         for load in [each for each in self.loads.values() if each.is_rebuilt and not each.is_held_back]:
             with self._isolating_errors(load.name):
-                logger.warning(f"The old rows of {load.name} are kept in the table {load.set_old_rows_aside()}.")
+                self._warehouse.log.warn(
+                    f"The old rows of {load.name} are kept in the table {load.set_old_rows_aside()}."
+                )
                 load.fit_emptied_table()
         ready = [each for name, each in self.loads.items() if name in self._changed and not each.is_held_back]
         try:
@@ -271,7 +274,7 @@ class Loader:
         except WarehouseLost:
             raise
         except WarehouseError as error:
-            logger.warning(f"This run is not recorded in {SYNC_RUNS}. {error}")
+            self._warehouse.log.warn(f"This run is not recorded in {SYNC_RUNS}. {error}")
 
     def _commit_loads(
         self, loads: Sequence[StreamLoad], statuses: Table | None = None, last_step: LastStep | None = None
@@ -342,7 +345,7 @@ class Loader:
         if isinstance(error, TableLocked):
             error = ApiError(NOT_ASKED, RULES["BUDGET_SPENT"], f"{name} waits for the next sync. {error}")
             self.stopped[name] = Problem(Cause.NOT_ASKED, error.brief)
-            logger.warning("%s", error)
+            self._warehouse.log.warn(str(error))
         else:
             error = WarehouseError(f"{name} has stopped. {error}") if isinstance(error, WarehouseError) else error
             self.stopped[name] = Problem(Cause.FAULT, str(error)[:800])

@@ -1,6 +1,5 @@
 """One stream's load during a run: its table, its audit, and the rows that wait for a commit."""
 
-import logging
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -20,8 +19,6 @@ from source_google_ads.warehouse.loading.stored_days import StoredDays
 from source_google_ads.warehouse.records import VERSION, Audit, StreamRecord, TableRecord
 from source_google_ads.warehouse.tables import Table
 from source_google_ads.warehouse.warehouse import Commit, Warehouse
-
-logger = logging.getLogger("airbyte")
 
 
 class StreamLoad:
@@ -110,7 +107,9 @@ class StreamLoad:
             self.table, self.audit, generation, found, synced, current, state.saved.ledgers, self._stream.now
         )
         if not self.is_reset:
-            audit.warn_of(self.name, findings.differing.intersection(synced), self._configs_accounts)
+            audit.warn_of(
+                self._warehouse.log, self.name, findings.differing.intersection(synced), self._configs_accounts
+            )
         to_read = findings.differing | (current if self.is_reset else set())
         self.read_again({account_id: [ALL_DAYS] for account_id in to_read}, found)
         self.audit = findings.audit
@@ -168,7 +167,7 @@ class StreamLoad:
         commit, synced_at = Commit(), self._sync.connection.synced_at
         kept = table_setup.copy_aside(warehouse, name, self.record, self.stored, replaced, commit, synced_at)
         warehouse.commit(commit)
-        logger.warning(f"{name} no longer fills {some_of(lost)}. Its old rows are kept in the table {kept}.")
+        self._warehouse.log.warn(f"{name} no longer fills {some_of(lost)}. Its old rows are kept in the table {kept}.")
 
     def _state_describes(self, record: TableRecord | None) -> bool:
         """Tell whether the saved state describes this table, and not one that was emptied since."""

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from dev.harness import run_command
+from source_google_ads.common.log import Log
 from source_google_ads.common.problems import ConfigError
 from source_google_ads.config.file import load_config
 
@@ -44,13 +45,14 @@ CONFIGS = [
 
 
 @pytest.mark.parametrize(("content", "said"), CONFIGS, ids=[said[:20] for _, said in CONFIGS])
-def test_one_message_says_all_that_has_to_change(content, said, caplog):
+def test_one_message_says_all_that_has_to_change(content, said):
+    warnings = []
     Path("theirs").write_text(content if isinstance(content, str) else json.dumps(content))
     with pytest.raises(ConfigError) as raised:
-        load_config("theirs")
+        load_config("theirs", Log(warn=warnings.append))
     (message,) = raised.value.problems
     assert all(text in message for text in said.split(" | ")), message
-    assert "hush" not in message and not caplog.text
+    assert "hush" not in message and not warnings
 
 
 def test_airbytes_config_gets_that_message_under_airbyte_too(google):

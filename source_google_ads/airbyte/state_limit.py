@@ -33,9 +33,9 @@ def share_of(resource: Resource, state: StreamState[Any], overhead: int | None, 
 
     today = datetime.fromtimestamp(now, UTC).toordinal()
     # The newest days gain keys at every poll. A filtered report's own keys show the rows that stopped matching.
-    is_plain_report = resource.kind is Kind.REPORT and not resource.query_without_filter
+    is_plain_report = resource.kind is Kind.REPORT and not resource.is_filtered
     needs = Needs(first_own_keys=resource.period.start(today - 2) if is_plain_report else 0)
-    if resource.query_without_filter or editable_segments(resource):
+    if resource.is_filtered or editable_segments(resource):
         # These keep the keys of all days while there is room, and otherwise of those that may be read again.
         cursors = [each.cursor for each in state.positions.values()]
         weekly_read_at = min((each.weekly_read_at or now for each in cursors), default=now)
@@ -50,12 +50,12 @@ def _ledger_kind(resource: Resource) -> LedgerKind:
         return LedgerKind.RECENT_ROWS
     if resource.kind is Kind.ENTITY or resource.base:
         return LedgerKind.NAMES
-    return LedgerKind.FILTERED_KEYS if resource.query_without_filter else LedgerKind.KEYS
+    return LedgerKind.FILTERED_KEYS if resource.is_filtered else LedgerKind.KEYS
 
 
 def too_large(resource: Resource, config: Config) -> StateTooLarge:
     ways = "" if config.ledger_store or config.uses_revisions else f"{SIZE_LIMIT_ADVICE} "
-    if resource.query_without_filter and not config.ledger_store:
+    if resource.is_filtered and not config.ledger_store:
         ways = "Set ledger_store to a bucket or folder: oversize_reports cannot keep a filtered report right. "
     return StateTooLarge(
         f"{resource.name} has stopped, since its state would pass state_limit_mb ({config.state_limit / 1e6:g} MB "

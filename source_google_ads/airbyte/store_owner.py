@@ -21,7 +21,7 @@ class _Owner(msgspec.Struct):
     customer_ids: list[str]
     shard: tuple[int, int]
     # For a custom query: the hash of its primary key and filter.
-    row_definition: str | None
+    row_definition: str | None = msgspec.field(name="meaning")
 
 
 def open_store(store: BlobStore, stream: StreamContext[Any]) -> StoreLedgers:

@@ -23,7 +23,7 @@ def queries_for(resource: Resource, span: Span) -> int:
 
 
 def queries_a_piece(resource: Resource) -> int:
-    return (1 + len(resource.companions) + bool(resource.query_without_filter)) * (1 + len(resource.fan_outs))
+    return (1 + len(resource.companions) + bool(resource.is_filtered)) * (1 + len(resource.fan_outs))
 
 
 def queries_a_poll(config: Config, resource: Resource) -> float:

@@ -30,7 +30,7 @@ class Replacements:
             return Update(())
         if context.is_incremental and (unit in ledger or memory is not Memory.NOTHING):
             # A filtered report needs its keys to find the rows that stopped matching. An empty unit is forgotten.
-            keys = snapshot.keys if context.resource.query_without_filter or not snapshot.count else None
+            keys = snapshot.keys if context.resource.is_filtered or not snapshot.count else None
             ledger.record(unit, Contents(snapshot.digest, keys))
         context.state.saved.revision = self._revision
         return Update(snapshot.chunks(context.stamps(self._revision)), replaces=True)

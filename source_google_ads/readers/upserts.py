@@ -38,7 +38,7 @@ class Upserts:
         self._identity = identity
         last = context.state.saved.revision or 0
         # In a filtered report, a greater revision could hide the rows that have only stopped matching.
-        self._revises = context.resource.deletes and not context.resource.query_without_filter
+        self._revises = context.resource.deletes and not context.resource.is_filtered
         self._revision = max(context.now, last + 1) if self._revises else last or context.now
 
     def of(
@@ -65,7 +65,7 @@ class Upserts:
         if ledger.digest_of(unit) == snapshot.digest or not (is_known or snapshot.count or is_repair):
             return
         old = ledger.recall(unit)
-        if is_repair and not old and not context.resource.query_without_filter:
+        if is_repair and not old and not context.resource.is_filtered:
             old = Contents(None, ledger.repeating_keys())
         new = Contents(snapshot.digest, snapshot.keys, snapshot.fingerprints, self._revision)
         placeholder = self._identity.placeholder_key(account_id) if self._revises else None

@@ -8,7 +8,7 @@ import pytest
 from dev.harness import FIELDS_FILE, Connection, facts
 from dev.sandbox import faults, seed_account, seed_agency
 
-CASES_FILE = FIELDS_FILE and FIELDS_FILE.parents[2] / "cases" / "queries.json"
+CASES_FILE = FIELDS_FILE and FIELDS_FILE.parents[1] / "cases" / "queries.json"
 FILES = [CASES_FILE, CASES_FILE.with_name("pasted_queries.json")] if CASES_FILE else []
 CASES = [case for path in FILES for case in json.loads(path.read_bytes())]
 

@@ -106,7 +106,7 @@ def schema_of(kind: ValueType) -> Schema:
 def default_of(field: str, kind: ValueType) -> Any:
     """Give the value of a field that Google left out.
 
-    >>> default_of("metrics.clicks", ColumnType.INTEGER), default_of("metrics.ctr", ColumnType.NUMBER)
+    >>> default_of("metrics.clicks", ValueType.INTEGER), default_of("metrics.ctr", ValueType.NUMBER)
     (0, None)
     """
     name = field.rpartition(".")[2]

@@ -85,6 +85,11 @@ class Resource:
     query_without_filter: Query | None = None
 
     @property
+    def is_filtered(self) -> bool:
+        """Tell whether it is a report that filters on an attribute, so that a stored row may stop matching."""
+        return self.query_without_filter is not None
+
+    @property
     def is_custom(self) -> bool:
         return self.typed is not None
 

@@ -61,7 +61,7 @@ class DailyReader:
         self.rows = rows
         self.columns = rows.columns
         self.updates = updates_for(context, rows.identity)
-        self.columns_for_rebuild = ("id", "segments_date") if context.resource.query_without_filter else ()
+        self.columns_for_rebuild = ("id", "segments_date") if context.resource.is_filtered else ()
         # A host that replaces days keeps a lost column by itself.
         self.guards = context.is_incremental and not context.replaces_days
         # An upsert of a day whose ids have changed doubles its rows, unless the old ids are known and deleted.
@@ -231,9 +231,7 @@ class _DaysRead(Read[Days]):
         span, window = self._span, self._window
         fetch = self._reader.rows.fetcher(self._account, self._watch, self._old_ends.check_reply_end)
         resource, queries = self._context.resource, queries_a_piece(self._context.resource)
-        is_plain = resource.kind is Kind.REPORT and not (
-            resource.query_without_filter or resource.fan_outs or window.most_days
-        )
+        is_plain = resource.kind is Kind.REPORT and not (resource.is_filtered or resource.fan_outs or window.most_days)
         return partial(read_days, fetch, span, window, is_plain * _MOST_HELPERS // queries) if span else lambda _: ()
 
     def costs_after(self, operations: int, is_finished: bool) -> dict[str, int]:
@@ -339,7 +337,7 @@ class _DaysRead(Read[Days]):
     def _oldest_remembered(self) -> int:
         """Give the oldest day whose keys are kept. A ledger store keeps all, as do some reports while they fit."""
         resource = self._context.resource
-        wants_all = resource.query_without_filter or self._reader.needs_old_keys
+        wants_all = resource.is_filtered or self._reader.needs_old_keys
         keeps_all = resource.deletes and (self._context.state.ledgers.keeps_all_days or wants_all)
         return 0 if keeps_all else self._window.horizon(self._cursor)
 

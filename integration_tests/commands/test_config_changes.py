@@ -28,6 +28,7 @@ def test_another_number_of_shards_goes_on_from_the_old_ones(manager, clients, us
     labels = [client.create("label") for client in clients]
     user.configure(manager, REPORT, "label", "campaign_history", "geo_target_constant", custom_queries=[LIVE])
     user.sync()
+    user.sync(hours=1)  # the backfill found nothing, so it is tried once more
     for shards, client, label in zip((2, 3, 1), clients, labels, strict=False):
         client.delete(label)
         client.drop(*client.facts(client.today() - timedelta(2)))

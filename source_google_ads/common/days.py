@@ -1,9 +1,8 @@
-"""Sets of days, as sorted spans of date ordinals."""
+"""Sets of days. A day is a number (`date.toordinal`), and a set is a sorted list of spans that do not touch."""
 
 from collections.abc import Iterable, Sequence
 from datetime import date
 from functools import cache
-from itertools import groupby
 from typing import NamedTuple
 
 
@@ -32,7 +31,7 @@ def day_number(text: str) -> int:
 
 
 def joined(spans: Sequence[Span], added: Span) -> list[Span]:
-    """Add a span to a set.
+    """Add a span to a set, merging it with the spans that it overlaps or touches.
 
     >>> joined([Span(1, 2), Span(6, 7)], Span(3, 5))
     [Span(first=1, last=7)]
@@ -52,11 +51,17 @@ def spans_of(days: Iterable[int]) -> list[Span]:
     >>> [tuple(span) for span in spans_of([5, 1, 2])]
     [(1, 2), (5, 5)]
     """
-    runs = (list(run) for _, run in groupby(enumerate(sorted(set(days))), lambda pair: pair[1] - pair[0]))
-    return [Span(run[0][1], run[-1][1]) for run in runs]
+    spans: list[Span] = []
+    for day in sorted(set(days)):
+        if spans and spans[-1].last == day - 1:
+            spans[-1] = Span(spans[-1].first, day)
+        else:
+            spans.append(Span(day, day))
+    return spans
 
 
 def before(spans: Sequence[Span], day: int) -> list[Span]:
+    """Keep the days of a set that are earlier than `day`."""
     return [Span(span.first, min(span.last, day - 1)) for span in spans if span.first < day]
 
 
@@ -66,7 +71,10 @@ def without(spans: Sequence[Span], removed: Span) -> list[Span]:
     >>> [tuple(span) for span in without([Span(1, 9)], Span(3, 4))]
     [(1, 2), (5, 9)]
     """
-    return sorted(rest for span in spans for rest in missing([removed], span))
+    remaining = []
+    for span in spans:
+        remaining += missing([removed], wanted=span)
+    return sorted(remaining)
 
 
 def missing(spans: Sequence[Span], wanted: Span) -> list[Span]:
@@ -75,11 +83,14 @@ def missing(spans: Sequence[Span], wanted: Span) -> list[Span]:
     >>> [tuple(gap) for gap in missing([Span(3, 4)], Span(1, 9))]
     [(5, 9), (1, 2)]
     """
-    gaps, first = [], wanted.first
+    gaps = []
+    gap_start = wanted.first
     for span in spans:
-        gaps.append(Span(first, min(span.first - 1, wanted.last)))
-        first = max(first, span.last + 1)
-    return [gap for gap in reversed([*gaps, Span(first, wanted.last)]) if gap.days]
+        gaps.append(Span(gap_start, min(span.first - 1, wanted.last)))
+        gap_start = max(gap_start, span.last + 1)
+    gaps.append(Span(gap_start, wanted.last))
+    # A gap that ends before it starts has no days.
+    return [gap for gap in reversed(gaps) if gap.days]
 
 
 def count_within(spans: Sequence[Span], within: Span) -> int:

@@ -10,7 +10,7 @@ from source_google_ads.common.redaction import redacted
 
 
 def _write_to_standard_error(text: str) -> None:
-    """Standard output may have to be one JSON object."""
+    """Keep off standard output, which may have to be one JSON object."""
     sys.stderr.write(f"{text}\n")
 
 
@@ -35,7 +35,7 @@ def debug_traceback(error: BaseException) -> None:
 
 @contextmanager
 def debugging_to(write: Callable[[str], None]) -> Iterator[None]:
-    """For Airbyte's entry point, which has its process to itself and shows only protocol messages."""
+    """Send the debug lines of all threads to `write`. Only for Airbyte's entry point, which owns its process."""
     global _write
     _write = write
     try:

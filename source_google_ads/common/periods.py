@@ -12,7 +12,7 @@ class Period(StrEnum):
     """The length of time that one row covers. Weeks start on Monday, as Google's do.
 
     >>> day = date(2026, 8, 15).toordinal()
-    >>> [str(date.fromordinal(each)) for each in Period.QUARTER.around(Span(day, day))]
+    >>> [str(date.fromordinal(bound)) for bound in Period.QUARTER.around(Span(day, day))]
     ['2026-07-01', '2026-09-30']
     """
 
@@ -24,39 +24,53 @@ class Period(StrEnum):
 
     @property
     def segment(self) -> str:
+        """Name the GAQL field that splits a report by this period."""
         return "segments.date" if self is Period.DAY else f"segments.{self}"
 
     @property
     def months(self) -> int:
+        """Give the period's length in months, which is 0 for a day or a week."""
         return {Period.MONTH: 1, Period.QUARTER: 3, Period.YEAR: 12}.get(self, 0)
 
     def start(self, day: int) -> int:
-        if not self.months:
-            return day if self is Period.DAY else day - (day - 1) % 7
-        found = date.fromordinal(day)
-        return found.replace(month=found.month - (found.month - 1) % self.months, day=1).toordinal()
+        """Give the first day of the period that a day is in."""
+        if self is Period.DAY:
+            return day
+        if self is Period.WEEK:
+            return day - (day - 1) % 7  # day 1 was a Monday
+        calendar_day = date.fromordinal(day)
+        months_into_period = (calendar_day.month - 1) % self.months
+        return date(calendar_day.year, calendar_day.month - months_into_period, 1).toordinal()
 
     def end(self, day: int) -> int:
-        if not self.months:
-            return self.start(day) + (0 if self is Period.DAY else 6)
-        return pendulum.Date.fromordinal(self.start(day)).add(months=self.months).toordinal() - 1
+        """Give the last day of the period that a day is in."""
+        if self is Period.DAY:
+            return day
+        if self is Period.WEEK:
+            return self.start(day) + 6
+        next_start = pendulum.Date.fromordinal(self.start(day)).add(months=self.months)
+        return next_start.toordinal() - 1
 
     def first_whole(self, day: int) -> int:
         """Give the first day of the first period that does not start before a day."""
         return day if self.start(day) == day else self.end(day) + 1
 
     def around(self, span: Span) -> Span:
+        """Widen a span to whole periods."""
         return Span(self.start(span.first), self.end(span.last))
 
     def newest_piece(self, span: Span, most_days: int) -> Span:
         """Return the newest periods of a span that fit in `most_days`, and at least 1 period."""
-        first = min(self.first_whole(max(span.first, span.last - most_days + 1)), self.start(span.last))
+        earliest_that_fits = max(span.first, span.last - most_days + 1)
+        start_of_newest = self.start(span.last)
+        first = min(self.first_whole(earliest_that_fits), start_of_newest)
         return Span(max(span.first, first), span.last)
 
     def each(self, span: Span) -> list[Span]:
         """Cut a span into its periods, newest first."""
-        pieces, last = [], span.last
+        pieces = []
+        last = span.last
         while last >= span.first:
-            pieces.append(self.newest_piece(Span(span.first, last), 1))
+            pieces.append(self.newest_piece(Span(span.first, last), most_days=1))
             last = pieces[-1].first - 1
         return pieces

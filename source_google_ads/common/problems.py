@@ -27,7 +27,7 @@ class SourceError(Exception):
 
     @property
     def tells_of_bug(self) -> bool:
-        """Go by the words, since a bug's message is saved in state, and quoted by the failures that it causes."""
+        """Tell from the text whether a bug is behind this. Only text survives in state, or quoted by another error."""
         return _OUR_BUG in str(self)
 
 
@@ -83,6 +83,7 @@ class ConfigError(SourceError):
 
 
 def missing_extra(purpose: str, extra: str) -> ConfigError:
+    """Make the error for an optional dependency that is not installed."""
     return ConfigError(
         f"{purpose} needs the extra `{extra}`. Install this package again with [{extra}] after its name or path: "
         f"pip install 'source-google-ads[{extra}]'"
@@ -107,7 +108,7 @@ def counted(number: int, noun: str) -> str:
     >>> counted(1, "row"), counted(1200, "row")
     ('1 row', '1,200 rows')
     """
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def some_of(names: Sequence[str], most: int = 10) -> str:
@@ -116,7 +117,10 @@ def some_of(names: Sequence[str], most: int = 10) -> str:
     >>> some_of("abc", most=2)
     'a, b, ...'
     """
-    return ", ".join([*names[:most], *["..."] * (len(names) > most)])
+    shown = list(names[:most])
+    if len(names) > most:
+        shown.append("...")
+    return ", ".join(shown)
 
 
 def nearest(name: str, known: Iterable[str]) -> str | None:
@@ -125,18 +129,24 @@ def nearest(name: str, known: Iterable[str]) -> str | None:
     >>> nearest("metrics.clikcs", ["metrics.clicks"]), nearest("metrics.cpc", ["metrics.ctr"])
     ('metrics.clicks', None)
     """
-    max_edits = 1 if len(name.rpartition(".")[2]) < 8 else 2
-    found = process.extractOne(name[:200], list(known), scorer=DamerauLevenshtein.distance, score_cutoff=max_edits)
-    return found[0] if found and not _is_other_abbreviation(name, found[0]) else None
+    last_part = name.rpartition(".")[2]
+    max_edits = 1 if len(last_part) < 8 else 2
+    match = process.extractOne(name[:200], list(known), scorer=DamerauLevenshtein.distance, score_cutoff=max_edits)
+    if not match or _is_other_abbreviation(name, match[0]):
+        return None
+    return match[0]
 
 
 def _is_other_abbreviation(name: str, near: str) -> bool:
     """Tell whether the names differ in an abbreviation such as CPA and CPC, which is not a typo."""
-    pairs = zip(re.split("[._]", name), re.split("[._]", near), strict=False)
-    return any(len(one) == len(other) == 3 and one[0] == other[0] == "c" and one != other for one, other in pairs)
+    for word, near_word in zip(re.split("[._]", name), re.split("[._]", near), strict=False):
+        are_abbreviations = len(word) == len(near_word) == 3 and word[0] == near_word[0] == "c"
+        if are_abbreviations and word != near_word:
+            return True
+    return False
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """Offer the nearest known name as a sentence to append, or nothing."""
-    found = nearest(name, known)
-    return f" Did you mean {found}?" if found else ""
+    suggestion = nearest(name, known)
+    return f" Did you mean {suggestion}?" if suggestion else ""

@@ -3,7 +3,10 @@
 import math
 from datetime import UTC, datetime
 
-MINUTE, HOUR, DAY = 60, 3600, 86400
+# In seconds.
+MINUTE = 60
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
 WEEK = 7 * DAY
 
 # A poll is due 10% early, so that an hourly sync that starts a little early does not skip it.
@@ -20,10 +23,14 @@ def is_due(last: float | None, interval: float, now: float) -> bool:
     >>> is_due(1000, HOUR, 1000 + 3590), is_due(1000, HOUR, 1000 + 1800)
     (True, False)
     """
-    return not last or last > now + MINUTE or max(now - last, 0) >= interval * (1 - _SLACK)
+    if not last or last > now + MINUTE:
+        return True
+    elapsed = max(now - last, 0)
+    return elapsed >= interval * (1 - _SLACK)
 
 
 def due_after(last: float, interval: float) -> float:
+    """Give the time from which `is_due` is true."""
     return last + interval * (1 - _SLACK)
 
 
@@ -38,5 +45,5 @@ def polls_a_day(interval: float, seconds_between_syncs: float) -> float:
     >>> polls_a_day(5 * MINUTE, HOUR), polls_a_day(HOUR, HOUR)
     (24.0, 24.0)
     """
-    syncs = max(1, math.ceil(interval * (1 - _SLACK) / seconds_between_syncs))
-    return DAY / (syncs * seconds_between_syncs)
+    syncs_per_poll = max(1, math.ceil(interval * (1 - _SLACK) / seconds_between_syncs))
+    return DAY / (syncs_per_poll * seconds_between_syncs)

@@ -31,26 +31,18 @@ _NOT_UNDER_AIRBYTE = (
 
 
 def read_credentials(typed: Mapping[str, Any], schema: Schema, findings: Findings) -> Credentials | None:
+    """Build the credentials that the option describes. Give None if it has problems, which go to `findings`."""
     keep_secrets_of(typed)
-    forms = {form["properties"]["auth_type"]["const"]: form for form in schema["oneOf"]}
     auth_type = selector(str(typed.get("auth_type")))
-    if not findings.is_under_airbyte:
-        forms[APPLICATION_DEFAULT] = _DEFAULT_FORM
-    elif what := _machine_use(typed, auth_type):
-        findings.problems.append(
-            f"credentials: {what} works only with commands that you run yourself, such as sync. {_NOT_UNDER_AIRBYTE}"
-        )
+    form = _form_for(auth_type, typed, schema, findings)
+    if form is None:
         return None
-    if auth_type not in forms:
-        other_way = "" if findings.is_under_airbyte else ' Or name a file: "credentials": {"file": "key.json"}.'
-        findings.problems.append(f"credentials.auth_type must be one of: {', '.join(forms)}.{other_way}")
-        return None
-    known_problems = len(findings.problems)
-    values = findings.fill(typed, forms[auth_type], "credentials.")
+    problems_before = len(findings.problems)
+    values = findings.fill(typed, form, "credentials.")
     keep_secrets_of(values)
     subject = findings.read("credentials.impersonated_email", _email, values.get("impersonated_email"))
     project = findings.read("credentials.quota_project_id", _project, values.get("quota_project_id"))
-    if len(findings.problems) > known_problems:
+    if len(findings.problems) > problems_before:
         return None
     if auth_type == APPLICATION_DEFAULT:
         return DefaultCredentials(SCOPE, subject)
@@ -59,15 +51,30 @@ def read_credentials(typed: Mapping[str, Any], schema: Schema, findings: Finding
         return findings.read("credentials.service_account_key", lambda text: service_account_of(text, subject), key)
     if auth_type == "access_token":
         return findings.read("credentials.access_token", _access_token, values["access_token"])
-    client = {name: values[name] for name in LOGIN_KEYS}
-    if broken := [name for name, value in client.items() if not is_token(value)]:
-        findings.problems += [f"credentials.{name}: {_NOT_ONE_WORD} Paste the value alone." for name in broken]
+    return _refresh_token(values, project, findings)
+
+
+def _form_for(auth_type: str, typed: Mapping[str, Any], schema: Schema, findings: Findings) -> Schema | None:
+    """Give the schema of one way to sign in. If that way is unknown or not allowed here, record that and give None."""
+    forms: dict[str, Schema] = {form["properties"]["auth_type"]["const"]: form for form in schema["oneOf"]}
+    if not findings.is_under_airbyte:
+        forms[APPLICATION_DEFAULT] = _DEFAULT_FORM
+    elif use := _machine_use(typed, auth_type):
+        findings.problems.append(
+            f"credentials: {use} works only with commands that you run yourself, such as sync. {_NOT_UNDER_AIRBYTE}"
+        )
         return None
-    return user_credentials.Credentials(None, token_uri=token_url(), quota_project_id=project, **client)  # type: ignore[no-untyped-call]
+    if auth_type not in forms:
+        other_way = "" if findings.is_under_airbyte else ' Or name a file: "credentials": {"file": "key.json"}.'
+        findings.problems.append(f"credentials.auth_type must be one of: {', '.join(forms)}.{other_way}")
+        return None
+    return forms[auth_type]
 
 
 def keep_secrets_of(credentials: Mapping[str, Any]) -> None:
-    keep_secret(*map(credentials.get, _SECRETS))
+    """Hide the secrets of a `credentials` option, or of a credentials file, from every message."""
+    for name in _SECRETS:
+        keep_secret(credentials.get(name))
 
 
 def is_token(text: object) -> bool:
@@ -94,6 +101,7 @@ def service_account_of(text: str, subject: str | None = None) -> Credentials:
     needed = ("client_email", "private_key")
     if not isinstance(key, dict) or not all(isinstance(key.get(name), str) for name in needed):
         raise ValueError(f"it is not a service account's key: it lacks client_email or private_key. {_NEW_KEY}")
+    # Each line of the key is hidden too, in case a message quotes only a part.
     keep_secret(key["private_key"], *re.findall(r"[\w+/=]{40,}", key["private_key"]))
     # Nothing else is taken from the file, so its token_uri and universe_domain cannot redirect requests.
     info = {name: key[name] for name in (*needed, "private_key_id") if name in key}
@@ -113,6 +121,7 @@ def as_itself(account: service_account.Credentials, scope: str) -> Credentials:
 
 
 def _machine_use(typed: Mapping[str, Any], auth_type: str) -> str | None:
+    """Name what the option would take from this machine, if anything: a file, or its identity."""
     if typed.get("file") or is_file_name(typed.get("service_account_key")):
         return "a file's path"
     return APPLICATION_DEFAULT if auth_type == APPLICATION_DEFAULT else None
@@ -128,6 +137,14 @@ def _project(text: str) -> str:
     if not re.fullmatch("[a-z0-9][a-z0-9.:-]*", text):
         raise ValueError("it must be a Cloud project's id, such as my-project-123.")
     return text
+
+
+def _refresh_token(values: Mapping[str, Any], project: str | None, findings: Findings) -> Credentials | None:
+    login = {name: values[name] for name in LOGIN_KEYS}
+    if broken := [name for name, value in login.items() if not is_token(value)]:
+        findings.problems += [f"credentials.{name}: {_NOT_ONE_WORD} Paste the value alone." for name in broken]
+        return None
+    return user_credentials.Credentials(None, token_uri=token_url(), quota_project_id=project, **login)  # type: ignore[no-untyped-call]
 
 
 def _access_token(text: str) -> Credentials:

@@ -15,7 +15,7 @@ from source_google_ads.config.values import account_id, trimmed
 
 _MOST_BYTES = 1_000_000
 _KINDS = "a service account's JSON key, gcloud's application_default_credentials.json, or a google-ads.yaml"
-# These name addresses and programs of their own, so only the machine's environment may choose one.
+# Files of these types name addresses and programs of their own, so only the environment may choose one.
 _FEDERATED = ("external_account", "external_account_authorized_user", "impersonated_service_account")
 # YAML's words for nothing, and what Google's template has where a value should go.
 _UNSET = re.compile(r"|~|null|none|insert_\w+_here", re.IGNORECASE)
@@ -52,7 +52,8 @@ class CredentialsFile:
 
     def key(self) -> str:
         """Give the text of the service account's key that the file is, or names."""
-        if not (key := self.sign_in().credentials.get("service_account_key")):
+        key = self.sign_in().credentials.get("service_account_key")
+        if not key:
             raise ValueError(f"{self.name} is not a service account's key.")
         return str(key)
 
@@ -63,27 +64,40 @@ def located(typed: str | os.PathLike[str], folder: Path) -> Path:
 
 
 def resolved(credentials: Any, folder: Path) -> SignIn | None:
-    """Read the file that the `credentials` option names, if it names one."""
-    if isinstance(credentials, str) and credentials.lstrip().startswith("{"):  # a variable holds the file's text
-        return _sign_in_of(_parsed(credentials.encode(errors="replace"), "it"), folder)
-    option = {"file": credentials} if isinstance(credentials, str) and credentials.strip() else credentials
-    if not isinstance(option, dict):
+    """Read the file that the `credentials` option names or holds. Give None if it does neither."""
+    if isinstance(credentials, str) and credentials.strip():
+        if credentials.lstrip().startswith("{"):  # a variable holds the file's text
+            return _sign_in_of(_parsed(credentials.encode(errors="replace"), "it"), folder)
+        return _from_named_file({"file": credentials}, folder)
+    if not isinstance(credentials, dict):
         return None
-    if "type" in option and not option.keys() & {"auth_type", "file"}:  # the file's content, pasted in
-        keep_secrets_of(option)
-        return _sign_in_of(option, folder)
-    key = option.get("service_account_key")
-    if isinstance(key, str) and (is_file_name(key) or os.path.isfile(located(key, folder))):
-        return SignIn(option | {"service_account_key": CredentialsFile(key, folder).key()})
-    if "file" not in option:
-        return None
-    if not isinstance(option["file"], str) or not option["file"].strip():
+    is_pasted_file = "type" in credentials and credentials.keys().isdisjoint({"auth_type", "file"})
+    if is_pasted_file:
+        keep_secrets_of(credentials)
+        return _sign_in_of(credentials, folder)
+    key = credentials.get("service_account_key")
+    if _is_path(key, folder):
+        return SignIn(credentials | {"service_account_key": CredentialsFile(str(key), folder).key()})
+    if "file" in credentials:
+        return _from_named_file(credentials, folder)
+    return None
+
+
+def _is_path(value: object, folder: Path) -> bool:
+    return isinstance(value, str) and (is_file_name(value) or os.path.isfile(located(value, folder)))
+
+
+def _from_named_file(option: Mapping[str, Any], folder: Path) -> SignIn:
+    """Read `{"file": PATH, ...}`. The settings beside `file`, such as impersonated_email, override the file's."""
+    path = option["file"]
+    if not isinstance(path, str) or not path.strip():
         raise ValueError(f"file must be the path of {_KINDS}.")
-    if others := [name for name in ("service_account_key", "access_token", *LOGIN_KEYS) if option.get(name)]:
-        raise ValueError(f"give either file or {others[0]}, not both.")
-    found = CredentialsFile(option["file"], folder).sign_in()
-    beside = {name: value for name, value in option.items() if name not in ("file", "auth_type") and value}
-    return found._replace(credentials=found.credentials | beside)
+    for name in ("service_account_key", "access_token", *LOGIN_KEYS):
+        if option.get(name):
+            raise ValueError(f"give either file or {name}, not both.")
+    sign_in = CredentialsFile(path, folder).sign_in()
+    overrides = {name: value for name, value in option.items() if name not in ("file", "auth_type") and value}
+    return sign_in._replace(credentials=sign_in.credentials | overrides)
 
 
 def file_text(credentials: Mapping[str, Any]) -> str:
@@ -95,6 +109,7 @@ def file_text(credentials: Mapping[str, Any]) -> str:
 
 
 def _why_unread(typed: str, error: OSError | ValueError) -> str:
+    """Say why a path could not be opened and how to fix it, without quoting it."""
     if typed.lstrip().startswith(("{", "-----")):
         return "this is a file's text, not its path. A key's text goes in service_account_key."
     if re.search("[\b\f\n\r\t]", typed.strip()):
@@ -104,6 +119,7 @@ def _why_unread(typed: str, error: OSError | ValueError) -> str:
 
 
 def _parsed(data: bytes, name: str) -> dict[str, Any]:
+    """Parse a file as JSON, or else as YAML, and hide its secrets. Errors call the file `name`."""
     try:
         try:
             content = json.loads(data, strict=False)
@@ -121,24 +137,33 @@ def _parsed(data: bytes, name: str) -> dict[str, Any]:
 
 
 def _sign_in_of(content: Mapping[str, Any], folder: Path) -> SignIn:
+    """Interpret a file's content. Paths in it start from `folder`."""
     texts = {name: trimmed(str(value)) for name, value in content.items() if isinstance(value, str | int)}
     given = {name: text for name, text in texts.items() if not _UNSET.fullmatch(text)}
     try:
-        login = account_id(given["login_customer_id"]) if "login_customer_id" in given else None
+        login_customer_id = account_id(given["login_customer_id"]) if "login_customer_id" in given else None
     except ValueError:
         raise ValueError(
             "its login_customer_id must be one manager's id of ten digits. Correct or remove it."
         ) from None
+    return SignIn(_credentials_of(content, given, folder), login_customer_id, _ignored_settings(given))
+
+
+def _ignored_settings(given: Mapping[str, str]) -> tuple[str, ...]:
+    """Give a warning for each setting of a google-ads.yaml that has no effect here."""
     warnings = []
     if "http_proxy" in given and not (os.environ.get("HTTPS_PROXY") or os.environ.get("https_proxy")):
         warnings.append("http_proxy in the credentials file is ignored. To use that proxy, set HTTPS_PROXY.")
     if "linked_customer_id" in given:
         warnings.append("linked_customer_id in the credentials file is ignored: account links are not supported.")
-    return SignIn(_credentials_of(content, given, folder), login, tuple(warnings))
+    return tuple(warnings)
 
 
 def _credentials_of(content: Mapping[str, Any], given: Mapping[str, str], folder: Path) -> dict[str, Any]:
-    """Choose among a file's ways to sign in, in the order of Google's own client library."""
+    """Choose among a file's ways to sign in, in the order of Google's own client library.
+
+    `content` is the whole file, and `given` those of its settings that have a value, as text.
+    """
     if given.get("type") in _FEDERATED:
         raise ValueError(
             f"a file of the type {given['type']} works only as Google's default credentials. Put its path in "
@@ -150,37 +175,53 @@ def _credentials_of(content: Mapping[str, Any], given: Mapping[str, str], folder
     if given.keys() >= set(LOGIN_KEYS):
         kept = (name for name in (*LOGIN_KEYS, "quota_project_id") if name in given)
         return {"auth_type": "refresh_token", **{name: given[name] for name in kept}}
-    if path := given.get("json_key_file_path") or given.get("path_to_private_key_file"):
-        # Google's library looks in the working folder, which under cron is not where the key is.
-        is_beside = os.path.exists(located(path, folder)) or not os.path.exists(located(path, Path()))
-        key_file = CredentialsFile(path, folder if is_beside else Path())
+    key_path = given.get("json_key_file_path") or given.get("path_to_private_key_file")
+    if key_path:
         user = given.get("impersonated_email") or given.get("delegated_account")
-        return _service_account(key_file.content, f"{key_file.name}: ") | ({"impersonated_email": user} if user else {})
+        return _service_account_at(key_path, folder, user)
     if given.get("type") == "service_account" or "private_key" in given:
         return _service_account(content)
+    raise ValueError(_why_no_credentials(content, given))
+
+
+def _why_no_credentials(content: Mapping[str, Any], given: Mapping[str, str]) -> str:
+    """Say what a file without usable credentials is instead, and what to do."""
     if content.keys() & {"installed", "web"}:
-        raise ValueError(
+        return (
             "this is an OAuth client's file, with which nobody has signed in yet. Give it to "
             "`source-google-ads init --key-file`, which opens Google's consent page."
         )
     if content.keys() & set(LOGIN_KEYS):
         missing = [name for name in LOGIN_KEYS if name not in given]
-        raise ValueError(f"it has no value for {' or '.join(missing)}. Add that.")
+        return f"it has no value for {' or '.join(missing)}. Add that."
     if "credentials" in content:
-        raise ValueError(
+        return (
             f"this is a whole config. Give {_KINDS}. `source-google-ads init --from` converts the config of "
             "Airbyte's own connector."
         )
     # JSON whose quotes or spaces an editor has replaced still parses as YAML, with those characters in its keys.
     if any(re.search("[\u00a0\u201c-\u201e]", str(name)) for name in content):
-        raise ValueError("it has curly quotes or no-break spaces, as from a word processor. Use the original file.")
-    raise ValueError(f"it holds no credentials. Give {_KINDS}.")
+        return "it has curly quotes or no-break spaces, as from a word processor. Use the original file."
+    return f"it holds no credentials. Give {_KINDS}."
 
 
-def _service_account(key: Mapping[str, Any], place: str = "") -> dict[str, Any]:
+def _service_account_at(path: str, folder: Path, impersonated_email: str | None) -> dict[str, Any]:
+    """Read the key that a google-ads.yaml names: from that file's folder, or else from the working folder."""
+    # Google's library looks only in the working folder, which under cron is not where the key is.
+    if not os.path.exists(located(path, folder)) and os.path.exists(located(path, Path())):
+        folder = Path()
+    key_file = CredentialsFile(path, folder)
+    credentials = _service_account(key_file.content, error_prefix=f"{key_file.name}: ")
+    if impersonated_email:
+        credentials["impersonated_email"] = impersonated_email
+    return credentials
+
+
+def _service_account(key: Mapping[str, Any], error_prefix: str = "") -> dict[str, Any]:
+    """Check that a key can be used, and give the `credentials` option that holds it."""
     text = json.dumps({name: value for name, value in key.items() if isinstance(value, str)}, indent=2)
     try:
         service_account_of(text)
     except ValueError as error:
-        raise ValueError(f"{place}{error}") from None
+        raise ValueError(f"{error_prefix}{error}") from None
     return {"auth_type": "service_account", "service_account_key": text}

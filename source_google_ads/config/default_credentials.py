@@ -25,35 +25,42 @@ class DefaultCredentials(Credentials):
 
     def __init__(self, scope: str, subject: str | None = None) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
-        self._scope, self._subject = scope, subject
+        self._scope = scope
+        self._subject = subject
 
     @cached_property
     def found(self) -> Credentials:
-        """Raise DefaultCredentialsError if there are none."""
-        found = _look_up()
-        self._quota_project_id = found.quota_project_id
+        """Look the credentials up, once. Raise DefaultCredentialsError if there are none."""
+        default = _look_up()
+        self._quota_project_id = default.quota_project_id
         # Keys and logins are built anew, so that their files' token_uri and universe_domain are left behind.
-        if isinstance(found, service_account.Credentials):
-            key = (found.signer, found.service_account_email, token_url())
-            return service_account.Credentials(*key, scopes=[self._scope], subject=self._subject)  # type: ignore[no-untyped-call]
+        if isinstance(default, service_account.Credentials):
+            return service_account.Credentials(  # type: ignore[no-untyped-call]
+                default.signer, default.service_account_email, token_url(), scopes=[self._scope], subject=self._subject
+            )
         if self._subject:
             raise DefaultCredentialsError("impersonated_email needs a service account's key, and they are not one.")  # type: ignore[no-untyped-call]
-        if isinstance(found, user_credentials.Credentials):
-            keep_secret(found.refresh_token, found.client_secret)
-            login = {name: getattr(found, name) for name in LOGIN_KEYS}
+        if isinstance(default, user_credentials.Credentials):
+            keep_secret(default.refresh_token, default.client_secret)
+            login = {name: getattr(default, name) for name in LOGIN_KEYS}
             return user_credentials.Credentials(None, token_uri=token_url(), **login)  # type: ignore[no-untyped-call]
-        scoped: Credentials = with_scopes_if_required(found, [self._scope])  # type: ignore[no-untyped-call]
+        scoped: Credentials = with_scopes_if_required(default, [self._scope])  # type: ignore[no-untyped-call]
         return scoped
 
     def refresh(self, request: Any) -> None:
+        """Get a new access token. google-auth calls this, with the function that sends its requests."""
         # Imported here, since they are slow to load and most configs never need them.
         from google.auth import compute_engine
         from google.auth.transport.requests import Request
 
-        # The metadata server may need a connection that only google-auth's own transport sets up.
-        is_machines = isinstance(self.found, compute_engine.Credentials)
-        self.found.refresh(Request() if is_machines else partial(_send_only_to_google, request))  # type: ignore[no-untyped-call]
-        self.token, self.expiry = self.found.token, self.found.expiry
+        if isinstance(self.found, compute_engine.Credentials):
+            # The metadata server may need a connection that only google-auth's own transport sets up.
+            send: Any = Request()
+        else:
+            send = partial(_send_only_to_google, request)
+        self.found.refresh(send)  # type: ignore[no-untyped-call]
+        self.token = self.found.token
+        self.expiry = self.found.expiry
         keep_secret(self.token)
 
 
@@ -66,18 +73,21 @@ def _look_up() -> Credentials:
             # With scopes, it would already exchange a token, at whatever address a file names.
             return google.auth.default()[0]
     except (GoogleAuthError, OSError, ValueError, TypeError, AttributeError, KeyError):
-        # The library's message quotes the variable, which is often given the key itself by mistake.
-        if not (path := os.environ.get("GOOGLE_APPLICATION_CREDENTIALS")):
-            said = "This machine has none that can be read."
-        elif os.path.isfile(path):
-            said = f"GOOGLE_APPLICATION_CREDENTIALS names {path}, which is not a JSON credentials file in plain UTF-8."
-        else:
-            said = "GOOGLE_APPLICATION_CREDENTIALS must be a file's path, and there is no such file."
-        raise DefaultCredentialsError(said) from None  # type: ignore[no-untyped-call]
+        raise DefaultCredentialsError(_why_none_were_found()) from None  # type: ignore[no-untyped-call]
+
+
+def _why_none_were_found() -> str:
+    """Word it ourselves: the library's message quotes the variable, which is often given the key itself by mistake."""
+    path = os.environ.get("GOOGLE_APPLICATION_CREDENTIALS")
+    if not path:
+        return "This machine has none that can be read."
+    if os.path.isfile(path):
+        return f"GOOGLE_APPLICATION_CREDENTIALS names {path}, which is not a JSON credentials file in plain UTF-8."
+    return "GOOGLE_APPLICATION_CREDENTIALS must be a file's path, and there is no such file."
 
 
 def _send_only_to_google(request: Any, url: str, method: str = "GET", **options: Any) -> Any:
-    """A workload identity file names the addresses to which its token is posted. Allow only Google's."""
+    """Send a request, but refuse a POST to anyone but Google. A workload identity file may name any address."""
     if method == "POST" and not (_GOOGLES_TOKEN_SERVICES.match(url) or url.startswith(urljoin(token_url(), "/"))):
         raise DefaultCredentialsError(
             f"Their file would send a token to {urlsplit(url).hostname}, which is not Google."

@@ -24,14 +24,16 @@ NO_CREDENTIALS = {"auth_type": "access_token", "access_token": "?"}
 def load_config(source: str | os.PathLike[str] | Mapping[str, Any], log: Log = SILENT) -> Config:
     """Read a config from a path or a mapping, with its `${NAME}` variables and its credentials file.
 
-    A credentials file is found from the config's folder, or for a mapping from the working folder. Warnings go to the
-    logger "airbyte", and all problems are raised as one ConfigError. The Airbyte commands must not call this.
+    A credentials file is found from the config's folder, or for a mapping from the working folder. Warnings go to
+    `log`, and all problems are raised as one ConfigError. The Airbyte commands must not call this.
     """
     if isinstance(source, Mapping):
-        typed, folder = source, Path()
+        typed = source
+        folder = Path()
     else:
         path = located(source, Path())
-        typed, folder = read_config_file(path), path.parent
+        typed = read_config_file(path)
+        folder = path.parent
     refuse_other_tools(typed)
     filled, variables = with_variables(typed)
     findings = Findings(is_under_airbyte=False)
@@ -40,7 +42,8 @@ def load_config(source: str | os.PathLike[str] | Mapping[str, Any], log: Log = S
 
 
 def read_config_file(path: Path) -> dict[str, Any]:
-    # A config's text is sometimes given in place of its path.
+    """Parse a config's file as JSON, without checking its options."""
+    # Only a real path is shown, since a config's text, with its secrets, is sometimes given in its place.
     name = f"config file {path}" if is_file_name(str(path)) or os.path.exists(path) else "config file at that path"
     try:
         data = path.read_bytes()
@@ -54,55 +57,61 @@ def read_config_file(path: Path) -> dict[str, Any]:
         config = json.loads(data, strict=False, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
         refuse_other_formats(data)
-        raise ConfigError(f"The {name} cannot be read as JSON: {_fault(error)}") from None
+        raise ConfigError(f"The {name} cannot be read as JSON: {_json_fault(error)}") from None
     if not isinstance(config, dict):
         raise ConfigError(f"The {name} must hold one JSON object, from {{ to }}.")
     return config
 
 
 def _with_credentials_file(typed: dict[str, Any], folder: Path, findings: Findings) -> dict[str, Any]:
+    """Put what a credentials file says in place of its path. It also supplies a missing login_customer_id."""
     try:
-        found = resolved(typed.get("credentials"), folder)
+        sign_in = resolved(typed.get("credentials"), folder)
     except ValueError as error:
         findings.problems.append(f"credentials: {error}")
         return typed | {"credentials": NO_CREDENTIALS}
-    if not found:
+    if not sign_in:
         return typed
-    findings.warnings += found.warnings
-    login = str(typed.get("login_customer_id") or "").strip() or found.login_customer_id
-    return typed | {"credentials": found.credentials, "login_customer_id": login}
+    findings.warnings += sign_in.warnings
+    login = str(typed.get("login_customer_id") or "").strip() or sign_in.login_customer_id
+    return typed | {"credentials": sign_in.credentials, "login_customer_id": login}
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Build a JSON object, refusing a key that occurs twice. Keys that start with _ are comments, and may."""
     for key, count in Counter(key for key, _ in pairs).items():
         if count > 1 and not key.startswith("_"):
             raise ConfigError(f"The config has the key {quoted(key)} twice, so one would be lost. Keep one.")
     return dict(pairs)
 
 
-def _fault(error: Exception) -> str:
+def _json_fault(error: Exception) -> str:
     """Say where the JSON is wrong and how to fix it, without quoting it."""
     if isinstance(error, UnicodeError):
         return "it is not Unicode text. Save it as UTF-8."
     if not isinstance(error, json.JSONDecodeError):
         return "it is nested too deeply, or has a huge number. Correct the file."
-    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
     if not error.doc.strip():
         return "it is empty. `source-google-ads init --force` writes a new one."
+    return f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}. {_json_fix(error)}"
+
+
+def _json_fix(error: json.JSONDecodeError) -> str:
+    """Guess the slip from the text around the place where parsing stopped."""
+    before = error.doc[: error.pos].rstrip()
+    rest = error.doc[error.pos :]
     if "escape" in error.msg:
-        fix = r"Write each \ in a path as / or as \\, and each in a query as \\."
-    elif rest.startswith(("//", "/*", "#")):
-        fix = 'JSON has no comments. Remove it, or use a key that starts with _, such as "_note".'
-    elif "trailing comma" in error.msg or (before.endswith(",") and rest.startswith(("}", "]"))):
-        fix = "Remove the comma after the last entry."
-    elif rest.startswith(("'", "\u201c", "\u201d", "\u201e", "\u2018")):
-        fix = 'Use straight double quotes (").'
-    elif rest[:1] and not rest[0].isascii() and not rest[0].isprintable():
-        fix = f"That is an invisible character (U+{ord(rest[0]):04X}), as from a web page. Type plain spaces instead."
-    elif rest.startswith("$"):
-        fix = 'Put a variable in quotes, as in "${NAME}", even for a number.'
-    elif not error.doc.lstrip().startswith("{"):
-        fix = "A config is one JSON object, from { to }. YAML and TOML are not read."
-    else:
-        fix = "Look for a missing comma, quote or bracket there or just before."
-    return f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}. {fix}"
+        return r"Write each \ in a path as / or as \\, and each in a query as \\."
+    if rest.startswith(("//", "/*", "#")):
+        return 'JSON has no comments. Remove it, or use a key that starts with _, such as "_note".'
+    if "trailing comma" in error.msg or (before.endswith(",") and rest.startswith(("}", "]"))):
+        return "Remove the comma after the last entry."
+    if rest.startswith(("'", "\u201c", "\u201d", "\u201e", "\u2018")):
+        return 'Use straight double quotes (").'
+    if rest and not rest[0].isascii() and not rest[0].isprintable():
+        return f"That is an invisible character (U+{ord(rest[0]):04X}), as from a web page. Type plain spaces instead."
+    if rest.startswith("$"):
+        return 'Put a variable in quotes, as in "${NAME}", even for a number.'
+    if not error.doc.lstrip().startswith("{"):
+        return "A config is one JSON object, from { to }. YAML and TOML are not read."
+    return "Look for a missing comma, quote or bracket there or just before."

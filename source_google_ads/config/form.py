@@ -23,7 +23,7 @@ _TYPE_NAMES = {
     "array": "a list",
     "string": "text",
 }
-_PERIODS = {"daily": "day", **{f"{name}ly": name for name in ("week", "month", "quarter", "year")}}
+_PERIODS = {"daily": "day", "weekly": "week", "monthly": "month", "quarterly": "quarter", "yearly": "year"}
 _KEYS_OF_OTHER_CONNECTORS = {
     "developer_token": " Google no longer uses developer tokens: remove it.",
     "customer_status_filter": " excluded_customer_ids leaves accounts out.",
@@ -36,6 +36,7 @@ _KEYS_OF_OTHER_CONNECTORS = {
 
 @cache
 def specification() -> dict[str, Any]:
+    """Load spec.yaml. All callers and threads share the result, so none may change it."""
     loaded: dict[str, Any] = yaml.load(files("source_google_ads").joinpath("spec.yaml").read_bytes(), yaml.CSafeLoader)
     return loaded
 
@@ -58,25 +59,33 @@ class Findings:
             return None
 
     def fill(self, typed: Mapping[str, Any], schema: Schema, place: str = "") -> dict[str, Any]:
-        """Give each option of a form its tidied value, or its default where it is blank or wrong."""
+        """Give each option of a form its tidied value, or its default where it is blank or wrong.
+
+        A form is the config, or an object in it. `place` is its path, such as `resync[0].`, for messages.
+        """
         options = schema["properties"]
-        for key in typed:
-            if key not in options and not key.startswith("_"):
-                hint = _KEYS_OF_OTHER_CONNECTORS.get(key) or did_you_mean(key.lower(), options)
-                self.warnings.append(f"The config key {quoted(place + key)} is unknown and is ignored.{hint}")
+        self._warn_of_unknown_keys(typed, options, place)
         values = {}
         for key, option in options.items():
             value = typed.get(key)
             if key == "customer_id" and isinstance(value, list):
-                value = ",".join(map(str, value))
+                value = ",".join(str(account) for account in value)
             value = _tidied(value, option)
-            error = None if value is None else next(Draft7Validator(_outline(option)).iter_errors(value), None)
-            if error:
+            if value is None:
+                if key in schema.get("required", ()):
+                    self.problems.append(f"{place}{key} is missing. {self._how_to_add(key, option)}")
+                value = option.get("default")
+            elif error := _first_error(value, option):
                 self.problems.append(f"{place}{key}: {_describe(error)}")
-            elif value is None and key in schema.get("required", ()):
-                self.problems.append(f"{place}{key} is missing. {self._how_to_add(key, option)}")
-            values[key] = option.get("default") if error or value is None else value
+                value = option.get("default")
+            values[key] = value
         return values
+
+    def _warn_of_unknown_keys(self, typed: Mapping[str, Any], options: Schema, place: str) -> None:
+        for key in typed:
+            if key not in options and not key.startswith("_"):  # those are comments
+                hint = _KEYS_OF_OTHER_CONNECTORS.get(key) or did_you_mean(key.lower(), options)
+                self.warnings.append(f"The config key {quoted(place + key)} is unknown and is ignored.{hint}")
 
     def _how_to_add(self, key: str, option: Schema) -> str:
         if self.is_under_airbyte:
@@ -85,35 +94,54 @@ class Findings:
         return f'Add it, as in "{key}": {json.dumps(example)}.'
 
 
+def _first_error(value: Any, option: Schema) -> ValidationError | None:
+    return next(Draft7Validator(_outline(option)).iter_errors(value), None)
+
+
 def _outline(option: Schema) -> Schema:
-    """Keep the checks of one level; nested forms are filled on their own."""
-    kept = {key: option[key] for key in ("type", "enum", "minimum", "maximum", "maxItems") if key in option}
-    return {**kept, "items": _outline(option["items"])} if "items" in option else kept
+    """Keep only a schema's checks of type, range and length. The forms nested in it are filled on their own."""
+    outline = {key: option[key] for key in ("type", "enum", "minimum", "maximum", "maxItems") if key in option}
+    if "items" in option:
+        outline["items"] = _outline(option["items"])
+    return outline
 
 
 def _tidied(value: Any, option: Schema) -> Any:
-    kind = option["type"]
+    """Convert a value to its option's type where the intent is clear. Give None for a blank."""
+    if isinstance(value, str):
+        # Keep invisible characters in multiline text, since a query's string literals may need them.
+        text = value.strip() if option.get("multiline") else trimmed(value)
+        return _from_text(text, option) if text else None
     if isinstance(value, list) and "items" in option:
-        return [item for item in (_tidied(item, option["items"]) for item in value) if item is not None]
-    if type(value) is int and kind == "string":
+        return _tidied_entries(value, option["items"])
+    if type(value) is int and option["type"] == "string":  # not isinstance, which takes a bool too
         return str(value)
     if isinstance(value, dict) and option.get("multiline") and option.get("airbyte_secret"):
         return json.dumps(value)  # a key file, pasted as JSON and not as its text
-    if not isinstance(value, str):
-        return None if value != value else value  # treat NaN as unset, since it passes every range check
-    # Keep invisible characters in multiline text, since a query's string literals may need them.
-    text = value.strip() if option.get("multiline") else trimmed(value)
-    if not text:
-        return None
-    if kind == "integer" and re.fullmatch(r"-?[0-9]{1,12}|[0-9]{1,3}(,[0-9]{3}){1,3}", text):
-        return int(text.replace(",", ""))
-    if kind == "number" and (number := re.fullmatch(r"([0-9]{0,9}[.,]?[0-9]{1,2})\s*(mb)?", text.lower())):
-        return float(number[1].replace(",", "."))
-    if kind == "boolean" and text.lower() in ("true", "false"):
-        return text.lower() == "true"
-    if kind == "array" and option["items"]["type"] == "string":
-        return [text]
-    return _PERIODS.get(text.lower(), text.lower()) if "enum" in option else text
+    is_nan = value != value
+    return None if is_nan else value  # NaN would pass every range check
+
+
+def _tidied_entries(entries: list[Any], option: Schema) -> list[Any]:
+    tidied = [_tidied(entry, option) for entry in entries]
+    return [entry for entry in tidied if entry is not None]
+
+
+def _from_text(text: str, option: Schema) -> Any:
+    """Read text such as "1,000", "2,5 MB", "True" or "Weekly". Other text is left for validation to judge."""
+    lowered = text.lower()
+    match option["type"]:
+        case "integer" if re.fullmatch(r"-?[0-9]{1,12}|[0-9]{1,3}(,[0-9]{3}){1,3}", text):
+            return int(text.replace(",", ""))
+        case "number" if re.fullmatch(r"[0-9]{0,9}[.,]?[0-9]{1,2}\s*(mb)?", lowered):
+            return float(lowered.removesuffix("mb").strip().replace(",", "."))
+        case "boolean" if lowered in ("true", "false"):
+            return lowered == "true"
+        case "array" if option["items"]["type"] == "string":
+            return [text]
+    if "enum" in option:
+        return _PERIODS.get(lowered, lowered)
+    return text
 
 
 def _describe(error: ValidationError) -> str:
@@ -127,5 +155,7 @@ def _describe(error: ValidationError) -> str:
             return f"it has over {limit} entries. Split them over several connections."
         case "enum":
             return f"it must be one of: {', '.join(limit)}."
-    wanted = _TYPE_NAMES.get(limit if isinstance(limit, str) else limit[0], "an object")
-    return f"{'each entry' if error.path else 'it'} must be {wanted}."
+    # What is left is a wrong type. The schema names one type, or a list of them.
+    type_name = limit if isinstance(limit, str) else limit[0]
+    subject = "each entry" if error.path else "it"
+    return f"{subject} must be {_TYPE_NAMES.get(type_name, 'an object')}."

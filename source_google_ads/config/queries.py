@@ -25,10 +25,11 @@ _UNPARSED = Query(("metrics.impressions",), "customer")
 
 
 def read_queries(entries: Sequence[Mapping[str, Any]], schema: Schema, findings: Findings) -> list[Resource]:
-    """A query that cannot be parsed gives a stream that is refused, so that it stops no other."""
-    resources, taken = [], set()
+    """Turn each custom query into a stream. One that cannot be parsed gives a refused stream, and stops no other."""
+    resources = []
+    taken_names = set()
     for number, entry in enumerate(entries):
-        known_problems = len(findings.problems)
+        problems_before = len(findings.problems)
         values = findings.fill(entry, schema, f"custom_queries[{number}].")
         name = values["name"] or ""
         place = f"Custom query {quoted(name)}"
@@ -37,44 +38,52 @@ def read_queries(entries: Sequence[Mapping[str, Any]], schema: Schema, findings:
                 f"{place}: the name becomes a table's, so it takes up to 56 letters, digits and underscores, "
                 "such as spend_by_hour."
             )
-        elif name and name.lower() in taken:
+        elif name and name.lower() in taken_names:
             findings.problems.append(f"{place}: another query has this name (letter case aside). Rename one.")
-        taken.add(name.lower())
+        taken_names.add(name.lower())
         customer_id = findings.read(f"{place}: customer_id", account_id, values["customer_id"])
-        try:
-            resource = custom_resource(
-                name, _query(values), values["as_written"], customer_id, Period(values["period"])
-            )
-        except ValueError as error:
-            resource = replace(
-                custom_resource(name, _UNPARSED, values["as_written"], customer_id), refusals=(str(error),)
-            )
-        if len(findings.problems) == known_problems:
+        resource = _custom_stream(name, values, customer_id)
+        if len(findings.problems) == problems_before:
             resources.append(resource)
-        else:
-            findings.problems += [f"{place}: {each}" for each in resource.refusals]
+        else:  # the config has to be corrected anyway, so report the query's faults with the rest
+            findings.problems += [f"{place}: {refusal}" for refusal in resource.refusals]
     return resources
+
+
+def _custom_stream(name: str, values: Mapping[str, Any], customer_id: str | None) -> Resource:
+    try:
+        return custom_resource(name, _query(values), values["as_written"], customer_id, Period(values["period"]))
+    except ValueError as error:
+        placeholder = custom_resource(name, _UNPARSED, values["as_written"], customer_id)
+        return replace(placeholder, refusals=(str(error),))
 
 
 def with_extra_fields(entries: Sequence[Mapping[str, Any]], schema: Schema, findings: Findings) -> dict[str, Resource]:
     """Give the built-in streams with their extra fields. One whose fields cannot be parsed is refused."""
-    extra: dict[str, list[str]] = {}
-    refusals: dict[str, tuple[str, ...]] = {}
+    extra_fields: dict[str, list[str]] = {}
+    refusals: dict[str, list[str]] = {}
     for number, entry in enumerate(entries):
         values = findings.fill(entry, schema, f"extra_fields[{number}].")
-        if all(values.values()) and (name := findings.read(f"extra_fields[{number}]", _extended, values["stream"])):
-            try:
-                extra.setdefault(name, []).extend(
-                    _query({"query": "", "resource": "extra", "filter": "", **values}).fields
-                )
-            except ValueError as error:
-                refusals[name] = (*refusals.get(name, ()), f"in extra_fields, {error}")
-    streams = built_in(extra) if extra else BUILT_IN
-    refused = {name: each for name, each in streams.items() if (each.base or name) in refusals}
-    return streams | {name: replace(each, refusals=refusals[each.base or name]) for name, each in refused.items()}
+        if not all(values.values()):
+            continue
+        name = findings.read(f"extra_fields[{number}]", _stream_to_extend, values["stream"])
+        if not name:
+            continue
+        fields = extra_fields.setdefault(name, [])
+        try:
+            # The fields are parsed as those of a query, whose resource does not matter.
+            fields += _query({"query": "", "resource": "extra", "filter": "", **values}).fields
+        except ValueError as error:
+            refusals.setdefault(name, []).append(f"in extra_fields, {error}")
+    streams = dict(built_in(extra_fields) if extra_fields else BUILT_IN)
+    for name, resource in streams.items():
+        if reasons := refusals.get(resource.base or name):
+            streams[name] = replace(resource, refusals=tuple(reasons))
+    return streams
 
 
-def _extended(text: str) -> str:
+def _stream_to_extend(text: str) -> str:
+    """Name the built-in stream that takes the fields of an `extra_fields` entry."""
     name = selector(text)
     if name not in BUILT_IN or name == AD_SPEND_DAILY.name:
         hint = "" if name in BUILT_IN else did_you_mean(name, BUILT_IN)
@@ -84,11 +93,12 @@ def _extended(text: str) -> str:
 
 
 def _query(values: Mapping[str, Any]) -> Query:
-    text, resource, fields, filter_text = (values[key] for key in ("query", "resource", "fields", "filter"))
-    if text and (resource or fields or filter_text):
-        raise ValueError("give either query, or resource with fields and filter, but not both.")
-    if text:
-        return parse_dialect(text)
-    if not (resource and fields):
+    """Parse an entry's `query`, or else its `resource`, `fields` and `filter`."""
+    if values["query"]:
+        if values["resource"] or values["fields"] or values["filter"]:
+            raise ValueError("give either query, or resource with fields and filter, but not both.")
+        return parse_dialect(values["query"])
+    if not (values["resource"] and values["fields"]):
         raise ValueError("give either query, or both resource and fields.")
-    return parse_parts(resource, fields if isinstance(fields, str) else "\n,".join(fields), filter_text or "")
+    fields = values["fields"] if isinstance(values["fields"], str) else "\n,".join(values["fields"])
+    return parse_parts(values["resource"], fields, values["filter"] or "")

@@ -2,15 +2,21 @@
 
 import re
 from datetime import date
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import xxhash
 
 from source_google_ads.common.problems import quoted
 
 ALL_ACCOUNTS = "all"
+# Where `start_positions` has a stream begin.
+Start = date | Literal["today"]
+
+# Characters of no width, which come along when text is copied from a web page.
 _INVISIBLE = "\ufeff\u200b-\u200f\u202a-\u202e\u2060"
+# What people put in and around an id: spaces, quotes and every kind of dash.
 _ID_FILLER = re.compile(f"[\\s'\"{_INVISIBLE}\u2010-\u2015\u2212-]")
+# 2026-01-31 with any separator, or 20260131. Midnight may follow.
 _DAY = re.compile(r"(\d{4})(?:[-/. \u2010-\u2015](\d\d?)[-/. \u2010-\u2015](\d\d?)|(\d\d)(\d\d))(?:[T ]00:00:00Z?)?")
 _DURATION = re.compile(r"(\d{1,9}(?:\.\d{1,9})?)(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?)(?![a-z])")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -28,6 +34,7 @@ class Shard(NamedTuple):
 
 
 def trimmed(text: str) -> str:
+    """Remove invisible characters, and the spaces at both ends."""
     return re.sub(f"[{_INVISIBLE}]", "", text).strip()
 
 
@@ -42,7 +49,10 @@ def account_ids(text: str) -> list[str]:
         # Spaces separate ids only if every word has 10 digits. Otherwise they are inside one id.
         words = [_ID_FILLER.sub("", word) for word in entry.split()]
         candidates = words if all(len(word) == 10 for word in words) else ["".join(words)]
-        for digits in filter(None, (candidate.removeprefix("customers/") for candidate in candidates)):
+        for candidate in candidates:
+            digits = candidate.removeprefix("customers/")
+            if not digits:
+                continue
             if not re.fullmatch("[0-9]{10}", digits):
                 raise ValueError(
                     f"{quoted(entry.strip())} is not an account id. An id has ten digits, such as 123-456-7890; "
@@ -77,7 +87,8 @@ def seconds(text: str) -> float:
     (5400.0, 0)
     """
     compact = "".join(text.lower().split())
-    if compact != "0" and (not compact or _DURATION.sub("", compact)):
+    is_only_durations = compact != "" and _DURATION.sub("", compact) == ""
+    if not is_only_durations and compact != "0":
         raise ValueError(
             f"{quoted(text)} is not an interval. Write a number and a unit (s, m, h or d), such as 15m, "
             "or 0 for every sync."

@@ -24,7 +24,7 @@ def with_variables(typed: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, 
     used: dict[str, str] = {}
     problems = []
 
-    def filled(place: str, text: str) -> str:
+    def fill_in(place: str, text: str) -> str:
         is_credential = place.startswith("credentials")
         if is_credential and _OTHER_SPELLING.fullmatch(text.strip()) and not _VARIABLE.search(text):
             problems.append(f"{place}: write an environment variable as ${{NAME}}, with nothing else in the braces.")
@@ -34,9 +34,9 @@ def with_variables(typed: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, 
                 problems.append(f"{place}: the environment variable {name} is not set. Set and export it.")
             elif is_credential and not used[name].strip() and not place.endswith(("_email", "_project_id")):
                 problems.append(f"{place}: the environment variable {name} is empty. Give it its value.")
-        return _VARIABLE.sub(lambda found: used[found[1]], text)
+        return _VARIABLE.sub(lambda match: used[match[1]], text)
 
-    config: dict[str, Any] = _with_texts(typed, filled)
+    config: dict[str, Any] = _with_texts(typed, fill_in)
     keep_secret(*(value for name, value in used.items() if _SECRET_NAME.search(name)))
     if problems:
         raise ConfigError(*problems)
@@ -44,19 +44,21 @@ def with_variables(typed: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, 
 
 
 def refuse_variables(typed: Mapping[str, Any], findings: Findings) -> None:
+    """Raise ConfigError for each `${NAME}`, which Airbyte's commands do not fill in. In free text, only warn."""
+    problems: list[str] = []
+
     def note(place: str, text: str) -> str:
         for name in _VARIABLE.findall(text):
-            said = (
+            message = (
                 f"{place}: ${{{name}}} is not filled in. Under Airbyte (check, discover and read), a config may not "
                 "read the machine's environment variables, since the machine may be shared."
             )
             if place.startswith(_FREE_TEXT):
-                findings.warnings.append(f"{said} It is taken as it stands.")
+                findings.warnings.append(f"{message} It is taken as it stands.")
             else:
-                problems.append(f"{said} Put the value itself there.")
+                problems.append(f"{message} Put the value itself there.")
         return text
 
-    problems: list[str] = []
     _with_texts(typed, note)
     if problems:
         raise ConfigError(*problems)
@@ -67,11 +69,17 @@ def _with_texts(value: Any, change: Callable[[str, str], str], place: str = "") 
     if place.count(".") + place.count("[") > _DEEPEST:
         raise ConfigError("The config is nested too deeply. Check its brackets.")
     if isinstance(value, Mapping):
-        # Keys that start with _ are comments.
-        options = ((str(key), each) for key, each in value.items() if not str(key).startswith("_"))
-        return {key: _with_texts(each, change, f"{place}.{key}".lstrip(".")) for key, each in options}
+        copy = {}
+        for key, child in value.items():
+            name = str(key)
+            if not name.startswith("_"):  # those are comments
+                copy[name] = _with_texts(child, change, f"{place}.{name}".lstrip("."))
+        return copy
     if isinstance(value, list | tuple | set | frozenset):
-        return [_with_texts(each, change, f"{place}[{number}]") for number, each in enumerate(value)]
-    if isinstance(value, date | os.PathLike):  # from Python callers
-        value = value.strftime("%Y-%m-%d") if isinstance(value, date) else os.fspath(value)
+        return [_with_texts(entry, change, f"{place}[{number}]") for number, entry in enumerate(value)]
+    # Python callers may give dates and paths.
+    if isinstance(value, date):
+        value = value.strftime("%Y-%m-%d")
+    elif isinstance(value, os.PathLike):
+        value = os.fspath(value)
     return change(place, value) if isinstance(value, str) else value

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 from source_google_ads.common.problems import ConfigError, quoted
 from source_google_ads.common.redaction import known_secrets
@@ -32,7 +32,9 @@ class System(StrEnum):
 
 _BY_SCHEME = {
     "postgres": System.POSTGRESQL,
-    **{system.value: system for system in System if system is not System.DUCKDB},
+    "postgresql": System.POSTGRESQL,
+    "bigquery": System.BIGQUERY,
+    "snowflake": System.SNOWFLAKE,
 }
 
 
@@ -75,18 +77,20 @@ def _file(text: str, schema: str) -> Address:
     """Accept an existing file if DuckDB made it, and a new one only if its name has a DuckDB extension."""
     try:
         path = Path(text).expanduser().absolute()
-        start = _first_bytes(path) if path.is_file() else b""
-        has_folder, is_folder = path.parent.is_dir(), path.is_dir()
+        header = _first_bytes(path) if path.is_file() else b""
+        has_folder = path.parent.is_dir()
+        is_folder = path.is_dir()
     except PermissionError:
         raise ConfigError("The warehouse's file cannot be opened, since this user may not read it.") from None
     except (OSError, RuntimeError, ValueError):
         raise unreadable() from None
-    if start[8:] != b"DUCK":
-        if start or is_folder or not _NEW_FILE.fullmatch(path.name):
+    is_duckdb_file = header[8:] == b"DUCK"
+    if not is_duckdb_file:
+        if header or is_folder or not _NEW_FILE.fullmatch(path.name):
             raise ConfigError(f"--to is neither a DuckDB file nor the URL of a warehouse that is supported. {_FORMS}")
         if not has_folder:
             raise ConfigError(f"The warehouse cannot be opened, since the folder of that file does not exist. {_FORMS}")
-    return Address(System.DUCKDB, str(path), text, schema)
+    return Address(System.DUCKDB, location=str(path), shown=text, schema=schema)
 
 
 def _first_bytes(path: Path) -> bytes:
@@ -95,27 +99,47 @@ def _first_bytes(path: Path) -> bytes:
 
 
 def _url(scheme: str, rest: str, schema: str) -> Address:
-    if not (system := _BY_SCHEME.get(scheme)):
+    """Read the address `scheme://rest`, and hide its secrets from every message."""
+    system = _BY_SCHEME.get(scheme)
+    if not system:
         raise ConfigError(f"{scheme}:// is not supported. {_FORMS}")
     location = f"{system}://{rest}"
     try:
         url = urlsplit(location)
-        # A BigQuery project of a domain is named `example.com:project`.
-        port = f":{url.port}" if system is not System.BIGQUERY and url.port else ""
+        host, port = _host_and_port(system, url)
         options = parse_qsl(url.query, keep_blank_values=True, strict_parsing=bool(url.query))
     except ValueError:
         raise unreadable() from None
-    host = url.netloc if system is System.BIGQUERY else url.hostname or ""
-    secrets = [value for name, value in options if _SECRET_OPTION.search(name)]
-    if (
-        "#" in rest
-        or url.netloc.count("@") > (system is not System.BIGQUERY)
-        or not (host or system is System.POSTGRESQL)
-        or any(_OPTION_SEPARATOR.search(unquote(part)) for part in (url.username or "", host, url.path))
-        or re.search("[@:]", url.path)
-        or not all(re.fullmatch(r"\w+", name) for name, _ in options)
-        or any(_SETS_A_SECRET.search(value) for _, value in options if value not in secrets)
-    ):
+    if not host and system is not System.POSTGRESQL:  # libpq has a default host
         raise unreadable()
-    known_secrets.update([url.password or "", unquote(url.password or ""), *secrets])
-    return Address(system, location, f"{system}://{host}{port}{url.path}", schema)
+    secrets = [value for name, value in options if _SECRET_OPTION.search(name)]
+    if "#" in rest or _has_stray_separator(system, url, host) or _has_garbled_option(options, secrets):
+        raise unreadable()
+    password = url.password or ""
+    known_secrets.update([password, unquote(password), *secrets])
+    shown = f"{system}://{host}:{port}{url.path}" if port else f"{system}://{host}{url.path}"
+    return Address(system, location=location, shown=shown, schema=schema)
+
+
+def _host_and_port(system: System, url: SplitResult) -> tuple[str, int | None]:
+    if system is System.BIGQUERY:
+        return url.netloc, None  # a project of a domain is named `example.com:project`
+    return url.hostname or "", url.port
+
+
+def _has_stray_separator(system: System, url: SplitResult, host: str) -> bool:
+    """Tell whether a URL was split in the wrong place, so that a part which messages show may hold its password."""
+    most_at_signs = 0 if system is System.BIGQUERY else 1
+    if url.netloc.count("@") > most_at_signs or re.search("[@:]", url.path):
+        return True
+    return any(_OPTION_SEPARATOR.search(unquote(part)) for part in (url.username or "", host, url.path))
+
+
+def _has_garbled_option(options: list[tuple[str, str]], secrets: list[str]) -> bool:
+    """Tell whether an option's name is not a word, or its value has swallowed a secret option that follows it."""
+    for name, value in options:
+        if not re.fullmatch(r"\w+", name):
+            return True
+        if value not in secrets and _SETS_A_SECRET.search(value):
+            return True
+    return False

@@ -18,7 +18,7 @@ _EXTRAS = {System.BIGQUERY: "bigquery", System.SNOWFLAKE: "snowflake"}
 
 
 def connect(address: Address, credentials: Credentials | None) -> Database:
-    """`credentials` are the config's own, which BigQuery takes unless its URL names others."""
+    """Open a warehouse. `credentials` are the config's own, which BigQuery takes unless its URL names others."""
     try:
         module = import_module(f"{__name__}.{_MODULES[address.system]}")
     except ImportError:

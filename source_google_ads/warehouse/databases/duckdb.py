@@ -24,6 +24,7 @@ from source_google_ads.warehouse.databases.interface import (
     WarehouseBusy,
     WarehouseError,
     WarehouseLost,
+    brief,
 )
 
 _OPTIONS: dict[str, Any] = {
@@ -41,30 +42,41 @@ _MEMORY_MB = (128, 512, 2048, 8192)
 
 
 def connect(address: Address, credentials: Credentials | None) -> Database:
+    """Open the file, creating it first if it is missing or empty and the address may be written."""
     path = Path(address.location)
     try:
-        if not (address.is_read_only or (path.exists() and path.stat().st_size)):
+        if not address.is_read_only and _is_missing_or_empty(path):
             _refuse_reserved_schema(address)
             _create_file(path)
-        return DuckDb(address, duckdb.connect(path, address.is_read_only, _OPTIONS))
+        return DuckDb(address, duckdb.connect(path, read_only=address.is_read_only, config=_OPTIONS))
     except (duckdb.Error, OSError) as error:
-        if "lock" in str(error).replace(address.location, "").lower().replace("block", ""):
-            raise WarehouseBusy(
-                f"Another sync or program has {address} open, and DuckDB allows one at a time. Close that, or wait "
-                f"for it. {error}"
-            ) from None
+        raise _cannot_open(address, error) from None
+
+
+def _cannot_open(address: Address, error: Exception) -> WarehouseError:
+    # "lock" in the file's own path, or in the word "block", says nothing of a lock.
+    if "lock" in str(error).replace(address.location, "").lower().replace("block", ""):
+        return WarehouseBusy(
+            f"Another sync or program has {address} open, and DuckDB allows one at a time. Close that, or wait "
+            f"for it. {error}"
+        )
+    if "different configuration" in str(error):  # not WarehouseBusy, since no wait would end it
+        fix = "This Python process has a connection of its own to the file. Close that first."
+    else:
         fix = "Check that its disk has room, and that this user may write to its folder."
-        if "different configuration" in str(error):  # not WarehouseBusy, since no wait would end it
-            fix = "This Python process has a connection of its own to the file. Close that first."
-        raise WarehouseLost(f"The warehouse {address} cannot be opened. {fix} {error}") from None
+    return WarehouseLost(f"The warehouse {address} cannot be opened. {fix} {error}")
+
+
+def _is_missing_or_empty(path: Path) -> bool:
+    return not path.exists() or path.stat().st_size == 0
 
 
 def _create_file(path: Path) -> None:
-    """Make it under another name first: DuckDB cannot open a file that a full disk or a kill has cut short."""
+    """Make the file under another name, then rename it. DuckDB cannot open one that a full disk or kill cut short."""
     draft = path.with_name(f"{path.name}.{secrets.token_hex(4)}")
     try:
         duckdb.connect(draft, config=_OPTIONS).close()
-        if not path.exists() or not path.stat().st_size:
+        if _is_missing_or_empty(path):  # another run may have made it meanwhile
             draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -96,7 +108,7 @@ class DuckDb(Database):
         self.stage_folder = Path(f"{address.location}.stages")
         shutil.rmtree(self.stage_folder, ignore_errors=True)
         ((self._catalog,),) = self.rows("select current_database()")
-        self.unwritable = f"The warehouse {address} cannot be written. Check that its disk has room."
+        self.cannot_write_message = f"The warehouse {address} cannot be written. Check that its disk has room."
         # With the catalog, since the file may be named like the schema.
         self._schema = f"{self.column(self._catalog)}.{self.column(address.schema)}"
 
@@ -107,22 +119,27 @@ class DuckDb(Database):
         return f"epoch_us({timestamp})"
 
     def describe(self, names: Collection[str]) -> dict[str, StoredTable]:
-        catalog, schema = self.text(self._catalog), self.text(self.address.schema.lower())
-        asked = {name.lower(): name for name in names}
+        catalog = self.text(self._catalog)
+        schema = self.text(self.address.schema.lower())
+        names_by_lower_case = {name.lower(): name for name in names}  # DuckDB ignores the case of names
         listed = self.rows(
             "select lower(table_name), column_name, column_default is not null, "
             "table_oid not in (select table_oid from duckdb_tables()) from duckdb_columns() "
             f"where database_name = {catalog} and lower(schema_name) = {schema} order by column_index"
         )
-        found: dict[str, StoredTable] = {}
+        tables: dict[str, StoredTable] = {}
+        # Fetched in full first, since `_is_generated` runs a statement on the same connection.
         for table, column, has_default, is_view in list(listed):
-            if (name := asked.get(table)) and not (has_default and self._is_generated(name, column)):
-                found[name] = StoredTable([*found.get(name, StoredTable([])).columns, column], is_view)
-        return found
+            name = names_by_lower_case.get(table)
+            if not name or (has_default and self._is_generated(name, column)):
+                continue
+            earlier_columns = tables[name].columns if name in tables else []
+            tables[name] = StoredTable([*earlier_columns, column], is_view)
+        return tables
 
     def rows(self, select: str) -> Iterator[Row]:
         self.run(select)
-        with self._reported():
+        with self._translating_errors():
             while rows := self._connection.fetchmany(_ROWS_AT_ONCE):
                 yield from rows
 
@@ -134,12 +151,13 @@ class DuckDb(Database):
         self.run(f"create table if not exists {self.table(name)} ({self.definitions(columns)})")
 
     def create_like(self, name: str, model: str) -> None:
-        columns = ", ".join(map(self.column, self.describe([model])[model].columns))
+        columns = ", ".join(self.column(column) for column in self.describe([model])[model].columns)
         self.run(f"create table {self.table(name)} as select {columns} from {self.table(model)} where false")
 
     def add_columns(self, name: str, columns: Columns) -> None:
-        for column, kind in columns.items():
-            self.run(f"alter table {self.table(name)} add column if not exists {self.definitions({column: kind})}")
+        for column, column_type in columns.items():
+            definition = self.definitions({column: column_type})
+            self.run(f"alter table {self.table(name)} add column if not exists {definition}")
 
     def drop_columns(self, name: str, columns: Collection[str]) -> None:
         for column in columns:
@@ -152,6 +170,7 @@ class DuckDb(Database):
         """Whoever has the file open may write all its tables."""
 
     def hold(self, shard: str) -> AbstractContextManager[None]:
+        """Whoever has the file open holds all its shards."""
         return nullcontext()
 
     def stage(self, columns: Columns) -> Stage:
@@ -161,7 +180,7 @@ class DuckDb(Database):
         return _TemporaryTable(self, select)
 
     def commit(self, statements: Sequence[str]) -> None:
-        def attempt() -> None:
+        def run_transaction() -> None:
             try:
                 for statement in ("begin", *statements, "commit"):
                     self._connection.execute(statement)
@@ -170,7 +189,7 @@ class DuckDb(Database):
                     self._connection.execute("rollback")
                 raise
 
-        self._with_enough_memory(attempt)
+        self._with_enough_memory(run_transaction)
 
     def close(self) -> None:
         with suppress(duckdb.Error):  # the write-ahead log has all that was committed
@@ -180,20 +199,21 @@ class DuckDb(Database):
     def run(self, statement: str) -> None:
         self._with_enough_memory(lambda: self._connection.execute(statement))
 
-    def _with_enough_memory(self, work: Callable[[], object]) -> None:
-        with self._reported():
-            for more in _MEMORY_MB[1:]:
+    def _with_enough_memory(self, execute: Callable[[], object]) -> None:
+        """Call `execute`. Each time that it runs out of memory, raise the limit and call it again."""
+        with self._translating_errors():
+            for next_limit in _MEMORY_MB[1:]:
                 try:
-                    work()
+                    execute()
                     return
                 except duckdb.Error as error:
                     if not re.search("Out of Memory|failed to (allocate|pin)", str(error)):
                         raise
-                    self._connection.execute(f"set memory_limit = '{more}MB'")
-            work()
+                    self._connection.execute(f"set memory_limit = '{next_limit}MB'")
+            execute()
 
     def _is_generated(self, table: str, column: str) -> bool:
-        """Before version 2, DuckDB describes a generated column just like one with a default."""
+        """Ask whether an INSERT may name a column. DuckDB before 2 describes a generated one as having a default."""
         try:
             self._connection.execute(f"explain insert into {self.table(table)} ({self.column(column)}) values (null)")
         except duckdb.BinderException:
@@ -201,42 +221,51 @@ class DuckDb(Database):
         return False
 
     @contextmanager
-    def _reported(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except (duckdb.FatalException, duckdb.InternalException, duckdb.IOException) as error:
-            raise WarehouseLost(f"{self.unwritable} It said: {error}") from None
+            raise WarehouseLost(f"{self.cannot_write_message} It said: {error}") from None
         except duckdb.Error as error:
             if re.search("Could not write|No space left", str(error)):
-                raise WarehouseLost(f"{self.unwritable} It said: {error}") from None
-            raise WarehouseError(f"DuckDB said: {' '.join(str(error).partition('LINE ')[0].split())[:600]}") from None
+                raise WarehouseLost(f"{self.cannot_write_message} It said: {error}") from None
+            without_sql = str(error).partition("LINE ")[0]
+            raise WarehouseError(f"DuckDB said: {brief(without_sql)}") from None
 
 
 class _JsonFile(Stage):
     """Rows that DuckDB reads straight from a file beside its own."""
 
     def __init__(self, database: DuckDb, columns: Columns) -> None:
-        self._database, self._columns = database, columns
-        self._path, self._longest = database.stage_folder / f"{secrets.token_hex(8)}.json", 2**20
-        self._money = [name.encode() for name, kind in columns.items() if kind is ColumnType.MONEY]
-        self.write(b"")
+        self._database = database
+        self._columns = columns
+        self._path = database.stage_folder / f"{secrets.token_hex(8)}.json"
+        # DuckDB must be told how long a row can be. None is longer than the write that it came in.
+        self._most_row_bytes = 2**20
+        self._money_keys = [name.encode() for name, column_type in columns.items() if column_type is ColumnType.MONEY]
+        self.write(b"")  # creates the file
 
     def write(self, lines: bytes) -> None:
-        for name in self._money:  # before version 2, DuckDB reads a bare number by way of a double
-            lines = re.sub(rb'("%b":)([-\d][^,}]*)' % name, rb'\1"\2"', lines)
-        self._longest = max(self._longest, len(lines))
+        # Put amounts in quotes. Before version 2, DuckDB reads a bare number by way of a double, and loses digits.
+        for key in self._money_keys:
+            lines = re.sub(rb'("%b":)([-\d][^,}]*)' % key, rb'\1"\2"', lines)
+        self._most_row_bytes = max(self._most_row_bytes, len(lines))
         try:
             self._path.parent.mkdir(mode=0o700, exist_ok=True)
             with self._path.open("ab") as file:
                 file.write(lines)
         except OSError as error:
-            raise WarehouseLost(f"{self._database.unwritable} {error}") from None
+            raise WarehouseLost(f"{self._database.cannot_write_message} {error}") from None
 
     def finish(self) -> str:
-        text, names = self._database.text, self._database.type_names
-        types = ", ".join(f"{text(name)}: {text(names[kind])}" for name, kind in self._columns.items())
-        options = f"format = 'newline_delimited', columns = {{{types}}}, maximum_object_size = {self._longest}"
-        return f"read_json({text(glob.escape(str(self._path)))}, {options}, hive_partitioning = false)"
+        database = self._database
+        types = ", ".join(
+            f"{database.text(name)}: {database.text(database.type_names[column_type])}"
+            for name, column_type in self._columns.items()
+        )
+        options = f"format = 'newline_delimited', columns = {{{types}}}, maximum_object_size = {self._most_row_bytes}"
+        path = database.text(glob.escape(str(self._path)))  # DuckDB takes a path as a pattern
+        return f"read_json({path}, {options}, hive_partitioning = false)"
 
     def drop(self) -> None:
         with suppress(OSError):
@@ -247,7 +276,8 @@ class _TemporaryTable(Stage):
     """A query's rows, kept until the connection ends."""
 
     def __init__(self, database: DuckDb, select: str) -> None:
-        self._database, self._name = database, f"temp.main.stage_{secrets.token_hex(8)}"
+        self._database = database
+        self._name = f"temp.main.stage_{secrets.token_hex(8)}"
         database.run(f"create temporary table {self._name} as {select}")
 
     def write(self, lines: bytes) -> None:

@@ -29,7 +29,7 @@ Row = Sequence[Any]
 class StoredTable(NamedTuple):
     """A table as the warehouse describes it. Our own columns have the names that we gave them."""
 
-    # Those that an INSERT can fill, so no generated ones.
+    # The columns that an INSERT can fill, so no generated ones.
     columns: Sequence[str]
     is_view: bool = False
 
@@ -48,6 +48,11 @@ class WarehouseLost(WarehouseError):
 
 class WarehouseBusy(WarehouseError):
     """Another run holds the shard."""
+
+
+def brief(message: str) -> str:
+    """Put a warehouse's message on one line, and cut it to a readable length."""
+    return " ".join(message.split())[:600]
 
 
 class Stage(ABC):
@@ -88,9 +93,11 @@ class Database(ABC):
         """Quote a table's name, with its schema."""
 
     def column(self, name: str) -> str:
+        """Quote a column's name."""
         return '"{}"'.format(name.replace('"', '""'))
 
     def text(self, value: str) -> str:
+        """Write a string literal."""
         return "'{}'".format(value.replace("'", "''"))
 
     @abstractmethod
@@ -98,7 +105,8 @@ class Database(ABC):
         """Write the expression that turns a timestamp into whole microseconds since 1970."""
 
     def definitions(self, columns: Columns) -> str:
-        return ", ".join(f"{self.column(name)} {self.type_names[kind]}" for name, kind in columns.items())
+        """Write the names and types of columns, as CREATE TABLE takes them."""
+        return ", ".join(f"{self.column(name)} {self.type_names[column_type]}" for name, column_type in columns.items())
 
     # Reading.
 
@@ -174,9 +182,10 @@ class Database(ABC):
         """Give what this run has been billed for so far, where a warehouse bills by the byte."""
         return None
 
-    def busy(self, shard: str, more: str = "") -> WarehouseBusy:
+    def busy(self, shard: str, advice: str = "") -> WarehouseBusy:
+        """Make the error for a shard that another run holds."""
         of_shard = "" if shard == "1/1" else f" of shard {shard}"
         return WarehouseBusy(
             f"Another sync, verify or purge{of_shard} is running in {self.address}, schema {self.address.schema}. "
-            f"Wait for it to end.{more}"
+            f"Wait for it to end.{advice}"
         )

@@ -25,11 +25,13 @@ from source_google_ads.warehouse.databases.interface import (
     TableLocked,
     WarehouseError,
     WarehouseLost,
+    brief,
 )
 
+# While we wait for a lock, every query of that table waits behind us.
+_SHORT_LOCK_TIMEOUT = "set lock_timeout = '2s'"
 _SETTINGS = (
-    # While we wait for a lock, every query of that table waits behind us.
-    "set lock_timeout = '2s'",
+    _SHORT_LOCK_TIMEOUT,
     # The planner's statistics lack the days just loaded, so it may pick a nested loop that takes hours.
     "set enable_nestloop = off",
     "set jit = off",
@@ -40,6 +42,7 @@ _SETTINGS = (
     "set tcp_keepalives_idle = 60",
     "set tcp_keepalives_interval = 10",
 )
+# Lists tables: the name, whether it is a view or the like, and the columns that an INSERT can fill.
 _DESCRIBE = """
     select relname, relkind not in ('r', 'p'), array(
         select attname::text from pg_attribute
@@ -61,7 +64,7 @@ def connect(address: Address, credentials: Credentials | None) -> Database:
         connection = psycopg.connect(address.location, autocommit=True, prepare_threshold=None, client_encoding="utf8")
     except psycopg.Error as error:
         fix = "Check that it runs, its address and login."
-        raise WarehouseLost(f"The warehouse {address} cannot be reached. {fix} It said: {_brief(error)}") from None
+        raise WarehouseLost(f"The warehouse {address} cannot be reached. {fix} It said: {_message_of(error)}") from None
     return PostgreSql(address, connection)
 
 
@@ -94,19 +97,19 @@ class PostgreSql(Database):
         return {name: StoredTable(columns, is_view) for name, is_view, columns in listed if name in names}
 
     def rows(self, select: str) -> Iterator[Row]:
-        with self.reported(), self._connection.cursor() as cursor:
+        with self._translating_errors(), self._connection.cursor() as cursor:
             yield from cursor.stream(select.encode(), size=2000)
 
     def create_schema(self) -> None:
-        encoding, schema = self._connection.info.parameter_status("server_encoding"), self.address.schema
+        encoding = self._connection.info.parameter_status("server_encoding")
         if encoding not in ("UTF8", "SQL_ASCII"):
             raise ConfigError(
                 f"The database {self.address} has the encoding {encoding}, which cannot hold every name and search "
                 "term. Use one that was made with: create database NAME encoding 'UTF8' template template0"
             )
         # Asked first, since even `if not exists` needs the right to create schemas.
-        if not list(self.rows(f"select 1 from pg_namespace where nspname = {self.text(schema)}")):
-            self.commit([f"create schema if not exists {self.column(schema)}"])
+        if not list(self.rows(f"select 1 from pg_namespace where nspname = {self.text(self.address.schema)}")):
+            self.commit([f"create schema if not exists {self.column(self.address.schema)}"])
 
     def create_table(self, name: str, columns: Columns, day: str | None = None) -> None:
         with self._exclusive_transaction():
@@ -116,11 +119,14 @@ class PostgreSql(Database):
                     self.run(f"create index on {self.table(name)} ({day}, customer_id)")
 
     def create_like(self, name: str, model: str) -> None:
-        columns = ", ".join(map(self.column, self.describe([model])[model].columns))
+        columns = ", ".join(self.column(column) for column in self.describe([model])[model].columns)
         self.run(f"create table {self.table(name)} as select {columns} from {self.table(model)} where false")
 
     def add_columns(self, name: str, columns: Columns) -> None:
-        added = (f"add column if not exists {self.definitions({column: kind})}" for column, kind in columns.items())
+        added = [
+            f"add column if not exists {self.definitions({column: column_type})}"
+            for column, column_type in columns.items()
+        ]
         self.run(f"alter table {self.table(name)} {', '.join(added)}")
 
     def drop_columns(self, name: str, columns: Collection[str]) -> None:
@@ -140,21 +146,24 @@ class PostgreSql(Database):
     def hold(self, shard: str) -> Iterator[None]:
         if list(self.rows("show transaction_read_only")) == [("on",)]:
             raise WarehouseLost(f"The warehouse {self.address} is read-only for this login. Use one that may write.")
-        # The server may need a moment to notice that the last holder was killed.
-        patiently = backoff.on_predicate(backoff.constant, interval=0.2, max_tries=10, jitter=None, logger=None)
-        if not patiently(lambda: list(self.rows(f"select pg_try_advisory_lock({self._key(shard)})")) == [(True,)])():
+        if not self._try_to_lock(shard):
             raise self.busy(shard)
         try:
             yield
         finally:
             with suppress(WarehouseError):  # a lost connection holds nothing
-                self.run(f"select pg_advisory_unlock({self._key(shard)})")
+                self.run(f"select pg_advisory_unlock({self._lock_id(shard)})")
+
+    # It is tried for 2 seconds, since the server may need a moment to notice that the last holder was killed.
+    @backoff.on_predicate(backoff.constant, interval=0.2, max_tries=10, jitter=None, logger=None)
+    def _try_to_lock(self, shard: str) -> bool:
+        return list(self.rows(f"select pg_try_advisory_lock({self._lock_id(shard)})")) == [(True,)]
 
     def stage(self, columns: Columns) -> Stage:
         return _TemporaryTable(self, f"({self.definitions(columns)})", columns)
 
     def stage_query(self, select: str) -> Stage:
-        return _TemporaryTable(self, f"as {select}", {})
+        return _TemporaryTable(self, f"as {select}", columns={})
 
     def commit(self, statements: Sequence[str]) -> None:
         with self._exclusive_transaction():
@@ -164,35 +173,37 @@ class PostgreSql(Database):
         self._connection.close()
 
     def run(self, *statements: str) -> None:
-        with self.reported():
+        with self._translating_errors():
             self._connection.execute("; ".join(statements).encode())
 
     def copy(self, table: str, rows: Iterator[Row]) -> None:
-        with self.reported(), self._connection.cursor().copy(f"copy {table} from stdin".encode()) as copy:
+        with self._translating_errors(), self._connection.cursor().copy(f"copy {table} from stdin".encode()) as copy:
             for row in rows:
                 copy.write_row(row)
 
     @contextmanager
-    def reported(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except (psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected) as error:
             fix = "End that session, which pg_stat_activity shows; it may be idle in a transaction."
-            raise TableLocked(f"Another session has the table locked. {fix} It said: {_brief(error)}") from None
+            raise TableLocked(f"Another session has the table locked. {fix} It said: {_message_of(error)}") from None
         except psycopg.Error as error:
             if self._connection.closed:
-                raise WarehouseLost(f"The connection to {self.address} was lost: {_brief(error)}") from None
-            raise WarehouseError(f"PostgreSQL said: {_brief(error)}") from None
+                raise WarehouseLost(f"The connection to {self.address} was lost: {_message_of(error)}") from None
+            raise WarehouseError(f"PostgreSQL said: {_message_of(error)}") from None
 
     @contextmanager
     def _exclusive_transaction(self) -> Iterator[None]:
         """Run a transaction while no other shard writes, since shards share some rows and tables."""
-        with self.reported(), self._connection.transaction():
-            self.run("set local lock_timeout = '15min'", f"select pg_advisory_xact_lock({self._key('turn')})")
-            self.run(_SETTINGS[0])
+        with self._translating_errors(), self._connection.transaction():
+            # Wait long for our turn, which blocks no reader, and then only briefly for each table.
+            self.run("set local lock_timeout = '15min'", f"select pg_advisory_xact_lock({self._lock_id('turn')})")
+            self.run(_SHORT_LOCK_TIMEOUT)
             yield
 
-    def _key(self, name: str) -> int:
+    def _lock_id(self, name: str) -> int:
+        """Give the number of this schema's advisory lock of that name. It has 63 bits, to fit a bigint."""
         return xxh64_intdigest(f"source-google-ads|{self.address.schema}|{name}".encode()) >> 1
 
 
@@ -200,36 +211,52 @@ class _TemporaryTable(Stage):
     """Rows in a table that ends with the session, filled by COPY."""
 
     def __init__(self, database: PostgreSql, definition: str, columns: Columns) -> None:
-        self._database, self._name = database, f"pg_temp.stage_{secrets.token_hex(8)}"
-        self._waiting = bytearray()
-        names = {f"c{number}": name for number, name in enumerate(columns)}
-        fields = [
-            (key, Decimal | None if columns[name] is ColumnType.MONEY else Any, None) for key, name in names.items()
-        ]
-        self._decoder = msgspec.json.Decoder(msgspec.defstruct("Row", fields, rename=names, gc=False))
-        self._key = next(iter(columns), None)
+        """`definition` follows the name in CREATE TABLE. `columns` are those of the rows that `write` takes."""
+        self._database = database
+        self._name = f"pg_temp.stage_{secrets.token_hex(8)}"
+        self._unsent_lines = bytearray()
+        self._decoder = _row_decoder(columns)
+        self._first_column = next(iter(columns), None)
         database.run(f"create temporary table {self._name} {definition}")
 
     def write(self, lines: bytes) -> None:
-        self._waiting += lines
-        if len(self._waiting) >= _COPY_BYTES:
-            self._copy()
+        self._unsent_lines += lines
+        if len(self._unsent_lines) >= _COPY_BYTES:
+            self._send_lines()
 
     def finish(self) -> str:
-        self._copy()
-        self._database.run(f"analyze {self._name}" + (f" ({self._database.column(self._key)})" if self._key else ""))
+        self._send_lines()
+        # The planner needs the table's size, for which one column is enough.
+        if self._first_column:
+            self._database.run(f"analyze {self._name} ({self._database.column(self._first_column)})")
+        else:
+            self._database.run(f"analyze {self._name}")
         return self._name
 
     def drop(self) -> None:
         with suppress(WarehouseError):
             self._database.run(f"drop table {self._name}")
 
-    def _copy(self) -> None:
-        if self._waiting:
-            self._database.copy(self._name, map(msgspec.structs.astuple, self._decoder.decode_lines(self._waiting)))
-            self._waiting.clear()
+    def _send_lines(self) -> None:
+        if self._unsent_lines:
+            structs = self._decoder.decode_lines(self._unsent_lines)
+            self._database.copy(self._name, map(msgspec.structs.astuple, structs))
+            self._unsent_lines.clear()
 
 
-def _brief(error: psycopg.Error) -> str:
-    said = [error.diag.message_primary or str(error), error.diag.message_detail or ""]
-    return " ".join(" ".join(said).split())[:600]
+def _row_decoder(columns: Columns) -> msgspec.json.Decoder[Any]:
+    """Make a decoder of JSON objects into structs with a field for each column, in order. Money stays exact."""
+    fields: list[tuple[str, Any, None]] = []
+    json_keys = {}
+    for number, (name, column_type) in enumerate(columns.items()):
+        field = f"c{number}"  # a column's name need not be valid in Python
+        field_type = Decimal | None if column_type is ColumnType.MONEY else Any
+        fields.append((field, field_type, None))
+        json_keys[field] = name
+    return msgspec.json.Decoder(msgspec.defstruct("Row", fields, rename=json_keys, gc=False))
+
+
+def _message_of(error: psycopg.Error) -> str:
+    primary = error.diag.message_primary or str(error)
+    detail = error.diag.message_detail or ""
+    return brief(f"{primary} {detail}")

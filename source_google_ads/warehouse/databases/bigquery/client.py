@@ -23,7 +23,7 @@ _OPTIONS = ("location", "key_file", "credentials")
 _PROJECT = re.compile(r"([a-z0-9.-]+:)?[a-z0-9][a-z0-9-]*")
 
 
-def client_of(address: Address, of_config: Credentials | None) -> Client:
+def client_of(address: Address, config_credentials: Credentials | None) -> Client:
     """Make a client, whose `location` is the URL's, if any. It sends nothing to BigQuery yet."""
     url = urlsplit(address.location)
     if not _PROJECT.fullmatch(url.netloc) or url.path.strip("/"):
@@ -37,14 +37,14 @@ def client_of(address: Address, of_config: Credentials | None) -> Client:
         credentials: Credentials = AnonymousCredentials()  # type: ignore[no-untyped-call]
     else:
         endpoint = "https://bigquery.googleapis.com"
-        credentials = credentials_of(options, of_config)
-    settings = ClientOptions(api_endpoint=endpoint)
-    return Client(url.netloc, credentials, location=options.get("location"), client_options=settings)
+        credentials = credentials_of(options, config_credentials)
+    client_options = ClientOptions(api_endpoint=endpoint)
+    return Client(url.netloc, credentials, location=options.get("location"), client_options=client_options)
 
 
-def credentials_of(options: dict[str, str], of_config: Credentials | None) -> Credentials:
+def credentials_of(options: dict[str, str], config_credentials: Credentials | None) -> Credentials:
     """Choose the credentials that the URL names, or else the config's own."""
-    account = _read_key(options["key_file"]) if "key_file" in options else of_config
+    account = _read_key(options["key_file"]) if "key_file" in options else config_credentials
     if "credentials" in options or isinstance(account, DefaultCredentials):
         return _default_credentials()
     if not isinstance(account, service_account.Credentials):
@@ -56,6 +56,7 @@ def credentials_of(options: dict[str, str], of_config: Credentials | None) -> Cr
 
 
 def _read_options(query: str) -> dict[str, str]:
+    """Parse and check the part of the URL after its `?`."""
     options: dict[str, str] = {}
     for name, value in parse_qsl(query, keep_blank_values=True):
         if name not in _OPTIONS:
@@ -85,7 +86,7 @@ def _read_key(path: str) -> Credentials:
 def _default_credentials() -> Credentials:
     credentials = DefaultCredentials(_SCOPE)
     try:
-        _ = credentials.found  # now, so that their absence is not taken for a fault of BigQuery's
+        _ = credentials.found  # look them up now, so that their absence is not taken for a fault of BigQuery's
     except GoogleAuthError as error:
         raise ConfigError(
             f"For BigQuery, Google's default credentials cannot be used. {error} Set GOOGLE_APPLICATION_CREDENTIALS, "

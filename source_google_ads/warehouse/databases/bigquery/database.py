@@ -5,23 +5,16 @@ import secrets
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import timedelta
-from typing import IO, Any, ClassVar
+from typing import IO, ClassVar
 
-from google.api_core.exceptions import Forbidden, NotFound, PreconditionFailed
 from google.auth.credentials import Credentials
-from google.cloud.bigquery import Client, Dataset, DatasetReference, SchemaField, Table, TimePartitioning
+from google.cloud.bigquery import Client, SchemaField, Table
 
-from source_google_ads.common.problems import ConfigError
 from source_google_ads.warehouse.address import Address
 from source_google_ads.warehouse.databases.bigquery.client import client_of
-from source_google_ads.warehouse.databases.bigquery.errors import (
-    DRIVER_ERRORS,
-    TIMEOUT_SECONDS,
-    Failure,
-    explained,
-    patiently,
-)
-from source_google_ads.warehouse.databases.bigquery.jobs import Jobs, attempts
+from source_google_ads.warehouse.databases.bigquery.dataset import Dataset
+from source_google_ads.warehouse.databases.bigquery.errors import DRIVER_ERRORS, Failure
+from source_google_ads.warehouse.databases.bigquery.jobs import Jobs, tries
 from source_google_ads.warehouse.databases.bigquery.stages import FileStage, TableStage
 from source_google_ads.warehouse.databases.interface import (
     Columns,
@@ -36,8 +29,9 @@ from source_google_ads.warehouse.databases.interface import (
 from source_google_ads.warehouse.databases.leases import LOST, LeasedDatabase
 
 _STAGE_HOURS = 24
-_NOT_HELD, _APPLIED = "google_ads_shard_not_held", "google_ads_commit_applied"
-_ROW_PERMISSIONS = ("bigquery.tables.getData", "bigquery.tables.updateData")
+# The messages of a commit's two assertions, by which their failures are recognised.
+_NOT_HELD = "google_ads_shard_not_held"
+_APPLIED = "google_ads_commit_applied"
 _ONLY_COPY = "The warehouse is the only copy of days that Google no longer has."
 
 
@@ -46,7 +40,7 @@ def connect(address: Address, credentials: Credentials | None) -> Database:
 
 
 class BigQuery(LeasedDatabase):
-    """One dataset."""
+    """A connection to one dataset."""
 
     type_names: ClassVar[Mapping[ColumnType, str]] = {
         ColumnType.TEXT: "STRING",
@@ -66,18 +60,15 @@ class BigQuery(LeasedDatabase):
 
     def __init__(self, address: Address, client: Client) -> None:
         super().__init__(address)
-        self._client, self._reference = client, DatasetReference(client.project, address.schema)
-        self._jobs = Jobs(address, client, self._location)
-        self._retry_options: dict[str, Any] = {"retry": patiently(), "timeout": TIMEOUT_SECONDS}
-        self._found_dataset: Dataset | None = None
-        # Each table as it was last described or changed. Its row count is never used.
-        self._tables: dict[str, Table] = {}
+        self._client = client
+        self._dataset = Dataset(address, client)
+        self._jobs = Jobs(address, client, self._dataset.location)
         self._is_lost = False
 
     # SQL dialect.
 
     def table(self, name: str) -> str:
-        return ".".join(map(self.column, (self._client.project, self.address.schema, name)))
+        return ".".join(self.column(part) for part in (self._client.project, self.address.schema, name))
 
     def column(self, name: str) -> str:
         return _quoted(name, "`")
@@ -91,19 +82,19 @@ class BigQuery(LeasedDatabase):
     # Reading.
 
     def describe(self, names: Collection[str]) -> dict[str, StoredTable]:
-        tables = {name: table for name in names if self._dataset() and (table := self._fetch(name))}
-        return {
-            name: StoredTable([field.name for field in _fillable(table)], "VIEW" in (table.table_type or ""))
-            for name, table in tables.items()
-        }
+        tables = {}
+        for name in names:
+            table = self._dataset.find_table(name) if self._dataset.metadata() else None
+            if table:
+                columns = [field.name for field in _fillable_fields(table)]
+                tables[name] = StoredTable(columns, is_view="VIEW" in (table.table_type or ""))
+        return tables
 
     def is_empty(self, name: str) -> bool:
-        table = self._known(name)
-        if table.table_type != "TABLE":
+        table = self._dataset.cached_table(name)
+        if table.table_type != "TABLE":  # only a query can read a view
             return super().is_empty(name)
-        # Listing a row is free, and unlike the row count in the metadata it is never out of date.
-        with explained(self.address):
-            return not list(self._client.list_rows(table, table.schema[:1], max_results=1, **self._retry_options))
+        return not self._dataset.has_rows(table)
 
     def rows(self, select: str) -> Iterator[Row]:
         self.keep_leases()
@@ -112,65 +103,40 @@ class BigQuery(LeasedDatabase):
     # Changing tables.
 
     def create_schema(self) -> None:
-        if not self._dataset():
-            dataset = Dataset(self._reference)
-            dataset.location = self._client.location or "US"
-            with explained(self.address):
-                self._client.create_dataset(dataset, exists_ok=True, **self._retry_options)
+        self._dataset.create_unless_exists()
 
     def create_table(self, name: str, columns: Columns, day: str | None = None) -> None:
-        if not self._fetch(name):
-            self._create(name, self._fields(columns), day)
+        if not self._dataset.find_table(name):
+            self._refuse_default_expiry()
+            self._dataset.create_table(name, self._fields(columns), day)
 
     def create_like(self, name: str, model: str) -> None:
-        if self._fetch(name):
+        if self._dataset.find_table(name):
             raise WarehouseError(f"The table {name} already exists in {self.address}, schema {self.address.schema}.")
+        fields = _fillable_fields(self._dataset.fresh_table(model))
+        self._refuse_default_expiry()
         # Not partitioned, since BigQuery limits the partitions that one statement may write.
-        self._create(name, _fillable(self._fresh(model)))
+        self._dataset.create_table(name, fields, day=None)
 
     def add_columns(self, name: str, columns: Columns) -> None:
-        for _ in attempts():
-            table = self._fresh(name)
-            present = {field.name.lower() for field in table.schema}
-            if not (added := [field for field in self._fields(columns) if field.name.lower() not in present]):
-                return
-            table.schema = [*table.schema, *added]
-            del self._tables[name]
-            # The update is refused if the table has changed since we looked.
-            with explained(self.address), suppress(PreconditionFailed):
-                self._client.update_table(table, ["schema"], **self._retry_options)
-                return
-        raise WarehouseError(f"Columns cannot be added to {name}, since something else keeps changing it.")
+        self._dataset.add_fields(name, self._fields(columns))
 
     def drop_columns(self, name: str, columns: Collection[str]) -> None:
         if columns:
-            self._tables.pop(name, None)
+            self._dataset.forget_table(name)
             drops = ", ".join(f"drop column if exists {self.column(column)}" for column in columns)
             self._jobs.query(f"alter table {self.table(name)} {drops}")
 
     def drop_table(self, name: str) -> None:
-        self._tables.pop(name, None)
-        with explained(self.address):
-            self._client.delete_table(self._reference.table(name), not_found_ok=True, **self._retry_options)
+        self._dataset.drop_table(name)
 
     def check_writable(self, name: str) -> None:
-        table = self._known(name)
+        table = self._dataset.cached_table(name)
         if table.table_type != "TABLE":
             raise WarehouseError(f"{name} cannot be written, since it is no table but of the type {table.table_type}.")
-        expiries = {
-            "expiration_timestamp": table.expires,
-            "partition_expiration_days": table.time_partitioning and table.time_partitioning.expiration_ms,
-        }
-        if options := ", ".join(f"{option} = null" for option, value in expiries.items() if value):
-            raise WarehouseError(
-                f"BigQuery is set to delete rows of {name}. {_ONLY_COPY} "
-                f"Run: alter table {self.table(name)} set options ({options})"
-            )
-        # A login that may not test its permissions may still be able to write.
-        with explained(self.address), suppress(Forbidden):
-            granted = self._client.test_iam_permissions(table, _ROW_PERMISSIONS, **self._retry_options)
-            if lacking := [each for each in _ROW_PERMISSIONS if each not in granted.get("permissions", ())]:
-                raise Failure("accessDenied", f"No {' or '.join(lacking)} on {name}.").as_error(self.address)
+        self._refuse_expiry(name, table)
+        if lacking := self._dataset.lacking_permissions(table):
+            raise Failure("accessDenied", f"No {' or '.join(lacking)} on {name}.").as_error(self.address)
 
     # Writing rows.
 
@@ -179,27 +145,33 @@ class BigQuery(LeasedDatabase):
 
     def stage(self, columns: Columns) -> Stage:
         name = _stage_name()
-        table = Table(self._reference.table(name), self._fields(columns))
-        was_sent = exists = False
+        table = self._dataset.define_table(name, self._fields(columns))
+        # The table is created at the first load. If that request fails, it may exist all the same.
+        may_exist = False
+        exists = False
 
         def load(file: IO[bytes] | None) -> None:
-            nonlocal was_sent, exists
+            nonlocal may_exist, exists
             self.keep_leases()
             if not exists:
-                was_sent, table.expires = True, self._jobs.recent_time() + timedelta(hours=_STAGE_HOURS)
-                with explained(self.address):
-                    self._client.create_table(table, exists_ok=True, **self._retry_options)
+                expires = self._jobs.recent_time() + timedelta(hours=_STAGE_HOURS)
+                may_exist = True
+                self._dataset.create_stage(table, expires)
                 exists = True
             if file:
                 self._jobs.load(file, table)
 
-        return FileStage(self.table(name), columns, load, lambda: self._drop_stage(name) if was_sent else None)
+        def delete() -> None:
+            if may_exist:
+                self._dataset.drop_stage(name)
+
+        return FileStage(self.table(name), columns, load, delete)
 
     def stage_query(self, select: str) -> Stage:
         name = _stage_name()
         expiry = f"expiration_timestamp = timestamp_add(current_timestamp(), interval {_STAGE_HOURS} hour)"
         self._jobs.query(f"create or replace table {self.table(name)} options ({expiry}) as {select}")
-        return TableStage(self.table(name), lambda: self._drop_stage(name))
+        return TableStage(self.table(name), lambda: self._dataset.drop_stage(name))
 
     def commit(self, statements: Sequence[str]) -> None:
         if self._is_lost:
@@ -221,78 +193,70 @@ class BigQuery(LeasedDatabase):
         return self._jobs.bytes_billed
 
     def _commit(self, statements: Sequence[str]) -> None:
-        body = [self.next_renewal(), f"assert {self.is_renewed} as '{_NOT_HELD}'", *statements]
-        is_new = f"assert not ({self.is_renewed}) as '{_APPLIED}'"
-        # A script that BigQuery reports as crashed or stopped may have committed first.
+        """Run the transaction, and run it again after a transient failure, so that it is applied at most once.
+
+        A script that BigQuery reports as crashed or stopped may have committed first. The commit is then in doubt, and
+        each further script starts by asserting that this commit's renewal of the leases is not there yet.
+        """
+        body = [self.next_renewal(), f"assert {self.renewed_condition} as '{_NOT_HELD}'", *statements]
         is_in_doubt = False
-        for _ in attempts():
-            script = ["begin transaction", *[is_new] * is_in_doubt, *body, "commit transaction"]
-            try:
-                failure = self._jobs.attempt(";\n".join(script))
-            except WarehouseError as error:
-                raise (WarehouseLost(str(error)) if is_in_doubt or error.is_transient else error) from None
-            if not failure or (is_in_doubt and _APPLIED in failure.message):
+        for _ in tries():
+            failure = self._run_transaction(body, is_in_doubt=is_in_doubt)
+            if not failure:
                 return
-            if _NOT_HELD in failure.message:
-                raise WarehouseLost(LOST)
-            is_in_doubt |= failure.leaves_doubt
-            if not failure.is_transient or (is_in_doubt and not self._held):
+            if failure.leaves_doubt:
+                is_in_doubt = True
+            # Without a lease, nothing would show that an earlier try was applied.
+            could_apply_twice = is_in_doubt and not self._held_shards
+            if not failure.is_transient or could_apply_twice:
                 break
         assert failure
         # A transient fault has been retried for minutes by now. End the run, or each table's commit would wait as long.
         raise failure.as_error(self.address, is_lost=is_in_doubt or failure.is_transient)
 
-    def _dataset(self) -> Dataset | None:
-        if not self._found_dataset:
-            with explained(self.address), suppress(NotFound):
-                found, asked = self._client.get_dataset(self._reference, **self._retry_options), self._client.location
-                if asked and asked.lower() != found.location.lower():
-                    raise ConfigError(
-                        f"The dataset {self.address.schema} is in {found.location}, but the URL has location={asked}. "
-                        "A dataset cannot move: leave location out, or choose another --schema."
-                    )
-                self._found_dataset = found
-        return self._found_dataset
-
-    def _location(self) -> str | None:
-        location: str | None = (self._dataset() or self._client).location
-        return location
-
-    def _fetch(self, name: str) -> Table | None:
-        self._tables.pop(name, None)
-        with explained(self.address), suppress(NotFound):
-            self._tables[name] = self._client.get_table(self._reference.table(name), **self._retry_options)
-        return self._tables.get(name)
-
-    def _fresh(self, name: str) -> Table:
-        if not (table := self._fetch(name)):
-            raise WarehouseError(f"The table {name} does not exist in {self.address}, schema {self.address.schema}.")
-        return table
-
-    def _known(self, name: str) -> Table:
-        return self._tables.get(name) or self._fresh(name)
+    def _run_transaction(self, body: Sequence[str], is_in_doubt: bool) -> Failure | None:
+        """Try a commit once. Give None if it is applied, by this try or an earlier one, and else why it failed."""
+        script = ["begin transaction"]
+        if is_in_doubt:
+            script.append(f"assert not ({self.renewed_condition}) as '{_APPLIED}'")
+        script += [*body, "commit transaction"]
+        try:
+            failure = self._jobs.run_once(";\n".join(script))
+        except WarehouseError as error:
+            if is_in_doubt or error.is_transient:
+                raise WarehouseLost(str(error)) from None
+            raise
+        if not failure or (is_in_doubt and _APPLIED in failure.message):
+            return None
+        if _NOT_HELD in failure.message:
+            raise WarehouseLost(LOST)
+        return failure
 
     def _fields(self, columns: Columns) -> list[SchemaField]:
-        return [
-            SchemaField(name, "NUMERIC", precision=24, scale=6)
-            if kind is ColumnType.MONEY
-            else SchemaField(name, self.type_names[kind])
-            for name, kind in columns.items()
-        ]
+        fields = []
+        for name, column_type in columns.items():
+            if column_type is ColumnType.MONEY:
+                fields.append(SchemaField(name, "NUMERIC", precision=24, scale=6))
+            else:
+                fields.append(SchemaField(name, self.type_names[column_type]))
+        return fields
 
-    def _create(self, name: str, fields: Sequence[SchemaField], day: str | None = None) -> None:
-        self._refuse_default_expiry()
-        table = Table(self._reference.table(name), fields)
-        if day:
-            table.time_partitioning = TimePartitioning(field=day)
-        if any(field.name == "customer_id" for field in fields):
-            table.clustering_fields = ["customer_id"]
-        with explained(self.address):
-            self._tables[name] = self._client.create_table(table, exists_ok=True, **self._retry_options)
+    def _refuse_expiry(self, name: str, table: Table) -> None:
+        """Raise if the table or its partitions are set to expire, with the SQL that undoes that."""
+        resets = []
+        if table.expires:
+            resets.append("expiration_timestamp = null")
+        if table.time_partitioning and table.time_partitioning.expiration_ms:
+            resets.append("partition_expiration_days = null")
+        if resets:
+            raise WarehouseError(
+                f"BigQuery is set to delete rows of {name}. {_ONLY_COPY} "
+                f"Run: alter table {self.table(name)} set options ({', '.join(resets)})"
+            )
 
     def _refuse_default_expiry(self) -> None:
         """Refuse a default expiry: a new table inherits it, and the run could be killed before removing it."""
-        dataset = self._dataset()
+        dataset = self._dataset.metadata()
         if dataset and (dataset.default_table_expiration_ms or dataset.default_partition_expiration_ms):
             raise WarehouseError(
                 f"The dataset {self.address.schema} makes new tables or their partitions expire. {_ONLY_COPY} "
@@ -301,19 +265,17 @@ class BigQuery(LeasedDatabase):
                 "set options (default_table_expiration_days = null, default_partition_expiration_days = null)"
             )
 
-    def _drop_stage(self, name: str) -> None:
-        with suppress(*DRIVER_ERRORS):  # it expires by itself
-            self._client.delete_table(self._reference.table(name), retry=patiently().with_timeout(5), timeout=10)
-
 
 def _stage_name() -> str:
     return f"_google_ads_stage_{secrets.token_hex(8)}"
 
 
-def _fillable(table: Table) -> list[SchemaField]:
+def _fillable_fields(table: Table) -> list[SchemaField]:
+    """List the fields that an INSERT can fill, so no generated ones."""
     return [field for field in table.schema if "generatedColumn" not in field.to_api_repr()]
 
 
 def _quoted(text: str, quote: str) -> str:
+    """Put text between quotes, escaping backslashes, that quote and control characters."""
     escaped = text.replace("\\", "\\\\").replace(quote, "\\" + quote)
-    return quote + re.sub(r"[\x00-\x1f]", lambda found: f"\\x{ord(found[0]):02x}", escaped) + quote
+    return quote + re.sub(r"[\x00-\x1f]", lambda match: f"\\x{ord(match[0]):02x}", escaped) + quote

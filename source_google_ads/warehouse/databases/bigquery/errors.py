@@ -10,16 +10,23 @@ from google.api_core.retry import Retry
 from google.auth.exceptions import GoogleAuthError, TransportError
 
 from source_google_ads.warehouse.address import Address
-from source_google_ads.warehouse.databases.interface import WarehouseError, WarehouseLost
+from source_google_ads.warehouse.databases.interface import WarehouseError, WarehouseLost, brief
 
 DRIVER_ERRORS = (GoogleAPIError, GoogleAuthError, requests.RequestException, ConnectionError)
 # How long one request may wait for an answer, and for how long it is retried.
 TIMEOUT_SECONDS = 120
 RETRY_SECONDS = 180
 
-_UNREACHABLE, _SIGN_IN, _CONFLICT, _UNTRUSTED = "unreachable", "signIn", "conflict", "untrusted"
+# Our own reasons, for failures to which BigQuery gives none, or a misleading one.
+_UNREACHABLE = "unreachable"
+_SIGN_IN = "signIn"
+_CONFLICT = "conflict"
+_UNTRUSTED = "untrusted"
+
+_REASON_BY_STATUS = {401: _SIGN_IN, 408: "backendError", 429: "rateLimitExceeded"}
 _SERVER_FAULTS = {"backendError", "internalError", "jobBackendError", "jobInternalError", _UNREACHABLE}
 _RATE_LIMITS = {"rateLimitExceeded", "jobRateLimitExceeded"}
+# By reason, the words that follow "The warehouse ADDRESS".
 _CAUSES = {
     "accessDenied": (
         "denied access. This login needs the role BigQuery Job User on the project, and BigQuery Data Editor on the "
@@ -48,23 +55,36 @@ class Failure(NamedTuple):
 
     @classmethod
     def of_job(cls, error: Mapping[str, str]) -> "Failure":
-        reason, message = error.get("reason", ""), error.get("message", "")
+        """Classify the error that a finished job reports."""
+        reason = error.get("reason", "")
+        message = error.get("message", "")
         # BigQuery calls a conflict an invalid query.
         is_conflict = "due to concurrent update" in message or "Too many DML statements outstanding" in message
         return cls(_CONFLICT if is_conflict else reason, message)
 
     @classmethod
     def of(cls, error: Exception) -> "Failure":
+        """Classify an exception of Google's client, of its sign-in, or of the network."""
         if isinstance(error, RetryError) and error.cause:
             return cls.of(error.cause)
         if isinstance(error, GoogleAPICallError):
-            first = next((each for each in error.errors if isinstance(each, Mapping)), {})
-            failure, status = cls.of_job({"message": error.message, **first}), error.code or 0
-            by_status = {401: _SIGN_IN, 408: "backendError", 429: "rateLimitExceeded"}.get(status, failure.reason)
-            return failure._replace(reason="backendError" if status >= 500 else by_status)
-        if isinstance(error, GoogleAuthError) and not (isinstance(error, TransportError) or error.retryable):
+            return cls._of_http_error(error)
+        if isinstance(error, GoogleAuthError) and not isinstance(error, TransportError) and not error.retryable:
             return cls(_SIGN_IN, str(error.args[0]))
-        return cls(_UNTRUSTED if "CERTIFICATE_VERIFY_FAILED" in str(error) else _UNREACHABLE, str(error))
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            return cls(_UNTRUSTED, str(error))
+        return cls(_UNREACHABLE, str(error))
+
+    @classmethod
+    def _of_http_error(cls, error: GoogleAPICallError) -> "Failure":
+        """Go by the HTTP status where that decides, and else by the first error in the reply."""
+        details = [detail for detail in error.errors if isinstance(detail, Mapping)]
+        first_detail = details[0] if details else {}
+        failure = cls.of_job({"message": error.message, **first_detail})
+        status = error.code or 0
+        if status >= 500:
+            return cls("backendError", failure.message)
+        return cls(_REASON_BY_STATUS.get(status, failure.reason), failure.message)
 
     @property
     def is_transient(self) -> bool:
@@ -72,13 +92,14 @@ class Failure(NamedTuple):
 
     @property
     def leaves_doubt(self) -> bool:
-        """Whether the work may have been done despite the failure."""
+        """Whether the request or job may have taken effect despite the failure."""
         return self.reason in {*_SERVER_FAULTS, "stopped", "timeout"}
 
     def as_error(self, address: Address, is_lost: bool = False) -> WarehouseError:
-        kind = WarehouseLost if is_lost or self.reason == _UNREACHABLE else WarehouseError
+        """Word the failure for the user. With `is_lost`, or with BigQuery out of reach, it ends the run's writing."""
+        error_class = WarehouseLost if is_lost or self.reason == _UNREACHABLE else WarehouseError
         cause = _CAUSES.get(self.reason, "refused a request.")
-        error = kind(f"The warehouse {address} {cause} It said: {' '.join(self.message.split())[:600]}")
+        error = error_class(f"The warehouse {address} {cause} It said: {brief(self.message)}")
         error.is_transient = self.is_transient
         return error
 
@@ -87,12 +108,14 @@ def is_transient(error: Exception) -> bool:
     return isinstance(error, DRIVER_ERRORS) and Failure.of(error).is_transient
 
 
-def patiently() -> Retry:
+def retry_policy() -> Retry:
+    """Retry a request's transient failures, with growing waits."""
     return Retry(is_transient, initial=0.5, maximum=20, timeout=RETRY_SECONDS)
 
 
 @contextmanager
-def explained(address: Address) -> Iterator[None]:
+def translating_errors(address: Address) -> Iterator[None]:
+    """Turn the driver's exceptions into ours."""
     try:
         yield
     except DRIVER_ERRORS as error:

@@ -1,5 +1,6 @@
 """Run BigQuery's jobs under ids of our choosing, so that a lost reply never runs one twice."""
 
+import os
 import secrets
 import time
 from collections.abc import Callable, Iterator
@@ -17,9 +18,9 @@ from source_google_ads.warehouse.databases.bigquery.errors import (
     DRIVER_ERRORS,
     TIMEOUT_SECONDS,
     Failure,
-    explained,
     is_transient,
-    patiently,
+    retry_policy,
+    translating_errors,
 )
 from source_google_ads.warehouse.databases.interface import Row, WarehouseLost
 
@@ -33,6 +34,7 @@ _NO_RETRY: Any = None
 client_module._DEFAULT_CHUNKSIZE = 8 * 2**20
 
 Job = QueryJob | LoadJob
+# Starts a job under the id that it is given.
 Submit = Callable[[str], Job]
 
 
@@ -41,8 +43,11 @@ class Jobs:
 
     def __init__(self, address: Address, client: Client, location: Callable[[], str | None]) -> None:
         self.bytes_billed = 0
-        self._address, self._client, self._location = address, client, location
-        self._unfinished: str | None = None
+        self._address = address
+        self._client = client
+        self._location = location
+        # The id of a job that may still be running.
+        self._unfinished_id: str | None = None
         self._last_created: datetime | None = None
 
     def recent_time(self) -> datetime:
@@ -54,51 +59,53 @@ class Jobs:
 
     def query(self, sql: str) -> Iterator[Row]:
         """Run idempotent SQL at once, and fetch its rows lazily."""
-        job = self._run_with_retries(self._submitting(sql))
+        job = self._run_with_retries(self._query_submitter(sql))
         assert isinstance(job, QueryJob)
         return self._rows(job)
 
     def load(self, file: IO[bytes], table: Table) -> None:
         """Append a file of JSON lines. A load that fails adds nothing, so it too is safe to repeat."""
-        settings = LoadJobConfig(
+        job_config = LoadJobConfig(
             source_format="NEWLINE_DELIMITED_JSON",
             schema=table.schema,
             create_disposition="CREATE_NEVER",
             write_disposition="WRITE_APPEND",
         )
-        size = file.seek(0, 2)
+        size = file.seek(0, os.SEEK_END)
         self._run_with_retries(
-            lambda name: self._client.load_table_from_file(
+            lambda job_id: self._client.load_table_from_file(
                 file,
                 table,
                 rewind=True,
                 size=size,
                 num_retries=0,
-                job_id=name,
+                job_id=job_id,
                 location=self._location(),
-                job_config=settings,
+                job_config=job_config,
                 timeout=TIMEOUT_SECONDS,
             )
         )
 
-    def attempt(self, sql: str) -> Failure | None:
+    def run_once(self, sql: str) -> Failure | None:
         """Run SQL as one job, and say why it failed, if it did."""
-        return _failure_of(self._run_to_end(self._submitting(sql)))
+        return _failure_of(self._run_to_end(self._query_submitter(sql)))
 
-    def _submitting(self, sql: str) -> Submit:
-        return lambda name: self._client.query(
-            sql, job_id=name, location=self._location(), retry=_NO_RETRY, job_retry=None, timeout=TIMEOUT_SECONDS
+    def _query_submitter(self, sql: str) -> Submit:
+        return lambda job_id: self._client.query(
+            sql, job_id=job_id, location=self._location(), retry=_NO_RETRY, job_retry=None, timeout=TIMEOUT_SECONDS
         )
 
     def _rows(self, job: QueryJob) -> Iterator[Row]:
-        with explained(self._address):
-            for row in job.result(_PAGE_ROWS, retry=patiently(), timeout=TIMEOUT_SECONDS, job_retry=None):
-                yield row[:]
+        with translating_errors(self._address):
+            for row in job.result(page_size=_PAGE_ROWS, retry=retry_policy(), timeout=TIMEOUT_SECONDS, job_retry=None):
+                yield row[:]  # as a plain tuple
 
     def _run_with_retries(self, submit: Submit) -> Job:
-        for _ in attempts():
+        """Run a job that is safe to repeat, and run it again after each transient failure."""
+        for _ in tries():
             job = self._run_to_end(submit)
-            if not (failure := _failure_of(job)):
+            failure = _failure_of(job)
+            if not failure:
                 return job
             if not failure.is_transient:
                 break
@@ -107,72 +114,84 @@ class Jobs:
 
     def _run_to_end(self, submit: Submit) -> Job:
         """Run one job until it succeeds or fails. Any error but WarehouseLost means that it never started."""
-        self._end_unfinished()
-        name = self._unfinished = f"google_ads_{secrets.token_hex(16)}"
+        self._cancel_unfinished()
+        job_id = f"google_ads_{secrets.token_hex(16)}"
+        self._unfinished_id = job_id
         may_exist = False
 
-        def submitted() -> Job:
+        def submit_or_find() -> Job:
             nonlocal may_exist
             try:
-                return submit(name)
+                return submit(job_id)
             except Conflict:  # an earlier try arrived
                 may_exist = True
-                return self._look_up(name)
+                return self._look_up(job_id)
             except DRIVER_ERRORS as error:
-                may_exist |= Failure.of(error).leaves_doubt
+                if Failure.of(error).leaves_doubt:
+                    may_exist = True
                 raise
 
+        with_retries = retry_policy()
         try:
-            job: Job = patiently()(submitted)()
-            may_exist, pauses = True, _pauses()
+            job: Job = with_retries(submit_or_find)()
+            may_exist = True
+            pauses = _pauses()
             while job.state != "DONE":
                 time.sleep(next(pauses))
-                job = self._look_up(name)
+                job = self._look_up(job_id)
         except DRIVER_ERRORS as error:
-            self._unfinished = name if may_exist else None
+            if not may_exist:
+                self._unfinished_id = None
             raise Failure.of(error).as_error(self._address, is_lost=may_exist) from None
         self._note_end(job)
         return job
 
-    def _look_up(self, name: str) -> Job:
+    def _look_up(self, job_id: str) -> Job:
         # BigQuery may not find a job for a moment after it has taken it.
-        retry = patiently().with_predicate(lambda error: isinstance(error, NotFound) or is_transient(error))
-        job = self._client.get_job(name, location=self._location(), retry=retry, timeout=TIMEOUT_SECONDS)
+        retry = retry_policy().with_predicate(lambda error: isinstance(error, NotFound) or is_transient(error))
+        job = self._client.get_job(job_id, location=self._location(), retry=retry, timeout=TIMEOUT_SECONDS)
         assert isinstance(job, Job)
         return job
 
-    def _end_unfinished(self) -> None:
+    def _cancel_unfinished(self) -> None:
         """Cancel a job that Ctrl-C or an outage left running, so that it cannot finish after the lease is released."""
-        if not (name := self._unfinished):
+        job_id = self._unfinished_id
+        if not job_id:
             return
-        deadline, pauses = time.monotonic() + _CANCEL_SECONDS, _pauses()
+        deadline = time.monotonic() + _CANCEL_SECONDS
+        pauses = _pauses()
         # A job that is not found never arrived. If a commit arrives later, its lease check protects the tables.
-        with explained(self._address), suppress(NotFound):
-            retry = patiently().with_timeout(_CANCEL_SECONDS)
-            self._client.cancel_job(name, location=self._location(), retry=retry, timeout=TIMEOUT_SECONDS)
-            while (job := self._look_up(name)).state != "DONE":
+        with translating_errors(self._address), suppress(NotFound):
+            retry = retry_policy().with_timeout(_CANCEL_SECONDS)
+            self._client.cancel_job(job_id, location=self._location(), retry=retry, timeout=TIMEOUT_SECONDS)
+            job = self._look_up(job_id)
+            while job.state != "DONE":
                 if time.monotonic() > deadline:
-                    raise WarehouseLost(f"The job {name} still runs in {self._address}, though it was cancelled.")
+                    raise WarehouseLost(f"The job {job_id} still runs in {self._address}, though it was cancelled.")
                 time.sleep(next(pauses))
+                job = self._look_up(job_id)
             self._note_end(job)
-        self._unfinished = None
+        self._unfinished_id = None
 
     def _note_end(self, job: Job) -> None:
-        self._unfinished, self._last_created = None, job.created or self._last_created
+        self._unfinished_id = None
+        self._last_created = job.created or self._last_created
         if isinstance(job, QueryJob):
             self.bytes_billed += job.total_bytes_billed or 0
 
 
-def attempts() -> Iterator[None]:
+def tries() -> Iterator[None]:
     """Yield at once, and then after longer and longer waits, for as long as a failed job is worth another run."""
     yield
-    deadline, waits = time.monotonic() + _RERUN_SECONDS, exponential_sleep_generator(1, 30)
+    deadline = time.monotonic() + _RERUN_SECONDS
+    waits = exponential_sleep_generator(initial=1, maximum=30)
     while time.monotonic() < deadline:
         time.sleep(next(waits))
         yield
 
 
 def _pauses() -> Iterator[float]:
+    """Yield the seconds to wait between looks at a running job."""
     pause = 0.1
     while True:
         yield pause

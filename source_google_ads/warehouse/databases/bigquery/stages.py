@@ -11,7 +11,8 @@ from source_google_ads.warehouse.databases.interface import Columns, ColumnType,
 
 # Bytes of JSON for each load job. It is gzipped on disk but uploaded plain, so that BigQuery can load it in parallel.
 PIECE_BYTES = 256_000_000
-# BigQuery may read a JSON number as a double, and takes any number as text. Only a key can end in `\w":`.
+# Integers of 16 digits or more, and amounts, are put in quotes: BigQuery may read a bare number as a double, and takes
+# any number as text. Only a key can end in `\w":`, since a quote inside a value follows a backslash.
 _LONG_INTEGER = re.compile(rb'":(?<=\w":)\s*(-?\d{16,})(?=\s*[,}])')
 
 
@@ -19,7 +20,8 @@ class TableStage(Stage):
     """A table that expires by itself, and takes no further rows."""
 
     def __init__(self, name: str, delete: Callable[[], None]) -> None:
-        self._name, self._delete = name, delete
+        self._name = name
+        self._delete = delete
 
     def write(self, lines: bytes) -> None:
         raise TypeError("A query's stage takes no further rows.")
@@ -31,6 +33,20 @@ class TableStage(Stage):
         self._delete()
 
 
+class _Piece:
+    """The rows of one load job, gzipped in a temporary file that has no name."""
+
+    def __init__(self) -> None:
+        self.file = tempfile.TemporaryFile()  # noqa: SIM115
+        self.writer = gzip.GzipFile("", "wb", compresslevel=1, fileobj=self.file)
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self.writer.close()
+        with suppress(OSError):
+            self.file.close()
+
+
 class FileStage(TableStage):
     """Rows gathered in a local file, which is loaded whenever it is full."""
 
@@ -40,57 +56,55 @@ class FileStage(TableStage):
         """`load` creates the table if need be, and appends the file if there is one."""
         super().__init__(name, delete)
         self._load = load
-        money = [re.escape(column) for column, kind in columns.items() if kind is ColumnType.MONEY]
-        self._amounts = [re.compile(rf'"{column}":(?<!\\"{column}":)\s*(-?\d[\d.eE+-]*)'.encode()) for column in money]
-        self._piece: tuple[IO[bytes], gzip.GzipFile] | None = None
+        self._numbers_to_quote = [_LONG_INTEGER]
+        for column, column_type in columns.items():
+            if column_type is ColumnType.MONEY:
+                self._numbers_to_quote.append(_amount_pattern(column))
+        self._piece: _Piece | None = None
         self._failure: WarehouseError | None = None
 
     def write(self, lines: bytes) -> None:
         if not lines:
             return
-        for numbers in (_LONG_INTEGER, *self._amounts):
-            lines = numbers.sub(_as_text, lines)
+        for pattern in self._numbers_to_quote:
+            lines = pattern.sub(_as_text, lines)
         with self._failing_permanently():
             if not self._piece:
-                opened = tempfile.TemporaryFile()  # noqa: SIM115
-                self._piece = opened, gzip.GzipFile("", "wb", compresslevel=1, fileobj=opened)
-            _, zipped = self._piece
-            zipped.write(lines if lines.endswith(b"\n") else lines + b"\n")
-            if zipped.tell() >= PIECE_BYTES:
-                self._flush()
+                self._piece = _Piece()
+            self._piece.writer.write(lines if lines.endswith(b"\n") else lines + b"\n")
+            if self._piece.writer.tell() >= PIECE_BYTES:
+                self._load_piece()
 
     def finish(self) -> str:
         with self._failing_permanently():
-            self._flush()
+            self._load_piece()
         return super().finish()
 
     def drop(self) -> None:
-        self._close()
+        self._discard_piece()
         super().drop()
 
-    def _flush(self) -> None:
+    def _load_piece(self) -> None:
         if self._piece:
-            file, zipped = self._piece
-            zipped.close()
-            file.seek(0)
-            with gzip.GzipFile("", "rb", fileobj=file) as plain:
+            self._piece.writer.close()
+            self._piece.file.seek(0)
+            with gzip.GzipFile("", "rb", fileobj=self._piece.file) as plain:
                 self._load(cast(IO[bytes], plain))
         else:
             self._load(None)
-        self._close()
+        self._discard_piece()
 
-    def _close(self) -> None:
-        for each in reversed(self._piece or ()):
-            with suppress(OSError):
-                each.close()
+    def _discard_piece(self) -> None:
+        if self._piece:
+            self._piece.close()
         self._piece = None
 
     @contextmanager
     def _failing_permanently(self) -> Iterator[None]:
-        """A stage that may have lost or doubled rows keeps failing, so that it is never committed."""
+        """Remember a failure and raise it at every later call. The stage may have lost or doubled rows."""
         if self._failure:
             raise self._failure
-        self._failure = WarehouseError("A load into BigQuery was cut off.")
+        self._failure = WarehouseError("A load into BigQuery was cut off.")  # stays set after Ctrl-C
         try:
             yield
         except OSError as error:
@@ -104,5 +118,13 @@ class FileStage(TableStage):
         self._failure = None
 
 
-def _as_text(number: re.Match[bytes]) -> bytes:
-    return b'%b"%b"' % (number[0].removesuffix(number[1]), number[1])
+def _amount_pattern(column: str) -> re.Pattern[bytes]:
+    """Match a column's key and capture its number, unless the key is quoted inside another value."""
+    key = re.escape(column)
+    return re.compile(rf'"{key}":(?<!\\"{key}":)\s*(-?\d[\d.eE+-]*)'.encode())
+
+
+def _as_text(match: re.Match[bytes]) -> bytes:
+    """Put quotes around the number at the end of a match."""
+    number = match[1]
+    return b'%b"%b"' % (match[0].removesuffix(number), number)

@@ -27,6 +27,7 @@ from source_google_ads.warehouse.databases.snowflake.session import NotFound, Se
 from source_google_ads.warehouse.databases.snowflake.stage import TemporaryTable, UploadedTable
 
 _QUOTED = re.compile(r'"([^"]|"")+"')
+# SHOW lists no more than this.
 _MOST_ROWS_SHOWN = 10_000
 # Every commit locks the leases. Snowflake rolls back a killed run's once it has been idle for 5 minutes and blocks
 # another, and its last statement may run for 5 minutes before that.
@@ -63,7 +64,7 @@ class Snowflake(LeasedDatabase):
         return f"{self._schema}.{super().column(name.upper())}"
 
     def column(self, name: str) -> str:
-        """`describe` gives a name that is not in capitals with its quotes on."""
+        """Quote a name in capitals, unless it is quoted already, as `describe` gives one that is not in capitals."""
         return name if _QUOTED.fullmatch(name) else super().column(name.upper())
 
     def text(self, value: str) -> str:
@@ -75,16 +76,17 @@ class Snowflake(LeasedDatabase):
     def describe(self, names: Collection[str]) -> dict[str, StoredTable]:
         # Not cached, since other shards change the schema too.
         try:
-            kinds = {row["name"]: row["kind"] for row in self._session.show(f"terse objects in schema {self._schema}")}
+            objects = self._session.show(f"terse objects in schema {self._schema}")
         except NotFound:
             return {}
+        kinds = {row["name"]: row["kind"] for row in objects}
         present = [name for name in names if name.upper() in kinds]
         columns = self._columns_by_table(present)
-        return {name: StoredTable(columns[name.upper()], "VIEW" in kinds[name.upper()]) for name in present}
+        return {name: StoredTable(columns[name.upper()], is_view="VIEW" in kinds[name.upper()]) for name in present}
 
     def is_empty(self, name: str) -> bool:
         # Snowflake answers this from metadata.
-        return not self._session.run(f"select count(*) from {self.table(name)}")[0][0]
+        return not self._session.value(f"select count(*) from {self.table(name)}")
 
     def rows(self, select: str) -> Iterator[Row]:
         self.keep_leases()
@@ -97,19 +99,18 @@ class Snowflake(LeasedDatabase):
             self._session.run(f"create schema if not exists {self._schema}")
 
     def create_table(self, name: str, columns: Columns, day: str | None = None) -> None:
-        # Rows are loaded in date ranges, so Snowflake already prunes by day. A clustering key would bill for reordering
-        # them.
+        # No clustering key, which is billed. Rows are loaded in date ranges, so Snowflake already prunes by day.
         self._session.run(f"create table if not exists {self.table(name)} ({self.definitions(columns)})")
 
     def create_like(self, name: str, model: str) -> None:
-        columns = ", ".join(map(self.column, self._columns_of(model)))
+        columns = ", ".join(self.column(column) for column in self._columns_of(model))
         self._session.run(f"create table {self.table(name)} as select {columns} from {self.table(model)} limit 0")
 
     def add_columns(self, name: str, columns: Columns) -> None:
-        present = set(map(self.column, self._columns_of(name)))
-        for column, kind in columns.items():
+        present = {self.column(column) for column in self._columns_of(name)}
+        for column, column_type in columns.items():
             if self.column(column) not in present:
-                definition = self.definitions({column: kind})
+                definition = self.definitions({column: column_type})
                 self._session.run(f"alter table {self.table(name)} add column if not exists {definition}")
 
     def drop_columns(self, name: str, columns: Collection[str]) -> None:
@@ -126,9 +127,12 @@ class Snowflake(LeasedDatabase):
     def stage(self, columns: Columns) -> Stage:
         self._enter_schema()
         casts = ", ".join(
-            f"line[{self.text(name)}]::{self.type_names[kind]} as {self.column(name)}" for name, kind in columns.items()
+            f"line[{self.text(name)}]::{self.type_names[column_type]} as {self.column(name)}"
+            for name, column_type in columns.items()
         )
-        return UploadedTable(self._session, self.definitions(columns), casts, self.keep_leases)
+        return UploadedTable(
+            self._session, definitions=self.definitions(columns), casts=casts, before_upload=self.keep_leases
+        )
 
     def stage_query(self, select: str) -> Stage:
         self._enter_schema()
@@ -137,44 +141,55 @@ class Snowflake(LeasedDatabase):
         return stage
 
     def run_script(self, statements: Sequence[str]) -> list[Row]:
-        return [self._run_on_leases(statement) for statement in statements][-1]
+        rows: list[Row] = []
+        for statement in statements:
+            rows = self._run_on_leases(statement)
+        return rows
 
     def commit(self, statements: Sequence[str]) -> None:
-        session = self._session
         try:
-            # Snowflake ends the transaction of a run that stands still. After BEGIN, the rest would commit one by one.
-            session.run("alter session set autocommit = false")
-            # This locks the leases until the end, so shards take turns, and none is taken over in between.
-            if self._held and not self._run_on_leases(self.next_renewal())[0][0]:
-                raise WarehouseLost(LOST)
+            # Not BEGIN: Snowflake ends the transaction of a run that stands still, and the remaining statements would
+            # then commit one by one.
+            self._session.run("alter session set autocommit = false")
+            self._lock_leases()
             for statement in statements:
-                session.run(statement)
+                self._session.run(statement)
             self._check_renewed()
-            with self._or_abandon("It is not known whether the last commit was made."):
-                session.run("commit")
-                session.run("alter session set autocommit = true")
+            with self._abandoning_on_error("It is not known whether the last commit was made."):
+                self._session.run("commit")
+                self._session.run("alter session set autocommit = true")
                 self._check_renewed()  # COMMIT succeeds even if there is no transaction any more
         except BaseException:  # also Ctrl-C, or the lease's release would join the transaction and be undone with it
-            with self._or_abandon("A commit failed, and could not be rolled back."):
-                session.run("rollback")
-                session.run("alter session set autocommit = true")
+            with self._abandoning_on_error("A commit failed, and could not be rolled back."):
+                self._session.run("rollback")
+                self._session.run("alter session set autocommit = true")
             raise
 
     def close(self) -> None:
         self._session.close()
 
     @contextmanager
-    def _or_abandon(self, why: str) -> Iterator[None]:
+    def _abandoning_on_error(self, why: str) -> Iterator[None]:
+        """Give the session up if the block fails, since a transaction may be left open."""
         try:
             yield
         except WarehouseError as error:
             raise self._session.abandon(f"{why} {error}") from None
 
+    def _lock_leases(self) -> None:
+        """Renew the leases, which locks them until the commit ends. So shards take turns, and none is taken over."""
+        if self._held_shards:
+            updated_rows = self._run_on_leases(self.next_renewal())[0][0]
+            if not updated_rows:
+                raise WarehouseLost(LOST)
+
     def _check_renewed(self) -> None:
-        if self._held and not self._session.run(f"select {self.is_renewed}")[0][0]:
+        """Raise if this commit's renewal of the leases is gone, which shows that its transaction was rolled back."""
+        if self._held_shards and not self._session.value(f"select {self.renewed_condition}"):
             raise WarehouseLost("This run stood still for so long that Snowflake undid its commit. Run again to go on.")
 
     def _run_on_leases(self, statement: str) -> list[Row]:
+        """Run a statement on the table of leases, waiting while another run's commit has it locked."""
         deadline = time.monotonic() + _LEASE_WAIT_SECONDS
         while time.monotonic() < deadline:
             with suppress(TableLocked):  # each try has waited for LOCK_TIMEOUT
@@ -182,17 +197,19 @@ class Snowflake(LeasedDatabase):
         return self._session.run(statement)
 
     def _enter_schema(self) -> None:
-        """Make it the current schema, where temporary tables go."""
+        """Make our schema the current one, where temporary tables go."""
         if not self._is_in_schema:
             self._session.run(f"use schema {self._schema}")
             self._is_in_schema = True
 
     def _columns_of(self, name: str) -> Sequence[str]:
-        if not (columns := self._columns_by_table([name])[name.upper()]):
+        columns = self._columns_by_table([name])[name.upper()]
+        if not columns:
             raise WarehouseError(f"The table {name} is missing from {self.address}, schema {self.address.schema}.")
         return columns
 
     def _columns_by_table(self, names: Sequence[str]) -> defaultdict[str, list[str]]:
+        """List the columns that an INSERT can fill, by the table's name in capitals."""
         columns = defaultdict(list)
         for row in self._shown_columns(names):
             if not row["expression"]:  # only a virtual column has one
@@ -200,13 +217,21 @@ class Snowflake(LeasedDatabase):
         return columns
 
     def _shown_columns(self, names: Sequence[str]) -> list[dict[str, Any]]:
+        """Run SHOW COLUMNS: once for the whole schema if that works, and else for each table."""
         if len(names) > 1:
             # A very large schema's list is cut short or refused.
             with suppress(WarehouseError):
-                if len(rows := self._session.show(f"columns in schema {self._schema}")) < _MOST_ROWS_SHOWN:
+                rows = self._session.show(f"columns in schema {self._schema}")
+                if len(rows) < _MOST_ROWS_SHOWN:
                     return rows
-        return [row for name in names for row in self._session.show(f"columns in table {self.table(name)}")]
+        rows = []
+        for name in names:
+            rows += self._session.show(f"columns in table {self.table(name)}")
+        return rows
 
     def _our_name(self, stored: str) -> str:
+        """Give a stored column's name in lower case if `column` turns that back into it, and else in quotes."""
         quoted = super().column(stored)
-        return stored.lower() if self.column(stored.lower()) == quoted else quoted
+        if self.column(stored.lower()) == quoted:
+            return stored.lower()
+        return quoted

@@ -10,7 +10,7 @@ from typing import IO, Any
 from source_google_ads.common.problems import ConfigError
 from source_google_ads.common.redaction import redacted
 from source_google_ads.warehouse.address import Address
-from source_google_ads.warehouse.databases.interface import Row, TableLocked, WarehouseError, WarehouseLost
+from source_google_ads.warehouse.databases.interface import Row, TableLocked, WarehouseError, WarehouseLost, brief
 
 # Otherwise the connector queries each cloud's metadata address, and loads a library that only serves telemetry.
 os.environ.update(SNOWFLAKE_DISABLE_PLATFORM_DETECTION="true", SNOWFLAKE_DISABLE_MINICORE="true")
@@ -33,9 +33,16 @@ _PARAMETERS = {
     "TIMESTAMP_INPUT_FORMAT": "AUTO",
     "TIMEZONE": "UTC",
 }
+# Seconds between the tries of a request.
 _PAUSES = (1, 2, 4, 8, 16, 30, 30, 30, 30, 30)
-_NO_WAREHOUSE, _LOCKED, _MISSING = 606, 625, (2003, 2043)
-_OF_SIGN_IN = range(390000, 400000)
+
+# Snowflake's error numbers.
+_NO_WAREHOUSE = 606
+_LOCKED = 625
+_MISSING_OBJECT = (2003, 2043)
+_SIGN_IN_ERRORS = range(390000, 400000)
+# How the SQLSTATE of a broken connection starts.
+_CONNECTION_STATE = "08"
 
 
 class NotFound(WarehouseError):
@@ -47,7 +54,7 @@ class Session:
 
     def __init__(self, address: Address, login: Mapping[str, Any]) -> None:
         self._address = address
-        self._lost: str | None = None
+        self._why_lost: str | None = None
         try:
             with warnings.catch_warnings(action="ignore"):  # connector 5 has new names for some arguments
                 self._connection = connector.connect(
@@ -59,14 +66,19 @@ class Session:
                     platform_detection_timeout_seconds=0.0,
                 )
         except Exception as error:
-            if getattr(error, "errno", None) in _OF_SIGN_IN:
-                raise ConfigError(f"{address} refused the login. {HOW_TO_SIGN_IN} {_said(error)}") from None
+            if getattr(error, "errno", None) in _SIGN_IN_ERRORS:
+                raise ConfigError(f"{address} refused the login. {HOW_TO_SIGN_IN} {_it_said(error)}") from None
             raise WarehouseError(
-                f"The warehouse {address} cannot be reached. Check its account identifier and its login. {_said(error)}"
+                f"The warehouse {address} cannot be reached. Check its account identifier and its login. "
+                f"{_it_said(error)}"
             ) from None
 
     def run(self, statement: str) -> list[Row]:
         return list(self.rows(statement))
+
+    def value(self, select: str) -> Any:
+        """Run a query of one row and one column."""
+        return self.run(select)[0][0]
 
     def rows(self, statement: str) -> Iterator[Row]:
         with self._cursor() as cursor:
@@ -91,8 +103,8 @@ class Session:
 
     def abandon(self, why: str) -> WarehouseLost:
         """Run nothing more, since a transaction may be open, which the next DDL statement would commit."""
-        self._lost = self._lost or why
-        return WarehouseLost(self._lost)
+        self._why_lost = self._why_lost or why
+        return WarehouseLost(self._why_lost)
 
     def close(self) -> None:
         with suppress(Exception):
@@ -100,28 +112,32 @@ class Session:
 
     @contextmanager
     def _cursor(self) -> Iterator[Any]:
-        if self._lost:
-            raise WarehouseLost(self._lost)
+        if self._why_lost:
+            raise WarehouseLost(self._why_lost)
         try:
             with self._connection.cursor() as cursor:
                 yield cursor
         except Exception as error:  # the connector lets some errors of its HTTP and storage libraries through
-            raise self._ours(error) from None
+            raise self._translated(error) from None
 
-    def _ours(self, error: Exception) -> WarehouseError:
-        address, said = self._address, _said(error)
-        answers = (errors.ProgrammingError, errors.IntegrityError, errors.DataError)
-        if not isinstance(error, answers) or error.errno in _OF_SIGN_IN or (error.sqlstate or "").startswith("08"):
-            return self.abandon(f"The connection to {address} was lost. Run again to go on. {said}")
-        if error.errno == _LOCKED:
-            return TableLocked(f"Another session has locked a table in {address}. SHOW LOCKS names it. {said}")
-        if error.errno == _NO_WAREHOUSE:
+    def _translated(self, error: Exception) -> WarehouseError:
+        """Turn an error into ours. Unless it is Snowflake's refusal of a statement, also give the session up."""
+        address = self._address
+        detail = _it_said(error)
+        is_refusal = isinstance(error, errors.ProgrammingError | errors.IntegrityError | errors.DataError)
+        number = getattr(error, "errno", None)
+        sql_state = getattr(error, "sqlstate", None) or ""
+        if not is_refusal or number in _SIGN_IN_ERRORS or sql_state.startswith(_CONNECTION_STATE):
+            return self.abandon(f"The connection to {address} was lost. Run again to go on. {detail}")
+        if number == _LOCKED:
+            return TableLocked(f"Another session has locked a table in {address}. SHOW LOCKS names it. {detail}")
+        if number == _NO_WAREHOUSE:
             return WarehouseError(
                 f"{address} has no virtual warehouse to run on. Add warehouse=NAME to the URL, and grant the role "
-                f"USAGE on it. {said}"
+                f"USAGE on it. {detail}"
             )
-        kind = NotFound if error.errno in _MISSING else WarehouseError
-        return kind(f"The warehouse {address} refused a statement in the schema {address.schema}. {said}")
+        error_class = NotFound if number in _MISSING_OBJECT else WarehouseError
+        return error_class(f"The warehouse {address} refused a statement in the schema {address.schema}. {detail}")
 
 
 def _retry_limit() -> dict[str, Any]:
@@ -133,10 +149,11 @@ def _retry_limit() -> dict[str, Any]:
 
 
 def _pauses() -> Iterator[int]:
+    """Yield the waits between the connector's tries, and end its retries by raising after the last."""
     yield from _PAUSES
     raise TimeoutError(f"No answer in {len(_PAUSES)} tries.")
 
 
-def _said(error: Exception) -> str:
+def _it_said(error: Exception) -> str:
     # Redact before truncating, since a secret that is cut in two would not be recognised.
-    return f"It said: {' '.join(redacted(str(error)).split())[:600]}"
+    return f"It said: {brief(redacted(str(error)))}"

@@ -23,7 +23,8 @@ class TemporaryTable(Stage):
     """A table in the session's current schema that is filled by a query."""
 
     def __init__(self, session: Session) -> None:
-        self._session, self._name = session, f"_GOOGLE_ADS_STAGE_{secrets.token_hex(8).upper()}"
+        self._session = session
+        self._name = f"_GOOGLE_ADS_STAGE_{secrets.token_hex(8).upper()}"
         self._exists = False
 
     def fill(self, select: str) -> None:
@@ -49,24 +50,31 @@ class UploadedTable(TemporaryTable):
     def __init__(self, session: Session, definitions: str, casts: str, before_upload: Callable[[], None]) -> None:
         """`casts` selects the columns from the JSON objects in `line`."""
         super().__init__(session)
-        self._definitions, self._casts, self._before_upload = definitions, casts, before_upload
+        self._definitions = definitions
+        self._casts = casts
+        self._before_upload = before_upload
+        # The rows that are not uploaded yet, gzipped.
         self._piece: IO[bytes] | None = None
-        self._uploaded, self._is_finished = 0, False
+        self._uploaded_pieces = 0
+        self._is_finished = False
 
     def write(self, lines: bytes) -> None:
-        if not (rows := _FRACTIONS_AS_TEXT.decode_lines(lines)):
+        rows = _FRACTIONS_AS_TEXT.decode_lines(lines)
+        if not rows:
             return
-        with _on_disk():
-            # It has no name, so a killed run leaves nothing on disk.
-            self._piece = self._piece or tempfile.TemporaryFile()  # noqa: SIM115
+        with _translating_disk_errors():
+            if not self._piece:
+                # It has no name, so a killed run leaves nothing on disk.
+                self._piece = tempfile.TemporaryFile()  # noqa: SIM115
             self._piece.write(gzip.compress(_ENCODER.encode_lines(rows), compresslevel=1))
         if self._piece.tell() >= _PIECE_BYTES:
             self._upload()
 
     def finish(self) -> str:
+        """Copy the uploaded JSON into the table, then replace the table with one that has typed columns."""
         if not self._is_finished:
             self._upload()
-            if self._uploaded:
+            if self._uploaded_pieces:
                 self._session.run(
                     f"copy into {self._name} from @%{self._name} file_format = (type = json) purge = true"
                 )
@@ -81,15 +89,16 @@ class UploadedTable(TemporaryTable):
         super().drop()
 
     def _upload(self) -> None:
+        """Send the piece to the table's own file stage. Until `finish`, the table has one column, for raw JSON."""
         if not self._piece:
             return
-        with _on_disk():
+        with _translating_disk_errors():
             self._piece.seek(0)
         self._before_upload()
         if not self._exists:
             self._create("line variant")
-        self._session.upload(self._piece, f"{self._uploaded}.json.gz", f"@%{self._name}")
-        self._uploaded += 1
+        self._session.upload(self._piece, f"{self._uploaded_pieces}.json.gz", f"@%{self._name}")
+        self._uploaded_pieces += 1
         self._close_piece()
 
     def _create(self, definitions: str) -> None:
@@ -104,7 +113,7 @@ class UploadedTable(TemporaryTable):
 
 
 @contextmanager
-def _on_disk() -> Iterator[None]:
+def _translating_disk_errors() -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -294,6 +294,13 @@ def test_a_token_is_sent_at_login_and_no_cloud_is_probed(sign_in, relay):
     assert as_option["SESSION_PARAMETERS"]["CLIENT_TELEMETRY_ENABLED"] is False
 
 
+def test_a_host_that_logs_everything_gets_no_secret_from_the_connector(sign_in, caplog):
+    with caplog.at_level("DEBUG", "snowflake.connector"):
+        sign_in(token="s3cret-token").create_schema()
+        sign_in("loader:s3cret-password").create_schema()
+    assert "create schema" in caplog.text and "s3cret" not in caplog.text
+
+
 @pytest.mark.parametrize(
     ("login", "options"), [("loader", {}), ("loader", {"private_key_file": "s3cret.p8"}), ("loader:s3cret", {})]
 )

@@ -1,9 +1,7 @@
 """Google's default credentials, as google-auth finds them on this machine."""
 
-import logging
 import os
 import re
-import warnings
 from functools import cached_property, partial
 from typing import Any
 from urllib.parse import urljoin, urlsplit
@@ -14,6 +12,7 @@ from google.auth.exceptions import DefaultCredentialsError, GoogleAuthError
 from google.oauth2 import credentials as user_credentials
 from google.oauth2 import service_account
 
+from source_google_ads.common.host_process import logging_only_errors, without_library_warnings
 from source_google_ads.common.redaction import keep_secret
 from source_google_ads.config.sign_in import LOGIN_KEYS, token_url
 
@@ -65,11 +64,13 @@ class DefaultCredentials(Credentials):
 
 
 def _look_up() -> Credentials:
-    # google-auth logs each place that has none, and warns if they name no project, which is not needed here.
-    for name in ("google.auth._default", "google.auth.compute_engine._metadata"):
-        logging.getLogger(name).setLevel(logging.ERROR)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        # google-auth logs each place that has none, and warns if they name no project, which is not needed here.
+        with (
+            without_library_warnings(),
+            logging_only_errors("google.auth._default"),
+            logging_only_errors("google.auth.compute_engine._metadata"),
+        ):
             # With scopes, it would already exchange a token, at whatever address a file names.
             return google.auth.default()[0]
     except (GoogleAuthError, OSError, ValueError, TypeError, AttributeError, KeyError):

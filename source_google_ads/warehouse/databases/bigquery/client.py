@@ -3,6 +3,7 @@
 import os
 import re
 from pathlib import Path
+from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from google.api_core.client_options import ClientOptions
@@ -21,6 +22,16 @@ from source_google_ads.warehouse.address import Address
 _SCOPE = "https://www.googleapis.com/auth/bigquery"
 _OPTIONS = ("location", "key_file", "credentials")
 _PROJECT = re.compile(r"([a-z0-9.-]+:)?[a-z0-9][a-z0-9-]*")
+_UPLOAD_CHUNK_BYTES = 8 * 2**20
+
+
+class _SmallChunkClient(Client):
+    """Google's client, holding 8 MB of an upload in memory at a time instead of 100 MB. It has no option for that."""
+
+    def _initiate_resumable_upload(self, *arguments: Any, **options: Any) -> Any:
+        upload, transport = super()._initiate_resumable_upload(*arguments, **options)
+        upload._chunk_size = _UPLOAD_CHUNK_BYTES
+        return upload, transport
 
 
 def client_of(address: Address, config_credentials: Credentials | None) -> Client:
@@ -39,7 +50,7 @@ def client_of(address: Address, config_credentials: Credentials | None) -> Clien
         endpoint = "https://bigquery.googleapis.com"
         credentials = credentials_of(options, config_credentials)
     client_options = ClientOptions(api_endpoint=endpoint)
-    return Client(url.netloc, credentials, location=options.get("location"), client_options=client_options)
+    return _SmallChunkClient(url.netloc, credentials, location=options.get("location"), client_options=client_options)
 
 
 def credentials_of(options: dict[str, str], config_credentials: Credentials | None) -> Credentials:

@@ -11,7 +11,6 @@ from typing import IO, Any
 from google.api_core.exceptions import Conflict, NotFound
 from google.api_core.retry import exponential_sleep_generator
 from google.cloud.bigquery import Client, LoadJob, LoadJobConfig, QueryJob, Table
-from google.cloud.bigquery import client as client_module
 
 from source_google_ads.warehouse.address import Address
 from source_google_ads.warehouse.databases.bigquery.errors import (
@@ -30,8 +29,6 @@ _CANCEL_SECONDS = 60
 _PAGE_ROWS = 20_000
 # The client's own retries are off where ours have to see each failure.
 _NO_RETRY: Any = None
-# The client holds this much of an upload in memory. It has no option for that, and its own choice is 100 MB.
-client_module._DEFAULT_CHUNKSIZE = 8 * 2**20
 
 Job = QueryJob | LoadJob
 # Starts a job under the id that it is given.

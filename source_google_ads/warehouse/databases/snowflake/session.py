@@ -1,27 +1,24 @@
 """A session of Snowflake's connector, with its errors turned into ours."""
 
-import logging
-import os
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import IO, Any
 
+from source_google_ads.common.host_process import temporary_variables, without_library_warnings
 from source_google_ads.common.problems import ConfigError
 from source_google_ads.common.redaction import redacted
 from source_google_ads.warehouse.address import Address
 from source_google_ads.warehouse.databases.interface import Row, TableLocked, WarehouseError, WarehouseLost, brief
-
-# Otherwise the connector queries each cloud's metadata address, and loads a library that only serves telemetry.
-os.environ.update(SNOWFLAKE_DISABLE_PLATFORM_DETECTION="true", SNOWFLAKE_DISABLE_MINICORE="true")
-with warnings.catch_warnings(action="ignore"):  # about the version of pyarrow, which we do not use
-    from snowflake import connector
-    from snowflake.connector import errors
-
 from source_google_ads.warehouse.databases.snowflake.login import HOW_TO_SIGN_IN
 
-# The CDK prints whatever reaches the root logger on standard output.
-logging.getLogger("snowflake.connector").propagate = False
+# When it is imported, the connector loads a library that only serves telemetry, sets a variable of pyarrow's, and may
+# warn about pyarrow's version. We do not use pyarrow.
+with (
+    temporary_variables({"SNOWFLAKE_DISABLE_MINICORE": "true", "ARROW_DEFAULT_MEMORY_POOL": None}),
+    without_library_warnings(),
+):
+    from snowflake import connector
+    from snowflake.connector import errors
 
 # Set here, since an account or a user may have other defaults.
 _PARAMETERS = {
@@ -56,15 +53,7 @@ class Session:
         self._address = address
         self._why_lost: str | None = None
         try:
-            with warnings.catch_warnings(action="ignore"):  # connector 5 has new names for some arguments
-                self._connection = connector.connect(
-                    **{"login_timeout": 60, **_retry_limit(), **login},
-                    autocommit=True,
-                    session_parameters=dict(_PARAMETERS),
-                    client_prefetch_threads=1,
-                    log_imported_packages_in_telemetry=False,
-                    platform_detection_timeout_seconds=0.0,
-                )
+            self._connection = _sign_in(login)
         except Exception as error:
             if getattr(error, "errno", None) in _SIGN_IN_ERRORS:
                 raise ConfigError(f"{address} refused the login. {HOW_TO_SIGN_IN} {_it_said(error)}") from None
@@ -140,9 +129,28 @@ class Session:
         return error_class(f"The warehouse {address} refused a statement in the schema {address.schema}. {detail}")
 
 
+def _sign_in(login: Mapping[str, Any]) -> Any:
+    """Connect with no telemetry, and without asking each cloud's metadata address where this machine runs."""
+    # Connector 5 ignores the timeout of 0 below, which stops version 4 from asking, and warns of renamed arguments.
+    variables = {} if _is_version_4() else {"SNOWFLAKE_DISABLE_PLATFORM_DETECTION": "true"}
+    with temporary_variables(variables), without_library_warnings():
+        return connector.connect(
+            **{"login_timeout": 60, **_retry_limit(), **login},
+            autocommit=True,
+            session_parameters=dict(_PARAMETERS),
+            client_prefetch_threads=1,
+            log_imported_packages_in_telemetry=False,
+            platform_detection_timeout_seconds=0.0,
+        )
+
+
+def _is_version_4() -> bool:
+    return connector.__version__.startswith("4.")
+
+
 def _retry_limit() -> dict[str, Any]:
     """Give the arguments without which a request is retried for ever."""
-    if connector.__version__.startswith("4."):
+    if _is_version_4():
         # Its `network_timeout` starts a thread that prints a traceback, and holds up the exit, if the network is down.
         return {"backoff_policy": _pauses}
     return {"query_timeout": 60 * 60}

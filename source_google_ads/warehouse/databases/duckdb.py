@@ -1,11 +1,13 @@
 """DuckDB: a file, which one process has open at a time."""
 
 import glob
+import os
 import re
 import secrets
 import shutil
+import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -39,9 +41,20 @@ _RESERVED_SCHEMAS = ("temp", "system", "information_schema", "pg_catalog")
 _ROWS_AT_ONCE = 2048
 # Memory limits. DuckDB spills to disk past the first. A statement that runs out of memory is retried with the next.
 _MEMORY_MB = (128, 512, 2048, 8192)
+# By real path. DuckDB keeps other processes out of an open file, but lets in other threads of this one.
+_file_locks: dict[str, AbstractContextManager[Any]] = {}
 
 
 def connect(address: Address, credentials: Credentials | None) -> Database:
+    """Open the file, after any other thread of this process has closed it."""
+    with ExitStack() as file_lock:
+        file_lock.enter_context(_file_locks.setdefault(os.path.realpath(address.location), threading.RLock()))
+        database = _open(address)
+        database.file_lock = file_lock.pop_all()  # from here on, `close` releases it
+        return database
+
+
+def _open(address: Address) -> "DuckDb":
     """Open the file, creating it first if it is missing or empty and the address may be written."""
     path = Path(address.location)
     try:
@@ -103,6 +116,7 @@ class DuckDb(Database):
     def __init__(self, address: Address, connection: duckdb.DuckDBPyConnection) -> None:
         super().__init__(address)
         self._connection = connection
+        self.file_lock = ExitStack()
         self._connection.execute(f"set memory_limit = '{_MEMORY_MB[0]}MB'")
         # No other run has the file open, so whatever is in this folder was left by one that was killed.
         self.stage_folder = Path(f"{address.location}.stages")
@@ -192,9 +206,10 @@ class DuckDb(Database):
         self._with_enough_memory(run_transaction)
 
     def close(self) -> None:
-        with suppress(duckdb.Error):  # the write-ahead log has all that was committed
-            self._connection.close()
-        shutil.rmtree(self.stage_folder, ignore_errors=True)
+        with self.file_lock:
+            with suppress(duckdb.Error):  # the write-ahead log has all that was committed
+                self._connection.close()
+            shutil.rmtree(self.stage_folder, ignore_errors=True)
 
     def run(self, statement: str) -> None:
         self._with_enough_memory(lambda: self._connection.execute(statement))

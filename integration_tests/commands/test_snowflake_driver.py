@@ -3,6 +3,7 @@
 import base64
 import gzip
 import json
+import logging
 import secrets
 import threading
 from contextlib import ExitStack, closing
@@ -294,11 +295,17 @@ def test_a_token_is_sent_at_login_and_no_cloud_is_probed(sign_in, relay):
     assert as_option["SESSION_PARAMETERS"]["CLIENT_TELEMETRY_ENABLED"] is False
 
 
-def test_a_host_that_logs_everything_gets_no_secret_from_the_connector(sign_in, caplog):
+def test_the_connector_logs_to_the_host_only_once_our_last_session_is_closed(sign_in, relay, caplog):
+    relay.refusals["s3cret"] = ("390100", "The password s3cret is incorrect.")
     with caplog.at_level("DEBUG", "snowflake.connector"):
-        sign_in(token="s3cret-token").create_schema()
-        sign_in("loader:s3cret-password").create_schema()
-    assert "create schema" in caplog.text and "s3cret" not in caplog.text
+        with pytest.raises(ConfigError):
+            sign_in("loader:s3cret")
+        first, second = sign_in(token="made-up-token"), sign_in(token="made-up-token")
+        first.close()
+        second.create_schema()
+        second.close()
+        logging.getLogger("snowflake.connector.cursor").info("The host's own.")
+        assert caplog.messages == ["The host's own."]
 
 
 @pytest.mark.parametrize(

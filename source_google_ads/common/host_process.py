@@ -7,6 +7,7 @@ import logging
 import os
 import threading
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
@@ -15,6 +16,11 @@ from contextlib import contextmanager
 _LOCK = threading.RLock()
 # Our own package is listed since a library may attribute a warning to its caller.
 _SILENCED_MODULES = r"(snowflake|google\.auth|source_google_ads)\b"
+
+_MUTING_LOCK = threading.Lock()
+# By logger: how many blocks are muting it, and its `propagate` before the first of them.
+_muting_blocks: Counter[str] = Counter()
+_propagated: dict[str, bool] = {}
 
 
 @contextmanager
@@ -55,3 +61,21 @@ def logging_only_errors(logger_name: str) -> Iterator[None]:
         yield
     finally:
         logger.removeFilter(is_kept)
+
+
+@contextmanager
+def muted(logger_name: str) -> Iterator[None]:
+    """Keep a logger and its children from the root's handlers, in all threads, until the last such block ends."""
+    logger = logging.getLogger(logger_name)
+    with _MUTING_LOCK:
+        if not _muting_blocks[logger_name]:
+            _propagated[logger_name] = logger.propagate
+            logger.propagate = False
+        _muting_blocks[logger_name] += 1
+    try:
+        yield
+    finally:
+        with _MUTING_LOCK:
+            _muting_blocks[logger_name] -= 1
+            if not _muting_blocks[logger_name]:
+                logger.propagate = _propagated.pop(logger_name)

@@ -79,7 +79,7 @@ def test_each_snowflake_connector_is_told_not_to_probe_only_while_it_signs_in(mo
     monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr("source_google_ads.warehouse.databases.snowflake.session.connector.__version__", version)
     monkeypatch.setattr("source_google_ads.warehouse.databases.snowflake.session.connector.connect", sign_in)
-    connect(read_address("snowflake://loader@made-up/ads?token=made-up-token&host=127.0.0.1", "ads"), None)
+    connect(read_address("snowflake://loader@made-up/ads?token=made-up-token&host=127.0.0.1", "ads"), None).close()
     assert seen == [(0, variable)]
     assert name not in os.environ
 

@@ -1,10 +1,10 @@
 """A session of Snowflake's connector, with its errors turned into ours."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any
 
-from source_google_ads.common.host_process import temporary_variables, without_library_warnings
+from source_google_ads.common.host_process import muted, temporary_variables, without_library_warnings
 from source_google_ads.common.problems import ConfigError
 from source_google_ads.common.redaction import redacted
 from source_google_ads.warehouse.address import Address
@@ -52,15 +52,14 @@ class Session:
     def __init__(self, address: Address, login: Mapping[str, Any]) -> None:
         self._address = address
         self._why_lost: str | None = None
-        try:
-            self._connection = _sign_in(login)
-        except Exception as error:
-            if getattr(error, "errno", None) in _SIGN_IN_ERRORS:
-                raise ConfigError(f"{address} refused the login. {HOW_TO_SIGN_IN} {_it_said(error)}") from None
-            raise WarehouseError(
-                f"The warehouse {address} cannot be reached. Check its account identifier and its login. "
-                f"{_it_said(error)}"
-            ) from None
+        with ExitStack() as muting:
+            # The connector logs each retry with its URL, and the CDK prints whatever reaches the root logger.
+            muting.enter_context(muted("snowflake.connector"))
+            try:
+                self._connection = _sign_in(login)
+            except Exception as error:
+                raise _sign_in_error(address, error) from None
+            self._muting = muting.pop_all()  # from here on, `close` ends it
 
     def run(self, statement: str) -> list[Row]:
         return list(self.rows(statement))
@@ -96,7 +95,7 @@ class Session:
         return WarehouseLost(self._why_lost)
 
     def close(self) -> None:
-        with suppress(Exception):
+        with self._muting, suppress(Exception):
             self._connection.close(retry=False)
 
     @contextmanager
@@ -142,6 +141,14 @@ def _sign_in(login: Mapping[str, Any]) -> Any:
             log_imported_packages_in_telemetry=False,
             platform_detection_timeout_seconds=0.0,
         )
+
+
+def _sign_in_error(address: Address, error: Exception) -> ConfigError | WarehouseError:
+    if getattr(error, "errno", None) in _SIGN_IN_ERRORS:
+        return ConfigError(f"{address} refused the login. {HOW_TO_SIGN_IN} {_it_said(error)}")
+    return WarehouseError(
+        f"The warehouse {address} cannot be reached. Check its account identifier and its login. {_it_said(error)}"
+    )
 
 
 def _is_version_4() -> bool:

@@ -1,122 +1,136 @@
-"""Check each table's row counts and checksums against what was written, and re-read the accounts that differ."""
+"""The audit's rules: when a table is counted, what it should hold, and which accounts differ from that.
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
-from operator import itemgetter
-from typing import Any, NamedTuple
+A stream's saved `Audit` has the totals of the rows that were written for each account. Every commit updates them, and
+an audit compares them with a count of the table.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec import structs
 
 from source_google_ads.common.days import ALL_DAYS, Span
 from source_google_ads.common.log import Log
 from source_google_ads.common.problems import some_of
 from source_google_ads.common.schedule import DAY, is_due
-from source_google_ads.engine.sync import Sync
-from source_google_ads.readers.contract import Reader, TableRows
-from source_google_ads.warehouse.databases.interface import ColumnType, Database
-from source_google_ads.warehouse.loading.row_totals import ANY_ACCOUNT, Count, Counted, RowTotals
+from source_google_ads.warehouse.loading.batch import Batch
+from source_google_ads.warehouse.loading.replaced_rows import DailyTotals
+from source_google_ads.warehouse.loading.row_totals import ANY_ACCOUNT, AccountCount, CountQuery, RowTotals
 from source_google_ads.warehouse.records import Audit
-from source_google_ads.warehouse.tables import Table, accounts_sql, day_sql
+from source_google_ads.warehouse.tables import Table
+
+
+class AuditedAccounts(NamedTuple):
+    """The ids of the accounts that an audit covers. Other accounts' rows are left alone."""
+
+    # Those that the saved state says were read before.
+    synced: set[str]
+    # Those that this run reads.
+    current: set[str]
+    # The `synced` ones that have a saved ledger, and so should have rows.
+    with_ledgers: set[str]
 
 
 class AuditResult(NamedTuple):
     """What an audit of one table found."""
 
+    # The record to save, with the table's own counts as its totals.
     audit: Audit
     # The accounts to read again.
     differing: set[str]
 
 
-def is_audit_due(audit: Audit, generation: int, is_urgent: bool, now: int) -> bool:
-    return is_urgent or audit.generation != generation or is_due(audit.checked_at, DAY, now)
+def is_audit_due(audit: Audit, generation: int, now: int) -> bool:
+    """An audit is due daily, and at once if the table has a new generation, as after it was emptied or dropped."""
+    return audit.generation != generation or is_due(audit.checked_at, DAY, now)
 
 
-def count_for(table: Table, audit: Audit) -> Count:
-    return Count(table, on_days(table, Span(audit.first_day or ALL_DAYS.first, ALL_DAYS.last)))
-
-
-def on_days(table: Table, span: Span) -> str:
-    return f"{table.day} between {day_sql(span.first)} and {day_sql(span.last)}" if table.day else "true"
+def count_query(table: Table, audit: Audit) -> CountQuery:
+    """Choose the rows that an audit counts. Those before a report's first synced day are the user's own."""
+    synced_days = Span(audit.first_day or ALL_DAYS.first, ALL_DAYS.last)
+    return CountQuery(table, table.within(synced_days))
 
 
 def compare(
-    table: Table,
-    audit: Audit,
-    generation: int,
-    found: Sequence[Counted],
-    synced: Collection[str],
-    current: Collection[str],
-    with_ledgers: Collection[str],
-    now: int,
+    table: Table, audit: Audit, counts: Sequence[AccountCount], accounts: AuditedAccounts, generation: int, now: int
 ) -> AuditResult:
-    """Compare the counted rows with the saved tallies. The new counts then replace those tallies.
+    """Compare a table's `counts` with the totals saved in `audit`. `generation` is the table's present one."""
+    audited_ids = {ANY_ACCOUNT} if table.is_constant else accounts.synced | accounts.current
+    in_table = dict.fromkeys(audited_ids, RowTotals())
+    for count in counts:
+        if count.account_id in audited_ids:
+            in_table[count.account_id] = count.totals
 
-    The `synced` accounts have been read before, and the `current` ones are read now. Others' rows are left alone.
-    """
-    own = {*synced, *current}
-    counted = {ANY_ACCOUNT} if table.is_constant else own
-    stored = {each.account_id: each for each in found if each.account_id in counted}
-    row_totals = dict.fromkeys(counted, RowTotals()) | {account_id: each.totals for account_id, each in stored.items()}
+    if not table.is_constant:
+        differing = _differing_accounts(audit, in_table, accounts)
+    elif _constant_table_differs(audit, in_table[ANY_ACCOUNT], accounts):
+        differing = accounts.synced | accounts.current
+    else:
+        differing = set()
+    if audit.generation != generation:  # the table was emptied or dropped, or lost a column
+        differing |= accounts.synced
+
+    first_day = audit.first_day or min((count.day for count in counts if count.day), default=None)
+    return AuditResult(Audit(generation, checked_at=now, first_day=first_day, row_totals=in_table), differing)
+
+
+def _differing_accounts(audit: Audit, in_table: Mapping[str, RowTotals], accounts: AuditedAccounts) -> set[str]:
+    """Find the accounts whose rows are not those that were written, or that have rows but no saved state."""
+    with_rows = {account_id for account_id, totals in in_table.items() if totals.rows}
+    differing = with_rows - accounts.synced
     if audit.row_totals is None:
-        # Release 0.2.0 saved no tallies, so we can only detect an account that has a ledger but no rows.
-        differing = ((counted if with_ledgers else set()) if table.is_constant else {*with_ledgers}) - stored.keys()
-    else:
-        differing = {each for each in counted if audit.row_totals.get(each, RowTotals()) != row_totals[each]}
-    if table.is_constant:
-        differing = own if differing else set()
-    else:
-        differing |= stored.keys() - {*synced}  # accounts with rows but no saved state
-    differing |= {*synced} if audit.generation != generation else set()
-    first_day = audit.first_day or min((each.day for each in found if each.day), default=None)
-    return AuditResult(Audit(generation, now, first_day, row_totals), differing)
+        # Release 0.2.0 saved no totals, so we can only detect an account that has a ledger but no rows.
+        return differing | (accounts.with_ledgers - with_rows)
+    for account_id, totals in in_table.items():
+        if totals != audit.row_totals.get(account_id, RowTotals()):
+            differing.add(account_id)
+    return differing
 
 
-def warn_of(log: Log, name: str, differing: Collection[str], current: Collection[str]) -> None:
-    if again := sorted(each for each in differing if each in current):
+def _constant_table_differs(audit: Audit, in_table: RowTotals, accounts: AuditedAccounts) -> bool:
+    if audit.row_totals is None:
+        # Release 0.2.0 saved no totals, so we can only detect that there is a ledger but no rows.
+        return bool(accounts.with_ledgers) and in_table.rows == 0
+    return in_table != audit.row_totals.get(ANY_ACCOUNT, RowTotals())
+
+
+def warn_of_differences(log: Log, table_name: str, differing: set[str], in_config: Collection[str]) -> None:
+    """Warn of the `differing` accounts: first of those that the config reads, then of its former ones."""
+    if read_again := sorted(differing.intersection(in_config)):
         log.warn(
-            f"{name} does not hold the rows that sync wrote for {some_of(again)}, so they are read again. If older "
-            "ones than Google keeps were removed, only a backup has them."
+            f"{table_name} does not hold the rows that sync wrote for {some_of(read_again)}, so they are read again. "
+            "If older ones than Google keeps were removed, only a backup has them."
         )
-    if former := sorted(each for each in differing if each not in current):
+    if former := sorted(differing.difference(in_config)):
         log.warn(
-            f"{name} does not hold the rows that sync wrote for {some_of(former)}, which this config does not read. "
-            "They are read again if those accounts come back."
+            f"{table_name} does not hold the rows that sync wrote for {some_of(former)}, which this config does not "
+            "read. They are read again if those accounts come back."
         )
 
 
-def read_again(
-    database: Database,
-    sync: Sync,
-    table: Table,
-    reader: Reader,
-    to_read: Mapping[str, Sequence[Span]],
-    first_synced: Mapping[str, int | None],
-) -> None:
-    """Mark some accounts' days to be read again.
+def after_batch(audit: Audit, batch: Batch, replaced: DailyTotals, synced_at: str) -> Audit:
+    """Give the audit with the batch's rows added to its totals, and the `replaced` rows subtracted.
 
-    `first_synced` lists the accounts that have rows. The reader gets those rows first, to rebuild its ledger.
+    The table is not recounted, so that a change made by someone else still shows at the next audit.
     """
-    left = dict(to_read)
-    with_rows = to_read.keys() & first_synced.keys()
-    for account_id, rows in stored_rows(database, table, reader.columns_for_rebuild, with_rows, ALL_DAYS):
-        sync.read_again(table.name, account_id, left.pop(account_id), TableRows(rows, first_synced[account_id]))
-    for account_id, spans in left.items():
-        sync.read_again(table.name, account_id, spans, TableRows((), first_synced.get(account_id)))
+    if audit.row_totals is None:
+        return audit
+    row_totals = dict(audit.row_totals)
+    for account_id in replaced.keys() | batch.rows.keys():
+        remaining = RowTotals()  # a constant table is replaced whole
+        if not batch.table.is_constant:
+            remaining = row_totals.get(account_id, RowTotals())
+            for day, totals in replaced.get(account_id, {}).items():
+                if _is_in_totals(audit, day):
+                    remaining = remaining.minus(totals)
+        row_totals[account_id] = remaining.plus(RowTotals.of(batch.table, batch.rows[account_id], synced_at))
+    first_days = [audit.first_day, *(min(days) for days in batch.replaced.values())]
+    first_day = min((day for day in first_days if day), default=None)
+    return structs.replace(audit, row_totals=row_totals, first_day=first_day)
 
 
-def stored_rows(
-    database: Database, table: Table, columns: Sequence[str], account_ids: Collection[str], span: Span
-) -> Iterator[tuple[str, Iterable[dict[str, Any]]]]:
-    """Yield some columns of each account's rows, with times as epoch microseconds."""
-    if not (columns and account_ids):
-        return
-    values = [
-        database.epoch_micros(database.column(name))
-        if table.columns[name] is ColumnType.TIMESTAMP
-        else database.column(name)
-        for name in columns
-    ]
-    rows = database.rows(
-        f"select customer_id, {', '.join(values)} from {database.table(table.name)} where {on_days(table, span)} "
-        f"and customer_id in {accounts_sql(account_ids)} and id is not null order by customer_id"
-    )
-    for account, group in groupby(rows, itemgetter(0)):
-        yield str(int(account)), (dict(zip(columns, row[1:], strict=True)) for row in group)
+def _is_in_totals(audit: Audit, day: int) -> bool:
+    """Tell whether the audit's totals include a day's rows. Day 0 stands for all the rows of a table without days."""
+    if day == 0:
+        return True
+    return audit.first_day is not None and day >= audit.first_day

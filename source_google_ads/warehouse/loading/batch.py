@@ -1,4 +1,8 @@
-"""Stage a table's new rows, and build the SQL that replaces the old rows with them."""
+"""Stage a table's new rows, and build the SQL that replaces the old rows with them.
+
+In the SQL, `old` is the table, `fresh` is the staged rows, and `kept` is the old values that new rows take over.
+The *stale* rows are the stored ones that a batch replaces.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -20,133 +24,191 @@ _NUL = re.compile(rb"(\\\\)|\\u0000")
 AccountDays = Mapping[str, Collection[int]]
 
 
-def without_nuls(lines: bytes) -> bytes:
-    """Replace the NUL character in JSON, since PostgreSQL's text cannot hold it."""
-    return _NUL.sub(lambda found: found[1] or b"\\ufffd", lines) if b"\\u0000" in lines else lines
-
-
-def _on_days(column: str, days: Iterable[int]) -> str:
-    """Build a filter on these days, as literals so that BigQuery prunes partitions. Consecutive days become ranges."""
-    spans = spans_of(set(days))
-    tests = [f"{column} between {day_sql(each.first)} and {day_sql(each.last)}" for each in spans if each.days > 1]
-    if single := [each.first for each in spans if each.days == 1]:
-        tests.append(f"{column} in {days_sql(single)}")
-    return f"({' or '.join(tests) or 'false'})"
-
-
 class Batch:
     """The rows that a table gets in the next commit."""
 
     def __init__(self, database: Database, table: Table) -> None:
-        self.table, self.size = table, 0
+        self.table = table
+        self.staged_bytes = 0
+        # By account: how many new rows there are, and the days that they replace. Upserted rows replace no days.
         self.rows: Counter[str] = Counter()
         self.replaced: defaultdict[str, set[int]] = defaultdict(set)
         self._database = database
-        self._unread: dict[frozenset[str], int] = {frozenset(): 0}
-        self._stages: list[Stage] = []
+        # Each set of unread columns that some rows have, with its number in the column `_UNREAD`.
+        self._unread_numbers: dict[frozenset[str], int] = {frozenset(): 0}
+        self._stages_to_drop: list[Stage] = []
 
-    def __bool__(self) -> bool:
-        return bool(self.rows or self.replaced)
+    @property
+    def is_empty(self) -> bool:
+        return not self.rows and not self.replaced
 
     def add(self, event: Replacement) -> None:
+        """Stage an account's new rows, and note the days that they replace."""
         account_id = ANY_ACCOUNT if self.table.is_constant else event.account_id
         if event.days:
             self.replaced[account_id].update(event.days)
-        for chunk in (chunk for chunk in event.chunks if chunk.rows):
-            number = self._unread.setdefault(event.unread | chunk.unread, len(self._unread))
-            unread = b',"%b":%d' % (_UNREAD.encode(), number) if number else b""
-            lines = chunk.lines.replace(b"\n", chunk.stamp + unread + b"}\n")
+        for chunk in event.chunks:
+            if not chunk.rows:
+                continue
+            # A chunk's lines are JSON objects with no closing brace, so one `replace` completes them all.
+            line_end = chunk.stamp + self._unread_json(event.unread | chunk.unread) + b"}\n"
+            lines = chunk.lines.replace(b"\n", line_end)
             self._stage.write(without_nuls(lines))
             self.rows[account_id] += chunk.rows
-            self.size += len(lines)
+            self.staged_bytes += len(lines)
 
     def drop(self) -> None:
-        for stage in self._stages:
+        """Delete all that the batch has staged."""
+        for stage in self._stages_to_drop:
             stage.drop()
 
-    def replace_condition(self, accounts: Iterable[str], days: Iterable[int] = ()) -> str:
+    def replace_condition(self, account_ids: Iterable[str], days: Iterable[int] = ()) -> str:
         """Build the SQL condition for the rows that may be replaced: by id, or by these accounts and days."""
         if self.table.is_upserted:
-            return f"id in (select id from {self._source})"
+            return f"id in (select id from {self._staged_rows})"
         if self.table.is_constant:
             return "true"
-        of_accounts = f"customer_id in {accounts_sql(accounts)}"
+        of_accounts = f"customer_id in {accounts_sql(account_ids)}"
         return f"{_on_days(self.table.day, days)} and {of_accounts}" if self.table.day else of_accounts
 
     def select_deleted(self, stale: AccountDays, staged_days: str | None) -> str:
         """Build the query for the table's name, and the number of `stale` rows that no new row takes the place of."""
-        database, table = self._database, self.table
         condition = self._stale_condition(stale, staged_days)
         if self.rows:
-            condition += f" and not exists (select 1 from {self._source} as fresh where fresh.id = old.id)"
+            condition += f" and not exists (select 1 from {self._staged_rows} as fresh where fresh.id = old.id)"
         return (
-            f"select {database.text(table.name)} as table_name, count(*) as row_count "
-            f"from {database.table(table.name)} as old where {condition}"
+            f"select {self._database.text(self.table.name)} as table_name, count(*) as row_count "
+            f"from {self._target} as old where {condition}"
         )
 
     def statements(self, stale: AccountDays, staged_days: str | None, stored_columns: Sequence[str]) -> list[str]:
-        """Build the SQL that replaces the `stale` rows.
+        """Build the SQL that deletes the `stale` rows and inserts the new ones.
 
         For a report, `staged_days` names the staging table that lists the accounts and days to delete.
         """
-        database, table = self._database, self.table
-        target, names = database.table(table.name), list(map(database.column, table.columns))
-        statements, condition = [], ""
-        # Another shard may have filled a constant table since it was counted.
-        if stale or (table.is_constant and self.replaced):
-            condition = self._stale_condition(stale, staged_days)
-            statements.append(f"delete from {target} as old where {condition}")
+        statements = []
+        # A constant table is emptied even if no rows were counted in it, since another shard may have filled it since.
+        if stale or (self.table.is_constant and self.replaced):
+            statements.append(f"delete from {self._target} as old where {self._stale_condition(stale, staged_days)}")
         if not self.rows:
             return statements
-        values, days = [f"fresh.{name}" for name in names], [day for each in self.replaced.values() for day in each]
-        on_days = _on_days(f"fresh.{table.day}", days) if table.day else "true"
-        insert = f"insert into {target} ({', '.join(names)}) select {', '.join(values)} from {self._source} as fresh"
+
+        insert = self._insert()
         # Retired columns and those that the user added get no new values, so copy them over from the replaced rows.
-        others = [name for name in stored_columns if name not in table.columns]
-        unread = [name for name in table.columns if any(name in each for each in self._unread)]
-        if not (stale and table.is_keyed and (others or unread)):
-            return [*statements, f"{insert} where {on_days}"]
-        kept = self._stage_old_values(condition, [*unread, *others])
-        values = [*map(self._value, table.columns), *(f"kept.{database.column(name)}" for name in others)]
+        extra_columns = [name for name in stored_columns if name not in self.table.columns]
+        kept_columns = [*self._unread_columns(), *extra_columns]
+        if not (stale and kept_columns and self.table.is_keyed):
+            return [*statements, insert]
+        kept = self._stage_old_values(self._stale_condition(stale, staged_days), kept_columns)
         return [
             *statements,
-            f"insert into {target} ({', '.join([*names, *map(database.column, others)])}) select {', '.join(values)} "
-            f"from {self._source} as fresh join {kept} as kept on kept.id = fresh.id where {on_days}",
-            # New rows are inserted without those columns, so that they get their defaults.
-            f"{insert} where {on_days} and not exists (select 1 from {kept} as kept where kept.id = fresh.id)",
+            self._insert_with_old_values(kept, extra_columns),
+            # Rows with a new id are inserted without the extra columns, so that they get their defaults.
+            f"{insert} and not exists (select 1 from {kept} as kept where kept.id = fresh.id)",
         ]
+
+    @property
+    def _target(self) -> str:
+        return self._database.table(self.table.name)
 
     @cached_property
     def _stage(self) -> Stage:
-        self._stages.append(self._database.stage({**self.table.columns, _UNREAD: ColumnType.INTEGER}))
-        return self._stages[-1]
+        """The stage of the new rows, which is created when the first is written."""
+        stage = self._database.stage({**self.table.columns, _UNREAD: ColumnType.INTEGER})
+        self._stages_to_drop.append(stage)
+        return stage
 
     @cached_property
-    def _source(self) -> str:
+    def _staged_rows(self) -> str:
+        """The name under which SQL reads the new rows. No row can be added once it has been asked for."""
         return self._stage.finish()
 
+    def _unread_json(self, unread_columns: frozenset[str]) -> bytes:
+        """Give the JSON member that marks a row as lacking these columns, or nothing if it lacks none."""
+        if not unread_columns:
+            return b""
+        number = self._unread_numbers.setdefault(unread_columns, len(self._unread_numbers))
+        return f',"{_UNREAD}":{number}'.encode()
+
+    def _unread_columns(self) -> list[str]:
+        """List the stream's columns that were not read for some of the new rows."""
+        unread = set[str]().union(*self._unread_numbers)
+        return [name for name in self.table.columns if name in unread]
+
     def _stale_condition(self, stale: AccountDays, staged_days: str | None) -> str:
-        table = self.table
-        condition = self.replace_condition(stale, (day for days in stale.values() for day in days))
-        if not table.day:
+        """Build the SQL condition for the `stale` rows.
+
+        For a report, `replace_condition` matches every stale day in every stale account. The table `staged_days`
+        narrows that to the right pairs.
+        """
+        condition = self.replace_condition(stale, _all_days(stale))
+        if not self.table.day:
             return condition
-        same = f"listed.account_id = old.customer_id and listed.report_day = old.{table.day}"
-        listed = f"{staged_days} as listed where listed.table_name = {self._database.text(table.name)} and {same}"
-        return f"{condition} and exists (select 1 from {listed})"
+        return (
+            f"{condition} and exists (select 1 from {staged_days} as listed "
+            f"where listed.table_name = {self._database.text(self.table.name)} "
+            f"and listed.account_id = old.customer_id and listed.report_day = old.{self.table.day})"
+        )
+
+    def _fresh_condition(self) -> str:
+        """Build the SQL condition for the staged rows to insert: in a report, those of the replaced days."""
+        return _on_days(f"fresh.{self.table.day}", _all_days(self.replaced)) if self.table.day else "true"
+
+    def _insert(self) -> str:
+        columns = [self._database.column(name) for name in self.table.columns]
+        values = [f"fresh.{column}" for column in columns]
+        return (
+            f"insert into {self._target} ({', '.join(columns)}) select {', '.join(values)} "
+            f"from {self._staged_rows} as fresh where {self._fresh_condition()}"
+        )
+
+    def _insert_with_old_values(self, kept: str, extra_columns: Sequence[str]) -> str:
+        """Build the INSERT of the new rows whose id is in the staging table `kept`, which fills in what they lack."""
+        columns = [self._database.column(name) for name in (*self.table.columns, *extra_columns)]
+        values = [self._new_or_kept_value(name) for name in self.table.columns]
+        values += [f"kept.{self._database.column(name)}" for name in extra_columns]
+        return (
+            f"insert into {self._target} ({', '.join(columns)}) select {', '.join(values)} "
+            f"from {self._staged_rows} as fresh join {kept} as kept on kept.id = fresh.id "
+            f"where {self._fresh_condition()}"
+        )
+
+    def _new_or_kept_value(self, name: str) -> str:
+        """Build the SQL for a column's value: the old one in the rows for which it was not read, else the new one."""
+        column = self._database.column(name)
+        numbers = [str(number) for unread_columns, number in self._unread_numbers.items() if name in unread_columns]
+        if not numbers:
+            return f"fresh.{column}"
+        is_unread = f"fresh.{self._database.column(_UNREAD)} in ({', '.join(numbers)})"
+        return f"case when {is_unread} then kept.{column} else fresh.{column} end"
 
     def _stage_old_values(self, condition: str, columns: Sequence[str]) -> str:
-        """Copy some columns of the rows about to be replaced into a staging table, with one row for each id."""
-        database = self._database
-        names = ", ".join(map(database.column, ["id", *columns]))
+        """Copy some columns of the rows about to be replaced into a staging table, one row an id, and give its name."""
+        names = ", ".join(self._database.column(name) for name in ("id", *columns))
         ranked = (
             f"select {names}, row_number() over (partition by id order by synced_at desc nulls last) as copy_number "
-            f"from {database.table(self.table.name)} as old where {condition}"
+            f"from {self._target} as old where {condition}"
         )
-        self._stages.append(database.stage_query(f"select {names} from ({ranked}) as ranked where copy_number = 1"))
-        return self._stages[-1].finish()
+        stage = self._database.stage_query(f"select {names} from ({ranked}) as ranked where copy_number = 1")
+        self._stages_to_drop.append(stage)
+        return stage.finish()
 
-    def _value(self, name: str) -> str:
-        column, unread = self._database.column(name), self._database.column(_UNREAD)
-        if numbers := ", ".join(str(number) for columns, number in self._unread.items() if name in columns):
-            return f"case when fresh.{unread} in ({numbers}) then kept.{column} else fresh.{column} end"
-        return f"fresh.{column}"
+
+def without_nuls(lines: bytes) -> bytes:
+    """Replace the NUL character in JSON with U+FFFD, since PostgreSQL's text cannot hold it."""
+    if b"\\u0000" not in lines:
+        return lines
+    return _NUL.sub(lambda match: match[1] or b"\\ufffd", lines)
+
+
+def _all_days(days_by_account: AccountDays) -> set[int]:
+    return set[int]().union(*days_by_account.values())
+
+
+def _on_days(column: str, days: Iterable[int]) -> str:
+    """Build a filter on these days, as literals so that BigQuery skips the others. Consecutive days become ranges."""
+    spans = spans_of(days)
+    conditions = [f"{column} between {day_sql(span.first)} and {day_sql(span.last)}" for span in spans if span.days > 1]
+    if single_days := [span.first for span in spans if span.days == 1]:
+        conditions.append(f"{column} in {days_sql(single_days)}")
+    return f"({' or '.join(conditions) or 'false'})"

@@ -1,152 +1,163 @@
-"""Commit rows and their streams' states in one transaction, and track the tallies that each table should have."""
+"""Commit the rows that wait in batches, in one transaction with their streams' states."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
+from typing import NamedTuple
 
-import msgspec
+from msgspec import structs
 
-from source_google_ads.common import days
-from source_google_ads.common.days import Span, day_text
-from source_google_ads.warehouse.databases.interface import ColumnType, StoredTable
-from source_google_ads.warehouse.loading.batch import AccountDays, Batch
-from source_google_ads.warehouse.loading.row_totals import Count, RowTotals, count, total
-from source_google_ads.warehouse.records import Audit
+from source_google_ads.catalog.resources import SYNC_STATUS
+from source_google_ads.engine.status.statuses import AccountStatus
+from source_google_ads.engine.sync import Sync
+from source_google_ads.warehouse.databases.interface import StoredTable, WarehouseError, WarehouseLost
+from source_google_ads.warehouse.loading import status_table, table_setup
+from source_google_ads.warehouse.loading.batch import Batch
+from source_google_ads.warehouse.loading.batch_writer import BatchWriter
+from source_google_ads.warehouse.loading.engine_state import connection_record
+from source_google_ads.warehouse.loading.isolation import IsolatedLoads
+from source_google_ads.warehouse.loading.stream_load import StreamLoad
+from source_google_ads.warehouse.records import StreamRecord
+from source_google_ads.warehouse.tables import SYNC_RUNS, Table
 from source_google_ads.warehouse.warehouse import Commit, Warehouse
 
-_LISTED_DAYS = {"table_name": ColumnType.TEXT, "account_id": ColumnType.INTEGER, "report_day": ColumnType.DATE}
 
-# By account and day.
-_Tallies = dict[str, dict[int, RowTotals]]
+class RowCounts(NamedTuple):
+    """The rows that were written and deleted, by stream."""
+
+    written: Counter[str]
+    deleted: Counter[str]
+
+    def plus(self, added: "RowCounts") -> "RowCounts":
+        return RowCounts(self.written + added.written, self.deleted + added.deleted)
 
 
-class _CountedDays:
-    """The days of one report that have been counted in this run. A run replaces each day once at most."""
-
-    def __init__(self) -> None:
-        self.spans: defaultdict[str, list[Span]] = defaultdict(list)
-        self.row_totals: _Tallies = {}
+# Adds to a run's last commit, given the run's rows as they will be after it. Its stages go on the stack.
+LastStep = Callable[[Commit, RowCounts, ExitStack], None]
 
 
 class Committer:
-    """Commits batches, first counting the rows that they replace so that it can skip a DELETE that would match none."""
+    """Commits a run's loads: together if it can, and one by one if a table is in trouble."""
 
-    def __init__(self, warehouse: Warehouse, synced_at: str) -> None:
-        self._warehouse, self._database, self._synced_at = warehouse, warehouse.database, synced_at
-        self._counted: defaultdict[str, _CountedDays] = defaultdict(_CountedDays)
+    def __init__(self, warehouse: Warehouse, sync: Sync, loads: IsolatedLoads, stream_names: Collection[str]) -> None:
+        self._warehouse = warehouse
+        self._sync = sync
+        self._loads = loads
+        self._writer = BatchWriter(warehouse.database, sync.connection.synced_at)
+        # By stream: its accounts' positions as of its last commit.
+        self._saved_positions = {name: record.state.positions for name, record in warehouse.state.streams.items()}
+        self.committed = RowCounts(Counter(), Counter())
+        # The streams that the next commit has to save.
+        self.changed_streams = set(stream_names)
+        # The accounts' owners to save. With None, the saved ones stay.
+        self.owners: dict[str, str] | None = None
+        # The table sync_status as it was when the run began, if it was there.
+        self.stored_sync_status: StoredTable | None = None
 
-    def commit(
-        self,
-        batches: Sequence[Batch],
-        commit: Commit,
-        stored: Mapping[str, StoredTable],
-        accounts: Collection[str],
-        before_commit: Callable[[Counter[str]], None],
-    ) -> Counter[str]:
-        """Add the batches to `commit`, update their streams' tallies, run it, and give the rows deleted by table.
-
-        `accounts` are all of this run's. `before_commit` is given the same counts, and may add to the commit.
-        """
-        streams = {name: record for (_, name), record in commit.streams.items() if record}
-        audited = [each for each in batches if each.table.name in streams]
-        stale = self._count(audited, accounts)
-        with ExitStack() as staged:
-            reports = (each.table.name for each in audited if each.table.day)
-            listed = self._stage_days({name: stale[name] for name in reports}, staged)
-            for batch in batches:
-                name = batch.table.name
-                # Where nothing was counted, any of the batch's accounts may have rows.
-                old_rows: AccountDays = stale.get(name, batch.replaced or dict.fromkeys(batch.rows, ()))
-                commit.statements += batch.statements(old_rows, listed, stored[name].columns)
-                if name in streams:
-                    streams[name].audit = self._updated_audit(streams[name].audit, batch, stale[name])
-            deleted = self._count_deleted(audited, stale, listed)
-            before_commit(deleted)
-            self._warehouse.commit(commit)
-        for batch in (each for each in batches if each.table.day):
-            counted = self._counted[batch.table.name]
-            for account_id, replaced in batch.replaced.items():
-                for span in days.spans_of(replaced):
-                    counted.spans[account_id] = days.without(counted.spans[account_id], span)
-                for day in replaced:
-                    counted.row_totals.get(account_id, {}).pop(day, None)
-        return deleted
-
-    def _count_deleted(
-        self, batches: Sequence[Batch], stale: Mapping[str, AccountDays], staged_days: str | None
-    ) -> Counter[str]:
-        selects = [
-            batch.select_deleted(stale[batch.table.name], staged_days)
-            for batch in batches
-            if stale[batch.table.name] and not batch.table.is_upserted
+    def commit(self, sync_status: Table | None = None, last_step: LastStep | None = None) -> None:
+        """Commit each load that has changed and is not held back. A run's last commit also writes `sync_status`."""
+        self._loads.stop_interrupted()
+        for load in list(self._loads.running.values()):
+            if load.has_outdated_rows and not load.is_held_back:
+                with self._loads.stopping_on_error(load.name):
+                    load.move_outdated_rows()
+        ready = [
+            load for load in self._loads.running.values() if load.name in self.changed_streams and not load.is_held_back
         ]
-        if not selects:
-            return Counter()
-        return Counter({name: int(rows) for name, rows in self._database.rows(" union all ".join(selects))})
+        try:
+            self._commit_together(ready, sync_status, last_step)
+        except WarehouseLost:
+            raise
+        except WarehouseError:
+            self._commit_separately(ready, sync_status, last_step)
+        self.changed_streams = set()
 
-    def _count(self, batches: Sequence[Batch], accounts: Collection[str]) -> dict[str, _Tallies]:
-        """Count the stored rows that each batch replaces."""
-        counts, asked = [], {}
-        for batch in batches:
-            if not batch.table.day:
-                counts.append(Count(batch.table, batch.replace_condition(batch.replaced)))
-                continue
-            spans = self._counted[batch.table.name].spans
-            unknown = {day for each, some in batch.replaced.items() for day in some if not days.holds(spans[each], day)}
-            # If the warehouse bills for a day's whole partition, count all accounts at once, or a backfill would pay
-            # for that day once for each account.
-            account_ids = {*batch.replaced, *(accounts if self._database.bills_whole_days else ())}
-            if unknown:
-                counts.append(Count(batch.table, batch.replace_condition(account_ids, unknown), is_by_day=True))
-                asked[batch.table.name] = account_ids, days.spans_of(unknown)
-        stale: dict[str, _Tallies] = {batch.table.name: {} for batch in batches}
-        for (table, *_), found in zip(counts, count(self._database, counts), strict=True):
-            row_totals = self._counted[table.name].row_totals if table.day else stale[table.name]
-            for account_id, day, totals, _ in found:
-                row_totals.setdefault(account_id, {})[day] = totals
-        for name, (account_ids, new_spans) in asked.items():
-            spans = self._counted[name].spans
-            for account_id, span in ((account_id, span) for account_id in account_ids for span in new_spans):
-                spans[account_id] = days.joined(spans[account_id], span)
-        for batch in (each for each in batches if each.table.day):
-            for account_id, replaced in batch.replaced.items():
-                known = self._counted[batch.table.name].row_totals.get(account_id, {})
-                if with_rows := {day: known[day] for day in replaced if day in known}:
-                    stale[batch.table.name][account_id] = with_rows
-        return stale
+    def statuses(self) -> list[AccountStatus]:
+        """Give each account's status in each stream, going by what was committed and not by what was read."""
+        return status_table.as_committed(self._sync.statuses(), self._loads.stopped, self._saved_positions)
 
-    def _stage_days(self, stale: Mapping[str, AccountDays], staged: ExitStack) -> str | None:
-        """Stage each report's accounts and days, of which there may be too many to write into a statement."""
-        if not any(stale.values()):
-            return None
-        stage = self._database.stage(_LISTED_DAYS)
-        staged.callback(stage.drop)
-        for name, by_account in stale.items():
-            for account_id, some in by_account.items():
-                rows = [dict(zip(_LISTED_DAYS, (name, int(account_id), day_text(day)), strict=True)) for day in some]
-                stage.write(msgspec.json.Encoder().encode_lines(rows))
-        return stage.finish()
+    def _commit_together(
+        self, loads: Sequence[StreamLoad], sync_status: Table | None, last_step: LastStep | None
+    ) -> None:
+        """Commit in as few transactions as the warehouse's limit on tables allows."""
+        most_tables = self._warehouse.database.commit_tables
+        with_rows = [load for load in loads if not load.batch.is_empty]
+        while len(with_rows) > most_tables:
+            self._run_transaction(with_rows[:most_tables])
+            with_rows = with_rows[most_tables:]
+        self._run_transaction(loads, sync_status, last_step)
 
-    def _updated_audit(self, audit: Audit, batch: Batch, stale: _Tallies) -> Audit:
-        """Give the audit with the batch's rows added and the replaced rows subtracted.
+    def _commit_separately(
+        self, loads: Sequence[StreamLoad], sync_status: Table | None, last_step: LastStep | None
+    ) -> None:
+        """Commit each table in a transaction of its own, so that only a broken one stops."""
+        for load in loads:
+            with self._loads.stopping_on_error(load.name):
+                self._run_transaction([load])
+        with self._loads.stopping_on_error(SYNC_STATUS):
+            self._run_transaction([], sync_status)
+        self._run_transaction([])  # save the count of operations even if every table failed
+        try:
+            self._run_transaction([], last_step=last_step)
+        except WarehouseLost:
+            raise
+        except WarehouseError as error:
+            self._warehouse.log.warn(f"This run is not recorded in {SYNC_RUNS}. {error}")
 
-        The table is not recounted, so that a change made by someone else still shows at the next audit.
-        """
-        if audit.row_totals is None:
-            return audit
-        row_totals, first = dict(audit.row_totals), audit.first_day
-        for account_id in stale.keys() | batch.rows.keys():
-            counted = (
-                totals for day, totals in stale.get(account_id, {}).items() if not day or (first and day >= first)
-            )
-            added = RowTotals.of(batch.table, batch.rows[account_id], self._synced_at)
-            left = (
-                RowTotals()
-                if batch.table.is_constant
-                else row_totals.get(account_id, RowTotals()).plus(total(counted), -1)
-            )
-            row_totals[account_id] = left.plus(added)
-        first_days = [first, *(min(some) for some in batch.replaced.values())]
-        return msgspec.structs.replace(
-            audit, row_totals=row_totals, first_day=min(filter(None, first_days), default=None)
+    def _run_transaction(
+        self, loads: Sequence[StreamLoad], sync_status: Table | None = None, last_step: LastStep | None = None
+    ) -> None:
+        """Commit these loads' rows and states, and the state that all streams share, or raise and commit none."""
+        commit = self._commit_of_states(loads)
+        batches = [load.batch for load in loads if not load.batch.is_empty]
+        stored_tables = {load.name: load.stored for load in loads}
+        written = Counter({load.name: load.batch.rows.total() for load in loads})
+        with ExitStack() as staged:
+            if sync_status and self._sync.has_accounts:
+                status_batch, stored_tables[SYNC_STATUS] = self._stage_statuses(sync_status, commit)
+                staged.callback(status_batch.drop)
+                if not status_batch.is_empty:
+                    batches.append(status_batch)
+            all_account_ids = self._sync.connection.directory.reached
+            with self._writer.added_to(commit, batches, stored_tables, all_account_ids) as deleted:
+                rows_after_commit = self.committed.plus(RowCounts(written, deleted))
+                if last_step:
+                    last_step(commit, rows_after_commit, staged)
+                self._warehouse.commit(commit)
+
+        self.committed = rows_after_commit
+        for load in loads:
+            if record := commit.streams.get((self._warehouse.label, load.name)):
+                load.audit = record.audit
+                self._saved_positions[load.name] = record.state.positions
+            load.start_next_batch()
+
+    def _commit_of_states(self, loads: Sequence[StreamLoad]) -> Commit:
+        """Start a commit with the connection's state and these loads' records, but no rows yet."""
+        label = self._warehouse.label
+        commit = Commit(connections={label: connection_record(self._warehouse, self._sync, self.owners)})
+        for load in loads:
+            load.keep_lost_columns()
+            load.add_records_to(commit)
+        # A stream that the engine could not open has no load, but its accounts' errors still have to be saved.
+        for name in self.changed_streams.intersection(self._sync.unopened):
+            saved = self._warehouse.state.streams.get(name)
+            if saved and name not in self._loads.stopped:
+                state = structs.replace(self._sync.state_of(name), row_definition=saved.state.row_definition)
+                commit.streams[label, name] = StreamRecord(state, saved.audit)
+        return commit
+
+    def _stage_statuses(self, table: Table, commit: Commit) -> tuple[Batch, StoredTable]:
+        """Create or widen sync_status, and add its record to `commit`. Give its new rows, and its columns."""
+        if self.stored_sync_status:
+            table_setup.check_is_ours(self._warehouse, SYNC_STATUS, self.stored_sync_status)
+        commit.tables[SYNC_STATUS], stored = table_setup.ensure_table(self._warehouse, table, self.stored_sync_status)
+        batch = status_table.status_batch(
+            self._warehouse.database, table, self.statuses(), self._is_our_account, self._sync.connection
         )
+        return batch, stored
+
+    def _is_our_account(self, account_id: str) -> bool:
+        """Tell whether an account is in this run's shard, and belongs to no other config."""
+        of_other_configs = self._sync.connection.directory.of_other_configs
+        return self._warehouse.shard.holds(account_id) and account_id not in of_other_configs

@@ -7,14 +7,18 @@ from source_google_ads.catalog.records.packing import digest
 from source_google_ads.config import Config
 from source_google_ads.google.accounts.account import Account
 
-# Put before the owner of an account that it does not read.
-_UNREAD = "-"
+# A prefix to an account's owner: the config owns this account, but no longer reads it.
+_NOT_READ = "-"
 
 
 def config_hash(config: Config) -> str:
     """Tell configs apart by the options that choose their accounts."""
-    ids = sorted(config.customer_ids), sorted(config.excluded_customer_ids)
-    return digest(*ids, config.include_client_accounts, *sorted(config.account_labels))
+    return digest(
+        sorted(config.customer_ids),
+        sorted(config.excluded_customer_ids),
+        config.include_client_accounts,
+        *sorted(config.account_labels),
+    )
 
 
 class Ownership(NamedTuple):
@@ -24,7 +28,7 @@ class Ownership(NamedTuple):
     that say so. Once it is excluded it has no owner.
     """
 
-    # By account, a hash of the account options of the config that syncs it.
+    # By account, the `config_hash` of the config that syncs it.
     owners: dict[str, str]
     of_other_configs: set[str]
     # The accounts that this config reads now and did not read last time.
@@ -32,20 +36,48 @@ class Ownership(NamedTuple):
 
     @classmethod
     def of(
-        cls, config: Config, accounts: Collection[Account], unreached: Collection[str], before: Mapping[str, str]
+        cls,
+        config: Config,
+        accounts: Collection[Account],
+        unreached_ids: Collection[str],
+        saved_owners: Mapping[str, str],
     ) -> "Ownership":
-        own = config_hash(config)
-        accounts = [account for account in accounts if not account.is_inactive]
-        read = {account.id for account in accounts}
+        """Update the saved owners from this run's look-ups: the config's `accounts`, and the ids that failed."""
+        this_config = config_hash(config)
+        active_accounts = [account for account in accounts if not account.is_inactive]
+        read_ids = {account.id for account in active_accounts}
+        client_ids = {account.id for account in active_accounts if not account.is_manager}
+
         # If another config last read one of our client accounts, assume that it was this config before an edit.
-        clients = [account.id for account in accounts if not account.is_manager]
-        earlier = {own, *map(before.get, clients)}
-        former = {account for account, owner in before.items() if owner.startswith(_UNREAD)}
-        unread = before.keys() - read - former.intersection(config.excluded_customer_ids)
-        others = {
-            account: before[account] for account in unread if before[account].removeprefix(_UNREAD) not in earlier
-        }
-        # With no client, the config could not be recognised once a mistyped id is corrected, so it claims none.
-        wanted = unread.union(unreached if clients else ())
-        left = dict.fromkeys(wanted.difference(others, config.excluded_customer_ids), _UNREAD + own)
-        return cls(others | left | dict.fromkeys(read, own), set(others), read - (before.keys() - former))
+        our_hashes = {saved_owners[account_id] for account_id in client_ids & saved_owners.keys()} | {this_config}
+        owners = _owners_among_other_configs(saved_owners, our_hashes, read_ids, config.excluded_customer_ids)
+        of_other_configs = set(owners)
+
+        claimed_ids = set(saved_owners)
+        # With no client, the config could not be recognised once a mistyped id is corrected, so it claims no new id.
+        if client_ids:
+            claimed_ids.update(unreached_ids)
+        for account_id in claimed_ids.difference(of_other_configs, config.excluded_customer_ids):
+            owners[account_id] = _NOT_READ + this_config
+        for account_id in read_ids:
+            owners[account_id] = this_config
+
+        last_read_ids = {account_id for account_id, owner in saved_owners.items() if not owner.startswith(_NOT_READ)}
+        return cls(owners, of_other_configs, arrivals=read_ids - last_read_ids)
+
+
+def _owners_among_other_configs(
+    saved_owners: Mapping[str, str],
+    our_hashes: Collection[str],
+    read_ids: Collection[str],
+    excluded_ids: Collection[str],
+) -> dict[str, str]:
+    """Pick the saved owners of the accounts that stay with another config."""
+    owners = {}
+    for account_id, owner in saved_owners.items():
+        is_ours = account_id in read_ids or owner.removeprefix(_NOT_READ) in our_hashes
+        # Excluding an account that no config reads any more takes its owner away.
+        is_released = account_id in excluded_ids and owner.startswith(_NOT_READ)
+        if not is_ours and not is_released:
+            owners[account_id] = owner
+    return owners

@@ -8,9 +8,9 @@ import click
 
 from source_google_ads.cli.common import Command, config_option, end_with, json_option, time_text
 from source_google_ads.cli.warehouse_options import schema_option, to_option
-from source_google_ads.commands.freshness import AccountFreshness, Gap, Overdue
-from source_google_ads.commands.past_runs import Run
 from source_google_ads.commands.status import StatusResult, status
+from source_google_ads.commands.status.freshness import AccountFreshness, Gap, Overdue
+from source_google_ads.commands.status.past_runs import Run
 from source_google_ads.common.problems import counted, some_of
 from source_google_ads.common.schedule import DAY, HOUR, MINUTE
 from source_google_ads.google.accounts.account import Account

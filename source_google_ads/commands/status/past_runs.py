@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple, TypedDict
 
-from source_google_ads.commands.freshness import time_text
 from source_google_ads.commands.overdue import is_overdue
+from source_google_ads.commands.status.freshness import time_text
 from source_google_ads.config.values import Shard
 from source_google_ads.warehouse.databases.interface import Database
 from source_google_ads.warehouse.tables import SYNC_RUNS

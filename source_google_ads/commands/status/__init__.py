@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Literal, NotRequired, TypedDict
 
 from source_google_ads.catalog.resources import SYNC_STATUS
-from source_google_ads.commands import freshness, past_runs
 from source_google_ads.commands.choices import read_option
 from source_google_ads.commands.opening import Destination, address_of
 from source_google_ads.commands.outcome import Outcome
+from source_google_ads.commands.status import freshness, past_runs
 from source_google_ads.config import values
 from source_google_ads.config.file import load_config
 from source_google_ads.warehouse.address import System

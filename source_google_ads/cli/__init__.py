@@ -3,6 +3,7 @@
 import gc
 import sys
 from importlib import import_module
+from types import ModuleType
 
 _USER_COMMANDS = {
     "init": "Sign in to Google, choose accounts and write a config.",
@@ -12,6 +13,7 @@ _USER_COMMANDS = {
     "status": "Say how fresh each account is, and how the last runs went.",
     "purge": "Remove an account or a stream from a warehouse for good.",
 }
+_AIRBYTE_COMMANDS = ("spec", "check", "discover", "read")
 _USAGE = "\n".join(
     [
         "Usage: source-google-ads COMMAND [--help] | --version\n",
@@ -22,26 +24,33 @@ _USAGE = "\n".join(
 
 
 def version_text() -> str:
-    return f"source-google-ads {import_module('importlib.metadata').version('source-google-ads')}"
+    from importlib.metadata import version  # slow to import, and seldom needed
+
+    return f"source-google-ads {version('source-google-ads')}"
 
 
 def main() -> None:
-    name = sys.argv[1] if sys.argv[1:] else "--help"
+    """Run the command that the first argument names."""
+    name = sys.argv[1] if len(sys.argv) > 1 else "--help"
     if name in ("-h", "--help"):
         print(_USAGE)
-        return
-    if name == "--version":
+    elif name == "--version":
         print(version_text())
-        return
-    if name not in (*_USER_COMMANDS, "spec", "check", "discover", "read") and not name.startswith("-"):
-        sys.exit(f"There is no command {name!r}.\n{_USAGE}")
-    module = import_module(f"source_google_ads.cli.{name if name in _USER_COMMANDS else 'airbyte'}")
-    # Rows are many short-lived objects without cycles; collecting as often as usual would rescan all that was imported.
-    gc.freeze()
-    gc.set_threshold(200_000)
-    if name in _USER_COMMANDS:
+    elif name in _USER_COMMANDS:
+        module = _import_command(name)
         # An account's name may not fit the console's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
         module.command(sys.argv[2:], prog_name=f"source-google-ads {name}")
+    elif name in _AIRBYTE_COMMANDS or name.startswith("-"):  # the CDK's options may come before its command
+        _import_command("airbyte").run()
     else:
-        module.run()
+        sys.exit(f"There is no command {name!r}.\n{_USAGE}")
+
+
+def _import_command(name: str) -> ModuleType:
+    """Import a command's module, and then tune the garbage collector for a long run."""
+    module = import_module(f"source_google_ads.cli.{name}")
+    # Rows are many short-lived objects without cycles; collecting as often as usual would rescan all that was imported.
+    gc.freeze()
+    gc.set_threshold(200_000)
+    return module

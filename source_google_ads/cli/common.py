@@ -15,7 +15,11 @@ from source_google_ads.common.log import Log
 from source_google_ads.common.redaction import redacted
 from source_google_ads.warehouse.databases.interface import WarehouseBusy
 
-ALL_WELL, FAILED, NEEDS_A_LOOK, BUSY = 0, 1, 3, 4
+# Exit codes.
+ALL_WELL = 0
+FAILED = 1
+NEEDS_A_LOOK = 3
+BUSY = 4
 
 config_option = click.option(
     "--config", "config_path", default="config.json", show_default=True, type=Path, help="The config file."
@@ -30,12 +34,21 @@ class Command(click.Command):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        options: dict[str, Any] = {"is_flag": True, "is_eager": True, "expose_value": False, "callback": _print_version}
-        self.params.append(click.Option(["--version"], help="Show the version and exit.", **options))
+        version_option = click.Option(
+            ["--version"],
+            help="Show the version and exit.",
+            is_flag=True,
+            is_eager=True,
+            expose_value=False,
+            callback=_print_version,
+        )
+        self.params.append(version_option)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Refuse stray arguments here, since click's own error would quote them."""
         try:
-            if super().parse_args(ctx, args):
+            stray_arguments = super().parse_args(ctx, args)
+            if stray_arguments:
                 ctx.fail("Each value needs the name of its option before it, as in --config FILE.")
         except click.UsageError as error:
             error.exit_code = FAILED  # type: ignore[misc]
@@ -63,8 +76,13 @@ def warn(text: str) -> None:
     click.echo(f"Warning: {redacted(text)}", err=True)
 
 
-def time_text(moment: str) -> str:
-    return f"{datetime.fromisoformat(moment):%Y-%m-%d %H:%M:%S} UTC"
+# For a command that asks or prints as it goes.
+TERMINAL_LOG = Log(warn=warn)
+
+
+def time_text(iso_time: str) -> str:
+    """Write a result's time, which is in UTC, for people."""
+    return f"{datetime.fromisoformat(iso_time):%Y-%m-%d %H:%M:%S} UTC"
 
 
 def end_with(result: Mapping[str, Any], as_json: bool, print_for_people: Callable[[], None]) -> NoReturn:
@@ -75,8 +93,12 @@ def end_with(result: Mapping[str, Any], as_json: bool, print_for_people: Callabl
         print_for_people()
         if result["error"]:
             click.echo(f"Error: {result['error']}", err=True)
-    sys.exit(BUSY if result.get("busy") else {"ok": ALL_WELL, "failed": FAILED}.get(result["status"], NEEDS_A_LOOK))
+    sys.exit(BUSY if result.get("busy") else exit_code(result["status"]))
 
 
-# For a command that asks or prints as it goes.
-TERMINAL_LOG = Log(warn=warn)
+def exit_code(status: str) -> int:
+    if status == "ok":
+        return ALL_WELL
+    if status == "failed":
+        return FAILED
+    return NEEDS_A_LOOK

@@ -68,12 +68,13 @@ def command(config_path: Path, **flags: Any) -> None:
 
     It asks for whatever the options leave open. With nobody to ask, it takes the defaults.
     """
-    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]  # a piped link must show before the wait
-    is_whole = write_config(config_path, Answers(**flags), _Terminal(), TERMINAL_LOG)
-    flag = "" if config_path == Path("config.json") else f" --config {shlex.quote(str(config_path))}"
-    click.echo(f"Next, try every stream against Google: source-google-ads doctor{flag}")
-    click.echo(f"Then fill a warehouse: source-google-ads sync{flag}")
-    sys.exit(ALL_WELL if is_whole else NEEDS_A_LOOK)
+    # Even through a pipe, the link to sign in at must show before the wait.
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    is_ready = write_config(config_path, Answers(**flags), _Terminal(), TERMINAL_LOG)
+    config_flag = "" if config_path == Path("config.json") else f" --config {shlex.quote(str(config_path))}"
+    click.echo(f"Next, try every stream against Google: source-google-ads doctor{config_flag}")
+    click.echo(f"Then fill a warehouse: source-google-ads sync{config_flag}")
+    sys.exit(ALL_WELL if is_ready else NEEDS_A_LOOK)
 
 
 class _Terminal:
@@ -83,6 +84,7 @@ class _Terminal:
         click.echo(redacted(text))
 
     def ask(self, question: str, flag: str, parse: Callable[[str], T], given: str | None, default: str | None) -> T:
+        """Parse the flag's value, or ask. Only a person at a terminal gets another try after a wrong answer."""
         while True:
             answer = given or _prompt(question, flag, default)
             try:
@@ -94,6 +96,7 @@ class _Terminal:
 
 
 def _prompt(question: str, flag: str, default: str | None) -> str:
+    """Read one answer. When piped answers have run out, take the default."""
     try:
         return str(click.prompt(question, default, hide_input=flag == "--client-secret"))
     except click.Abort:

@@ -12,14 +12,25 @@ _MOST_BARS = 12
 
 
 def live_bars(streams: Sequence[Progress]) -> Live:
+    """Make a display that redraws itself while it is open, and is erased afterwards."""
     return Live(get_renderable=lambda: _bars(streams), transient=True)
 
 
 def _bars(streams: Sequence[Progress]) -> Table:
+    """Draw the last few streams that have accounts to read."""
+    rows = []
+    for progress in streams:
+        accounts_done, account_count = progress.accounts
+        if not account_count:
+            continue
+        if progress.days and accounts_done < account_count:
+            share_done = progress.days_done / progress.days
+        else:
+            share_done = accounts_done / account_count
+        bar = ProgressBar(total=1, completed=share_done, width=24)
+        accounts = f"{accounts_done:,}/{account_count:,} accounts"
+        rows.append((progress.stream, bar, accounts, f"{progress.rows_read:,} rows"))
     grid = Table.grid(padding=(0, 2))
-    for stream in [each for each in streams if each.accounts[1]][-_MOST_BARS:]:
-        done, accounts = stream.accounts
-        share = stream.days_done / stream.days if stream.days and done < accounts else done / accounts
-        counts = f"{done:,}/{accounts:,} accounts", f"{stream.rows_read:,} rows"
-        grid.add_row(stream.stream, ProgressBar(total=1, completed=share, width=24), *counts)
+    for row in rows[-_MOST_BARS:]:
+        grid.add_row(*row)
     return grid

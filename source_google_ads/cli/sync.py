@@ -8,7 +8,7 @@ import click
 from source_google_ads.cli.common import Command, config_option, end_with, json_option
 from source_google_ads.cli.sync_display import print_run, showing_progress
 from source_google_ads.cli.warehouse_options import account_option, schema_option, stream_option, to_option
-from source_google_ads.commands.syncing import Choices, SyncRun
+from source_google_ads.commands.syncing import SyncOptions, SyncRun
 
 
 @click.command(cls=Command)
@@ -41,6 +41,6 @@ def command(
     it failed. What was read is kept in any case.
     """
     is_watched = sys.stdout.isatty() and not as_json
-    run = SyncRun(showing_progress) if is_watched else SyncRun()
-    result = run.run(config_path, to, schema, Choices(accounts, streams, reset, now))
+    run = SyncRun(watcher=showing_progress) if is_watched else SyncRun()
+    result = run.run(config_path, to, schema, SyncOptions(accounts=accounts, streams=streams, reset=reset, now=now))
     end_with(result, as_json, lambda: print_run(run, result, is_watched))

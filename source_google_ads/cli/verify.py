@@ -1,6 +1,5 @@
 """The `verify` command."""
 
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +17,8 @@ from source_google_ads.commands.verifying import VerifyOptions, verify
 @schema_option
 @account_option
 @stream_option
-@click.option("--from", "first", metavar="YYYY-MM-DD", help="The first day.  [default: the first that is synced]")
-@click.option("--until", "last", metavar="YYYY-MM-DD", help="The last day.  [default: today]")
+@click.option("--from", "first_day", metavar="YYYY-MM-DD", help="The first day.  [default: the first that is synced]")
+@click.option("--until", "last_day", metavar="YYYY-MM-DD", help="The last day.  [default: today]")
 @click.option("--repair", is_flag=True, help="Read what differs again, and replace it.")
 @click.option("--dry-run", is_flag=True, help="Only say what the comparison would cost.")
 @json_option
@@ -30,5 +29,10 @@ def command(config_path: Path, to: str | None, schema: str, as_json: bool, **opt
     --stream names others. Exits with 0 if nothing differs or all was repaired, 3 if something differs or could not
     be compared, 4 if another run holds the warehouse, and 1 if it failed.
     """
-    result = verify(config_path, to, schema, VerifyOptions(**options), (lambda _: None) if as_json else click.echo)
-    end_with(result, as_json, partial(print_result, result))
+
+    def announce(cost: str) -> None:
+        if not as_json:
+            click.echo(cost)
+
+    result = verify(config_path, to, schema, VerifyOptions(**options), announce)
+    end_with(result, as_json, lambda: print_result(result))

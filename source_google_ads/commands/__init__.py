@@ -1,1 +1,1 @@
-"""`sync`, `verify` and `status` as functions that print nothing and return their result."""
+"""Each command for people as a function. None prints: it returns its result, or speaks through a callback."""

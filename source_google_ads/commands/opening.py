@@ -12,16 +12,23 @@ from source_google_ads.warehouse.warehouse import Warehouse
 
 DEFAULT_SCHEMA = "google_ads"
 SCHEMA_VARIABLE = "GOOGLE_ADS_SCHEMA"
+# The path of a config file, or the config itself.
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
+# A DuckDB file or a warehouse's URL, or None for the default.
 Destination = str | os.PathLike[str] | None
 
 
 def address_of(to: Destination, schema: str | None) -> Address:
-    location = os.fspath(to) if to is not None else os.getenv("GOOGLE_ADS_WAREHOUSE") or "ads.duckdb"
-    return read_address(location, schema if schema is not None else os.getenv(SCHEMA_VARIABLE) or DEFAULT_SCHEMA)
+    """Read `--to` and `--schema`. One that is not given comes from its environment variable, or is the default."""
+    if to is None:
+        to = os.getenv("GOOGLE_ADS_WAREHOUSE") or "ads.duckdb"
+    if schema is None:
+        schema = os.getenv(SCHEMA_VARIABLE) or DEFAULT_SCHEMA
+    return read_address(os.fspath(to), schema)
 
 
-def opened(
-    config: Config, address: Address, log: Log, may_create: bool = False, holds: bool = True
+def open_warehouse(
+    config: Config, address: Address, log: Log, *, may_create: bool = False, locks: bool = True
 ) -> AbstractContextManager[Warehouse]:
-    return Warehouse.opened(address, config.shard, config.credentials, log, may_create, holds)
+    """Connect, and read the state of the config's shard. With `locks`, no other run can open that shard meanwhile."""
+    return Warehouse.opened(address, config.shard, config.credentials, log, may_create=may_create, holds=locks)

@@ -12,7 +12,7 @@ from source_google_ads.warehouse.databases.interface import WarehouseBusy
 
 
 def error_text(errors: Iterable[Exception]) -> str:
-    """Give each distinct failure's message."""
+    """Join the failures' messages. Of those that differ only in their ids, the first stands for all."""
     messages: dict[str, str] = {}
     for error in errors:
         message = str(as_source_error(error))
@@ -21,16 +21,17 @@ def error_text(errors: Iterable[Exception]) -> str:
 
 
 class Outcome:
-    """What has gone wrong in one command."""
+    """The failures and warnings of one command."""
 
     def __init__(self) -> None:
         self.failures: list[Exception] = []
+        # An ordered set.
         self._warnings: dict[str, None] = {}
         self.log = Log(warn=self._keep_warning)
 
     @contextmanager
     def collecting(self) -> Iterator[None]:
-        """Keep the exception that ends the block from going any further."""
+        """Catch an exception that ends the block, and add it to the failures."""
         try:
             yield
         except Exception as error:
@@ -45,12 +46,14 @@ class Outcome:
 
     @property
     def is_busy(self) -> bool:
-        return any(isinstance(each, WarehouseBusy) for each in self.failures)
+        """Tell whether the command failed because another run holds the warehouse."""
+        return any(isinstance(failure, WarehouseBusy) for failure in self.failures)
 
-    def warnings(self, said: Iterable[str] = ()) -> list[str]:
-        """List the warnings, less those that only repeat a failure or a message that is `said` elsewhere."""
-        known = {without_ids(each) for each in (*map(str, self.failures), *said) if each}
-        return [each for each in self._warnings if not any(map(without_ids(each).endswith, known))]
+    def warnings(self, shown_elsewhere: Iterable[str] = ()) -> list[str]:
+        """List the warnings, less those that only repeat a failure or a message that is shown elsewhere."""
+        messages = [str(failure) for failure in self.failures] + list(shown_elsewhere)
+        repeats = tuple(without_ids(message) for message in messages if message)
+        return [warning for warning in self._warnings if not without_ids(warning).endswith(repeats)]
 
     def _keep_warning(self, text: str) -> None:
         self._warnings[redacted(text)] = None

@@ -7,7 +7,7 @@ from typing import Any
 
 from source_google_ads.commands.results import SyncResult
 from source_google_ads.common.log import Log
-from source_google_ads.warehouse.databases.interface import ColumnType, Database, WarehouseError, WarehouseLost
+from source_google_ads.warehouse.databases.interface import Database, WarehouseError, WarehouseLost
 from source_google_ads.warehouse.loading.batch import without_nuls
 from source_google_ads.warehouse.tables import SYNC_RUNS, SYNC_RUNS_COLUMNS, is_sync_runs
 
@@ -15,24 +15,19 @@ from source_google_ads.warehouse.tables import SYNC_RUNS, SYNC_RUNS_COLUMNS, is_
 _MOST_LITERAL_BYTES = 100_000
 
 
-class RunLog:
-    """Writes a run's row."""
+class SyncRunsTable:
+    """The table sync_runs, as one config writes to it."""
 
     def __init__(self, log: Log, database: Database, config_id: str, config_file: str) -> None:
         self._log = log
         self._database = database
-        self._config = {"config_id": config_id, "config_file": config_file}
+        self._config_id = config_id
+        self._config_file = config_file
 
     def open(self) -> bool:
-        """Create the table if need be, and tell whether it can be written. If not, the sync goes on without it."""
-        database = self._database
+        """Prepare the table, and tell whether it can be written. If not, warn: the sync goes on without it."""
         try:
-            if not (stored := database.describe([SYNC_RUNS]).get(SYNC_RUNS)):
-                database.create_table(SYNC_RUNS, SYNC_RUNS_COLUMNS)
-            elif not is_sync_runs(stored):
-                raise WarehouseError("The schema has a table or view of that name with other columns. Rename it.")
-            elif lacking := {name: kind for name, kind in SYNC_RUNS_COLUMNS.items() if name not in stored.columns}:
-                database.add_columns(SYNC_RUNS, lacking)
+            self._create_or_extend()
         except WarehouseLost:
             raise
         except WarehouseError as error:
@@ -40,26 +35,43 @@ class RunLog:
             return False
         return True
 
-    def insert(self, result: SyncResult, shard: str, staged: ExitStack) -> str:
-        """Build the statement that adds the row."""
-        database, values = self._database, {**result, **self._config, "shard": shard}
-        row = {
-            name: json.dumps(value, ensure_ascii=False) if isinstance(value := values[name], dict | list) else value
-            for name in SYNC_RUNS_COLUMNS
-        }
-        line, columns = without_nuls(json.dumps(row).encode()), ", ".join(map(database.column, SYNC_RUNS_COLUMNS))
+    def insert_statement(self, result: SyncResult, shard: str, cleanup: ExitStack) -> str:
+        """Build the statement that adds a run's row. A long row is staged first, and `cleanup` drops its stage."""
+        line = self._json_line(result, shard)
+        columns = ", ".join(self._database.column(name) for name in SYNC_RUNS_COLUMNS)
+        insert = f"insert into {self._database.table(SYNC_RUNS)} ({columns})"
         if len(line) <= _MOST_LITERAL_BYTES:
-            return f"insert into {database.table(SYNC_RUNS)} ({columns}) values ({self._literals(json.loads(line))})"
-        stage = database.stage(SYNC_RUNS_COLUMNS)
-        staged.callback(stage.drop)
+            return f"{insert} values ({self._literals(json.loads(line))})"
+        stage = self._database.stage(SYNC_RUNS_COLUMNS)
+        cleanup.callback(stage.drop)
         stage.write(line + b"\n")
-        return f"insert into {database.table(SYNC_RUNS)} ({columns}) select {columns} from {stage.finish()}"
+        return f"{insert} select {columns} from {stage.finish()}"
+
+    def _create_or_extend(self) -> None:
+        """Create the table, or add the columns that an earlier release did not have."""
+        stored = self._database.describe([SYNC_RUNS]).get(SYNC_RUNS)
+        if not stored:
+            self._database.create_table(SYNC_RUNS, SYNC_RUNS_COLUMNS)
+            return
+        if not is_sync_runs(stored):
+            raise WarehouseError("The schema has a table or view of that name with other columns. Rename it.")
+        missing = {name: kind for name, kind in SYNC_RUNS_COLUMNS.items() if name not in stored.columns}
+        if missing:
+            self._database.add_columns(SYNC_RUNS, missing)
+
+    def _json_line(self, result: SyncResult, shard: str) -> bytes:
+        """Encode a run's row. Its lists and dicts become JSON text."""
+        values = {**result, "config_id": self._config_id, "config_file": self._config_file, "shard": shard}
+        row = {}
+        for name in SYNC_RUNS_COLUMNS:
+            value = values[name]
+            row[name] = json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else value
+        return without_nuls(json.dumps(row).encode())
 
     def _literals(self, row: Mapping[str, Any]) -> str:
-        database = self._database
-
-        def literal(value: Any, kind: ColumnType) -> str:
-            text = "null" if value is None else database.text(str(value))
-            return f"cast({text} as {database.type_names[kind]})"
-
-        return ", ".join(literal(row[name], kind) for name, kind in SYNC_RUNS_COLUMNS.items())
+        """Write a row's values as SQL, each cast to its column's type."""
+        literals = []
+        for name, kind in SYNC_RUNS_COLUMNS.items():
+            text = "null" if row[name] is None else self._database.text(str(row[name]))
+            literals.append(f"cast({text} as {self._database.type_names[kind]})")
+        return ", ".join(literals)

@@ -7,15 +7,15 @@ from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from source_google_ads.catalog.records.packing import digest
 from source_google_ads.catalog.resources import SYNC_STATUS
 from source_google_ads.commands.choices import account_ids_of, stream_names_of
-from source_google_ads.commands.opening import ConfigSource, Destination, address_of, opened
+from source_google_ads.commands.opening import ConfigSource, Destination, address_of, open_warehouse
 from source_google_ads.commands.outcome import Outcome
 from source_google_ads.commands.results import Behind, SyncResult
-from source_google_ads.commands.run_log import RunLog
+from source_google_ads.commands.run_log import SyncRunsTable
 from source_google_ads.common.redaction import redacted
 from source_google_ads.config import Config
 from source_google_ads.config.file import load_config
@@ -25,13 +25,15 @@ from source_google_ads.engine.status.progress import Progress
 from source_google_ads.warehouse.databases.interface import WarehouseError
 from source_google_ads.warehouse.loading.loader import Loader, RowCounts
 from source_google_ads.warehouse.loading.ownership import config_hash
+from source_google_ads.warehouse.records import ConnectionRecord
 from source_google_ads.warehouse.resharding import reshard
 from source_google_ads.warehouse.warehouse import Commit, Warehouse
 
+# Shows the streams' progress for as long as its context is open.
 Watcher = Callable[[Sequence[Progress]], AbstractContextManager[object]]
 
 
-class Choices(NamedTuple):
+class SyncOptions(NamedTuple):
     """What one run is narrowed to and asked to do, as it was typed."""
 
     accounts: Sequence[str] = ()
@@ -64,115 +66,161 @@ def sync(
         now: Ignore the intervals, and look the accounts up again.
         reset: Read these streams again from their start. Nothing is lost.
     """
-    return SyncRun().run(config, to, schema, Choices(_texts(accounts), _texts(streams), _texts(reset), now))
+    options = SyncOptions(accounts=_as_list(accounts), streams=_as_list(streams), reset=_as_list(reset), now=now)
+    return SyncRun().run(config, to, schema, options)
 
 
-def _texts(one_or_more: str | int | Collection[str | int] | None) -> list[str]:
+def _as_list(one_or_more: str | int | Collection[str | int] | None) -> list[str]:
     if one_or_more is None:
         return []
-    return [str(one_or_more)] if isinstance(one_or_more, str | int) else list(map(str, one_or_more))
+    if isinstance(one_or_more, str | int):
+        return [str(one_or_more)]
+    return [str(value) for value in one_or_more]
 
 
 class SyncRun:
     """Runs one sync. Afterwards it also has what only the command line shows."""
 
-    def __init__(self, watching: Watcher = lambda _: nullcontext()) -> None:
-        """`watching` is open while streams are read."""
+    def __init__(self, watcher: Watcher = lambda _: nullcontext()) -> None:
+        # None if the run failed before it could start loading.
         self.loader: Loader | None = None
         self.bytes_billed: int | None = None
         # The warnings that the config's last run gave too.
         self.repeated_warnings: list[str] = []
-        self._watching, self._outcome = watching, Outcome()
-        self._started_at, self._started = datetime.now(UTC).isoformat(timespec="microseconds"), time.monotonic()
-        # Set once the run has been written to sync_runs, whose row the result has to equal.
-        self._seconds: float | None = None
+        self._watcher = watcher
+        self._outcome = Outcome()
+        self._started_at = datetime.now(UTC).isoformat(timespec="microseconds")
+        self._timer_start = time.monotonic()
+        # The duration is fixed when the run is written to sync_runs, whose row the result has to equal.
+        self._recorded_seconds: float | None = None
         self._config_file = ""
 
-    def run(self, source: ConfigSource, to: Destination, schema: str | None, choices: Choices) -> SyncResult:
+    def run(self, source: ConfigSource, to: Destination, schema: str | None, options: SyncOptions) -> SyncResult:
+        """Read the config and the options, and sync. A failure is not raised, but told in the result."""
         with self._outcome.collecting():
             config = load_config(source, self._outcome.log)
-            self._config_file = "" if isinstance(source, Mapping) else redacted(Path(source).name)
-            offered = [each.name for each in config.offered]
-            advice = "To remove a stream's table for good, use purge --stream."
-            to_reset = stream_names_of("--reset", choices.reset, [*offered, SYNC_STATUS], advice)
-            chosen = stream_names_of("--stream", choices.streams, offered, "Add it to the config's resources.")
-            request = Request(frozenset(account_ids_of(choices.accounts)), choices.now)
-            if choices.now:
+            if not isinstance(source, Mapping):
+                self._config_file = redacted(Path(source).name)
+            to_read, to_reset = _streams_to_read_and_reset(config, options)
+            request = Request(account_ids=frozenset(account_ids_of(options.accounts)), looks_up_now=options.now)
+            if options.now:
                 config = replace(config, entity_interval=0, report_interval=0, reread_interval=0)
-            with opened(config, address_of(to, schema), self._outcome.log, may_create=True) as warehouse:
+            with open_warehouse(config, address_of(to, schema), self._outcome.log, may_create=True) as warehouse:
                 try:
-                    self._load(warehouse, config, chosen | to_reset if chosen else offered, to_reset, request)
+                    self._load(warehouse, config, to_read, to_reset, request)
                 finally:
                     self.bytes_billed = warehouse.database.bytes_billed
         return self._result(self._committed_rows)
 
     def shared_problems(self) -> list[SharedProblem]:
         """List why accounts are behind, less what the run's error already says."""
-        if not (self.loader and self.loader.sync.has_accounts):
+        if not self.loader or not self.loader.sync.has_accounts:
             return []
         return shared_problems_of(
-            self.loader.statuses(), self.loader.sync.connection, self.loader.failed, self._outcome.error
+            self.loader.statuses(),
+            self.loader.sync.connection,
+            failed_streams=self.loader.failed,
+            error=self._outcome.error,
         )
 
     def _load(
         self, warehouse: Warehouse, config: Config, streams: Collection[str], reset: Collection[str], request: Request
     ) -> None:
-        config_key = config_hash(config)
-        run_log = RunLog(warehouse.log, warehouse.database, config_key, self._config_file)
-        is_logged = run_log.open()
-        resources = [each for each in config.offered if each.name in streams]
+        """Sync the streams into the warehouse, and record the run in sync_runs even if it fails."""
+        config_id = config_hash(config)
+        runs_table = SyncRunsTable(warehouse.log, warehouse.database, config_id, self._config_file)
+        has_runs_table = runs_table.open()
+        resources = [resource for resource in config.offered if resource.name in streams]
+        # No option narrows the run to some streams or accounts.
         is_whole = len(resources) == len(config.offered) and not request.account_ids
 
-        def add_run(commit: Commit, rows: RowCounts, staged: ExitStack) -> None:
-            self._seconds = round(time.monotonic() - self._started, 2)
+        def record_run(commit: Commit, rows: RowCounts, cleanup: ExitStack) -> None:
+            """Add the run's row and its warnings to its last commit."""
+            self._recorded_seconds = self._elapsed_seconds()
             result = self._result(rows)
-            commit.statements += [run_log.insert(result, warehouse.label, staged)] if is_logged else []
-            if is_whole and (record := commit.connections.get(warehouse.label)):
-                before = warehouse.state.connection.warned
-                self.repeated_warnings = [
-                    each for each in result["warnings"] if digest(each) in before.get(config_key, ())
-                ]
-                record.warned = {key: each for key, each in before.items() if key in record.owners.values()}
-                record.warned[config_key] = list(map(digest, result["warnings"]))
+            if has_runs_table:
+                commit.statements.append(runs_table.insert_statement(result, warehouse.label, cleanup))
+            record = commit.connections.get(warehouse.label)
+            if is_whole and record:
+                self._remember_warnings(result["warnings"], config_id, warehouse.state.connection, record)
 
         try:
             reshard(warehouse)
             self.loader = Loader(warehouse, config, resources, reset, request)
-            self.loader.failures = self._outcome.failures
+            self.loader.failures = self._outcome.failures  # one list, so that the loader's failures reach the result
             self._started_at = self.loader.sync.connection.synced_at
-            with self._watching(self.loader.sync.progress):
-                self.loader.run(is_whole, add_run)
+            with self._watcher(self.loader.sync.progress):
+                self.loader.run(is_whole, record_run)
         except Exception as error:
+            # The loader did not make its last commit, so the failed run gets a commit of its own.
             self._outcome.failures.append(error)
-            with suppress(WarehouseError), ExitStack() as staged:
-                add_run(commit := Commit(), self._committed_rows, staged)
+            with suppress(WarehouseError), ExitStack() as cleanup:
+                commit = Commit()
+                record_run(commit, self._committed_rows, cleanup)
                 warehouse.commit(commit)
+
+    def _remember_warnings(
+        self, warnings: Sequence[str], config_id: str, old_record: ConnectionRecord, new_record: ConnectionRecord
+    ) -> None:
+        """Note which warnings the config's last run gave too, and save this run's hashes for the next."""
+        last_hashes = old_record.warned.get(config_id, ())
+        self.repeated_warnings = [warning for warning in warnings if digest(warning) in last_hashes]
+        # Forget the configs that no longer own an account.
+        owners = new_record.owners.values()
+        new_record.warned = {owner: hashes for owner, hashes in old_record.warned.items() if owner in owners}
+        new_record.warned[config_id] = [digest(warning) for warning in warnings]
 
     @property
     def _committed_rows(self) -> RowCounts:
-        return self.loader.committed if self.loader else RowCounts(Counter(), Counter())
+        return self.loader.committed if self.loader else RowCounts(written=Counter(), deleted=Counter())
+
+    def _elapsed_seconds(self) -> float:
+        return round(time.monotonic() - self._timer_start, 2)
 
     def _result(self, rows: RowCounts) -> SyncResult:
-        loader, error, behind = self.loader, self._outcome.error, self._behind()
+        """Sum up the run so far."""
+        behind = self._behind()
         result = SyncResult(
-            status="failed" if error else "behind" if behind or (loader and loader.stopped) else "ok",
+            status=self._status(behind),
             started_at=self._started_at,
-            seconds=round(time.monotonic() - self._started, 2) if self._seconds is None else self._seconds,
-            accounts=loader.account_count if loader else 0,
-            operations=loader.sync.operations_spent if loader else 0,
-            rows={name: rows.written[name] for name in loader.streams} if loader else {},
+            seconds=self._elapsed_seconds() if self._recorded_seconds is None else self._recorded_seconds,
+            accounts=0,
+            operations=0,
+            rows={},
             deleted=dict(rows.deleted),
             behind=behind,
-            warnings=self._outcome.warnings(each["message"] for each in behind),
-            error=error,
+            warnings=self._outcome.warnings(shown_elsewhere=[account["message"] for account in behind]),
+            error=self._outcome.error,
         )
+        if self.loader:
+            result["accounts"] = self.loader.account_count
+            result["operations"] = self.loader.sync.operations_spent
+            result["rows"] = {stream: rows.written[stream] for stream in self.loader.streams}
         if self._outcome.is_busy:
             result["busy"] = True
         return result
 
+    def _status(self, behind: Sequence[Behind]) -> Literal["ok", "behind", "failed"]:
+        if self._outcome.error:
+            return "failed"
+        if behind or (self.loader and self.loader.stopped):
+            return "behind"
+        return "ok"
+
     def _behind(self) -> list[Behind]:
+        """List each account that is behind, once for each of its problems."""
         return [
             Behind(customer_id=int(account.id), name=account.name, streams=streams, message=redacted(message))
             for shared_problem in self.shared_problems()
             for account, streams, message in shared_problem.accounts
         ]
+
+
+def _streams_to_read_and_reset(config: Config, options: SyncOptions) -> tuple[set[str], set[str]]:
+    """Read `--stream` and `--reset`. Without `--stream` all streams are read, and one that is reset always is."""
+    offered = [resource.name for resource in config.offered]
+    purge_advice = "To remove a stream's table for good, use purge --stream."
+    to_reset = stream_names_of("--reset", options.reset, [*offered, SYNC_STATUS], purge_advice)
+    chosen = stream_names_of("--stream", options.streams, offered, "Add it to the config's resources.")
+    to_read = chosen | to_reset if chosen else set(offered)
+    return to_read, to_reset

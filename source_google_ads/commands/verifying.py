@@ -7,7 +7,7 @@ from typing import Literal, NotRequired, TypedDict
 
 from source_google_ads.catalog.resources.resource import Kind, Resource
 from source_google_ads.commands.choices import account_ids_of, read_option, stream_names_of
-from source_google_ads.commands.opening import ConfigSource, Destination, address_of, opened
+from source_google_ads.commands.opening import ConfigSource, Destination, address_of, open_warehouse
 from source_google_ads.commands.outcome import Outcome
 from source_google_ads.common.days import ALL_DAYS, Span, day_text
 from source_google_ads.common.problems import ConfigError, SourceError, counted
@@ -18,6 +18,8 @@ from source_google_ads.warehouse.verifying.repair import Repair
 from source_google_ads.warehouse.verifying.verification import Verification, is_comparable
 from source_google_ads.warehouse.warehouse import Warehouse
 
+VerifyStatus = Literal["ok", "differs", "incomplete", "failed"]
+
 
 @dataclass(frozen=True)
 class VerifyOptions:
@@ -25,8 +27,8 @@ class VerifyOptions:
 
     accounts: Sequence[str]
     streams: Sequence[str]
-    first: str | None
-    last: str | None
+    first_day: str | None
+    last_day: str | None
     repair: bool
     dry_run: bool
 
@@ -52,7 +54,7 @@ class FoundDifference(TypedDict):
 class VerifyResult(TypedDict):
     """What `verify` found."""
 
-    status: Literal["ok", "differs", "incomplete", "failed"]
+    status: VerifyStatus
     # What the comparison was expected to take, and what it and any repair took.
     estimated_operations: int
     operations: int
@@ -72,7 +74,7 @@ class VerifyResult(TypedDict):
 def verify(
     source: ConfigSource, to: Destination, schema: str, options: VerifyOptions, announce: Callable[[str], None]
 ) -> VerifyResult:
-    """`announce` is told each step's cost before it is spent."""
+    """Compare the warehouse with Google, and repair it if asked. `announce` is told each step's cost beforehand."""
     outcome = Outcome()
     result = VerifyResult(
         status="ok",
@@ -88,56 +90,77 @@ def verify(
         error=None,
     )
     with outcome.collecting():
-        config, days = load_config(source, outcome.log), _days(options.first, options.last)
-        resources, account_ids = _streams(config, options.streams, days), account_ids_of(options.accounts)
-        with opened(config, address_of(to, schema), outcome.log, holds=not options.dry_run) as warehouse:
+        config = load_config(source, outcome.log)
+        days = _days_to_compare(options.first_day, options.last_day)
+        resources = _streams_to_compare(config, options.streams, days)
+        account_ids = account_ids_of(options.accounts)
+        with open_warehouse(config, address_of(to, schema), outcome.log, locks=not options.dry_run) as warehouse:
             verification = Verification(warehouse, config, resources, account_ids, days)
-            _compare(verification, result, options.dry_run, announce)
-            if options.repair and (differing := [each for each in verification.comparisons if each.differences]):
+            _estimate(verification, result, announce)
+            if not options.dry_run:
+                _compare(verification, result)
+            differing = [comparison for comparison in verification.comparisons if comparison.differences]
+            if options.repair and differing:
                 outcome.failures += _repair(warehouse, config, differing, result, announce)
-            if (billed := warehouse.database.bytes_billed) is not None:
-                result["bytes_billed"] = billed
-    unexpected = sum(not each["expected"] for each in result["differences"])
-    result["warnings"], result["error"] = outcome.warnings(), outcome.error
-    if outcome.failures:
-        result["status"] = "failed"
-    elif unexpected if result["unrepaired"] is None else result["unrepaired"]:
-        result["status"] = "differs"
-    elif result["not_compared"] and not options.dry_run:
-        result["status"] = "incomplete"
+            bytes_billed = warehouse.database.bytes_billed
+            if bytes_billed is not None:
+                result["bytes_billed"] = bytes_billed
+    result["warnings"] = outcome.warnings()
+    result["error"] = outcome.error
+    result["status"] = "failed" if outcome.failures else _status(result, is_dry_run=options.dry_run)
     if outcome.is_busy:
         result["busy"] = True
     return result
 
 
-def _compare(verification: Verification, result: VerifyResult, dry_run: bool, announce: Callable[[str], None]) -> None:
-    comparisons, cost, sync = verification.comparisons, verification.cost, verification.sync
-    result["estimated_operations"], result["not_compared"] = cost, list(verification.skipped)
-    streams, accounts = {each.table.name for each in comparisons}, {each.account.id for each in comparisons}
+def _status(result: VerifyResult, is_dry_run: bool) -> VerifyStatus:
+    """Judge a run that did not fail. Expected differences do not count, nor do those that were repaired."""
+    if result["unrepaired"] is None:
+        differs = any(not difference["expected"] for difference in result["differences"])
+    else:
+        differs = result["unrepaired"] > 0
+    if differs:
+        return "differs"
+    if result["not_compared"] and not is_dry_run:
+        return "incomplete"
+    return "ok"
+
+
+def _estimate(verification: Verification, result: VerifyResult, announce: Callable[[str], None]) -> None:
+    """Announce what the comparison will cost, and put that and what it must skip into the result."""
+    cost = verification.cost
+    result["estimated_operations"] = cost
+    result["not_compared"] = list(verification.skipped)
+    streams = {comparison.table.name for comparison in verification.comparisons}
+    accounts = {comparison.account.id for comparison in verification.comparisons}
     announce(
         f"Comparing {counted(len(streams), 'stream')} in {counted(len(accounts), 'account')} costs {cost:,} "
         f"operations, and {_with_retries(cost):,} at most with retries."
     )
-    if dry_run:
-        return
-    if cost > (left := sync.operations_left):
+
+
+def _compare(verification: Verification, result: VerifyResult) -> None:
+    """Run the comparison if the budget has room for it, and put what it finds into the result."""
+    cost = result["estimated_operations"]
+    operations_left = verification.sync.operations_left
+    if cost > operations_left:
         raise SourceError(
-            f"Only {left:,.0f} operations are left of daily_operations_budget. Compare less at a time, with "
-            "--account, --stream, --from or --until."
+            f"Only {operations_left:,.0f} operations are left of daily_operations_budget. Compare less at a time, "
+            "with --account, --stream, --from or --until."
         )
     verification.run(_with_retries(cost))
-    _note_spending(result, sync.operations_spent, left)
-    result["rows"], result["days"] = sum(each.rows for each in comparisons), sum(each.days for each in comparisons)
-    result["differences"] = [
-        _found(comparison, each)
-        for comparison in comparisons
-        for each in sorted(comparison.differences, key=lambda each: each.days or ())
-    ]
+    _note_spending(result, verification.sync.operations_spent, operations_left)
+
+    for comparison in verification.comparisons:
+        result["rows"] += comparison.rows
+        result["days"] += comparison.days
+        for difference in sorted(comparison.differences, key=lambda difference: difference.days or ()):
+            result["differences"].append(_describe(comparison, difference))
     for comparison, error in verification.unread:
         out_of_budget = "Retries used up the operations set aside for this run. Run it again."
-        why = out_of_budget if error.is_out_of_budget else error
-        result["not_compared"].append(f"{comparison.table.name}, account {comparison.account}: {why}")
-    if len(verification.unread) == len(comparisons) and not result["days"]:
+        reason = out_of_budget if error.is_out_of_budget else error
+        result["not_compared"].append(f"{comparison.table.name}, account {comparison.account}: {reason}")
+    if len(verification.unread) == len(verification.comparisons) and not result["days"]:
         raise SourceError("Nothing could be compared.")
 
 
@@ -148,14 +171,17 @@ def _repair(
     result: VerifyResult,
     announce: Callable[[str], None],
 ) -> list[Exception]:
+    """Read what differs again, and put what that cost and left unrepaired into the result. Return its failures."""
     repair = Repair(warehouse, config, differing)
-    most, sync = _with_retries(repair.cost), repair.loader.sync
-    announce(f"Repairing {counted(len(result['differences']), 'difference')} costs {most:,} operations at most.")
-    left = sync.operations_left
-    repair.run(most)
-    _note_spending(result, sync.operations_spent, left)
+    most_operations = _with_retries(repair.cost)
+    differences = counted(len(result["differences"]), "difference")
+    announce(f"Repairing {differences} costs {most_operations:,} operations at most.")
+    operations_left = repair.loader.sync.operations_left
+    repair.run(most_operations)
+    _note_spending(result, repair.loader.sync.operations_spent, operations_left)
     if not repair.loader.failures:
-        result["unrepaired"] = sum(not each.is_expected for comparison in differing for each in comparison.unrepaired())
+        remaining = [difference for comparison in differing for difference in comparison.unrepaired()]
+        result["unrepaired"] = len([difference for difference in remaining if not difference.is_expected])
     return repair.loader.failures
 
 
@@ -164,36 +190,43 @@ def _note_spending(result: VerifyResult, spent: int, left_before: float) -> None
     result["operations_left"] = None if left_before == math.inf else int(left_before - spent)
 
 
-def _found(comparison: Comparison, difference: Difference) -> FoundDifference:
-    account, rows = comparison.account, difference.rows
+def _describe(comparison: Comparison, difference: Difference) -> FoundDifference:
+    """Turn a difference into its entry in the result."""
     return FoundDifference(
         stream=comparison.table.name,
-        customer_id=int(account.id),
-        name=account.name,
+        customer_id=int(comparison.account.id),
+        name=comparison.account.name,
         date=day_text(difference.days.first) if difference.days else None,
         expected=difference.is_expected,
-        missing=rows.missing,
-        extra=rows.extra,
-        changed=rows.changed,
-        columns=sorted(rows.columns),
-        currency=account.currency,
-        stored_spend_micros=int(rows.stored_spend),
-        google_spend_micros=int(rows.served_spend),
+        missing=difference.rows.missing,
+        extra=difference.rows.extra,
+        changed=difference.rows.changed,
+        columns=sorted(difference.rows.columns),
+        currency=comparison.account.currency,
+        stored_spend_micros=int(difference.rows.stored_spend),
+        google_spend_micros=int(difference.rows.served_spend),
     )
 
 
-def _streams(config: Config, selectors: Sequence[str], days: Span) -> list[Resource]:
+def _streams_to_compare(config: Config, selectors: Sequence[str], days: Span) -> list[Resource]:
+    """Read `--stream`. Without it, take all that can be compared, or only the reports if the days are limited."""
     offered = {resource.name: resource for resource in config.offered if is_comparable(resource)}
-    kinds = "verify compares reports, entities and re-reads, and no history, log or query as written."
-    chosen = stream_names_of("--stream", selectors, offered, kinds) or {
-        name for name, each in offered.items() if days == ALL_DAYS or each.kind is Kind.REPORT
-    }
-    if not chosen:
-        raise ConfigError(f"The config has nothing to compare{' by day' * (days != ALL_DAYS)}: {kinds}")
-    return [resource for name, resource in offered.items() if name in chosen]
+    advice = "verify compares reports, entities and re-reads, and no history, log or query as written."
+    chosen = stream_names_of("--stream", selectors, offered, advice)
+    if chosen:
+        return [resource for resource in offered.values() if resource.name in chosen]
+    if days == ALL_DAYS:
+        if not offered:
+            raise ConfigError(f"The config has nothing to compare: {advice}")
+        return list(offered.values())
+    reports = [resource for resource in offered.values() if resource.kind is Kind.REPORT]
+    if not reports:
+        raise ConfigError(f"The config has nothing to compare by day: {advice}")
+    return reports
 
 
-def _days(first: str | None, last: str | None) -> Span:
+def _days_to_compare(first: str | None, last: str | None) -> Span:
+    """Read `--from` and `--until`. An end that is not given is open."""
     span = Span(
         read_option("--from", values.day, first).toordinal() if first else ALL_DAYS.first,
         read_option("--until", values.day, last).toordinal() if last else ALL_DAYS.last,
@@ -204,4 +237,5 @@ def _days(first: str | None, last: str | None) -> Span:
 
 
 def _with_retries(cost: int) -> int:
+    """Add an allowance for retries to a number of operations: a quarter more, and at least 10."""
     return cost + max(10, cost // 4)

@@ -69,7 +69,7 @@ def test_it_runs_every_stream_in_three_accounts_for_what_it_says(google, doctor)
 
 
 def test_it_lists_every_client_and_tries_those_that_spend_most(google, doctor, monkeypatch):
-    monkeypatch.setattr("source_google_ads.cli.doctor._MOST_ACCOUNTS", 2)
+    monkeypatch.setattr("source_google_ads.commands.doctor._MOST_ACCOUNTS", 2)
     google.quirks.suspended_accounts_are_refused = True
     manager = google.add_manager(9000000000)
     for number, (currency, spend) in enumerate([("USD", 0), ("JPY", 900), ("USD", 50), ("EUR", 80)]):

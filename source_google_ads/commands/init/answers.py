@@ -31,7 +31,8 @@ class Answers(NamedTuple):
 class Dialogue(Protocol):
     """The user's side of `init`."""
 
-    def say(self, text: str) -> None: ...
+    def say(self, text: str) -> None:
+        """Show the user some text."""
 
     def ask(self, question: str, flag: str, parse: Callable[[str], T], given: str | None, default: str | None) -> T:
         """Parse what the flag has `given`, or else ask. `parse` raises ValueError or ConfigError for a wrong answer."""
@@ -43,7 +44,8 @@ def budget_of(level: str) -> int:
     >>> budget_of("Basic Access")
     15000
     """
-    if (name := level.lower().removesuffix("access").strip()) not in ACCESS_LEVELS:
+    name = level.lower().removesuffix("access").strip()
+    if name not in ACCESS_LEVELS:
         raise ValueError(
             f"it must be one of: {', '.join(ACCESS_LEVELS)}. The Cloud console shows it on the Google Ads API's page."
         )

@@ -10,7 +10,22 @@ from source_google_ads.catalog.resources import SYNC_STATUS
 from source_google_ads.commands.choices import read_option
 from source_google_ads.commands.opening import Destination, address_of
 from source_google_ads.commands.outcome import Outcome
-from source_google_ads.commands.status import freshness, past_runs
+from source_google_ads.commands.status.configs import (
+    ConfigRuns,
+    FailedConfig,
+    failed_configs,
+    missing_shards,
+    runs_by_config,
+)
+from source_google_ads.commands.status.freshness import (
+    AccountFreshness,
+    Gap,
+    accounts_in,
+    gaps_in,
+    iso_time,
+    read_statuses,
+)
+from source_google_ads.commands.status.past_runs import Run, last_runs
 from source_google_ads.config import values
 from source_google_ads.config.file import load_config
 from source_google_ads.warehouse.address import System
@@ -25,12 +40,12 @@ class StatusResult(TypedDict):
     """How a warehouse stands: its accounts, the worst first, and its last runs, the newest first."""
 
     status: Literal["ok", "behind", "failed"]
-    accounts: list[freshness.AccountFreshness]
-    runs: list[past_runs.Run]
+    accounts: list[AccountFreshness]
+    runs: list[Run]
     # The shards whose accounts are not even listed, since they have never run or never succeeded.
     missing_shards: list[str]
-    failed_configs: list[past_runs.FailedConfig]
-    gaps: list[freshness.Gap]
+    failed_configs: list[FailedConfig]
+    gaps: list[Gap]
     # None if `verify` has never run, or this login may not read the state.
     verified_at: str | None
     error: str | None
@@ -38,6 +53,7 @@ class StatusResult(TypedDict):
 
 
 def status(config_path: Path, to: Destination, schema: str, max_age: str, allows_deferred: bool) -> StatusResult:
+    """Read the warehouse and judge it. A failure is not raised, but told in the result."""
     outcome = Outcome()
     result = StatusResult(
         status="failed",
@@ -50,9 +66,9 @@ def status(config_path: Path, to: Destination, schema: str, max_age: str, allows
         error=None,
     )
     with outcome.collecting():
-        most_seconds = read_option("--max-age", values.seconds, max_age)
+        max_age_seconds = read_option("--max-age", values.seconds, max_age)
         with closing(_connect(config_path, to, schema)) as database:
-            _read_into(result, database, most_seconds, time.time())
+            _fill_result(result, database, max_age_seconds, time.time())
         result["status"] = "ok" if _is_well(result, allows_deferred) else "behind"
     result["error"] = outcome.error
     if outcome.is_busy:
@@ -60,44 +76,47 @@ def status(config_path: Path, to: Destination, schema: str, max_age: str, allows
     return result
 
 
-def _read_into(result: StatusResult, database: Database, max_age: float, now: float) -> None:
-    stored = database.describe([SYNC_STATUS, SYNC_RUNS])
-    configs: list[past_runs.ConfigRuns] = []
-    if SYNC_RUNS in stored and is_sync_runs(stored[SYNC_RUNS]):
-        result["runs"] = list(past_runs.last_runs(database))
-        configs = past_runs.runs_by_config(database, stored[SYNC_RUNS].columns)
-    if SYNC_STATUS not in stored and not configs:
+def _fill_result(result: StatusResult, database: Database, max_age: float, now: float) -> None:
+    """Read sync_runs, the saved state and sync_status into the result. A failure keeps what was read before it."""
+    tables = database.describe([SYNC_STATUS, SYNC_RUNS])
+    configs: list[ConfigRuns] = []
+    if SYNC_RUNS in tables and is_sync_runs(tables[SYNC_RUNS]):
+        result["runs"] = list(last_runs(database))
+        configs = runs_by_config(database, tables[SYNC_RUNS].columns)
+    if SYNC_STATUS not in tables and not configs:
         raise nothing_synced(database.address)
 
     connections: list[ConnectionRecord] = []
     with suppress(WarehouseError):  # the login may see sync_status and sync_runs alone
         connections = connection_records(database)
-    if verified_at := max((record.verified_at or 0 for record in connections), default=0):
-        result["verified_at"] = freshness.time_text(verified_at)
-    if SYNC_STATUS in stored:
-        rows = list(freshness.read_statuses(database, stored[SYNC_STATUS].columns, now))
+    verified_at = max((record.verified_at or 0 for record in connections), default=0)
+    if verified_at:
+        result["verified_at"] = iso_time(verified_at)
+    if SYNC_STATUS in tables:
+        rows = list(read_statuses(database, tables[SYNC_STATUS].columns, now))
         names = account_names(connections)
-        result["accounts"] = freshness.accounts_in(rows, names, max_age, now)
-        result["gaps"] = freshness.gaps_in(rows, names)
+        result["accounts"] = accounts_in(rows, names, max_age, now)
+        result["gaps"] = gaps_in(rows, names)
 
     account_ids = [account["customer_id"] for account in result["accounts"]]
-    result["missing_shards"] = past_runs.missing_shards(configs, account_ids, max_age, now)
-    result["failed_configs"] = past_runs.failed_configs(configs, max_age, now)
+    result["missing_shards"] = missing_shards(configs, account_ids, max_age, now)
+    result["failed_configs"] = failed_configs(configs, max_age, now)
 
 
 def _is_well(result: StatusResult, allows_deferred: bool) -> bool:
     if not result["accounts"] or result["missing_shards"] or result["failed_configs"]:
         return False
-    fine = ("ok", "deferred") if allows_deferred else ("ok",)
-    return all(account["status"] in fine for account in result["accounts"])
+    accepted = ("ok", "deferred") if allows_deferred else ("ok",)
+    return all(account["status"] in accepted for account in result["accounts"])
 
 
 def _connect(config_path: Path, to: Destination, schema: str) -> Database:
-    """Read the config only if BigQuery signs in with it, so that a monitor needs none of Google Ads' secrets."""
-    address, config = address_of(to, schema), None
+    """Connect for reading. Load the config only if BigQuery signs in with it, so a monitor needs no Ads secret."""
+    address = address_of(to, schema)
     if address.system is System.DUCKDB and not Path(address.location).exists():
         raise nothing_synced(address)
+    credentials = None
     has_own_login = "key_file=" in address.location or "credentials=" in address.location
     if address.system is System.BIGQUERY and not has_own_login and config_path.exists():
-        config = load_config(config_path)
-    return connect(replace(address, is_read_only=True), config.credentials if config else None)
+        credentials = load_config(config_path).credentials
+    return connect(replace(address, is_read_only=True), credentials)

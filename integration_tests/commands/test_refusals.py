@@ -163,7 +163,9 @@ def test_the_airbyte_commands_and_these_import_nothing_of_each_other():
         return set(subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).split())
 
     assert not imported("source_google_ads.cli.airbyte") & {"dlt", "duckdb", "source_google_ads.warehouse"}
-    ours = [f"source_google_ads.{name}" for name in ("cli.init", "cli.sync", "cli.verify", "warehouse.repair")]
+    ours = [
+        f"source_google_ads.{name}" for name in ("cli.init", "cli.sync", "cli.verify", "warehouse.verifying.repair")
+    ]
     assert "airbyte_cdk" not in imported(*ours)
 
 

@@ -24,15 +24,15 @@ def listed_in(state: Mapping[str, Any]) -> Listed:
         by_account = unpack(base64.b64decode(state.get("listed", "")), dict[str, int])
     except (ValueError, TypeError, zlib.error, msgspec.DecodeError):
         return {}
-    return {
-        (account_id, stream): due_at
-        for account_id, streams in by_account.items()
-        for stream, due_at in streams.items()
-        if account_id.isdecimal()
-    }
+    listed: Listed = {}
+    for account_id, due_times in by_account.items():
+        if account_id.isdecimal():
+            listed |= {(account_id, stream): due_at for stream, due_at in due_times.items()}
+    return listed
 
 
 def state_listing(listed: Listed) -> dict[str, Any]:
+    """Make the state that lists these rows."""
     by_account: dict[str, dict[str, int]] = {}
     for (account_id, stream), due_at in sorted(listed.items()):
         by_account.setdefault(account_id, {})[stream] = due_at
@@ -41,4 +41,7 @@ def state_listing(listed: Listed) -> dict[str, Any]:
 
 def room_for_listing(accounts: int, streams: int) -> int:
     """Give the bytes to keep for that state's message, within the limit on all state."""
-    return 200 + 16 * streams + accounts * (16 + streams // 2) if accounts else 0
+    if not accounts:
+        return 0
+    # The message itself, each stream's name once, and each account's rows, which compress well.
+    return 200 + 16 * streams + accounts * (16 + streams // 2)

@@ -16,10 +16,12 @@ class PendingRows:
         self._spool = Spool()
         self._confirmations: list[Callable[[], None]] = []
 
-    def __bool__(self) -> bool:
+    @property
+    def has_rows(self) -> bool:
         return self._spool.size > 0
 
     def is_full(self, state_bytes: float) -> bool:
+        """Tell whether the batch is worth a checkpoint of this size."""
         return self._spool.size >= max(_LEAST_BATCH_BYTES, _BATCH_TO_STATE * state_bytes)
 
     def add(self, chunks: Iterable[Chunk]) -> None:
@@ -28,12 +30,13 @@ class PendingRows:
 
     def once_sent(self, confirm: Callable[[], None]) -> None:
         """Run `confirm` when all the rows added so far are out."""
-        if self:
+        if self.has_rows:
             self._confirmations.append(confirm)
         else:
             confirm()
 
     def send(self) -> Iterator[Chunk]:
+        """Yield the batch, run its confirmations, and start an empty one."""
         yield from self._spool
         self._spool = Spool()
         for confirm in self._confirmations:

@@ -1,29 +1,35 @@
 """One `read`, which is one attempt of an Airbyte job. docs/airbyte.md lists the platform's rules that shape it."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import chain
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
-import msgspec
-
-from source_google_ads.airbyte.listed_statuses import listed_in, state_listing
 from source_google_ads.airbyte.log import AIRBYTE_LOG
-from source_google_ads.airbyte.upserting import UpsertingOutput, shared_state_in
-from source_google_ads.catalog.resources import SYNC_STATUS
+from source_google_ads.airbyte.refreshes import owed_refreshes, with_owed_refreshes
+from source_google_ads.airbyte.state_limit import LedgerRules
+from source_google_ads.airbyte.upserting import UpsertingOutput
 from source_google_ads.common.problems import SourceError
 from source_google_ads.config import Config
-from source_google_ads.engine.events import Checkpoint, Event, RateLimited, Selection, StreamEnded, UpsertedRows
+from source_google_ads.engine.events import Checkpoint, Event, RateLimited, Selection, StreamEnded
+from source_google_ads.engine.shared_state import SharedState
 from source_google_ads.engine.status.behind import shared_problems_of
-from source_google_ads.engine.status.statuses import AccountStatus, StatusRows
+from source_google_ads.engine.status.statuses import AccountStatus
 from source_google_ads.engine.sync import Sync
-from source_google_ads.state.positions import Cause, Problem
-from source_google_ads.state.saved import VERSION, SavedState
+
+# So many streams' states hold a sync's whole spending, so that it outlives a refresh of one.
+_COPIES_OF_SPENDING = 2
 
 
-def marked_as_owed(state: Mapping[str, Any]) -> dict[str, Any]:
-    """Note in a stream's state that a refresh has begun."""
-    blank = msgspec.to_builtins(SavedState(VERSION, b"", {}))
-    return {**(state if "version" in state else blank), "owes_refresh": True}
+class Outcome(NamedTuple):
+    """How a sync went, for sync_status to report."""
+
+    statuses: list[AccountStatus]
+    # The error that the sync fails with, if any.
+    failure: Exception | None
+    # Whether any stream got an answer from Google.
+    has_read: bool
+    now: int
+    synced_at: str
 
 
 class AirbyteSync:
@@ -33,105 +39,114 @@ class AirbyteSync:
         self,
         config: Config,
         selections: Sequence[Selection],
+        *,
+        rules: Mapping[str, LedgerRules],
         saved: Mapping[str, Mapping[str, Any]],
-        failed: Sequence[StreamEnded] = (),
+        shared: SharedState,
+        state_limit: int,
+        unreadable: Sequence[StreamEnded] = (),
     ) -> None:
-        """`failed` has the catalog's streams that cannot be read at all."""
-        self._sync = Sync(config, selections, AIRBYTE_LOG, saved, shared_state_in(saved, selections), UpsertingOutput)
-        self._listed = listed_in(saved.get(SYNC_STATUS, {}))
-        self._resources = [each.resource for each in selections]
-        self._truncating = [each.resource.name for each in selections if each.is_truncating and each.is_incremental]
-        self._ends = {each.stream: each for each in failed}
+        """`unreadable` has the failures of the catalog's streams that cannot be read at all."""
+        output: Any = partial(UpsertingOutput, rules=rules, state_limit=state_limit)
+        self._engine = Sync(config, selections, AIRBYTE_LOG, saved, shared, output)
+        self._selections = selections
+        self._ends = {end.stream: end for end in unreadable}
         # Each stream's last checkpoint in this attempt. Unlike the engine's state, it is never ahead of the rows.
         self._checkpoints: dict[str, Checkpoint] = {}
+        # Set if Google refuses every account.
+        self._refusal: SourceError | None = None
 
-    def events(self, status_columns: Collection[str] | None = None) -> Iterator[Event]:
-        """Yield every stream's events, with sync_status last. Raise if the sync as a whole failed."""
-        yield from self._run()
-        yield from self._unsaved_spending()
-        refusal = None
+    def events(self) -> Iterator[Event]:
+        """Yield every stream's rows and checkpoints, and then each stream's end."""
+        yield from self._run_engine()
+        yield from self._rate_limits()
+        yield from self._checkpoints_of_spending()
         try:
-            self._sync.finish()
+            self._engine.finish()
         except SourceError as error:
-            refusal = error
-        failed = {name: each.error for name, each in self._ends.items() if each.error}
-        errors = "\n".join(map(str, failed.values()))
-        for shared_problem in (
-            () if refusal else shared_problems_of(self._sync.statuses(), self._sync.connection, failed, errors)
-        ):
-            AIRBYTE_LOG.warn(str(shared_problem))
-        failure = next(iter(failed.values()), refusal)
+            self._refusal = error
+        else:
+            self._warn_of_accounts_behind()
         # Only an exit with 0 replaces a table, so a refresh is still owed if any other stream has failed.
-        for name in () if failure else self._truncating:
-            yield self._amended(name, owes_refresh=False)
+        if not self._failure:
+            for selection in self._selections:
+                if selection.is_truncating and selection.is_incremental:
+                    yield self._amend_checkpoint(selection.resource.name, owes_refresh=False)
         yield from self._ends.values()
-        yield from self._status_stream(status_columns, failure)
-        if failure:
-            # After a failure, the platform shows a stream as complete only if its last state comes after its end.
-            yield from (each for name, each in self._checkpoints.items() if not self._ends[name].error)
-        if refusal:
-            raise refusal
+        for problem in owed_refreshes(self._checkpointed_states).values():
+            AIRBYTE_LOG.warn(problem.message)
 
-    def _run(self) -> Iterator[Event]:
-        """Run the engine, keeping back the streams' ends."""
-        for event in self._sync.run():
+    def outcome(self) -> Outcome:
+        """After `events`: tell how each account stands in each stream."""
+        return Outcome(
+            statuses=with_owed_refreshes(self._engine.statuses(), owed_refreshes(self._checkpointed_states)),
+            failure=self._failure,
+            has_read=self._engine.has_read,
+            now=self._engine.connection.now,
+            synced_at=self._engine.connection.synced_at,
+        )
+
+    def closing_events(self) -> Iterator[Checkpoint]:
+        """Yield what has to follow all other events, sync_status's too. Raise if Google refuses every account."""
+        if self._failure:
+            # After a failure, the platform shows a stream as complete only if its last state comes after its end.
+            for name, checkpoint in self._checkpoints.items():
+                if not self._ends[name].error:
+                    yield checkpoint
+        if self._refusal:
+            raise self._refusal
+
+    def shared(self) -> SharedState:
+        """Give the shared state as this sync has left it so far."""
+        return self._engine.connection.shared()
+
+    @property
+    def _stream_errors(self) -> dict[str, Exception]:
+        return {name: end.error for name, end in self._ends.items() if end.error}
+
+    @property
+    def _failure(self) -> Exception | None:
+        """Give the error that the sync fails with: the first stream's, or else the refusal of every account."""
+        return next(iter(self._stream_errors.values()), self._refusal)
+
+    @property
+    def _checkpointed_states(self) -> dict[str, dict[str, Any]]:
+        return {name: checkpoint.state for name, checkpoint in self._checkpoints.items() if checkpoint.state}
+
+    def _run_engine(self) -> Iterator[Event]:
+        """Yield the engine's events, keeping back the streams' ends."""
+        for event in self._engine.run():
             if isinstance(event, StreamEnded):
                 self._ends[event.stream] = event
                 continue
             if isinstance(event, Checkpoint):
                 self._checkpoints[event.stream] = event
             yield event
-        for resource in self._resources:
-            if until := self._sync.throttled_until(resource):
-                yield RateLimited(resource.name, until)
 
-    def _unsaved_spending(self) -> Iterator[Checkpoint]:
-        """Leave the sync's whole spending in 2 streams' states, so that it outlives a refresh of either."""
-        spent = self._sync.connection.shared().spent
-        states = {name: each.state for name, each in self._checkpoints.items() if each.state}
-        lacking = [name for name, state in states.items() if state.get("spent", []) != spent]
-        lacking.sort(key=lambda name: sum(map(len, states[name]["ledgers"].values())))
-        for name in lacking[: max(0, 2 - (len(states) - len(lacking)))]:
-            yield self._amended(name, spent=spent)
+    def _rate_limits(self) -> Iterator[RateLimited]:
+        for selection in self._selections:
+            if until := self._engine.throttled_until(selection.resource):
+                yield RateLimited(selection.resource.name, until)
 
-    def _amended(self, name: str, **fields: Any) -> Checkpoint:
-        self._checkpoints[name] = Checkpoint(name, {**(self._checkpoints[name].state or {}), **fields})
+    def _checkpoints_of_spending(self) -> Iterator[Checkpoint]:
+        """Checkpoint the smallest states again, until enough of them hold the sync's whole spending."""
+        spent = self.shared().spent
+        states = self._checkpointed_states
+        outdated = [name for name, state in states.items() if state.get("spent", []) != spent]
+        outdated.sort(key=lambda name: sum(len(ledger) for ledger in states[name]["ledgers"].values()))
+        up_to_date = len(states) - len(outdated)
+        for name in outdated[: max(0, _COPIES_OF_SPENDING - up_to_date)]:
+            yield self._amend_checkpoint(name, spent=spent)
+
+    def _warn_of_accounts_behind(self) -> None:
+        """Log each fault that keeps accounts behind, unless a stream's failure already tells of it."""
+        errors = self._stream_errors
+        error_text = "\n".join(str(error) for error in errors.values())
+        for problem in shared_problems_of(self._engine.statuses(), self._engine.connection, errors.keys(), error_text):
+            AIRBYTE_LOG.warn(str(problem))
+
+    def _amend_checkpoint(self, name: str, **fields: Any) -> Checkpoint:
+        """Repeat a stream's last checkpoint, with some fields changed."""
+        state = self._checkpoints[name].state or {}
+        self._checkpoints[name] = Checkpoint(name, state | fields)
         return self._checkpoints[name]
-
-    def _status_stream(self, columns: Collection[str] | None, failure: Exception | None) -> Iterator[Event]:
-        states = {name: each.state or {} for name, each in self._checkpoints.items()}
-        owed = {name: _owed_refresh(name) for name, state in states.items() if state.get("owes_refresh")}
-        for problem in owed.values():
-            AIRBYTE_LOG.warn(problem.message)
-        statuses = [each._replace(problem=each.problem or owed.get(each.stream)) for each in self._sync.statuses()]
-        if failure and _is_retried(failure) and not self._sync.has_read:
-            # The platform takes any record for progress, and would retry 20 times at once instead of 5 with back-off.
-            yield StreamEnded(SYNC_STATUS, failure)
-            return
-        connection = self._sync.connection
-        rows = StatusRows(connection.now, connection.synced_at, self._listed, columns)
-        cleared = sorted(self._listed.keys() - {status.key for status in statuses})
-        for chunk in chain(rows.chunks(statuses), rows.deletions(cleared)):
-            yield UpsertedRows(SYNC_STATUS, chunk)
-        listed = {status.key: rows.due_at(status) for status in statuses if _is_undated(status)}
-        ending: list[Event] = [
-            Checkpoint(SYNC_STATUS, state_listing(listed) if listed else None),
-            StreamEnded(SYNC_STATUS),
-        ]
-        yield from reversed(ending) if failure else ending
-
-
-def _is_undated(status: AccountStatus) -> bool:
-    return not (status.position.schedule.due_at or status.position.cursor.polled_at)
-
-
-def _is_retried(error: Exception) -> bool:
-    return not isinstance(error, SourceError) or error.is_transient
-
-
-def _owed_refresh(name: str) -> Problem:
-    return Problem(
-        Cause.NOT_ASKED,
-        f"A refresh of {name} is owed: the last one did not end, so its table may still hold rows that Google has "
-        "dropped. Refresh it again, removing its records.",
-    )

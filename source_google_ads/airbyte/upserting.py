@@ -5,41 +5,27 @@ rows as unconfirmed before they are sent, and a crash in between makes the next 
 """
 
 import time
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
-
-import msgspec
-from msgspec.structs import astuple
 
 from source_google_ads.airbyte.listed_statuses import room_for_listing
 from source_google_ads.airbyte.pending_rows import PendingRows
-from source_google_ads.airbyte.state_limit import (
-    StateTooLarge,
-    filling_up,
-    require_keys,
-    share_of,
-    size_warnings,
-    too_large,
-)
+from source_google_ads.airbyte.state_limit import LedgerRules, StateTooLarge, nearly_full_warning, share_of
 from source_google_ads.airbyte.store_owner import open_store
-from source_google_ads.catalog.records.packing import pack
-from source_google_ads.catalog.resources import SYNC_STATUS
 from source_google_ads.catalog.resources.resource import Resource
 from source_google_ads.common.problems import ConfigError, some_of
-from source_google_ads.common.schedule import DAY, HOUR, MINUTE
+from source_google_ads.common.schedule import DAY, MINUTE
 from source_google_ads.engine.connection_state import ConnectionState
-from source_google_ads.engine.events import Checkpoint, Event, Selection, UpsertedRows
+from source_google_ads.engine.events import Checkpoint, Event, UpsertedRows
 from source_google_ads.engine.output import Output
-from source_google_ads.engine.scheduling.scheduler import Spending
-from source_google_ads.engine.shared_state import SharedState, merged, shared_part_of
+from source_google_ads.engine.shared_state import write_shared_copy
 from source_google_ads.engine.status.statuses import has_left
 from source_google_ads.readers.contract import Delivery, StreamContext
 from source_google_ads.readers.daily.windows import REOPENED_DAYS
 from source_google_ads.state.ledgers.blob_store import BlobStore, StoreError
 from source_google_ads.state.ledgers.size_limit import StateSizeLimit
-from source_google_ads.state.positions import Cursor, Position
+from source_google_ads.state.positions import Position
 from source_google_ads.state.saved import StreamState
 
 _CHECKPOINT_SECONDS = 5 * MINUTE
@@ -47,106 +33,79 @@ _CHECKPOINT_SECONDS = 5 * MINUTE
 _STORE_WRITE_BYTES = 200_000
 
 
-def shared_state_in(saved: Mapping[str, Mapping[str, Any]], selections: Sequence[Selection]) -> SharedState:
-    """Merge the parts of the shared state that are saved in each stream's state. A full refresh ignores them."""
-    selected = {each.resource.name: each.is_incremental for each in selections}
-    parts = {}
-    for name, state in saved.items() if any(selected.values()) else ():
-        if selected.get(name):
-            parts[name] = shared_part_of(StreamState(name, state, Cursor))
-        elif name not in selected and name != SYNC_STATUS:
-            with suppress(ConfigError):  # a deselected stream's operations still count
-                parts[name] = shared_part_of(StreamState(name, state, Cursor))
-    # Each stream has a copy of all spending, so that a refresh, which drops its state, loses none. Versions 1 and 2
-    # kept a part of it in each.
-    earlier = merged(part for name, part in parts.items() if saved[name].get("version") in (1, 2))
-    copies, whole = [earlier, *parts.values()], merged(parts.values())
-    for copy in copies:
-        if copy.synced_at != whole.synced_at:
-            _forget_future_spending(copy)
-    whole.spent, whole.retried = _fullest(each.spent for each in copies), _fullest(each.retried for each in copies)
-    return whole
-
-
-def _forget_future_spending(outdated: SharedState) -> None:
-    """A later sync has moved what was spent under a wrong clock to its own hour, so it must not count again."""
-    latest = time.time() + MINUTE
-    outdated.spent = [(moment, count) for moment, count in outdated.spent if moment <= latest]
-    outdated.retried = [(moment, count) for moment, count in outdated.retried if moment <= latest]
-
-
-def _fullest(copies: Iterable[Spending]) -> list[tuple[int, int]]:
-    """Take each hour's spending from the copy that has most of it.
-
-    >>> _fullest([[(10, 1), (20, 2), (4000, 1)], [(10, 1), (4100, 5)]])
-    [(20, 3), (4100, 5)]
-    """
-    fullest: dict[int, tuple[int, int]] = {}
-    for spending in copies:
-        counts: Counter[int] = Counter()
-        for moment, count in sorted(spending):
-            counts[hour := moment // HOUR] += count
-            fullest[hour] = max(fullest.get(hour, (0, 0)), (counts[hour], moment))
-    return sorted((moment, count) for count, moment in fullest.values())
-
-
 class UpsertingOutput(Output):
     """The output for Airbyte, which never checkpoints a cursor before its rows and keeps state within its limit."""
 
     replaces_days = False
 
-    def __init__(self, connection: ConnectionState, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        connection: ConnectionState,
+        warn: Callable[[str], None],
+        rules: Mapping[str, LedgerRules],
+        state_limit: int,
+    ) -> None:
+        """`rules` has those of every stream, by name. `state_limit` is the bytes that their states may take in all."""
         super().__init__(connection, warn)
-        self._config = config = connection.config
-        shares = {}
-        for name, resource in connection.incremental.items():
-            state = connection.streams[name]
-            shares[name] = share_of(resource, state, None if state.is_new else state.overhead(), connection.now)
-        self._size_limit = StateSizeLimit(config.state_limit, config.uses_revisions, shares)
-        self._store = config.ledger_store and BlobStore(config.ledger_store, config.max_retries)
-        self._opened: list[StreamContext[Any]] = []
+        config = connection.config
+        self._config = config
+        self._rules = rules
+        shares = {
+            name: share_of(rules[name], connection.streams[name], connection.now) for name in connection.incremental
+        }
+        self._size_limit = StateSizeLimit(state_limit, config.uses_revisions, shares)
+        self._store = BlobStore(config.ledger_store, config.max_retries) if config.ledger_store else None
+        self._opened: list[StreamState[Any]] = []
         # The streams whose ledgers were shrunk since their last checkpoint.
         self._shrunk: set[str] = set()
         # The stream whose state holds the account directory: the first one to checkpoint.
         self._directory_stream: str | None = None
-        self._pending, self._checkpointed_at = PendingRows(), time.time()
+        self._pending = PendingRows()
+        self._checkpointed_at = time.time()
 
     def open(self, stream: StreamContext[Any]) -> None:
-        require_keys(stream.resource, stream.state, self._config)
+        name = stream.resource.name
+        if stream.state.saved.store_token and not self._store:
+            raise ConfigError(
+                f"The ledgers of {name} are in a ledger store, but ledger_store is not set. Set it again. Or else "
+                f"clear the state and data of {name}, to read it again from its start."
+            )
+        self._rules[name].require_keys(stream.state)
         if self._store:
             stream.state.ledgers = open_store(self._store, stream)
-        self._opened.append(stream)
+        self._opened.append(stream.state)
 
     @contextmanager
     def sending(self, stream: StreamContext[Any], account_ids: Collection[str]) -> Iterator[None]:
-        def set_in_flight(in_flight: bool) -> None:
+        """Mark the accounts as in flight in every checkpoint, until their reads have ended with all rows sent."""
+
+        def mark(in_flight: bool) -> None:
             for account_id in account_ids:
                 stream.state.position(account_id).sent.in_flight = in_flight
 
-        self._pending, self._checkpointed_at = PendingRows(), time.time()
+        self._pending = PendingRows()
+        self._checkpointed_at = time.time()
         if stream.is_incremental:
-            self._forget_departed(stream.resource)
-        if account_ids and stream.is_incremental:
-            self._fit_size_limit(stream.resource.name)  # if already too large, fail before any request
-        set_in_flight(True)
+            self._forget_departed_accounts(stream.resource)
+            if account_ids:
+                self._fit_size_limit(stream.resource.name)  # if already too large, fail before any request
+        mark(in_flight=True)
         try:
             yield
         except StateTooLarge:
-            set_in_flight(False)  # the batch that did not fit was never sent
+            mark(in_flight=False)  # the batch that did not fit was never sent
             raise
-        set_in_flight(False)
+        mark(in_flight=False)
 
     def send(self, stream: StreamContext[Any], account_id: str, delivery: Delivery) -> Iterator[Event]:
         self._pending.add(delivery.chunks)
         if delivery.once_sent:
             self._pending.once_sent(delivery.once_sent)
-        ledgers, share = stream.state.ledgers, self._size_limit.streams.get(stream.resource.name)
-        size = _STORE_WRITE_BYTES if ledgers.keeps_all_days else share.size if share else 0
-        if self._pending.is_full(size) or ledgers.is_full:
+        if self._pending.is_full(self._checkpoint_bytes(stream)) or stream.state.ledgers.is_full:
             yield from self._send_batch(stream)
 
-    def once_sent(self, stream: StreamContext[Any], note: Callable[[], None]) -> None:
-        self._pending.once_sent(note)
+    def once_sent(self, stream: StreamContext[Any], callback: Callable[[], None]) -> None:
+        self._pending.once_sent(callback)
 
     def between_reads(self, stream: StreamContext[Any], is_last: bool = False) -> Iterator[Event]:
         if is_last:
@@ -162,75 +121,102 @@ class UpsertingOutput(Output):
         return [] if isinstance(failure, StoreError) else self._checkpoints(name)
 
     def warnings(self) -> Iterator[str]:
-        for stream in self._opened:
-            yield from size_warnings(stream.resource, stream.state, self._config)
-        yield from filling_up(self._size_limit, self._config)
+        for state in self._opened:
+            yield from self._rules[state.stream].size_warnings(state)
+        if warning := nearly_full_warning(self._size_limit, self._config):
+            yield warning
+
+    def _checkpoint_bytes(self, stream: StreamContext[Any]) -> int:
+        """Give what a checkpoint of the stream costs. A full refresh has none."""
+        if stream.state.ledgers.keeps_all_days:
+            return _STORE_WRITE_BYTES
+        share = self._size_limit.streams.get(stream.resource.name)
+        return share.size if share else 0
 
     def _send_batch(self, stream: StreamContext[Any]) -> Iterator[Event]:
         """Checkpoint, then send the batch. The checkpoint confirms the last batch and lists this as unconfirmed."""
-        yield from self._checkpoints(stream.resource.name) if self._pending else ()
+        if self._pending.has_rows:
+            yield from self._checkpoints(stream.resource.name)
         stream.state.ledgers.save()
-        yield from (UpsertedRows(stream.resource.name, chunk) for chunk in self._pending.send())
+        for chunk in self._pending.send():
+            yield UpsertedRows(stream.resource.name, chunk)
         stream.state.ledgers.confirm()
 
     def _checkpoints(self, name: str) -> list[Checkpoint]:
         """Checkpoint a stream, and any other streams whose state was shrunk so that this one fits."""
-        self._checkpointed_at, streams = time.time(), self._connection.streams
+        self._checkpointed_at = time.time()
         if name not in self._connection.incremental:
             return []
         self._fit_size_limit(name)
-        names, self._shrunk = self._size_limit.to_save(name, self._shrunk), set()
-        return [Checkpoint(each, msgspec.to_builtins(streams[each].saved)) for each in names]
+        to_save = self._size_limit.to_save(name, self._shrunk)
+        self._shrunk = set()
+        return [Checkpoint(stream, self._connection.streams[stream].as_json()) for stream in to_save]
 
     def _fit_size_limit(self, name: str) -> None:
         """Fit a stream's state within the size limit, shrinking other streams' if necessary, or raise."""
-        streams, shares = self._connection.streams, self._size_limit.streams
-        streams[name].ledgers.save()
-        pending = {name}
-        while pending:
-            for each in pending:
-                self._copy_shared_state_into(each)
-                shares[each].overhead = streams[each].overhead() + self._room_for_statuses(each)
+        state = self._connection.streams[name]
+        state.ledgers.save()
+        # A stream that is shrunk gets checkpointed too. Its state is then brought up to date, and may grow by that.
+        to_update = {name}
+        while to_update:
+            for stream in to_update:
+                self._update_saved_form(stream)
             shrunk = self._size_limit.fit(name)
-            pending, self._shrunk = shrunk - self._shrunk, self._shrunk | shrunk
+            to_update = shrunk - self._shrunk
+            self._shrunk |= shrunk
         if self._size_limit.excess(name) > 0:
-            streams[name].in_state.roll_back()
-            raise too_large(self._connection.incremental[name], self._config)
+            state.in_state.roll_back()
+            raise StateTooLarge.of(name, self._config, self._rules[name].too_large_advice())
 
-    def _room_for_statuses(self, name: str) -> int:
-        """Count the state of sync_status with that of one stream, so that the limit holds for all state."""
-        if name != self._directory_stream:
-            return 0
-        return room_for_listing(len(self._connection.directory.errors), len(self._connection.streams))
+    def _update_saved_form(self, name: str) -> None:
+        """Bring all of a stream's saved form but its ledgers up to date, and tell the size limit what that takes."""
+        connection = self._connection
+        state = connection.streams[name]
+        outages = connection.policy.outages(name)
+        state.saved.outages = {name: outages} if outages else {}
 
-    def _copy_shared_state_into(self, name: str) -> None:
-        saved, shared = self._connection.streams[name].saved, self._connection.shared()
-        saved.synced_at, saved.api_versions = shared.synced_at, shared.api_versions
-        saved.saving_since, saved.access_limit = shared.saving_since, shared.access_limit
-        saved.spent, saved.retried = shared.spent, shared.retried
-        saved.pauses, saved.explained = pack(shared.pauses), shared.explained.get(name)
+        shared = connection.shared()
         self._directory_stream = self._directory_stream or name
-        saved.directory = pack(shared.directory) if name == self._directory_stream else b""
-        saved.outages = {name: count} if (count := self._connection.policy.outages(name)) else {}
-        saved.outages |= shared.outages if name == self._directory_stream else {}
+        if name == self._directory_stream:
+            # The state of sync_status counts with this stream's, so that the limit holds for all state.
+            status_bytes = room_for_listing(len(connection.directory.errors), len(connection.streams))
+        else:
+            status_bytes = 0
+            shared.directory = {}
+            shared.outages = {}
+        write_shared_copy(shared, state)
+        self._size_limit.streams[name].overhead = state.overhead() + status_bytes
 
-    def _forget_departed(self, resource: Resource) -> None:
+    def _forget_departed_accounts(self, resource: Resource) -> None:
         """Drop the state of accounts no longer read, once their days cannot change or the state is too large."""
         connection = self._connection
-        state, directory, now = connection.streams[resource.name], connection.directory, connection.now
-        departed = state.positions.keys() - {account.id for account in connection.accounts_of(resource)}
-        if elsewhere := sorted(each for each in departed if not self._config.shard.holds(each)):
+        positions = connection.streams[resource.name].positions
+        departed = positions.keys() - {account.id for account in connection.accounts_of(resource)}
+        in_other_shards = sorted(account_id for account_id in departed if not self._config.shard.holds(account_id))
+        if in_other_shards:
             self._warn(
-                f"{resource.name} was synced with accounts that are now another shard's ({some_of(elsewhere, 3)}), so "
-                "the shards' tables count them twice. Refresh it once, removing its records."
+                f"{resource.name} was synced with accounts that are now another shard's "
+                f"({some_of(in_other_shards, 3)}), so the shards' tables count them twice. Refresh it once, removing "
+                "its records."
             )
-        for account_id in () if directory.errors_of(resource) else departed:
-            cursor, schedule, health, sent = astuple(state.positions[account_id])
-            schedule.tried_at = schedule.tried_at or now
-            remains = type(cursor)(cursor.polled_at, cursor.through)
-            if now - schedule.tried_at > REOPENED_DAYS * DAY or self._size_limit.excess(resource.name) > 0:
-                if sent.ledger_version or cursor != remains or account_id in state.saved.ledgers:
-                    state.ledgers.drop(account_id)
-                position = state.positions.pop(account_id)
-                if has_left(resource, directory, account_id, position):  # sync_status has to go on saying so
-                    state.positions[account_id] = Position(remains, schedule, health)
+        if connection.directory.errors_of(resource):
+            return  # a look-up has failed, so they may not have left at all
+        for account_id in departed:
+            schedule = positions[account_id].schedule
+            schedule.tried_at = schedule.tried_at or connection.now
+            are_days_final = connection.now - schedule.tried_at > REOPENED_DAYS * DAY
+            if are_days_final or self._size_limit.excess(resource.name) > 0:
+                self._forget_account(resource, account_id)
+
+    def _forget_account(self, resource: Resource, account_id: str) -> None:
+        """Drop an account's ledger and position. If it has left, keep what sync_status needs to go on saying so."""
+        state = self._connection.streams[resource.name]
+        position = state.positions[account_id]
+        cursor = position.cursor
+        bare_cursor = type(cursor)(polled_at=cursor.polled_at, through=cursor.through)
+        may_have_ledger = position.sent.ledger_version or cursor != bare_cursor or account_id in state.saved.ledgers
+        if may_have_ledger:
+            state.ledgers.drop(account_id)
+        del state.positions[account_id]
+        if has_left(resource, self._connection.directory, account_id, position):
+            state.positions[account_id] = Position(bare_cursor, position.schedule, position.health)

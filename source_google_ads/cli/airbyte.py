@@ -25,6 +25,7 @@ class PageEntrypoint(AirbyteEntrypoint):
         self._output = output
 
     def execute(self, arguments: Sequence[str]) -> None:
+        """Run a command, and write its messages."""
         with debugging_to(AIRBYTE_LOG.info):
             for message in self.run(self.parse_args(list(arguments))):
                 self._write(f"{message}\n".encode())
@@ -38,17 +39,17 @@ class PageEntrypoint(AirbyteEntrypoint):
     ) -> Iterator[AirbyteMessage]:
         self.set_up_secret_filter(config, source_spec.connectionSpecification)
         with tracing():
-            yield from self._not_written(self.source.read(self.logger, config, catalog, state))
+            yield from self._write_pages_and_states(self.source.read(self.logger, config, catalog, state))
 
-    def _not_written(self, messages: Iterable[AirbyteMessage]) -> Iterator[AirbyteMessage]:
+    def _write_pages_and_states(self, messages: Iterable[AirbyteMessage]) -> Iterator[AirbyteMessage]:
         """Write the pages and the states, and yield the other messages."""
-        since_checkpoint: Counter[str] = Counter()
+        rows_since_checkpoint: Counter[str] = Counter()
         for message in messages:
             if isinstance(message, RecordBatch):
-                since_checkpoint[message.stream] += message.chunk.rows
+                rows_since_checkpoint[message.stream] += message.chunk.rows
                 self._write(message.protocol_lines())
             elif message.state and message.state.stream:
-                rows = since_checkpoint.pop(message.state.stream.stream_descriptor.name, 0)
+                rows = rows_since_checkpoint.pop(message.state.stream.stream_descriptor.name, 0)
                 message.state.sourceStats = AirbyteStateStats(recordCount=float(rows))
                 # Write it directly: the CDK would make 4 more copies of a state that can be megabytes.
                 self._write(msgspec.json.encode(AirbyteMessageSerializer.dump(message)), b"\n")
@@ -64,6 +65,7 @@ class PageEntrypoint(AirbyteEntrypoint):
 
 
 def run() -> None:
+    """Run the command that the process's arguments name, on standard output."""
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     PRINT_BUFFER.flush_interval = 0
     PageEntrypoint(sys.stdout.buffer).execute(sys.argv[1:])

@@ -1,4 +1,4 @@
-"""What a host gives the engine, and what the engine yields."""
+"""What the engine is given and what it yields. Its host is whoever runs it: Airbyte's `read`, or `sync`."""
 
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -27,6 +27,7 @@ class Request(NamedTuple):
 
     # Read only these accounts, and without pacing. If it is empty, all are read.
     account_ids: frozenset[str] = frozenset()
+    # Look up the accounts even if the saved list is recent.
     looks_up_now: bool = False
 
 

@@ -17,7 +17,8 @@ class Output(ABC):
     replaces_days: ClassVar[bool]
 
     def __init__(self, connection: ConnectionState, warn: Callable[[str], None]) -> None:
-        self._connection, self._warn = connection, warn
+        self._connection = connection
+        self._warn = warn
 
     def open(self, stream: StreamContext[Any]) -> None:  # noqa: B027
         """Make an incremental stream's state ready, or raise."""
@@ -27,11 +28,12 @@ class Output(ABC):
         return nullcontext()
 
     @abstractmethod
-    def send(self, stream: StreamContext[Any], account_id: str, delivery: Delivery) -> Iterable[Event]: ...
+    def send(self, stream: StreamContext[Any], account_id: str, delivery: Delivery) -> Iterable[Event]:
+        """Pass on an account's rows, now or with a later batch."""
 
     @abstractmethod
-    def once_sent(self, stream: StreamContext[Any], note: Callable[[], None]) -> None:
-        """Run `note` when all the rows given so far are out."""
+    def once_sent(self, stream: StreamContext[Any], callback: Callable[[], None]) -> None:
+        """Run `callback` when all the rows given so far are out."""
 
     @abstractmethod
     def between_reads(self, stream: StreamContext[Any], is_last: bool = False) -> Iterable[Event]:
@@ -42,6 +44,7 @@ class Output(ABC):
         return ()
 
     def warnings(self) -> Iterable[str]:
+        """Give the warnings for the end of the sync."""
         return ()
 
 
@@ -51,12 +54,18 @@ class ReplacingOutput(Output):
     replaces_days = True
 
     def send(self, stream: StreamContext[Any], account_id: str, delivery: Delivery) -> Iterator[Event]:
-        yield Replacement(stream.resource.name, account_id, delivery.replaced, delivery.chunks, delivery.unread)
+        yield Replacement(
+            stream=stream.resource.name,
+            account_id=account_id,
+            days=delivery.replaced,
+            chunks=delivery.chunks,
+            unread=delivery.unread,
+        )
         if delivery.once_sent:
             delivery.once_sent()
 
-    def once_sent(self, stream: StreamContext[Any], note: Callable[[], None]) -> None:
-        note()
+    def once_sent(self, stream: StreamContext[Any], callback: Callable[[], None]) -> None:
+        callback()
         stream.state.ledgers.confirm()
 
     def between_reads(self, stream: StreamContext[Any], is_last: bool = False) -> Iterator[Event]:

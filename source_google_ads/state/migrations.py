@@ -13,6 +13,7 @@ from source_google_ads.state.ledgers.contents import digest_of
 from source_google_ads.state.ledgers.encoding import Entry, encode, is_intact
 from source_google_ads.state.positions import Cause, EntityCursor, SpendCursor
 
+# Version 1's words for why an account is behind.
 _CAUSES = {
     "account": Cause.ACCOUNT_REFUSED,
     "poll": Cause.STREAM_REFUSED,
@@ -57,58 +58,90 @@ def _from_version_1(saved: Mapping[str, Any]) -> dict[str, Any]:
     old = msgspec.convert(saved, _Version1)
     positions = unpack(old.positions, dict[str, Any])
     for position in positions.values():
-        if cause := _CAUSES.get(position.get("refused") or position.get("status", "")):
-            position["problem"] = (cause, position.get("message", ""))
-        # Both are set, since each cursor type ignores the fields that it does not have.
-        position |= {"whole_at": position.get("deep_at"), "client_key": position.get("settings")}
-    for account_id, blob in list(old.ledgers.items()):
-        position = positions.setdefault(account_id, {})
-        entries, key_count, keys = _ledger(blob)
-        if "feed_from" in position:
-            # An entity's ledger entries had no digest, and lost their keys when the state grew too large.
-            position["is_untracked"] = any(entry.members is None for unit, entry in entries.items() if unit == 0)
-            entries = {unit: Entry(0, entry.members) for unit, entry in entries.items() if entry.members}
-        old.ledgers[account_id] = encode(entries, key_count, keys, is_trimmed=False)
+        _rename_version_1_fields(position)
+    ledgers = {}
+    for account_id, blob in old.ledgers.items():
+        ledgers[account_id] = _from_version_1_ledger(blob, positions.setdefault(account_id, {}))
     pauses = {
         key: (until, "RESOURCE_EXHAUSTED", f"Google's quota allows no requests until {utc_text(until)}.")
         for key, until in old.pauses.items()
     }
-    kept = {key: value for key, value in msgspec.structs.asdict(old).items() if value or key == "ledgers"}
-    # Version 1's field types do not tell resource names from other text, so fetch them again after a week.
-    kept["refit_at"] = max((each.get("polled_at", 0) for each in positions.values()), default=0) + WEEK
-    return kept | {"version": 2, "field_types": old.shape, "positions": pack(positions), "pauses": pack(pauses)}
+    last_poll = max((position.get("polled_at", 0) for position in positions.values()), default=0)
+    unchanged = {key: value for key, value in msgspec.structs.asdict(old).items() if value and key != "shape"}
+    return unchanged | {
+        "version": 2,
+        "positions": pack(positions),
+        "ledgers": ledgers,
+        "pauses": pack(pauses),
+        "field_types": old.shape,
+        # Version 1's field types do not tell resource names from other text, so fetch them again after a week.
+        "refit_at": last_poll + WEEK,
+    }
+
+
+def _rename_version_1_fields(position: dict[str, Any]) -> None:
+    if cause := _CAUSES.get(position.get("refused") or position.get("status", "")):
+        position["problem"] = (cause, position.get("message", ""))
+    # Both are set, since each cursor type ignores the fields that it does not have.
+    position["whole_at"] = position.get("deep_at")
+    position["client_key"] = position.get("settings")
+
+
+def _from_version_1_ledger(blob: bytes, position: dict[str, Any]) -> bytes:
+    """Encode an account's ledger anew. For an entity stream, also note in `position` whether it had lost its keys."""
+    entries, key_count, keys = _decode_version_1_ledger(blob)
+    is_entity_stream = "feed_from" in position
+    if is_entity_stream:
+        # An entity's ledger entries had no digest, and lost their keys when the state grew too large.
+        position["is_untracked"] = 0 in entries and entries[0].members is None
+        entries = {partition: Entry(0, entry.members) for partition, entry in entries.items() if entry.members}
+    return encode(entries, key_count, keys, is_trimmed=False)
+
+
+def _decode_version_1_ledger(blob: bytes) -> tuple[dict[int, Entry], int, bytes]:
+    """Give a ledger's entries by partition, the number of its keys, and those keys, still compressed."""
+    if not is_intact(blob):
+        raise ValueError("a ledger fails its checksum")
+    after_checksum = blob[4:]
+    rows, fingerprints, key_count, keys = msgspec.msgpack.decode(after_checksum, type=tuple[bytes, bytes, int, bytes])
+    entries = {}
+    partition = 0
+    offset = 0
+    for row in msgspec.msgpack.decode(zlib.decompress(rows)):
+        distance_from_previous, revision, digest, members, has_fingerprints, may_have_stale_rows = row
+        partition += distance_from_previous
+        entry = Entry(digest, revision=revision, may_have_stale_rows=may_have_stale_rows)
+        if members is not None:
+            entry.members = int.from_bytes(members, "little")
+            if has_fingerprints:
+                # All entries' fingerprints are in one run of bytes, 4 for each key.
+                end = offset + 4 * entry.members.bit_count()
+                entry.fingerprints = fingerprints[offset:end]
+                entry.digest = digest_of(array("I", entry.fingerprints))
+                offset = end
+        entries[partition] = entry
+    return entries, key_count, keys
 
 
 def _from_version_2(saved: Mapping[str, Any]) -> dict[str, Any]:
-    """Split each flat position into its cursor, schedule, health and sent records."""
-    positions = unpack(msgspec.convert(saved.get("positions"), bytes), dict[str, Any])
-    for account_id, flat in positions.items():
-        costs = {"refetch": flat.get("refetches"), "whole" if "feed_from" in flat else "poll": flat.get("cost_factor")}
-        schedule = {"tried_at": flat.get("tried_at"), "costs": {key: cost for key, cost in costs.items() if cost}}
-        records = {name: {key: flat[key] for key in keys if key in flat} for name, keys in _FLAT_FIELDS.items()}
-        cursor = {key: value for key, value in flat.items() if key in _CURSOR_FIELDS}
-        positions[account_id] = {"cursor": cursor, "schedule": schedule, **records}
+    flat_positions = unpack(msgspec.convert(saved.get("positions"), bytes), dict[str, Any])
+    positions = {account_id: _split_position(flat) for account_id, flat in flat_positions.items()}
     return {**saved, "version": 3, "positions": pack(positions)}
+
+
+def _split_position(flat: Mapping[str, Any]) -> dict[str, Any]:
+    """Split a flat position of version 2 into its cursor, schedule, health and sent records."""
+    main_read = "whole" if "feed_from" in flat else "poll"
+    costs = {"refetch": flat.get("refetches"), main_read: flat.get("cost_factor")}
+    position = {
+        "cursor": {key: value for key, value in flat.items() if key in _CURSOR_FIELDS},
+        "schedule": {"tried_at": flat.get("tried_at"), "costs": {read: cost for read, cost in costs.items() if cost}},
+    }
+    for record, keys in _FLAT_FIELDS.items():
+        position[record] = {key: flat[key] for key in keys if key in flat}
+    return position
 
 
 def _from_version_3(saved: Mapping[str, Any]) -> dict[str, Any]:
     """Version 4 only adds fields. It has a number of its own since 0.3.0 would drop them without a word."""
     return {**saved, "version": 4}
-
-
-def _ledger(blob: bytes) -> tuple[dict[int, Entry], int, bytes]:
-    if not is_intact(blob):
-        raise ValueError("a ledger fails its checksum")
-    rows, fingerprints, key_count, keys = msgspec.msgpack.decode(blob[4:], type=tuple[bytes, bytes, int, bytes])
-    entries, unit, offset = {}, 0, 0
-    for gap, revision, digest, members, has_fingerprints, may_have_stale_rows in msgspec.msgpack.decode(
-        zlib.decompress(rows)
-    ):
-        unit += gap
-        entry = entries[unit] = Entry(digest, revision=revision, may_have_stale_rows=may_have_stale_rows)
-        if members is not None:
-            entry.members = int.from_bytes(members, "little")
-            if has_fingerprints:
-                entry.fingerprints = fingerprints[offset : (offset := offset + 4 * entry.members.bit_count())]
-                entry.digest = digest_of(array("I", entry.fingerprints))
-    return entries, key_count, keys

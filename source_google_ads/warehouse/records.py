@@ -6,15 +6,16 @@ from typing import Any
 import msgspec
 
 from source_google_ads.common.problems import ConfigError
-from source_google_ads.engine.shared_state import SharedState, shared_part_of
+from source_google_ads.engine.shared_state import SharedState, read_shared_copy
 from source_google_ads.state.positions import Cursor
-from source_google_ads.state.saved import VERSION as STREAM_VERSION
 from source_google_ads.state.saved import SavedState, StreamState
 from source_google_ads.warehouse.databases.interface import ColumnType
 from source_google_ads.warehouse.loading.row_totals import RowTotals
 
 # Release 0.2.0 saved each stream's SavedState alone, with version 2. Version 4 only adds fields to version 3.
 VERSION = 4
+# A ledger begins with its checksum.
+_CHECKSUM_BYTES = 4
 
 
 class Audit(msgspec.Struct, omit_defaults=True):
@@ -37,7 +38,7 @@ class StreamRecord(msgspec.Struct):
 
     @classmethod
     def blank(cls) -> "StreamRecord":
-        return cls(SavedState(STREAM_VERSION, b"", {}), Audit(row_totals={}))
+        return cls(SavedState.blank(), Audit(row_totals={}))
 
 
 class ConnectionRecord(msgspec.Struct, omit_defaults=True):
@@ -59,7 +60,7 @@ class TableRecord(msgspec.Struct, omit_defaults=True):
     version: int
     # The type of each column that `sync` has ever filled.
     columns: dict[str, ColumnType]
-    # The fingerprint of the custom query that last filled it. See `row_definition_hash`.
+    # The hash of the custom query that last filled it. See `row_definition_hash`.
     row_definition: str | None = msgspec.field(default=None, name="meaning")
     # Incremented when all its rows have to be read again, so that every shard does so.
     generation: int = 0
@@ -91,9 +92,16 @@ def encode(record: msgspec.Struct) -> str:
 
 def stream_rows(record: StreamRecord) -> Iterator[tuple[str, str]]:
     """Yield a stream's rows for the state table, as (id suffix, JSON). The suffix is empty or `|account`."""
-    ledgers, bare = record.state.ledgers, msgspec.structs.replace(record.state, ledgers={})
-    yield "", encode(_StreamRow(VERSION, bare, record.audit, {account: blob[:4] for account, blob in ledgers.items()}))
-    yield from ((f"|{account}", encode(_LedgerRow(VERSION, blob))) for account, blob in ledgers.items())
+    ledgers = record.state.ledgers
+    row = _StreamRow(
+        version=VERSION,
+        state=msgspec.structs.replace(record.state, ledgers={}),
+        audit=record.audit,
+        ledgers={account_id: ledger[:_CHECKSUM_BYTES] for account_id, ledger in ledgers.items()},
+    )
+    yield "", encode(row)
+    for account_id, ledger in ledgers.items():
+        yield f"|{account_id}", encode(_LedgerRow(VERSION, ledger))
 
 
 def read_stream(name: str, rows: Mapping[str, str]) -> tuple[StreamRecord, SharedState]:
@@ -101,25 +109,33 @@ def read_stream(name: str, rows: Mapping[str, str]) -> tuple[StreamRecord, Share
     document = _document(rows.get("", ""), f"The state of {name}")
     if document.get("version") in (3, VERSION):
         row = msgspec.convert(document, _StreamRow)
-        for account, checksum in row.ledgers.items():
-            blob = msgspec.json.decode(rows.get(f"|{account}", ""), type=_LedgerRow).ledger
-            if blob[:4] != checksum:
-                raise ValueError("a ledger does not match its checksum")
-            row.state.ledgers[account] = blob
-        document, audit = state_for_engine(row.state), row.audit
+        row.state.ledgers |= _read_ledgers(row.ledgers, rows)
+        saved = state_for_engine(row.state)
+        audit = row.audit
     else:
+        # The bare state of release 0.2.0. An empty one must count as damaged, and not as new.
+        saved = document or {"version": None}
         audit = Audit()
     try:
-        state = StreamState(name, document or {"version": None}, Cursor)
-        shared = shared_part_of(state)
+        state = StreamState(name, saved, Cursor)
+        return StreamRecord(state.saved, audit), read_shared_copy(state)
     except ConfigError as error:
         raise ValueError(error) from None
-    unshared: dict[str, Any] = {"spent": [], "retried": [], "pauses": b"", "directory": b""}
-    unshared |= dict.fromkeys(("synced_at", "api_versions", "saving_since", "access_limit"))
-    return StreamRecord(msgspec.structs.replace(state.saved, **unshared), audit), shared
+
+
+def _read_ledgers(checksums: Mapping[str, bytes], rows: Mapping[str, str]) -> dict[str, bytes]:
+    """Read each account's ledger from its own row, and check that it is the one that the stream's row lists."""
+    ledgers = {}
+    for account_id, checksum in checksums.items():
+        ledger = msgspec.json.decode(rows.get(f"|{account_id}", ""), type=_LedgerRow).ledger
+        if ledger[:_CHECKSUM_BYTES] != checksum:
+            raise ValueError("a ledger does not match its checksum")
+        ledgers[account_id] = ledger
+    return ledgers
 
 
 def state_for_engine(state: SavedState) -> dict[str, Any]:
+    """Give a state as the mapping that the engine takes. Bytes stay bytes, which saves encoding the ledgers."""
     document: dict[str, Any] = msgspec.to_builtins(state, builtin_types=[bytes])
     return document
 
@@ -130,13 +146,16 @@ def read_connection(text: str) -> ConnectionRecord:
 
 def read_table(name: str, text: str) -> TableRecord:
     document = _document(text, f"The record of the table {name}")
-    # Release 0.2.0 saved only the columns.
-    is_bare = not isinstance(document.get("version"), int)
-    return msgspec.convert({"version": VERSION, "columns": document} if is_bare else document, TableRecord)
+    if not isinstance(document.get("version"), int):
+        # Release 0.2.0 saved only the columns.
+        document = {"version": VERSION, "columns": document}
+    return msgspec.convert(document, TableRecord)
 
 
-def _document(text: str, what: str) -> dict[str, Any]:
+def _document(text: str, description: str) -> dict[str, Any]:
+    """Parse a record's JSON, and raise if a later release wrote it."""
     document = msgspec.json.decode(text, type=dict[str, Any])
-    if isinstance(version := document.get("version"), int) and version > VERSION:
-        raise NewerFormat(f"{what} has version {version}, from a newer release of this connector. Upgrade it.")
+    version = document.get("version")
+    if isinstance(version, int) and version > VERSION:
+        raise NewerFormat(f"{description} has version {version}, from a newer release of this connector. Upgrade it.")
     return document

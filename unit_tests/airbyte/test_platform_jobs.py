@@ -166,7 +166,7 @@ def test_spent_quota_shows_as_rate_limited_with_its_end(google, account):
 
 
 def test_discover_answers_though_everything_stalls(google, account, monkeypatch):
-    monkeypatch.setattr("source_google_ads.streams.MOST_SECONDS", 0.5)
+    monkeypatch.setattr("source_google_ads.streams.discovery.MOST_SECONDS", 0.5)
     google.inject(faults.stall())
     output = run_command(google, "discover", config=Connection(google, account).config)
     assert output.errors[0]["failure_type"] == "transient_error"

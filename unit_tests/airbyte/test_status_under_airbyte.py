@@ -7,7 +7,7 @@ import time_machine
 from dev.harness import Connection
 from dev.harness.agency import of, small_agency
 from dev.sandbox import faults
-from source_google_ads.airbyte.upserting import shared_state_in
+from source_google_ads.airbyte.shared_copies import shared_state_in
 from source_google_ads.catalog.resources import BUILT_IN
 from source_google_ads.common.schedule import DAY, HOUR
 from source_google_ads.engine.events import Selection

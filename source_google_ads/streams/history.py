@@ -1,0 +1,26 @@
+"""The stream of another stream's past versions, such as campaign_history."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from source_google_ads.state.ledgers.size_limit import LedgerKind
+from source_google_ads.state.saved import StreamState
+from source_google_ads.streams.resource import ResourceStream
+
+
+class HistoryStream(ResourceStream):
+    """Every version of an entity or re-read row that a sync has seen. No version is ever deleted.
+
+    It is read like its base stream. Read together with that, it reuses the base's answers and costs no operations.
+
+    Its ledgers only keep an unchanged row from becoming a new version. So it gives them up when another stream's keys
+    need the room, and goes on with a warning.
+    """
+
+    @property
+    def ledger_kind(self) -> LedgerKind:
+        return LedgerKind.NAMES
+
+    def size_warnings(self, state: StreamState[Any]) -> Iterator[str]:
+        yield from super().size_warnings(state)
+        yield from self._warn_of_dropped_ledgers(state, consequence="a version may repeat")

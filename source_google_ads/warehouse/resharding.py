@@ -1,7 +1,7 @@
 """Redistribute the saved state by account when the number of shards changes, so that nothing is read twice."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import msgspec
@@ -11,89 +11,148 @@ from source_google_ads.catalog.records.packing import pack, unpack
 from source_google_ads.common.problems import some_of
 from source_google_ads.config.values import Shard
 from source_google_ads.engine.shared_state import merged
-from source_google_ads.warehouse.loading.row_totals import ANY_ACCOUNT
+from source_google_ads.state.saved import SavedState
+from source_google_ads.warehouse.loading.row_totals import ANY_ACCOUNT, RowTotals
 from source_google_ads.warehouse.records import VERSION, Audit, ConnectionRecord, StreamRecord
-from source_google_ads.warehouse.warehouse import Commit, Warehouse, label_of
+from source_google_ads.warehouse.warehouse import Commit, ShardState, Warehouse, label_of
 
 T = TypeVar("T")
 
-# Saved when the shards ran different queries. It matches no query's fingerprint, so the stream has to be reset.
-_MIXED_MEANINGS = "mixed"
+# Saved when the shards ran different queries. It matches no query's hash, so the stream has to be reset.
+_MIXED_ROW_DEFINITIONS = "mixed"
 
 
 def reshard(warehouse: Warehouse) -> None:
+    """If the config has another number of shards than the saved state, join the old shards and split them anew."""
     total = warehouse.shard.total
     if all(label.endswith(f"/{total}") for label in warehouse.labels):
         return
-    old = warehouse.read(of_all_shards=True)
-    for state in old.values():
-        for error in state.unreadable.values():
-            raise error
-    commit = Commit(connections=dict.fromkeys(old))
-    commit.streams = {(label, name): None for label, each in old.items() for name in (*each.streams, *each.damaged)}
-    shared = merged(each.connection.shared for each in old.values())
-    owners = {account: owner for each in old.values() for account, owner in each.connection.owners.items()}
-    verified_at = max(state.connection.verified_at or 0 for state in old.values()) or None
-    names = {name for each in old.values() for name in each.streams}
-    joined = {name: _joined([each.streams[name] for each in old.values() if name in each.streams]) for name in names}
-    for shard in (Shard(number, total) for number in range(1, total + 1)):
-        own = replace(shared, spent=_share(shared.spent, shard), retried=_share(shared.retried, shard))
-        commit.connections[label_of(shard)] = ConnectionRecord(
-            VERSION, own, _held_by(shard, owners), verified_at=verified_at
-        )
-        commit.streams |= {(label_of(shard), name): _part(record, shard) for name, record in joined.items()}
+    old_shards = warehouse.read(of_all_shards=True)
+    for old_shard in old_shards.values():
+        if old_shard.unreadable:
+            raise next(iter(old_shard.unreadable.values()))
+
+    connection = _join_connections([old_shard.connection for old_shard in old_shards.values()])
+    streams = _join_streams(old_shards.values())
+    commit = _commit_that_deletes(old_shards)
+    for number in range(1, total + 1):
+        shard = Shard(number, total)
+        commit.connections[label_of(shard)] = _connection_for(shard, connection)
+        for name, record in streams.items():
+            commit.streams[label_of(shard), name] = _stream_for(shard, record)
     warehouse.commit(commit)
     warehouse.read()
     warehouse.log.warn(
-        f"These tables were synced as shard {some_of(sorted(old))}, and are now split into {total} shards. "
+        f"These tables were synced as shard {some_of(sorted(old_shards))}, and are now split into {total} shards. "
         "Give every config that number of shards."
     )
 
 
-def _joined(parts: Sequence[StreamRecord]) -> StreamRecord:
-    """Merge all shards' records of a stream. A resync counts as done only if every shard that has rows did it."""
-    parts = [each for each in parts if each.state.positions] or parts
-    states, audits = [each.state for each in parts], [each.audit for each in parts]
-    positions = {
-        account: position | {"sent": {"columns": msgspec.to_builtins(state.columns)} | position.get("sent", {})}
-        for state in states
-        for account, position in unpack(state.positions, dict[str, Any]).items()
-    }
-    meanings = {state.row_definition for state in states} - {None}
-    state = replace(
+def _commit_that_deletes(shards: Mapping[str, ShardState]) -> Commit:
+    commit = Commit()
+    for label, shard in shards.items():
+        commit.connections[label] = None
+        for name in (*shard.streams, *shard.damaged):
+            commit.streams[label, name] = None
+    return commit
+
+
+def _join_connections(records: Sequence[ConnectionRecord]) -> ConnectionRecord:
+    owners: dict[str, str] = {}
+    for record in records:
+        owners |= record.owners
+    return ConnectionRecord(
+        version=VERSION,
+        shared=merged(record.shared for record in records),
+        owners=owners,
+        verified_at=max(record.verified_at or 0 for record in records) or None,
+    )
+
+
+def _join_streams(shards: Collection[ShardState]) -> dict[str, StreamRecord]:
+    """Merge all shards' records of each stream. A shard that has read no account counts only if none has."""
+    names = {name for shard in shards for name in shard.streams}
+    joined = {}
+    for name in names:
+        all_records = [shard.streams[name] for shard in shards if name in shard.streams]
+        records = [record for record in all_records if record.state.positions] or all_records
+        joined[name] = StreamRecord(
+            state=_join_states([record.state for record in records]),
+            audit=_join_audits([record.audit for record in records]),
+        )
+    return joined
+
+
+def _join_states(states: Sequence[SavedState]) -> SavedState:
+    """Merge the shards' states of one stream. A resync counts as done only if every shard did it."""
+    positions: dict[str, Any] = {}
+    ledgers: dict[str, bytes] = {}
+    for state in states:
+        positions |= _positions_with_columns(state)
+        ledgers |= state.ledgers
+    row_definitions = {state.row_definition for state in states} - {None}
+    return replace(
         states[0],
         positions=pack(positions),
-        ledgers={account: ledger for each in states for account, ledger in each.ledgers.items()},
-        row_definition=_MIXED_MEANINGS if len(meanings) > 1 else next(iter(meanings), None),
-        resyncs=sorted(set.intersection(*(set(each.resyncs) for each in states))),
-        revision=max(each.revision or 0 for each in states) or None,
-    )
-    row_totals = {account: totals for each in audits for account, totals in (each.row_totals or {}).items()}
-    audit = Audit(
-        generation=min(each.generation for each in audits),
-        first_day=min(filter(None, (each.first_day for each in audits)), default=None),
-        row_totals=None if any(each.row_totals is None for each in audits) else row_totals,
-    )
-    return StreamRecord(state, audit)
-
-
-def _part(record: StreamRecord, shard: Shard) -> StreamRecord:
-    state, row_totals = record.state, record.audit.row_totals
-    positions = pack(_held_by(shard, unpack(state.positions, dict[str, Any])))
-    if row_totals and ANY_ACCOUNT not in row_totals:  # every shard gets a constant table's tally
-        row_totals = _held_by(shard, row_totals)
-    return StreamRecord(
-        replace(state, positions=positions, ledgers=_held_by(shard, state.ledgers)),
-        replace(record.audit, row_totals=row_totals),
+        ledgers=ledgers,
+        row_definition=_MIXED_ROW_DEFINITIONS if len(row_definitions) > 1 else next(iter(row_definitions), None),
+        resyncs=sorted(set(states[0].resyncs).intersection(*(state.resyncs for state in states))),
+        revision=max(state.revision or 0 for state in states) or None,
     )
 
 
-def _held_by(shard: Shard, by_account: Mapping[str, T]) -> dict[str, T]:
-    return {account: value for account, value in by_account.items() if shard.holds(account)}
+def _positions_with_columns(state: SavedState) -> dict[str, Any]:
+    """Give the positions, each with the columns that its account was read with, since shards may differ in those."""
+    positions = unpack(state.positions, dict[str, Any])
+    for position in positions.values():
+        position["sent"] = {"columns": msgspec.to_builtins(state.columns)} | position.get("sent", {})
+    return positions
 
 
-def _share(spending: Iterable[tuple[int, int]], shard: Shard) -> list[tuple[int, int]]:
+def _join_audits(audits: Sequence[Audit]) -> Audit:
+    """Merge the shards' audits of one stream. If one shard has no row totals, the result has none."""
+    row_totals: dict[str, RowTotals] = {}
+    for audit in audits:
+        row_totals |= audit.row_totals or {}
+    return Audit(
+        generation=min(audit.generation for audit in audits),
+        first_day=min((audit.first_day for audit in audits if audit.first_day), default=None),
+        row_totals=None if any(audit.row_totals is None for audit in audits) else row_totals,
+    )
+
+
+def _connection_for(shard: Shard, whole: ConnectionRecord) -> ConnectionRecord:
+    """Give a shard the owners of its accounts, and an even part of the operations that were spent."""
+    shared = replace(
+        whole.shared,
+        spent=_spending_of(shard, whole.shared.spent),
+        retried=_spending_of(shard, whole.shared.retried),
+    )
+    return replace(whole, shared=shared, owners=_only_accounts_of(shard, whole.owners))
+
+
+def _stream_for(shard: Shard, whole: StreamRecord) -> StreamRecord:
+    """Cut a stream's record down to one shard's accounts."""
+    positions = _only_accounts_of(shard, unpack(whole.state.positions, dict[str, Any]))
+    state = replace(whole.state, positions=pack(positions), ledgers=_only_accounts_of(shard, whole.state.ledgers))
+    row_totals = whole.audit.row_totals
+    # A table of constants has one total, for no account in particular, and every shard gets it.
+    if row_totals and ANY_ACCOUNT not in row_totals:
+        row_totals = _only_accounts_of(shard, row_totals)
+    return StreamRecord(state, replace(whole.audit, row_totals=row_totals))
+
+
+def _only_accounts_of(shard: Shard, by_account: Mapping[str, T]) -> dict[str, T]:
+    return {account_id: value for account_id, value in by_account.items() if shard.holds(account_id)}
+
+
+def _spending_of(shard: Shard, spending: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Divide the operations of each time among the shards. The first shards take the remainder.
+
+    >>> [_spending_of(Shard(number, 3), [(100, 3), (100, 4)]) for number in (1, 2, 3)]
+    [[(100, 3)], [(100, 2)], [(100, 2)]]
+    """
     totals: Counter[int] = Counter()
-    for time, count in spending:
-        totals[time] += count
-    return [(time, (count + shard.total - shard.number) // shard.total) for time, count in sorted(totals.items())]
+    for moment, count in spending:
+        totals[moment] += count
+    return [(moment, (count + shard.total - shard.number) // shard.total) for moment, count in sorted(totals.items())]

@@ -12,7 +12,7 @@ class EntityStream(ResourceStream):
     """Campaigns, ad groups and the like, each as it is now.
 
     Its cursor is each account's place in the change feed. A sync fetches the entities that the feed lists, and now and
-    then all of them, since the feed misses some changes. A removed entity keeps its row, with the status REMOVED.
+    then all of them, since the feed misses some changes. A removed entity keeps its row, marked as REMOVED.
 
     Its ledgers hold the entities' names, only to notice a removal that the feed has missed. So it gives them up when
     another stream's keys need the room, and goes on with a warning.

@@ -83,12 +83,9 @@ class OneByOne:
 
     def outcome_so_far(self) -> Outcome:
         """Join the outcomes of the streams that were read with the saved statuses of the others."""
-        unread = [
-            Selection(self._group.streams[name].resource)
-            for name, state in self._group.states.items()
-            if name in self._group.streams and name not in self.outcomes and "version" in state
-        ]
+        unread = self._unread_streams_with_state()
         shared = self._shared_for(unread)
+        # This engine is never run. It only decodes the states, and asks Google nothing.
         engine = Sync(self._group.config, unread, AIRBYTE_LOG, self._group.states, shared)
         statuses = []
         if shared.directory:  # without the saved accounts, every account would seem to have left
@@ -104,3 +101,10 @@ class OneByOne:
             now=engine.connection.now,
             synced_at=engine.connection.synced_at,
         )
+
+    def _unread_streams_with_state(self) -> list[Selection]:
+        return [
+            Selection(stream.resource)
+            for name, stream in self._group.streams.items()
+            if name not in self.outcomes and "version" in stream.state
+        ]

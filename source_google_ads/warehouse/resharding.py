@@ -1,7 +1,7 @@
 """Redistribute the saved state by account when the number of shards changes, so that nothing is read twice."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import msgspec
@@ -69,12 +69,14 @@ def _join_connections(records: Sequence[ConnectionRecord]) -> ConnectionRecord:
     )
 
 
-def _join_streams(shards: Collection[ShardState]) -> dict[str, StreamRecord]:
+def _join_streams(shards: Iterable[ShardState]) -> dict[str, StreamRecord]:
     """Merge all shards' records of each stream. A shard that has read no account counts only if none has."""
-    names = {name for shard in shards for name in shard.streams}
+    by_stream: dict[str, list[StreamRecord]] = defaultdict(list)
+    for shard in shards:
+        for name, record in shard.streams.items():
+            by_stream[name].append(record)
     joined = {}
-    for name in names:
-        all_records = [shard.streams[name] for shard in shards if name in shard.streams]
+    for name, all_records in by_stream.items():
         records = [record for record in all_records if record.state.positions] or all_records
         joined[name] = StreamRecord(
             state=_join_states([record.state for record in records]),

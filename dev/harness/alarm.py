@@ -113,11 +113,11 @@ class SimulatedAgency:
         )
         streams = [(self._context(reader), reader, self.accounts) for reader in self.readers.values()]
         plan = plan_sync(connection, streams, was_all_refused=False)
-        budget.take_promised(len({task.account for task in plan.chosen["campaign"]}))  # the change feeds
+        budget.take_promised(len({planned.account for planned in plan.chosen["campaign"]}))  # the change feeds
         for context, reader, _ in streams:
-            tasks = plan.chosen[context.resource.name]
-            run = StreamRun(context, reader, ReplacingOutput(connection, print), Progress("", SILENT), tasks)
-            list(run.run(self._events(tasks, budget)))
+            reads = plan.chosen[context.resource.name]
+            run = StreamRun(context, reader, ReplacingOutput(connection, print), Progress("", SILENT), reads)
+            list(run.run(self._events(reads, budget)))
         self._spent, self._saving_since = recorded(self._spent, budget.spent, now), connection.saving_since
         self._last_poll = now if any(plan.chosen.values()) else self._last_poll
         self._write_statuses()
@@ -138,16 +138,17 @@ class SimulatedAgency:
             base=None,
         )
 
-    def _events(self, tasks, budget):
-        for task in tasks:
-            job, key = Job(task.account, task.cost, None, task), (task.stream, task.account.id, task.read.purpose)
+    def _events(self, reads, budget):
+        for planned in reads:
+            job = Job(planned.account, planned.cost, None, planned)
+            key = (planned.stream, planned.account.id, planned.read.purpose)
             if key in self.failing:
                 yield Ended(job, _FAULT, budget.take_promised(1))
-            elif task.read.cost > min(budget.left, task.cost):
-                yield Ended(job, _OUT_OF_BUDGET, budget.take_promised(task.cost))
+            elif planned.read.cost > min(budget.left, planned.cost):
+                yield Ended(job, _OUT_OF_BUDGET, budget.take_promised(planned.cost))
             else:
                 yield Arrival(job, [None])
-                yield Ended(job, None, budget.take_promised(task.cost))
+                yield Ended(job, None, budget.take_promised(planned.cost))
 
     def _write_statuses(self):
         rows = StatusRows(self.now, "", self._due_times)

@@ -4,12 +4,12 @@ import math
 from dataclasses import dataclass, field
 
 from source_google_ads.common.schedule import DAY, HOUR, WEEK, is_due, polls_a_day
-from source_google_ads.engine.scheduling.scheduler import ReadEstimate, Usage, in_last_day, plan, recorded
+from source_google_ads.engine.scheduling.scheduler import ReadEstimate, Usage, plan, recorded, spent_in_last_day
 
 
 @dataclass
 class Chore:
-    """Work that is owed again after its interval; a backfill is owed once."""
+    """A read that is owed again after its interval; a backfill is owed once."""
 
     cost: int = 1
     usual_cost: int = 1
@@ -24,8 +24,8 @@ class Chore:
         if self.is_backfill:
             return None if last else ReadEstimate(self.cost, self.usual_cost, now - start, is_backfill=True)
         waited = now - last if last else math.inf
-        work = ReadEstimate(self.cost, self.usual_cost, waited, self.interval, self.is_report, self.is_dormant)
-        return work if is_due(last, self.interval, now) else None
+        estimate = ReadEstimate(self.cost, self.usual_cost, waited, self.interval, self.is_report, self.is_dormant)
+        return estimate if is_due(last, self.interval, now) else None
 
     def longest_wait(self, after, end):
         times = [*self.turns, end]
@@ -45,18 +45,20 @@ def default_streams(is_dormant=False):
 
 def simulate(chores, budget, gaps, start=100 * DAY):
     """Sync after each gap, spending all that is planned up to the 24-hour limit. Give each sync's time and cost."""
-    usage, now, log = Usage(), start, []
+    usage = Usage()
+    now = start
+    log = []
     for gap in gaps:
         now += gap
-        demand = sum(each.usual_cost * polls_a_day(each.interval, gap) for each in chores if not each.is_backfill)
-        owed = {work: each for each in chores if (work := each.owed(now, start))}
-        chosen = plan(list(owed), usage, budget, demand, now)
-        left = budget - sum(count for _, count in in_last_day(usage.spent, now))
+        demand = sum(chore.usual_cost * polls_a_day(chore.interval, gap) for chore in chores if not chore.is_backfill)
+        owed = {estimate: chore for chore in chores if (estimate := chore.owed(now, start))}
+        decision = plan(list(owed), usage, budget, demand, now)
+        left = budget - spent_in_last_day(usage.spent, now)
         spent = 0
-        for work, operations in chosen.work.items():
+        for estimate, operations in decision.chosen.items():
             if spent < left:
-                owed[work].turns.append(now)
+                owed[estimate].turns.append(now)
                 spent += min(operations, left - spent)
         log.append((now, spent))
-        usage = Usage(recorded(usage.spent, spent, now), now if spent else usage.last_poll, chosen.saving_since)
+        usage = Usage(recorded(usage.spent, spent, now), now if spent else usage.last_poll, decision.saving_since)
     return log

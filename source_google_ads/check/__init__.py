@@ -7,12 +7,13 @@ from concurrent.futures import Future
 from datetime import UTC, datetime
 from typing import Any
 
+from source_google_ads.catalog.gaql.fields import Fields
 from source_google_ads.catalog.records.layout import FieldTypes
 from source_google_ads.catalog.resources.fitting import fitted, user_problems
 from source_google_ads.catalog.resources.resource import Resource
 from source_google_ads.catalog.resources.surprises import surprises
 from source_google_ads.check.accounts import check_accounts
-from source_google_ads.check.state_size import check_store
+from source_google_ads.check.ledger_store import check_store
 from source_google_ads.check.trials import try_streams
 from source_google_ads.common.log import Log
 from source_google_ads.common.problems import ConfigError
@@ -26,20 +27,22 @@ from source_google_ads.google.api.errors import ApiError, Reach
 from source_google_ads.google.api.fields import fetch_fields
 from source_google_ads.google.api.versions import version_warnings
 
+# What the test may spend, beside one operation for each stream.
 MOST_OPERATIONS = 60
 
 
 def check_connection(typed: Mapping[str, Any], log: Log) -> str:
-    """Return a summary of what works, or raise with every problem found."""
+    """Test a config as the user typed it. Return a summary of what works, or raise with every problem found."""
     findings = Findings()
     try:
         config = read_config(typed, findings)
     except ConfigError as error:
         raise ConfigError(*error.problems, *findings.warnings) from None
     api = Requests(config, MOST_OPERATIONS + len(config.offered), MOST_SECONDS, log)
-    summary, is_transient = _check_store_in_time(config, findings), False
+    summary = _check_store_in_time(config, findings)
+    is_transient = False
     try:
-        summary += _test(config, api, findings)
+        summary += _check_google(config, api, findings)
     except ApiError as error:
         if error.postpones:
             # Only warn: a failed test would block every stream, while a sync can wait for the quota.
@@ -51,75 +54,100 @@ def check_connection(typed: Mapping[str, Any], log: Log) -> str:
     warnings = list(dict.fromkeys(findings.warnings))
     for warning in warnings:
         log.warn(warning)
-    closing = [*(f"Warning: {warning}" for warning in warnings), f"The test spent {api.spent} operations."]
+    warning_lines = [f"Warning: {warning}" for warning in warnings]
+    cost_line = f"The test spent {api.spent} operations."
     if findings.problems:
-        failure = ConfigError(*findings.problems, *closing)
+        failure = ConfigError(*findings.problems, *warning_lines, cost_line)
         failure.is_transient = is_transient
         raise failure
-    log.info("\n".join([*summary, closing[-1]]))
-    return "\n".join([*summary, *closing])
+    log.info("\n".join([*summary, cost_line]))
+    return "\n".join([*summary, *warning_lines, cost_line])
 
 
 def _check_store_in_time(config: Config, findings: Findings) -> list[str]:
     """Test the ledger store in a thread of its own, so that one that stalls leaves time for Google."""
     summary: Future[list[str]] = Future()
-    found = Findings()
+    # The thread has its own, so that one that answers too late changes nothing.
+    store_findings = Findings()
 
-    def work() -> None:
+    def run_test() -> None:
         try:
-            summary.set_result(check_store(config, found))
+            summary.set_result(check_store(config, store_findings))
         except Exception as error:
             summary.set_exception(error)
 
-    threading.Thread(target=work, daemon=True).start()
+    threading.Thread(target=run_test, daemon=True).start()
     try:
-        lines = summary.result(MOST_SECONDS / 3)
+        lines = summary.result(timeout=MOST_SECONDS / 3)
     except TimeoutError:
         findings.warnings.append("The ledger store was not tested, since it did not answer in time.")
         return []
-    findings.problems += found.problems
-    findings.warnings += found.warnings
+    findings.problems += store_findings.problems
+    findings.warnings += store_findings.warnings
     return lines
 
 
-def _test(config: Config, api: Requests, findings: Findings) -> list[str]:
+def _check_google(config: Config, api: Requests, findings: Findings) -> list[str]:
+    """Test the streams' fields, a sample of the accounts and each stream's query, and give the summary's lines."""
     now = time.time()
-    findings.warnings += [surprise for resource in config.custom_queries for surprise in surprises(resource)]
+    for resource in config.custom_queries:
+        findings.warnings += surprises(resource)
     streams = _readable_streams(config, api, findings)
     today = datetime.fromtimestamp(now, UTC).date()
     findings.warnings += version_warnings(config.api_version, api.endpoint.version, today)
     sample = check_accounts(config, api, findings, int(now))
     if not sample.readable:
         return []
-    trials = try_streams(streams, sample, config, api, findings, now)
+    trial_lines = try_streams(streams, sample, config, api, findings, now)
     expected = forecast(config, list(streams) or config.offered, sample.count_in(config), int(now))
     findings.warnings += expected.warnings
-    return [f"Connected to {', '.join(map(str, sample.readable))}.", *trials, *expected.lines]
+    accounts = ", ".join(str(account) for account in sample.readable)
+    return [f"Connected to {accounts}.", *trial_lines, *expected.lines]
 
 
 def _readable_streams(config: Config, api: Requests, findings: Findings) -> dict[Resource, FieldTypes]:
-    """Check each stream against Google's field metadata. A history table is skipped if its entity is tested."""
+    """Check each stream against Google's field metadata, and give those that are worth a trial, with their types."""
     try:
         fields = api.call(FIELD_LIST, fetch_fields)
     except ApiError as error:
-        findings.problems += [f"{each.label}: {refusal}" for each in config.custom_queries for refusal in each.refusals]
+        for query in config.custom_queries:
+            findings.problems += [f"{query.label}: {refusal}" for refusal in query.refusals]
         if error.rule.reach is not Reach.REQUEST:
             raise
         findings.warnings.append(f"The queries could not be checked. {error}")
         return {}
-    streams, names = {}, {resource.name for resource in config.offered}
-    extended = [each for each in config.built_in.values() if (each.extra_fields or each.refusals) and not each.base]
-    is_sunset = api.endpoint.version != config.api_version
-    problems = {each.name: user_problems(each, fields, is_sunset) for each in (*extended, *config.custom_queries)}
-    # Only warn of a query that an API version's sunset broke, since a failed test would block every stream.
-    (findings.warnings if is_sunset else findings.problems).extend(
-        problem for each in problems.values() for problem in each
-    )
+    invalid = _check_user_queries(config, fields, findings, is_sunset=api.endpoint.version != config.api_version)
+    offered = {resource.name for resource in config.offered}
+    streams = {}
     for resource in config.offered:
-        if not problems.get(resource.base or resource.name) and resource.base not in names:
-            types = FieldTypes.of(resource, fields)
-            if stopped := unreadable(resource, types):
-                findings.warnings.append(str(stopped))
-            else:
-                streams[fitted(resource, types.splits_by_period)] = types
+        if (resource.base or resource.name) in invalid:
+            continue
+        if resource.base in offered:
+            continue  # a history table has its entity's query, which is tested already
+        types = FieldTypes.of(resource, fields)
+        why_unreadable = unreadable(resource, types)
+        if why_unreadable:
+            findings.warnings.append(str(why_unreadable))
+        else:
+            streams[fitted(resource, types.splits_by_period)] = types
     return streams
+
+
+def _check_user_queries(config: Config, fields: Fields, findings: Findings, is_sunset: bool) -> set[str]:
+    """Check the custom queries and the built-in streams that the user extended, and name those that are invalid."""
+    extended = [
+        resource
+        for resource in config.built_in.values()
+        if (resource.extra_fields or resource.refusals) and not resource.base
+    ]
+    invalid = set()
+    for resource in (*extended, *config.custom_queries):
+        problems = user_problems(resource, fields, is_sunset)
+        if problems:
+            invalid.add(resource.name)
+        if is_sunset:
+            # Only warn of a query that an API version's sunset broke, since a failed test would block every stream.
+            findings.warnings += problems
+        else:
+            findings.problems += problems
+    return invalid

@@ -12,7 +12,7 @@ from source_google_ads.google.api.errors import ApiError
 from source_google_ads.readers.queries import within
 
 # Very roughly, the units that a US dollar buys. That is enough to rank by, and any other currency counts as 1.
-_UNITS = {
+_CURRENCIES_BY_UNITS = {
     4: "AED BRL ILS MYR PEN PLN QAR RON SAR",
     8: "BOB CNY DKK HKD MAD NOK SEK",
     25: "CZK MDL MXN THB TWD ZAR",
@@ -23,20 +23,24 @@ _UNITS = {
     4_000: "COP PYG TZS UGX",
     20_000: "IDR UZS VND",
 }
-_UNITS_A_DOLLAR = {currency: units for units, currencies in _UNITS.items() for currency in currencies.split()}
+_UNITS_A_DOLLAR = {
+    currency: units for units, currencies in _CURRENCIES_BY_UNITS.items() for currency in currencies.split()
+}
 
 
 def by_spend(api: Requests, accounts: Sequence[Account], days: Span) -> dict[Account, float | ApiError]:
     """Give each account's spend in its own currency, the largest first, for one operation each. Errors come last."""
-    found = api.gather("spend", dict.fromkeys(accounts, partial(_spend, days)))
+    spends = api.gather("spend", dict.fromkeys(accounts, partial(_fetch_spend, days)))
 
-    def size(account: Account) -> float:
-        spend = found[account.id]
-        return -1 if isinstance(spend, ApiError) else spend / _UNITS_A_DOLLAR.get(account.currency, 1)
+    def in_dollars(account: Account) -> float:
+        spend = spends[account.id]
+        if isinstance(spend, ApiError):
+            return -1
+        return spend / _UNITS_A_DOLLAR.get(account.currency, 1)
 
-    return {account: found[account.id] for account in sorted(accounts, key=size, reverse=True)}
+    return {account: spends[account.id] for account in sorted(accounts, key=in_dollars, reverse=True)}
 
 
-def _spend(days: Span, client: Client) -> float:
+def _fetch_spend(days: Span, client: Client) -> float:
     rows = client.search_all(within(Query(("metrics.cost_micros",), "customer"), days))
     return sum(int(row.get("metrics", {}).get("costMicros", 0)) for row in rows) / 1e6

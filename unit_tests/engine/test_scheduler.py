@@ -50,11 +50,11 @@ def test_no_work_starves_beside_polls_that_want_twice_the_budget(chores, budget,
 )
 def test_polls_go_by_rank_and_backfills_get_only_what_they_leave(wishes, spent):
     owed = [ReadEstimate(cost, cost, waited, is_backfill=is_backfill) for cost, waited, is_backfill in wishes]
-    chosen = plan(owed, Usage([(NOW - HOUR, spent)], NOW - HOUR), 600, 2_000, NOW)
-    passed_over = [each.rank for each in owed if each not in chosen.work and not each.is_backfill]
-    assert all(each.rank >= max(passed_over, default=0) for each in chosen.work if not each.is_backfill)
-    assert not (passed_over and any(each.is_backfill for each in chosen.work))
-    assert sum(chosen.work.values()) <= 600 / 24 + 4 and chosen.operations <= 600 / 24 + 4 + overdraft(600)
+    decision = plan(owed, Usage([(NOW - HOUR, spent)], NOW - HOUR), 600, 2_000, NOW)
+    passed_over = [each.rank for each in owed if each not in decision.chosen and not each.is_backfill]
+    assert all(each.rank >= max(passed_over, default=0) for each in decision.chosen if not each.is_backfill)
+    assert not (passed_over and any(each.is_backfill for each in decision.chosen))
+    assert sum(decision.chosen.values()) <= 600 / 24 + 4 and decision.operations <= 600 / 24 + 4 + overdraft(600)
 
 
 def test_300_accounts_on_basic_access_have_their_reports_within_3_hours():
@@ -83,4 +83,4 @@ def test_a_read_that_no_budget_could_pay_for_is_tried_daily_and_holds_no_smaller
 
 def test_with_no_budget_everything_is_read():
     owed = [ReadEstimate(9_999, 1, HOUR), ReadEstimate(1, 1, math.inf, is_backfill=True)]
-    assert plan(owed, Usage(), math.inf, 0, NOW).work == {each: each.cost for each in owed}
+    assert plan(owed, Usage(), math.inf, 0, NOW).chosen == {each: each.cost for each in owed}

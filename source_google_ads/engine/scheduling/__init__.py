@@ -1,1 +1,1 @@
-"""What is read in this sync: the work that is owed, the scheduler that chooses among it, and the budget."""
+"""What is read in this sync: the reads that are owed, the scheduler that chooses among them, and the budget."""

@@ -1,17 +1,18 @@
-"""Work out which reads are due in each account."""
+"""Find the reads that are due in each account, and estimate them for the scheduler."""
 
 import math
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from source_google_ads.catalog.resources.resource import Kind
 from source_google_ads.catalog.resources.rules import has_idle_rows
 from source_google_ads.common.schedule import DAY, HOUR, WEEK, is_due
 from source_google_ads.engine.scheduling.planned_reads import PlannedRead
-from source_google_ads.engine.scheduling.scheduler import DORMANT_INTERVAL, ReadEstimate
+from source_google_ads.engine.scheduling.scheduler import DORMANT_INTERVAL, LONG_DORMANT, ReadEstimate
 from source_google_ads.google.accounts.account import Account
-from source_google_ads.readers.contract import Purpose, Reader, StreamContext
+from source_google_ads.readers.contract import Purpose, Read, Reader, StreamContext
 from source_google_ads.readers.costs import REFETCH_COST
 from source_google_ads.state.positions import Cause, Position
 
@@ -21,80 +22,149 @@ _WHOLE_ACCOUNT_REPORTS = ("customer_performance", "campaign_performance", "ad_sp
 
 @dataclass(frozen=True)
 class DueReads:
-    """What a sync knows, across its streams, that bears on which accounts are due."""
+    """Decides which reads are due, from what a sync knows across all its streams."""
 
     # By account: since when all its reports' windows have been empty, with no entity changing.
     dormant_since: dict[str, int]
     # The one report that is still polled on time in a dormant account; with None, all are.
     waking_report: str | None
+    # So little of the budget is spent that whatever failed can be asked again at every sync.
     has_plenty: bool
+    # Google refused every account in the last sync.
     was_all_refused: bool
     # The streams in which the last sync left no account well, so that a retry of the sync asks again at once.
     streams_down: Collection[str]
 
     @classmethod
     def of(cls, streams: Sequence[StreamContext[Any]], has_plenty: bool, was_all_refused: bool) -> "DueReads":
-        idle: dict[str, list[int]] = {}
-        for stream in streams:
-            shows_traffic = stream.resource.kind is Kind.REPORT and not has_idle_rows(stream.resource)
-            for account_id, position in stream.state.positions.items():
-                if shows_traffic and position.cursor.polled_at:
-                    idle.setdefault(account_id, []).append(position.cursor.idle_since or 0)
-                elif position.schedule.costs.get(REFETCH_COST):
-                    idle.setdefault(account_id, []).append(0)
-        names = {stream.resource.name for stream in streams if stream.is_incremental}
+        incremental = {stream.resource.name for stream in streams if stream.is_incremental}
         return cls(
-            {account_id: max(times) for account_id, times in idle.items() if all(times)},
-            next((name for name in _WHOLE_ACCOUNT_REPORTS if name in names), None),
-            has_plenty,
-            was_all_refused,
-            [each.resource.name for each in streams if all(p.health.problem for p in each.state.positions.values())],
+            dormant_since=_dormant_accounts(streams),
+            waking_report=next((name for name in _WHOLE_ACCOUNT_REPORTS if name in incremental), None),
+            has_plenty=has_plenty,
+            was_all_refused=was_all_refused,
+            streams_down=[stream.resource.name for stream in streams if _is_down(stream)],
         )
 
-    def tasks(
+    def in_account(
         self, stream: StreamContext[Any], reader: Reader, account: Account, is_blocked: bool
     ) -> Iterator[PlannedRead]:
-        resource, position, now = stream.resource, stream.state.position(account.id), stream.now
-        problem, interval = position.health.problem, self.interval(stream, account.id)
-        is_polled = self._is_due(resource.name, position, interval, now)
-        if stream.base and resource.base:  # a history table is due whenever its entity is, so that one read serves both
-            is_polled |= self._is_due(resource.base, stream.base.position(account.id), interval, now)
-        if stream.is_truncating and stream.is_incremental:
-            # A refresh polls each account once. If its retries polled them again, it might never reach the last.
-            is_polled = (
-                not position.cursor.polled_at or position.cursor.is_stale or bool(problem and problem.is_refusal)
+        """Yield the reads that one account owes in one stream: its poll, its weekly read and its backfills."""
+        position = stream.state.position(account.id)
+        is_poll_due = self._is_poll_due(stream, account.id)
+        if _is_refused(position) and not is_poll_due:
+            return
+        for read in reader.reads(account, is_poll_due):
+            # A weekly read takes the place of the poll, so one that keeps failing is tried only daily.
+            if read.last_made and not is_due(position.schedule.whole_tried_at, DAY, stream.now):
+                continue
+            planned = PlannedRead(
+                stream=stream.resource.name,
+                account=account,
+                read=read,
+                estimate=self._estimate(stream, account.id, read),
+                source=stream.resource.base or stream.resource.name,
+                shared_request=read.shared_request,
+                is_unbudgeted=stream.is_truncating or not stream.is_incremental,
+                is_blocked=is_blocked,
             )
-        for read in reader.reads(account, is_polled) if is_polled or not (problem and problem.is_refusal) else ():
-            is_backfill = read.purpose is Purpose.BACKFILL
-            last_turn = position.schedule.backfilled_at if is_backfill else position.schedule.tried_at
-            waited, period = abs(now - last_turn) if last_turn else math.inf, HOUR if is_backfill else interval
-            if is_backfill and problem and problem.cause is not Cause.NOT_ASKED:
-                waited = 0  # it would most likely fail, so every other backfill goes first
-            if read.last_made and not is_due(position.schedule.whole_tried_at, DAY, now):
-                continue  # it takes the place of the poll, so one that keeps failing is tried only daily
-            if read.last_made:
-                waited, period = abs(now - max(read.last_made, position.schedule.whole_tried_at or 0)), WEEK
-            cost, usual_cost, shared_request = read.cost, read.usual_cost, read.shared_request
-            if problem and problem.cause is Cause.ACCOUNT_REFUSED and not is_backfill:
-                cost, usual_cost, shared_request = 0, 0, "probe"  # the probe is likely to be refused too
-            is_dormant = account.id in self.dormant_since
-            work = ReadEstimate(cost, usual_cost, waited, period, resource.kind is Kind.REPORT, is_dormant, is_backfill)
-            source, is_unbudgeted = resource.base or resource.name, stream.is_truncating or not stream.is_incremental
-            yield PlannedRead(resource.name, account, read, work, source, shared_request, is_unbudgeted, is_blocked)
+            yield _as_probe_if_refused(planned, position)
 
     def interval(self, stream: StreamContext[Any], account_id: str) -> float:
-        resource = stream.resource
-        interval = stream.config.interval_of(resource)
-        is_long_dormant = stream.now - self.dormant_since.get(account_id, stream.now) > DAY
-        is_polled_less = resource.kind is Kind.REPORT and self.waking_report not in (None, resource.name)
-        return max(interval, DORMANT_INTERVAL) if interval and is_long_dormant and is_polled_less else interval
+        """Give the seconds between an account's polls: the config's, or more for a dormant account's reports."""
+        interval = stream.config.interval_of(stream.resource)
+        dormant_for = stream.now - self.dormant_since.get(account_id, stream.now)
+        can_wait = stream.resource.kind is Kind.REPORT and self.waking_report not in (None, stream.resource.name)
+        # An interval of 0 asks for a poll at every sync, even in a dormant account.
+        if interval and dormant_for > LONG_DORMANT and can_wait:
+            return max(interval, DORMANT_INTERVAL)
+        return interval
 
-    def _is_due(self, stream: str, position: Position[Any], interval: float, now: int) -> bool:
+    def _estimate(self, stream: StreamContext[Any], account_id: str, read: Read[Any]) -> ReadEstimate:
+        is_backfill = read.purpose is Purpose.BACKFILL
+        if read.last_made:
+            interval: float = WEEK
+        elif is_backfill:
+            interval = HOUR
+        else:
+            interval = self.interval(stream, account_id)
+        return ReadEstimate(
+            cost=read.cost,
+            usual_cost=read.usual_cost,
+            waited=_seconds_waited(read, stream.state.position(account_id), stream.now),
+            interval=interval,
+            is_report=stream.resource.kind is Kind.REPORT,
+            is_dormant=account_id in self.dormant_since,
+            is_backfill=is_backfill,
+        )
+
+    def _is_poll_due(self, stream: StreamContext[Any], account_id: str) -> bool:
+        position = stream.state.position(account_id)
+        interval = self.interval(stream, account_id)
+        # A history table is due whenever its entity is, so that one read serves both.
+        is_base_due = False
+        if stream.base and stream.resource.base:
+            is_base_due = self._is_due(stream.resource.base, stream.base.position(account_id), interval, stream.now)
+        if stream.is_truncating and stream.is_incremental:
+            # A refresh polls each account once. If its retries polled them again, it might never reach the last.
+            return not position.cursor.polled_at or position.cursor.is_stale or _is_refused(position)
+        return is_base_due or self._is_due(stream.resource.name, position, interval, stream.now)
+
+    def _is_due(self, stream_name: str, position: Position[Any], interval: float, now: int) -> bool:
+        """Tell whether the interval has passed or, if Google refused the last poll, it is time to ask again."""
         problem = position.health.problem
         if not (problem and problem.is_refusal):
             return position.cursor.is_stale or is_due(position.cursor.polled_at, interval, now)
         # A refused account costs one probe for all its streams.
         is_cheap = problem.cause in (Cause.ACCOUNT_REFUSED, Cause.LEFT)
-        may_have_passed = problem.cause is Cause.FAULT and (self.has_plenty or stream in self.streams_down)
-        wait = 0 if is_cheap or may_have_passed or self.was_all_refused else min(interval, HOUR)
-        return is_due(position.schedule.tried_at, wait, now)
+        may_have_passed = problem.cause is Cause.FAULT and (self.has_plenty or stream_name in self.streams_down)
+        if is_cheap or may_have_passed or self.was_all_refused:
+            return True
+        return is_due(position.schedule.tried_at, min(interval, HOUR), now)
+
+
+def _dormant_accounts(streams: Sequence[StreamContext[Any]]) -> dict[str, int]:
+    """Give the accounts in which every report's window is empty and no entity has changed, and since when."""
+    idle_since: defaultdict[str, list[int]] = defaultdict(list)
+    active = set()
+    for stream in streams:
+        shows_traffic = stream.resource.kind is Kind.REPORT and not has_idle_rows(stream.resource)
+        for account_id, position in stream.state.positions.items():
+            if shows_traffic and position.cursor.polled_at:
+                if position.cursor.idle_since:
+                    idle_since[account_id].append(position.cursor.idle_since)
+                else:
+                    active.add(account_id)
+            elif position.schedule.costs.get(REFETCH_COST):  # its last poll fetched changed entities
+                active.add(account_id)
+    return {account_id: max(times) for account_id, times in idle_since.items() if account_id not in active}
+
+
+def _is_down(stream: StreamContext[Any]) -> bool:
+    return all(position.health.problem for position in stream.state.positions.values())
+
+
+def _is_refused(position: Position[Any]) -> bool:
+    return position.health.problem is not None and position.health.problem.is_refusal
+
+
+def _seconds_waited(read: Read[Any], position: Position[Any], now: int) -> float:
+    """Give the time since a read last had a turn, whether or not it succeeded. A first read has waited for ever."""
+    if read.last_made:
+        last_turn: int | None = max(read.last_made, position.schedule.whole_tried_at or 0)
+    elif read.purpose is Purpose.BACKFILL:
+        problem = position.health.problem
+        if problem and problem.cause is not Cause.NOT_ASKED:
+            return 0  # it would most likely fail, so every other backfill goes first
+        last_turn = position.schedule.backfilled_at
+    else:
+        last_turn = position.schedule.tried_at
+    return abs(now - last_turn) if last_turn else math.inf
+
+
+def _as_probe_if_refused(planned: PlannedRead, position: Position[Any]) -> PlannedRead:
+    """Count a refused account's poll as free but for the probe that its streams share, which is likely to fail too."""
+    problem = position.health.problem
+    if problem and problem.cause is Cause.ACCOUNT_REFUSED and not planned.estimate.is_backfill:
+        return replace(planned, estimate=replace(planned.estimate, cost=0, usual_cost=0), shared_request="probe")
+    return planned

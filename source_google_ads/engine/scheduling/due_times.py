@@ -18,14 +18,15 @@ from source_google_ads.state.positions import Schedule
 
 @dataclass(frozen=True)
 class DueTimes:
-    """Works out `Schedule.due_at`: the earliest due time of an account's poll, weekly read and backfill."""
+    """Sets `Schedule.due_at`: the earliest due time of an account's poll, weekly read and backfill."""
 
     due_reads: DueReads
     budget: OperationsBudget
-    # The seconds that the budget takes to save up for the costliest backfill that is owed.
+    # The seconds that the budget takes to save up for the costliest bulk read that is owed.
     saving_seconds: float
     # When any account's backfill last had a turn.
     queue_moved_at: int
+    # See `ReadPlan.costly_polls`.
     costly_polls: Mapping[tuple[str, str], ReadEstimate]
 
     @classmethod
@@ -37,65 +38,93 @@ class DueTimes:
         owed: Sequence[PlannedRead],
         plan: ReadPlan,
     ) -> "DueTimes":
-        costliest = max((task.cost for task in owed if task.work.is_bulk(budget.daily)), default=0)
-        turns = [0]
-        for stream in streams:
-            turns += [position.schedule.backfilled_at or 0 for position in stream.state.positions.values()]
-            turns += [stream.now for task in plan.chosen[stream.resource.name] if task.work.is_backfill]
-        now = max((stream.now for stream in streams), default=0)
-        moved_at = max(turn for turn in turns if turn <= now)
-        return cls(due_reads, budget, time_to_save_for(costliest, budget.daily), moved_at, plan.costly_polls)
+        costliest = max((planned.cost for planned in owed if planned.estimate.is_bulk(budget.daily)), default=0)
+        return cls(
+            due_reads=due_reads,
+            budget=budget,
+            saving_seconds=time_to_save_for(costliest, budget.daily),
+            queue_moved_at=_last_backfill_turn(streams, plan),
+            costly_polls=plan.costly_polls,
+        )
 
     def note(self, stream: StreamContext[Any], reader: Reader, account: Account) -> None:
         """Bring an account's due time up to date with its cursor."""
         position = stream.state.position(account.id)
-        schedule, now = position.schedule, stream.now
-        owed = reader.reads(account, False)
-        times = [self._poll_due_at(stream, account)]
-        times += [self._weekly_due_at(stream, account, read.last_made) for read in owed if read.last_made]
+        schedule = position.schedule
+        owed = reader.reads(account, False)  # all but the poll
+        due_times = [self._poll_due_at(stream, account)]
+        due_times += [self._weekly_due_at(stream, account, read.last_made) for read in owed if read.last_made]
         if any(read.purpose is Purpose.BACKFILL for read in owed):
-            schedule.backfill_owed_at = min(schedule.backfill_owed_at or now, now)
-            times.append(self._backfill_due_at(schedule, schedule.backfill_owed_at))
+            schedule.backfill_owed_at = min(schedule.backfill_owed_at or stream.now, stream.now)
+            due_times.append(self._backfill_due_at(schedule, schedule.backfill_owed_at))
         else:
             schedule.backfill_owed_at = None
         if not self.budget.is_paced:
-            # A run by hand may have intervals of its own, which say nothing of the schedule's.
-            times.append(now if position.cursor.polled_at == now else schedule.due_at or now)
-        schedule.due_at = int(min(times))
+            # A run by hand may have intervals of its own, which say nothing of the schedule's. So it postpones nothing.
+            if schedule.due_at and position.cursor.polled_at != stream.now:
+                due_times.append(schedule.due_at)
+            else:
+                due_times.append(stream.now)
+        schedule.due_at = int(min(due_times))
 
     def _poll_due_at(self, stream: StreamContext[Any], account: Account) -> float:
+        """Give the end of the poll's interval or, if the budget has since made it wait, of its stretched interval."""
         position = stream.state.position(account.id)
-        polled_at, schedule, now = position.cursor.polled_at, position.schedule, stream.now
-        wanted_at = min(schedule.due_at or now, now)
-        if not polled_at or polled_at > now + MINUTE:  # a poll in the future was made under a wrong clock
-            return wanted_at
+        polled_at = position.cursor.polled_at
+        wanted_since = min(position.schedule.due_at or stream.now, stream.now)
+        if not polled_at or polled_at > stream.now + MINUTE:  # a poll in the future was made under a wrong clock
+            return wanted_since
         if position.cursor.is_stale:
-            return max(wanted_at, polled_at)
+            return max(wanted_since, polled_at)
         interval = self.due_reads.interval(stream, account.id)
         due_at = due_after(polled_at, interval)
-        if due_at > now:
+        if due_at > stream.now:
             return due_at
         # A poll that the budget cut short has a higher cost now, and waits for another turn.
-        costly = self.costly_polls.get((stream.resource.name, account.id))
-        if costly and self.budget.daily < math.inf:
-            return max(due_at, polled_at + costly.stretched_interval)
-        if (schedule.tried_at or 0) > polled_at:
+        costly_poll = self.costly_polls.get((stream.resource.name, account.id))
+        if costly_poll and self.budget.daily < math.inf:
+            return max(due_at, polled_at + costly_poll.stretched_interval)
+        has_failed = (position.schedule.tried_at or 0) > polled_at
+        if has_failed:
             return due_at
-        return max(due_at, polled_at + self._stretched(stream, account, interval))
+        return max(due_at, polled_at + self._stretched_interval(stream, account, interval))
 
     def _weekly_due_at(self, stream: StreamContext[Any], account: Account, last_made: int) -> float:
+        """Give the end of the week, or later for a read that has not failed and only waits for the budget."""
         has_failed = (stream.state.position(account.id).schedule.whole_tried_at or 0) > last_made
-        return last_made + (WEEK if has_failed else max(WEEK, self._stretched(stream, account, WEEK)))
+        if has_failed:
+            return last_made + WEEK
+        return last_made + max(WEEK, self._stretched_interval(stream, account, WEEK))
 
     def _backfill_due_at(self, schedule: Schedule, owed_at: int) -> float:
         """Backfills take turns. One that still waits for its turn is not late while the queue moves."""
         has_had_turn = (schedule.backfilled_at or 0) > owed_at
-        return (owed_at if has_had_turn else max(owed_at, self.queue_moved_at)) + self.saving_seconds
+        waiting_since = owed_at if has_had_turn else max(owed_at, self.queue_moved_at)
+        return waiting_since + self.saving_seconds
 
-    def _stretched(self, stream: StreamContext[Any], account: Account, interval: float) -> float:
+    def _stretched_interval(self, stream: StreamContext[Any], account: Account, interval: float) -> float:
         """Give the interval of a read that waits for the budget, or 0 if there is no budget to wait for."""
         if self.budget.daily == math.inf:
             return 0
-        is_report = stream.resource.kind is Kind.REPORT
-        is_dormant = account.id in self.due_reads.dormant_since
-        return ReadEstimate(1, 1, 0, interval, is_report=is_report, is_dormant=is_dormant).stretched_interval
+        usual_read = ReadEstimate(
+            cost=1,
+            usual_cost=1,
+            waited=0,
+            interval=interval,
+            is_report=stream.resource.kind is Kind.REPORT,
+            is_dormant=account.id in self.due_reads.dormant_since,
+        )
+        return usual_read.stretched_interval
+
+
+def _last_backfill_turn(streams: Sequence[StreamContext[Any]], plan: ReadPlan) -> int:
+    """Give the last time that any backfill had a turn, counting this sync's plan and no time in the future, or 0."""
+    last_turn = 0
+    for stream in streams:
+        if any(planned.estimate.is_backfill for planned in plan.chosen[stream.resource.name]):
+            last_turn = max(last_turn, stream.now)
+        for position in stream.state.positions.values():
+            turn = position.schedule.backfilled_at
+            if turn and turn <= stream.now:
+                last_turn = max(last_turn, turn)
+    return last_turn

@@ -17,61 +17,79 @@ from source_google_ads.readers.daily.windows import Window
 from source_google_ads.state.positions import DailyCursor, Position
 
 MOST_DAYS = 30
-# To keep the estimate quick, one account stands for several beyond so many chores, and a backfill has few pieces.
-_MOST_CHORES = 240
+# To keep the estimate quick, one account stands for several beyond so many loads, and a backfill has few pieces.
+_MOST_LOADS = 240
 _MOST_PIECES = 4
 
 
-class Chore(NamedTuple):
-    """What is polled together in one account, which is one stream or all its entities, and what its first load owes."""
+class StreamLoad(NamedTuple):
+    """What one account's first load still owes in one stream. Its entities, polled together, count as one stream."""
 
     poll_cost: int
     interval: float
     is_report: bool
     last_poll: int | None
     # The operations of its first poll, or 0 if that is done.
-    first_cost: int = 0
+    first_poll_cost: int = 0
     backfill_cost: int = 0
     # The next poll after the first reads the older days in the same query.
     backfill_joins_poll: bool = False
 
     @property
-    def owed(self) -> int:
-        return self.first_cost + self.backfill_cost
+    def operations_owed(self) -> int:
+        return self.first_poll_cost + self.backfill_cost
 
 
-def chores_of(
+# The loads of all of one account's streams.
+AccountLoad = tuple[StreamLoad, ...]
+
+
+def account_load(
     config: Config, account: Account, positions: Mapping[Resource, Position[Any] | None], now: int
-) -> tuple[Chore, ...]:
-    """List an account's chores, from its position in each of its streams. It has none in one that never read it."""
+) -> AccountLoad:
+    """List what an account owes in each stream, from its position there, which is None if it was never read."""
     names = {resource.name for resource in positions}
-    # A history is read with its base stream.
-    paying = {resource: position for resource, position in positions.items() if resource.base not in names}
-    chores = []
+    loads = []
     entity_polls = []
-    for resource, position in paying.items():
-        last_poll = position.cursor.polled_at if position else None
+    for resource, position in positions.items():
+        if resource.base in names:
+            continue  # a history is read with its base stream
         if resource.kind is Kind.ENTITY:
-            entity_polls.append(last_poll)
-            continue
-        cost = round(queries_a_poll(config, resource))
-        older = _unread_older_days(config, resource, account, position, now)
-        chores.append(
-            Chore(
-                poll_cost=cost,
-                interval=config.interval_of(resource),
-                is_report=resource.kind is Kind.REPORT,
-                last_poll=last_poll,
-                first_cost=0 if last_poll else cost + resource.daily_queries,
-                backfill_cost=queries_for(resource, older) if older else 0,
-                backfill_joins_poll=not (resource.one_period_per_query or resource.most_days),
-            )
-        )
+            entity_polls.append(position.cursor.polled_at if position else None)
+        else:
+            loads.append(_stream_load(config, resource, account, position, now))
     if entity_polls:
-        unread = entity_polls.count(None)
-        last_poll = max(filter(None, entity_polls), default=None)
-        chores.append(Chore(1, config.entity_interval, False, last_poll, first_cost=unread + 1 if unread else 0))
-    return tuple(chores)
+        loads.append(_entities_load(config, entity_polls))
+    return tuple(loads)
+
+
+def _stream_load(
+    config: Config, resource: Resource, account: Account, position: Position[Any] | None, now: int
+) -> StreamLoad:
+    last_poll = position.cursor.polled_at if position else None
+    poll_cost = round(queries_a_poll(config, resource))
+    older_days = _unread_older_days(config, resource, account, position, now)
+    return StreamLoad(
+        poll_cost=poll_cost,
+        interval=config.interval_of(resource),
+        is_report=resource.kind is Kind.REPORT,
+        last_poll=last_poll,
+        first_poll_cost=0 if last_poll else poll_cost + resource.daily_queries,
+        backfill_cost=queries_for(resource, older_days) if older_days else 0,
+        backfill_joins_poll=not (resource.one_period_per_query or resource.most_days),
+    )
+
+
+def _entities_load(config: Config, last_polls: Sequence[int | None]) -> StreamLoad:
+    """Count an account's entity streams as one: a poll is one query of the change feed, plus one for each unread."""
+    unread = last_polls.count(None)
+    return StreamLoad(
+        poll_cost=1,
+        interval=config.entity_interval,
+        is_report=False,
+        last_poll=max((polled_at for polled_at in last_polls if polled_at), default=None),
+        first_poll_cost=unread + 1 if unread else 0,
+    )
 
 
 def _unread_older_days(
@@ -82,45 +100,55 @@ def _unread_older_days(
         return None
     cursor = position.cursor if position and isinstance(position.cursor, DailyCursor) else DailyCursor()
     window = Window.of(resource, config, account, now, cursor.started_on)
-    read_before = [span.first for span in (*cursor.settled, *cursor.days_to_resend, *cursor.repairs)]
-    older = Span(window.wanted.first, min(window.wanted.last + 1, window.first_polled_day, *read_before) - 1)
-    return older if older.days else None
+    starts_of_read_spans = [span.first for span in (*cursor.settled, *cursor.days_to_resend, *cursor.repairs)]
+    first_day_covered = min(window.wanted.last + 1, window.first_polled_day, *starts_of_read_spans)
+    older_days = Span(window.wanted.first, first_day_covered - 1)
+    return older_days if older_days.days else None
 
 
 @dataclass
-class _Progress:
-    """A chore as the syncs to come would leave it, in each of the accounts that it stands for."""
+class _SimulatedStream:
+    """A stream's load as the syncs to come would leave it, in each of the accounts that it stands for."""
 
-    chore: Chore
+    load: StreamLoad
     accounts: int
     backfilled_at: int
 
-    def due_work(self, now: int) -> Iterator[ReadEstimate]:
-        chore = self.chore
-        if chore.first_cost:
-            cost = chore.first_cost * self.accounts
-            yield ReadEstimate(cost, cost, math.inf, chore.interval, chore.is_report)
-        elif is_due(chore.last_poll, chore.interval, now):
-            cost = chore.poll_cost * self.accounts
-            yield ReadEstimate(cost, cost, abs(now - (chore.last_poll or 0)), chore.interval, chore.is_report)
-            if chore.backfill_joins_poll:
+    def due_reads(self, now: int) -> Iterator[ReadEstimate]:
+        """Yield its poll, if that is due, and then its backfill in a few pieces."""
+        load = self.load
+        if load.first_poll_cost:
+            yield self._poll(load.first_poll_cost, waited=math.inf)
+        elif is_due(load.last_poll, load.interval, now):
+            yield self._poll(load.poll_cost, waited=abs(now - (load.last_poll or 0)))
+            if load.backfill_joins_poll:
                 return
-        pieces = min(chore.backfill_cost, _MOST_PIECES)
-        waited = math.inf if chore.first_cost else now - self.backfilled_at
+        pieces = min(load.backfill_cost, _MOST_PIECES)
+        waited = math.inf if load.first_poll_cost else now - self.backfilled_at
         for piece in range(pieces):
-            cost = (chore.backfill_cost + piece) // pieces * self.accounts
-            yield ReadEstimate(cost, cost, waited, is_report=chore.is_report, is_backfill=True)
+            # Adding `piece` spreads the remainder, so that the pieces add up to the whole.
+            cost = (load.backfill_cost + piece) // pieces * self.accounts
+            yield ReadEstimate(cost, usual_cost=cost, waited=waited, is_report=load.is_report, is_backfill=True)
 
-    def note_read(self, work: ReadEstimate, operations: int, now: int) -> None:
-        chore = self.chore
-        if work.is_backfill:
-            self.chore = chore._replace(backfill_cost=chore.backfill_cost - math.ceil(operations / self.accounts))
-        elif chore.backfill_joins_poll and not chore.first_cost:
-            self.chore = chore._replace(last_poll=now, backfill_cost=0)
-        else:
-            self.chore = chore._replace(last_poll=now, first_cost=0)
-        if work.is_backfill or chore.first_cost:
+    def _poll(self, cost_an_account: int, waited: float) -> ReadEstimate:
+        cost = cost_an_account * self.accounts
+        return ReadEstimate(
+            cost, usual_cost=cost, waited=waited, interval=self.load.interval, is_report=self.load.is_report
+        )
+
+    def note_read(self, read: ReadEstimate, operations: int, now: int) -> None:
+        """Take a read that the scheduler chose, and gave `operations`, off what is owed."""
+        load = self.load
+        if read.is_backfill:
+            self.load = load._replace(backfill_cost=load.backfill_cost - math.ceil(operations / self.accounts))
             self.backfilled_at = now
+        elif load.first_poll_cost:
+            self.load = load._replace(last_poll=now, first_poll_cost=0)
+            self.backfilled_at = now
+        elif load.backfill_joins_poll:
+            self.load = load._replace(last_poll=now, backfill_cost=0)
+        else:
+            self.load = load._replace(last_poll=now)
 
 
 class Pace(NamedTuple):
@@ -134,49 +162,54 @@ class Pace(NamedTuple):
 
 
 @lru_cache(maxsize=1)  # a run reports its result more than once
-def end_of_first_load(accounts: tuple[tuple[Chore, ...], ...], pace: Pace, usage: Usage, first_sync: int) -> int | None:
+def end_of_first_load(accounts: tuple[AccountLoad, ...], pace: Pace, usage: Usage, first_sync: int) -> int | None:
     """Give the time of the sync that ends the first load, or None if that is over `MOST_DAYS` away."""
     latest = first_sync + MOST_DAYS * DAY
-    backfill_left: list[int] = []
     syncs_a_day = math.ceil(DAY / pace.seconds_between_syncs)
-    for now, progress in _syncs(accounts, pace, usage, range(first_sync, latest, pace.seconds_between_syncs)):
-        owed = sum(one.chore.owed * one.accounts for one in progress)
+    streams = _sampled(accounts, first_sync)
+    # The operations still owed after each sync, from the one that made the last first poll.
+    backfill_left: list[int] = []
+    for now in range(first_sync, latest, pace.seconds_between_syncs):
+        usage = _simulate_sync(streams, len(accounts), pace, usage, now)
+        owed = sum(stream.load.operations_owed * stream.accounts for stream in streams)
         if not owed:
             return now
-        if not any(one.chore.first_cost for one in progress):
+        if not any(stream.load.first_poll_cost for stream in streams):
             backfill_left.append(owed)
         # After a day of backfill alone the pace is steady, so the second day's stands for the rest.
-        if len(backfill_left) > 2 * syncs_a_day and (done := backfill_left[-1 - syncs_a_day] - owed):
-            end = now + math.ceil(owed / done * syncs_a_day) * pace.seconds_between_syncs
-            return end if end < latest else None
+        if len(backfill_left) > 2 * syncs_a_day:
+            done_in_a_day = backfill_left[-1 - syncs_a_day] - owed
+            if done_in_a_day:
+                end = now + math.ceil(owed / done_in_a_day * syncs_a_day) * pace.seconds_between_syncs
+                return end if end < latest else None
     return None
 
 
-def _syncs(
-    accounts: Sequence[Sequence[Chore]], pace: Pace, usage: Usage, times: range
-) -> Iterator[tuple[int, list[_Progress]]]:
-    """Play the syncs to come, and yield what each leaves."""
-    progress = list(_sampled(accounts, times.start))
-    for now in times:
-        due = {work: one for one in progress for work in one.due_work(now)}
-        spent = recorded(usage.spent, pace.look_ups, now)
-        unavailable = [*spent, (now, room_for_refresh(len(accounts), pace.budget))]
-        planned = plan(list(due), usage._replace(spent=unavailable), pace.budget, pace.daily_demand, now)
-        for work, operations in planned.work.items():
-            due[work].note_read(work, operations, now)
-        yield now, progress
-        last_poll = now if planned.work else usage.last_poll
-        usage = Usage(recorded(spent, sum(planned.work.values()), now), last_poll, planned.saving_since)
+def _simulate_sync(streams: Sequence[_SimulatedStream], accounts: int, pace: Pace, usage: Usage, now: int) -> Usage:
+    """Have the scheduler plan one sync, take its reads off what `streams` owe, and give the usage after it."""
+    stream_of = {read: stream for stream in streams for read in stream.due_reads(now)}
+    spent = recorded(usage.spent, pace.look_ups, now)
+    unavailable = [*spent, (now, room_for_refresh(accounts, pace.budget))]
+    decision = plan(list(stream_of), usage._replace(spent=unavailable), pace.budget, pace.daily_demand, now)
+    for read, operations in decision.chosen.items():
+        stream_of[read].note_read(read, operations, now)
+    return Usage(
+        spent=recorded(spent, sum(decision.chosen.values()), now),
+        last_poll=now if decision.chosen else usage.last_poll,
+        saving_since=decision.saving_since,
+    )
 
 
-def _sampled(accounts: Sequence[Sequence[Chore]], now: int) -> Iterator[_Progress]:
+def _sampled(accounts: Sequence[AccountLoad], now: int) -> list[_SimulatedStream]:
     """Group the accounts that owe about as much, and let the one that owes most stand for its group."""
-    by_debt = sorted(accounts, key=lambda chores: -sum(chore.owed for chore in chores))
-    size = max(1, math.ceil(sum(map(len, accounts)) / _MOST_CHORES))
-    for start in range(0, len(by_debt), size):
-        group = by_debt[start : start + size]
-        for chore in group[0]:
-            yield _Progress(chore, len(group), chore.last_poll or now)
+    most_owing_first = sorted(accounts, key=lambda loads: -sum(load.operations_owed for load in loads))
+    group_size = max(1, math.ceil(sum(len(loads) for loads in accounts) / _MOST_LOADS))
+    streams = []
+    for start in range(0, len(most_owing_first), group_size):
+        group = most_owing_first[start : start + group_size]
+        for load in group[0]:
+            streams.append(_SimulatedStream(load, accounts=len(group), backfilled_at=load.last_poll or now))
+    return streams
 
 
 def duration_text(seconds: float) -> str:

@@ -12,19 +12,36 @@ from source_google_ads.readers.daily.attributes import followed_fields
 
 
 def plan_follow_ups(
-    stream: StreamContext[Any], reader: Reader, read: Sequence[Account], plan: ReadPlan, budget: OperationsBudget
+    stream: StreamContext[Any],
+    reader: Reader,
+    accounts_read: Sequence[Account],
+    plan: ReadPlan,
+    budget: OperationsBudget,
 ) -> list[PlannedRead]:
-    """Make it the stream's tasks, for the accounts that were `read`. What the polls left pays, and the rest waits."""
-    name, tasks = stream.resource.name, []
-    notes = {task.account.id: task.note_due_time for task in plan.chosen[name]}
-    for account in [each for each in read if each.id not in plan.deferred[name]] if followed_fields(stream) else ():
-        for each in reader.reads(account, False):
-            work = ReadEstimate(each.cost, each.usual_cost, 0, is_backfill=True)
-            task = PlannedRead(name, account, each, work, name, note_due_time=notes[account.id])
-            if budget.spare - each.cost >= overdraft(budget.daily):
-                budget.promised += each.cost
-                tasks.append(task)
+    """Give the backfills that the accounts just read now owe, and put them in `plan` in place of the finished reads.
+
+    They are paid from what the polls left, without the overdraft. Those that do not fit are deferred.
+    """
+    name = stream.resource.name
+    due_time_callbacks = {planned.account.id: planned.note_due_time for planned in plan.chosen[name]}
+    accounts = []
+    if followed_fields(stream):
+        accounts = [account for account in accounts_read if account.id not in plan.deferred[name]]
+    follow_ups = []
+    for account in accounts:
+        for read in reader.reads(account, False):  # all but the poll
+            planned = PlannedRead(
+                stream=name,
+                account=account,
+                read=read,
+                estimate=ReadEstimate(read.cost, read.usual_cost, waited=0, is_backfill=True),
+                source=name,
+                note_due_time=due_time_callbacks[account.id],
+            )
+            if budget.spare - read.cost >= overdraft(budget.daily):
+                budget.promised += read.cost
+                follow_ups.append(planned)
             else:
-                plan.deferred[name].setdefault(account.id, task)
-    plan.chosen[name] = tasks
-    return tasks
+                plan.deferred[name].setdefault(account.id, planned)
+    plan.chosen[name] = follow_ups
+    return follow_ups

@@ -1,7 +1,15 @@
-"""Choose what one sync reads: polls first, then bulk work, which is backfills and unusually costly reads.
+"""Choose what one sync reads: polls first, then bulk reads, which are backfills and unusually costly reads.
 
-Both are paid from a token bucket. Nothing here does I/O, every tuned number is at the top, and docs/quota.md has the
-rules in words.
+Nothing here does I/O, and every tuned number is at the top. The numbered rules are those of docs/quota.md:
+
+1. A sync spends from a bucket: `tokens_in_bucket`, `room_for_refresh`.
+2. On a short budget it takes an even share: `_even_share`.
+3. Polls go first, by rank: `ReadEstimate.rank`, `_take_polls`.
+4. Bulk reads get what polls leave: `ReadEstimate.is_bulk`, `_bulk_savings`, `_take_bulk`.
+5. Retries and unforeseen queries: `overdraft`, and in budget.py `take_retry` and `look_up_interval`.
+6. Dormant accounts: in due.py, `_dormant_accounts` and `DueReads.interval`.
+
+`budget` is always the operations allowed in 24 hours, and a token is one operation.
 """
 
 import math
@@ -11,15 +19,15 @@ from typing import NamedTuple
 
 from source_google_ads.common.schedule import DAY, HOUR
 
-# The part of the daily budget that bulk work saves up in a day. Retries, and repeated look-ups, may each take as much.
-SHARE = 0.2
-# A sync may overspend by this part of the daily budget, or by 4 operations if that is more.
-_OVERDRAFT, _LEAST_OVERDRAFT = 0.004, 4
-# The most of the daily budget that is left unspent, so that a refresh can end.
-_REFRESH_ROOM = 0.025
-# A refresh of so many accounts fits in the reserve for `check`.
+# Rule 1. The most of the budget that is left unspent, so that a refresh can end.
+_REFRESH_SHARE = 0.025
+# A refresh of so many accounts needs no room of its own, since it fits in the reserve for `check`.
 _ACCOUNTS_IN_RESERVE = 50
-# The rank of an entity, re-read or log, against a report's.
+
+# Rule 2. With jitter, 25 hourly syncs can fall in 24 hours.
+_HOURLY_SYNCS_A_DAY = 25
+
+# Rule 3. The rank of an entity, re-read or log, against a report's.
 _NON_REPORT_WEIGHT = 0.7
 # The rank of a dormant account, against an active one's.
 _DORMANT_WEIGHT = 1 / 8
@@ -27,7 +35,22 @@ _DORMANT_WEIGHT = 1 / 8
 _LATENESS_STEP = 1 / 6
 # On a budget that is short but sound, every read has its turn before it reaches this rank.
 _HIGHEST_USUAL_RANK = 5
-# An account that has been dormant for a day has all its reports but one polled this seldom.
+
+# Rule 4. The part of the budget that bulk reads save up in a day.
+_BULK_SHARE = 0.2
+
+# Rule 5. A sync may overspend by this part of the budget, or by `_LEAST_OVERDRAFT` operations if that is more.
+_OVERDRAFT_SHARE = 0.004
+_LEAST_OVERDRAFT = 4
+# The parts of the budget that retries, and repeated look-ups of accounts, may take in a day.
+RETRY_SHARE = 0.2
+LOOK_UP_SHARE = 0.2
+SHARE = LOOK_UP_SHARE
+# While this part of the budget is unspent, whatever failed is asked again at every sync.
+PLENTY_SHARE = 0.9
+
+# Rule 6. An account that has been dormant for `LONG_DORMANT` has all reports but one polled every `DORMANT_INTERVAL`.
+LONG_DORMANT = DAY
 DORMANT_INTERVAL = 6 * HOUR
 
 # For each of the last 24 hours that had operations: the time of its last one, and their number.
@@ -36,7 +59,7 @@ Spending = Sequence[tuple[int, int]]
 
 @dataclass(frozen=True, eq=False)
 class ReadEstimate:
-    """Reads that are due, and that all run or are all deferred."""
+    """The cost and urgency of a read that is due, or of several that all run or are all deferred."""
 
     # The operations that it is expected to take, going by its last read.
     cost: int
@@ -50,22 +73,29 @@ class ReadEstimate:
     is_backfill: bool = False
 
     @property
+    def is_first_read(self) -> bool:
+        return self.waited == math.inf
+
+    @property
     def rank(self) -> float:
-        """Give how urgent it is. For an hourly report, that is the hours since its last turn.
+        """Give how urgent it is: 1 when due, more when late, times its weight.
+
+        For an hourly report, that is the hours since its last turn.
 
         >>> ReadEstimate(1, 1, 3 * HOUR).rank, ReadEstimate(8, 1, 3 * HOUR).rank
         (3.0, 1.5)
         >>> ReadEstimate(1, 1, DAY + 4 * HOUR, interval=DAY).rank
         2.0
         """
-        lateness = max(0, 1 + (self.waited - self._period) / self._lateness_step)
-        return lateness * self._weight
+        seconds_late = self.waited - self._ranked_interval
+        return max(0, 1 + seconds_late / self._seconds_a_rank) * self._weight
 
     @property
     def stretched_interval(self) -> float:
         """Give the interval that a short budget leaves a read whose rank grows slowly, or 0 for any other read.
 
-        It is the longest usual wait, less the lateness of an hourly report that has the same rank.
+        The alarm allows for it. It is the read's wait for `_HIGHEST_USUAL_RANK`, less the time by which an hourly
+        report of that rank is late.
 
         >>> estimates = ReadEstimate(1, 1, 0), ReadEstimate(1, 1, 0, DAY, is_report=False)
         >>> [round(estimate.stretched_interval / HOUR) for estimate in estimates]
@@ -73,137 +103,185 @@ class ReadEstimate:
         """
         if self.interval <= HOUR and not self.is_dormant and self.cost <= self.usual_cost:
             return 0
-        longest_wait = self._period + (_HIGHEST_USUAL_RANK / self._weight - 1) * self._lateness_step
+        longest_wait = self._ranked_interval + (_HIGHEST_USUAL_RANK / self._weight - 1) * self._seconds_a_rank
         return longest_wait - (_HIGHEST_USUAL_RANK - 1) * HOUR
 
     @property
-    def _period(self) -> float:
+    def _ranked_interval(self) -> float:
+        """A read that is due more often than hourly ranks as an hourly one."""
         return max(self.interval, HOUR)
 
     @property
-    def _lateness_step(self) -> float:
-        return max(self._period * _LATENESS_STEP, HOUR)
+    def _seconds_a_rank(self) -> float:
+        """Give the lateness that adds 1 to the rank, before its weight."""
+        return max(self._ranked_interval * _LATENESS_STEP, HOUR)
 
     @property
     def _weight(self) -> float:
-        weight = (1 if self.is_report else _NON_REPORT_WEIGHT) * (_DORMANT_WEIGHT if self.is_dormant else 1)
-        return weight / math.sqrt(max(1, self.cost / (self.usual_cost + 1)))
+        """Give 1 for a report of an active account at its usual cost, and less for any other read."""
+        weight = 1.0
+        if not self.is_report:
+            weight *= _NON_REPORT_WEIGHT
+        if self.is_dormant:
+            weight *= _DORMANT_WEIGHT
+        # A read that took four times its usual cost counts about half. One extra operation is not held against it.
+        times_usual_cost = max(1, self.cost / (self.usual_cost + 1))
+        return weight / math.sqrt(times_usual_cost)
 
     def is_bulk(self, budget: float) -> bool:
-        """Tell whether it is a backfill, or costs over half an overdraft more than usual."""
+        """Tell whether it is a backfill, or costs over half an overdraft (0.2% of the budget) more than usual."""
         return self.is_backfill or self.cost - self.usual_cost > overdraft(budget) / 2
 
 
 class Usage(NamedTuple):
-    """What earlier syncs have left to the scheduler."""
+    """What the scheduler knows of earlier syncs."""
 
     spent: Spending = ()
     last_poll: int | None = None
-    # Bulk work has been saving up since then. None if none was waiting.
+    # Bulk reads have been saving up since then. None if none was waiting.
     saving_since: int | None = None
 
 
 class Plan(NamedTuple):
-    """What one sync reads, with the operations that each is given, and how many it may spend in all."""
+    """The scheduler's decision for one sync."""
 
-    work: dict[ReadEstimate, int]
+    # The reads to make, in order, with the operations that each is given.
+    chosen: dict[ReadEstimate, int]
+    # What the sync may spend in all.
     operations: float
+    # The next sync's `Usage.saving_since`.
     saving_since: int | None
 
 
 def plan(owed: Sequence[ReadEstimate], usage: Usage, budget: float, daily_demand: float, now: int) -> Plan:
-    """Take polls and then bulk work, each by rank. `daily_demand` is what polling everything on time would cost."""
-    ranked = sorted(owed, key=lambda each: -each.rank)
+    """Take polls and then bulk reads, each by rank. `daily_demand` is what polling everything on time would cost."""
+    ranked = sorted(owed, key=lambda read: -read.rank)
     if budget == math.inf:
-        return Plan({each: each.cost for each in ranked}, budget, None)
-    polls, bulk = ([each for each in ranked if each.is_bulk(budget) == is_bulk] for is_bulk in (False, True))
-    gap = max(0, now - usage.last_poll) if usage.last_poll else HOUR
-    tokens = tokens_at(usage.spent, budget, daily_demand, gap, now)
-    full_savings = budget * SHARE
-    savings = full_savings * min(1, max(0, now - (usage.saving_since or now)) / DAY)
-    for_bulk = min(savings, sum(each.cost for each in bulk))
-    if any(each.waited == math.inf for each in polls):
-        for_bulk = 0  # an account that has no data at all goes before any backfill
-    elif daily_demand > budget:
-        # Polling more now would only mean longer waits later. With jitter, 25 hourly syncs fall in 24 hours.
-        even_share = budget * max(gap, HOUR) / (DAY + HOUR)
-        tokens = min(tokens, for_bulk + even_share * (1 - SHARE * bool(bulk)))
-    for_bulk = max(0, min(for_bulk, tokens))
+        return Plan({read: read.cost for read in ranked}, operations=budget, saving_since=None)
+    polls = [read for read in ranked if not read.is_bulk(budget)]
+    bulk = [read for read in ranked if read.is_bulk(budget)]
 
-    left_in_24_hours = budget - sum(count for _, count in in_last_day(usage.spent, now))
-    chosen = _take_polls(polls, tokens - for_bulk, left_in_24_hours - for_bulk, full_savings)
-    more, savings_left = _take_bulk(bulk, max(for_bulk, tokens - sum(chosen.values())), savings, full_savings)
-    saving_since = now - int(savings_left / full_savings * DAY) if len(more) < len(bulk) else None
-    chosen |= more
-    return Plan(chosen, max(tokens, sum(chosen.values())) + overdraft(budget), saving_since)
+    since_last_poll = max(0, now - usage.last_poll) if usage.last_poll else HOUR
+    tokens = tokens_in_bucket(usage.spent, budget, daily_demand, since_last_poll, now)
+    full_savings = budget * _BULK_SHARE
+    savings = _bulk_savings(full_savings, usage.saving_since, now)
+    kept_for_bulk = min(savings, sum(read.cost for read in bulk))
+    if any(poll.is_first_read for poll in polls):
+        kept_for_bulk = 0  # an account that has no data at all goes before any backfill
+    elif daily_demand > budget:
+        tokens = min(tokens, kept_for_bulk + _even_share(budget, since_last_poll, is_bulk_waiting=bool(bulk)))
+    kept_for_bulk = max(0, min(kept_for_bulk, tokens))
+
+    left_in_24_hours = budget - spent_in_last_day(usage.spent, now)
+    chosen_polls = _take_polls(
+        polls, tokens=tokens - kept_for_bulk, hard_limit=left_in_24_hours - kept_for_bulk, largest_cost=full_savings
+    )
+    bulk_tokens = max(kept_for_bulk, tokens - sum(chosen_polls.values()))
+    chosen_bulk, savings_left = _take_bulk(bulk, bulk_tokens, savings, full_savings)
+
+    saving_since = None
+    if len(chosen_bulk) < len(bulk):
+        # Savings are saved as a time: that from which they would have grown to what is left.
+        saving_since = now - int(savings_left / full_savings * DAY)
+    chosen = chosen_polls | chosen_bulk
+    return Plan(chosen, operations=max(tokens, sum(chosen.values())) + overdraft(budget), saving_since=saving_since)
+
+
+def tokens_in_bucket(spent: Spending, budget: float, daily_demand: float, since_last_poll: float, now: int) -> float:
+    """Rule 1: give the operations in the bucket. Its size and a day's inflow add up to the budget.
+
+    So a burst always leaves the next 24 hours their polls, and a daily sync, which needs no inflow, has all of it.
+    """
+    most_inflow = min(daily_demand + budget * _BULK_SHARE, budget * (1 - _BULK_SHARE))
+    daily_inflow = most_inflow * max(0, 1 - since_last_poll / DAY)
+    size = budget - daily_inflow
+    # At any earlier moment it was full at best. So it holds no more than its size, plus inflow, less spending since.
+    tokens = size
+    spent_since = 0
+    for moment, count in reversed(in_last_day(spent, now)):
+        spent_since += count
+        tokens = min(tokens, size + daily_inflow * (now - moment) / DAY - spent_since)
+    return tokens
+
+
+def room_for_refresh(accounts: int, budget: float) -> int:
+    """Rule 1: give the operations to leave unspent. A report's refresh takes one an account, all at once."""
+    return max(0, int(min(accounts, _REFRESH_SHARE * budget)) - _ACCOUNTS_IN_RESERVE)
+
+
+def _even_share(budget: float, since_last_poll: float, is_bulk_waiting: bool) -> float:
+    """Rule 2: give what a sync's polls get of a short budget. More now would only mean longer waits later."""
+    share = budget * max(since_last_poll, HOUR) / (_HOURLY_SYNCS_A_DAY * HOUR)
+    return share * (1 - _BULK_SHARE) if is_bulk_waiting else share
 
 
 def _take_polls(
     ranked: Sequence[ReadEstimate], tokens: float, hard_limit: float, largest_cost: float
 ) -> dict[ReadEstimate, int]:
-    """The last poll may overdraw the tokens, since on a tiny budget the bucket never holds its whole cost."""
+    """Rule 3: take polls in order until the tokens are spent, or the next would pass `hard_limit`.
+
+    The last poll may overdraw the tokens, since on a tiny budget the bucket never holds its whole cost. Against
+    `hard_limit` a poll counts as `largest_cost` at most, so that a huge one does not hold the rest back for ever.
+    """
     chosen: dict[ReadEstimate, int] = {}
     spent = 0
-    for work in ranked:
-        if spent >= tokens or spent + min(work.cost, largest_cost) > hard_limit:
+    for poll in ranked:
+        if spent >= tokens or spent + min(poll.cost, largest_cost) > hard_limit:
             break
-        chosen[work], spent = work.cost, spent + work.cost
+        chosen[poll] = poll.cost
+        spent += poll.cost
     return chosen
+
+
+def _bulk_savings(full_savings: float, saving_since: int | None, now: int) -> float:
+    """Rule 4: give the operations that waiting bulk reads have saved up. They grow evenly, and are full in a day."""
+    seconds_saving = max(0, now - saving_since) if saving_since else 0
+    return full_savings * min(1, seconds_saving / DAY)
 
 
 def _take_bulk(
     ranked: Sequence[ReadEstimate], tokens: float, savings: float, full_savings: float
 ) -> tuple[dict[ReadEstimate, int], float]:
-    """Take what fits, and give the savings that are left. They are kept for the first work that does not fit."""
+    """Rule 4: take the bulk reads that fit in the tokens. Give each one's operations, and the savings that are left.
+
+    The savings are kept for the first read that does not fit, so the reads after it get only the other tokens.
+    """
     chosen: dict[ReadEstimate, int] = {}
-    is_saving = False
-    for work in ranked:
-        available = tokens - savings * is_saving
-        # Work that costs more than can be saved up gets all that there is, as its cost may have fallen.
-        if work.cost <= available or (not is_saving and savings == full_savings and tokens > 0):
-            chosen[work] = min(work.cost, math.ceil(max(available, savings)))
-            tokens -= chosen[work]
+    are_savings_kept = False
+    for read in ranked:
+        available = tokens - savings if are_savings_kept else tokens
+        # A read that costs more than can be saved up gets all that there is, as its cost may have fallen.
+        has_saved_in_full = not are_savings_kept and savings == full_savings and tokens > 0
+        if read.cost <= available or has_saved_in_full:
+            chosen[read] = min(read.cost, math.ceil(max(available, savings)))
+            tokens -= chosen[read]
             savings = min(savings, max(0, tokens))
         else:
-            is_saving = True
+            are_savings_kept = True
     return chosen, savings
 
 
-def tokens_at(spent: Spending, budget: float, daily_demand: float, gap: float, now: int) -> float:
-    """Give the operations in the bucket. Its size and a day's refill add up to the budget.
-
-    So a burst always leaves the next 24 hours their polls, and a daily sync, which needs no refill, has all of it.
-    """
-    refill = min(daily_demand + budget * SHARE, budget * (1 - SHARE)) * max(0, 1 - gap / DAY)
-    size = tokens = budget - refill
-    spent_since = 0
-    for moment, count in reversed(in_last_day(spent, now)):
-        spent_since += count
-        tokens = min(tokens, size + refill * (now - moment) / DAY - spent_since)
-    return tokens
+def time_to_save_for(cost: int, budget: float) -> float:
+    """Rule 4: give the seconds that a bulk read takes to save up its cost. After a day it gets all that there is."""
+    return DAY * min(1, cost / max(1, budget * _BULK_SHARE))
 
 
 def overdraft(budget: float) -> float:
-    """Give the operations that a sync may take from later ones, for retries and for reads that it did not foresee."""
-    return max(_LEAST_OVERDRAFT, _OVERDRAFT * budget)
-
-
-def time_to_save_for(cost: int, budget: float) -> float:
-    """Give the seconds that bulk work saves up for a read. After a day it gets all that there is."""
-    return DAY * min(1, cost / max(1, budget * SHARE))
-
-
-def room_for_refresh(accounts: int, budget: float) -> int:
-    """Give the operations to leave unspent: one an account, which is what a report's refresh takes, all at once."""
-    return max(0, int(min(accounts, _REFRESH_ROOM * budget)) - _ACCOUNTS_IN_RESERVE)
+    """Rule 5: give the operations that a sync may take from later ones, for retries and unforeseen queries."""
+    return max(_LEAST_OVERDRAFT, _OVERDRAFT_SHARE * budget)
 
 
 def in_last_day(spending: Iterable[tuple[int, int]], now: float) -> list[tuple[int, int]]:
+    """List the spending of the last 24 hours, oldest first. A time in the future counts as now."""
     return sorted((min(moment, math.ceil(now)), count) for moment, count in spending if moment + DAY > now)
 
 
+def spent_in_last_day(spending: Spending, now: float) -> int:
+    return sum(count for _, count in in_last_day(spending, now))
+
+
 def recorded(spending: Spending, operations: int, now: float) -> list[tuple[int, int]]:
-    """Add operations to the hour that they were spent in.
+    """Give the last 24 hours' spending, with `operations` added to the present hour.
 
     >>> recorded([(3700, 5)], 2, now=3800)
     [(3800, 7)]
@@ -211,8 +289,12 @@ def recorded(spending: Spending, operations: int, now: float) -> list[tuple[int,
     [(3700, 5), (7200, 2)]
     """
     hours = in_last_day(spending, now)
+    if not operations:
+        return hours
     # The hour is that of the time that is saved, or a copy that was saved earlier would have the count in another.
     moment = math.ceil(now)
-    if operations and hours and hours[-1][0] // HOUR == moment // HOUR:
-        operations += hours.pop()[1]
-    return [*hours, (moment, operations)] if operations else hours
+    if hours:
+        last_moment, last_count = hours[-1]
+        if last_moment // HOUR == moment // HOUR:
+            return [*hours[:-1], (moment, last_count + operations)]
+    return [*hours, (moment, operations)]

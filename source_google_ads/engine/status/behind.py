@@ -1,5 +1,6 @@
-"""Group the accounts that are behind by what holds them up, so that each fault is said once."""
+"""Group the accounts that are behind by their problem, so that each problem is reported once."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from functools import cache
 from typing import NamedTuple
@@ -14,10 +15,12 @@ from source_google_ads.google.api.errors import RULES, without_ids
 from source_google_ads.state.positions import Cause, Problem
 
 _BUDGET_ADVICE = RULES["BUDGET_SPENT"].advice
+# A problem's cause, and its message without ids.
+_ProblemKey = tuple[Cause, str]
 
 
 class BehindAccount(NamedTuple):
-    """An account, the streams in which one fault holds it up, and that fault's message for it."""
+    """An account, the streams in which one problem keeps it behind, and that problem's message for it."""
 
     account: Account
     streams: list[str]
@@ -25,24 +28,28 @@ class BehindAccount(NamedTuple):
 
 
 class SharedProblem(NamedTuple):
-    """One fault, and every account that it keeps from being up to date."""
+    """One problem, and every account that it keeps from being up to date."""
 
     problem: Problem
     accounts: list[BehindAccount]
 
     def __str__(self) -> str:
-        problem, names = self.problem, [str(each.account) for each in self.accounts]
-        streams = some_of(sorted({stream for each in self.accounts for stream in each.streams}), 3)
-        message = without_ids(self.accounts[0].message) if names[1:] else self.accounts[0].message
-        if problem.cause is Cause.LEFT:  # its message has the account's name
+        """Say in one line which accounts are behind, in which streams, and why."""
+        names = [str(behind.account) for behind in self.accounts]
+        are_several = len(names) > 1
+        streams = some_of(sorted({stream for behind in self.accounts for stream in behind.streams}), 3)
+        message = self.accounts[0].message
+        if are_several:
+            message = without_ids(message)
+        if self.problem.cause is Cause.LEFT:  # its message has the account's name
             return message
-        if not problem.is_refusal:
-            who = f"{len(names):,} accounts are" if names[1:] else "1 account is"
-            return f"{who} {problem.status} in {streams}: {some_of(names)}. {message}"
-        if problem.cause is Cause.METRIC_DENIED:
+        if not self.problem.is_refusal:
+            who = f"{len(names):,} accounts are" if are_several else "1 account is"
+            return f"{who} {self.problem.status} in {streams}: {some_of(names)}. {message}"
+        if self.problem.cause is Cause.METRIC_DENIED:
             return f"{streams} is paused for {some_of(names)}; the other streams go on. {message}"
-        who = f"Accounts {', '.join(names)} are" if names[1:] else f"Account {names[0]} is"
-        where = "" if problem.cause is Cause.ACCOUNT_REFUSED else f" in {streams}"
+        who = f"Accounts {', '.join(names)} are" if are_several else f"Account {names[0]} is"
+        where = "" if self.problem.cause is Cause.ACCOUNT_REFUSED else f" in {streams}"
         return f"{who} skipped{where}, and no synced row is lost. {message}"
 
 
@@ -52,24 +59,40 @@ def shared_problems_of(
     failed_streams: Collection[str] = (),
     error: str | None = None,
 ) -> list[SharedProblem]:
-    """Leave out the faults that a failure tells of: those in `failed_streams`, and those that `error` quotes."""
-    found: dict[tuple[Cause, str], tuple[Problem, dict[str, BehindAccount]]] = {}
-    said, frees_up_at = without_ids(error or ""), connection.budget.frees_up_at
-    known = connection.directory.known
-    outlook = cache(lambda: first_load_outlook(statuses, connection))
+    """Group the statuses whose problems have one cause and, but for the ids in it, one message.
+
+    Leave out the faults that a failure tells of already: those in `failed_streams`, and those that `error` quotes.
+    """
+    error_text = without_ids(error or "")
+    known_accounts = connection.directory.known
+
+    @cache  # it simulates the syncs to come, so it is made only if needed, and once
+    def budget_wait() -> str | None:
+        frees_up_at = connection.budget.frees_up_at
+        if not frees_up_at:
+            return None
+        outlook = first_load_outlook(statuses, connection)
+        return outlook or f"Spent operations count until {utc_text(frees_up_at)} and later."
+
+    problems: dict[_ProblemKey, Problem] = {}
+    accounts: defaultdict[_ProblemKey, dict[str, BehindAccount]] = defaultdict(dict)
     for status in statuses:
-        account_id, stream, problem = status.account_id, status.stream, status.problem
+        problem = status.problem
         if not problem:
             continue
-        fault = without_ids(message := problem.message)
-        if problem.cause in (Cause.FAULT, Cause.NOT_ASKED) and (stream in failed_streams or fault in said):
+        general_message = without_ids(problem.message)
+        is_told_already = status.stream in failed_streams or general_message in error_text
+        if is_told_already and problem.cause in (Cause.FAULT, Cause.NOT_ASKED):
             continue
-        if frees_up_at and _BUDGET_ADVICE in message:
-            wait = outlook() or f"Spent operations count until {utc_text(frees_up_at)} and later."
-            message = message.replace(_BUDGET_ADVICE, f"{wait} {_BUDGET_ADVICE}")
-        _, accounts = found.setdefault((problem.cause, fault), (problem, {}))
-        account = known.get(account_id, Account(account_id))
-        accounts.setdefault(account_id, BehindAccount(account, [], message)).streams.append(stream)
+        message = problem.message
+        if _BUDGET_ADVICE in message and budget_wait():
+            message = message.replace(_BUDGET_ADVICE, f"{budget_wait()} {_BUDGET_ADVICE}")
+        key = (problem.cause, general_message)
+        problems.setdefault(key, problem)
+        account = known_accounts.get(status.account_id, Account(status.account_id))
+        behind = accounts[key].setdefault(status.account_id, BehindAccount(account, streams=[], message=message))
+        behind.streams.append(status.stream)
     return [
-        SharedProblem(problem, [accounts[each] for each in sorted(accounts)]) for problem, accounts in found.values()
+        SharedProblem(problem, [accounts[key][account_id] for account_id in sorted(accounts[key])])
+        for key, problem in problems.items()
     ]

@@ -16,30 +16,42 @@ class Progress:
     def __init__(self, stream: str, log: Log) -> None:
         self._log = log
         self.stream = stream
-        self.rows_read = self.rows_sent = self.rows_deleted = self.days_done = 0
-        self.start([])
+        self.rows_read = 0
+        self.rows_sent = 0
+        self.rows_deleted = 0
+        # The days that the planned reads cover, and those that have been read.
+        self.days = 0
+        self.days_done = 0
+        # By account id.
+        self._reads_left: Counter[str] = Counter()
+        self._started_at = time.time()
+        self._logged_at = self._started_at
 
-    def start(self, tasks: Sequence[PlannedRead]) -> None:
-        self._tasks_left = Counter(task.account.id for task in tasks)
-        self.days = sum(task.read.days for task in tasks)
-        self._started = self._logged = time.time()
+    def start(self, reads: Sequence[PlannedRead]) -> None:
+        """Start the clock, and count what `reads` have to do."""
+        self._reads_left = Counter(planned.account.id for planned in reads)
+        self.days = sum(planned.read.days for planned in reads)
+        self._started_at = time.time()
+        self._logged_at = self._started_at
 
-    def task_done(self, task: PlannedRead) -> None:
-        self._tasks_left[task.account.id] -= 1
+    def task_done(self, planned: PlannedRead) -> None:
+        self._reads_left[planned.account.id] -= 1
 
     @property
     def accounts(self) -> tuple[int, int]:
         """Count the accounts that are done, and all that are read in this sync."""
-        return sum(not left for left in self._tasks_left.values()), len(self._tasks_left)
+        done = list(self._reads_left.values()).count(0)
+        return done, len(self._reads_left)
 
     def log_now_and_then(self) -> None:
+        """Log the counts, unless that was done less than `_EVERY_SECONDS` ago."""
         now = time.time()
-        if now - self._logged < _EVERY_SECONDS:
+        if now - self._logged_at < _EVERY_SECONDS:
             return
-        self._logged = now
+        self._logged_at = now
         done, accounts = self.accounts
         days = f", {self.days_done:,} of {self.days:,} days" if self.days else ""
-        rate = self.rows_read / (now - self._started)
+        rate = self.rows_read / (now - self._started_at)
         self._log.info(
             f"{self.stream}: {done:,} of {accounts:,} accounts{days} done; "
             f"{self.rows_read:,} rows read, {rate:,.0f} rows a second."

@@ -12,17 +12,24 @@ from source_google_ads.engine.status.statuses import AccountStatus
 def log_summary(
     log: Log, statuses: Sequence[AccountStatus], progress: Sequence[Progress], budget: OperationsBudget, spent: int
 ) -> None:
-    left = (
-        "no budget set" if budget.daily == math.inf else f"{budget.left:,.0f} left of {budget.daily:,.0f} in 24 hours"
-    )
-    behind = {(each.problem.status, each.account_id) for each in statuses if each.problem}
-    counts = (
-        f"{sum(each == status for each, _ in behind):,} {status}" for status in ("refused", "throttled", "deferred")
-    )
-    deleted = sum(stream.rows_deleted for stream in progress)
-    deletions = f", {deleted:,} of them as deleted" if deleted else ""
+    """Log the rows of all streams, the operations `spent` and left, and how many accounts are behind."""
+    rows_read = sum(stream.rows_read for stream in progress)
+    rows_sent = sum(stream.rows_sent for stream in progress)
+    rows_deleted = sum(stream.rows_deleted for stream in progress)
+    deletions = f", {rows_deleted:,} of them as deleted" if rows_deleted else ""
+    left = "no budget set"
+    if budget.daily < math.inf:
+        left = f"{budget.left:,.0f} left of {budget.daily:,.0f} in 24 hours"
     log.info(
-        f"Summary: {sum(each.rows_read for each in progress):,} rows read, "
-        f"{sum(each.rows_sent for each in progress):,} sent{deletions}; {spent:,} operations spent, {left}; "
-        f"accounts skipped: {', '.join(counts)}."
+        f"Summary: {rows_read:,} rows read, {rows_sent:,} sent{deletions}; {spent:,} operations spent, {left}; "
+        f"accounts skipped: {_skipped_accounts(statuses)}."
     )
+
+
+def _skipped_accounts(statuses: Sequence[AccountStatus]) -> str:
+    """Count the accounts that are refused, throttled and deferred in any stream."""
+    account_ids: dict[str, set[str]] = {"refused": set(), "throttled": set(), "deferred": set()}
+    for status in statuses:
+        if status.problem:
+            account_ids[status.problem.status].add(status.account_id)
+    return ", ".join(f"{len(ids):,} {reason}" for reason, ids in account_ids.items())

@@ -15,6 +15,7 @@ from source_google_ads.readers.rereads.reader import RereadReader
 
 
 def reader_for(context: StreamContext[Any], feed: ChangeFeed) -> Reader:
+    """Make a stream's reader. All entity streams of a sync must be given the same `feed`."""
     match context.resource.kind:
         case Kind.ENTITY:
             return EntityReader(context, feed)
@@ -24,4 +25,6 @@ def reader_for(context: StreamContext[Any], feed: ChangeFeed) -> Reader:
             return SpendReader(context)
         case Kind.REPORT:
             return DailyReader(context, ReportRows(context))
-    return (CustomerReader if context.resource.has_every_client else RereadReader)(context)
+    if context.resource.has_every_client:
+        return CustomerReader(context)
+    return RereadReader(context)

@@ -10,7 +10,10 @@ from source_google_ads.common.schedule import DAY, HOUR, WEEK, polls_a_day
 from source_google_ads.config import Config
 
 # Keys of `schedule.costs`: a poll, a read of all entities, and a refetch of the changed entities.
-POLL_COST, WHOLE_COST, REFETCH_COST = "poll", "whole", "refetch"
+POLL_COST = "poll"
+WHOLE_COST = "whole"
+REFETCH_COST = "refetch"
+_MEAN_DAYS_A_MONTH = 30.4
 
 
 def queries_for(resource: Resource, span: Span) -> int:
@@ -23,14 +26,20 @@ def queries_for(resource: Resource, span: Span) -> int:
 
 
 def queries_a_piece(resource: Resource) -> int:
-    return (1 + len(resource.companions) + bool(resource.is_filtered)) * (1 + len(resource.fan_outs))
+    """Count the queries for one piece: as many days as one query may span, or all rows if the stream has no days."""
+    queries = 1 + len(resource.companions)
+    if resource.is_filtered:
+        queries += 1  # the same without the filter, which shows the rows that stopped matching
+    # Each of them also needs a listing, such as of campaigns, for each fan-out.
+    return queries * (1 + len(resource.fan_outs))
 
 
 def queries_a_poll(config: Config, resource: Resource) -> float:
     """Give the mean queries of a poll, since the window covers more periods on some days than on others."""
-    days = resource.period.months * 30.4 or (7 if resource.period is Period.WEEK else 1)
-    pieces = 1 + config.lookback_of(resource) / days if resource.one_period_per_query else 1
-    return pieces * queries_a_piece(resource)
+    if not resource.one_period_per_query:
+        return queries_a_piece(resource)
+    periods = 1 + config.lookback_of(resource) / _mean_days(resource.period)
+    return periods * queries_a_piece(resource)
 
 
 def daily_operations(config: Config, accounts: Mapping[Resource, int], seconds_between_syncs: float) -> float:
@@ -40,14 +49,36 @@ def daily_operations(config: Config, accounts: Mapping[Resource, int], seconds_b
         return polls_a_day(interval, seconds_between_syncs)
 
     names = {resource.name for resource in accounts}
-    # A history is free if its base stream is selected, and one change feed serves all of an account's entities.
+    # A history is free if its base stream is selected.
     paying = {resource: count for resource, count in accounts.items() if resource.base not in names}
-    entities = [count for resource, count in paying.items() if resource.kind is Kind.ENTITY]
-    total = max(entities, default=0) * polls(config.entity_interval) + sum(entities) * DAY / WEEK
-    total += len(config.customer_ids) * polls(HOUR) * (config.include_client_accounts + bool(config.account_labels))
+    entity_accounts = [count for resource, count in paying.items() if resource.kind is Kind.ENTITY]
+    # One change feed serves all of an account's entity streams.
+    change_feeds = max(entity_accounts, default=0) * polls(config.entity_interval)
+    weekly_entity_reads = sum(entity_accounts) * DAY / WEEK
+    account_lookups = len(config.customer_ids) * polls(HOUR) * _queries_a_lookup(config)
+
+    total = change_feeds + weekly_entity_reads + account_lookups
     for resource, count in paying.items():
-        if resource.kind is not Kind.ENTITY:
-            a_day = queries_a_poll(config, resource) * polls(config.interval_of(resource))
-            a_day += resource.daily_queries * polls(config.reread_interval)
-            total += a_day * (min(count, 1) if resource.same_in_every_account else count)
+        if resource.kind is Kind.ENTITY:
+            continue
+        for_one_account = queries_a_poll(config, resource) * polls(config.interval_of(resource))
+        for_one_account += resource.daily_queries * polls(config.reread_interval)
+        accounts_asked = min(count, 1) if resource.same_in_every_account else count
+        total += for_one_account * accounts_asked
     return total
+
+
+def _mean_days(period: Period) -> float:
+    if period.months:
+        return period.months * _MEAN_DAYS_A_MONTH
+    return 7 if period is Period.WEEK else 1
+
+
+def _queries_a_lookup(config: Config) -> int:
+    """Count the queries that find the accounts under one configured id: one for its clients, and one for labels."""
+    queries = 0
+    if config.include_client_accounts:
+        queries += 1
+    if config.account_labels:
+        queries += 1
+    return queries

@@ -1,4 +1,4 @@
-"""For a host that replaces days: send all of a unit's rows whenever its digest has changed."""
+"""For a host that replaces days: send all of a partition's rows whenever its digest has changed."""
 
 from typing import Any
 
@@ -19,19 +19,22 @@ class Replacements:
     def of(
         self,
         account_id: str,
-        unit: int,
+        partition: int,
         snapshot: Snapshot,
         tombstones: Tombstones,
         memory: Memory = Memory.FINGERPRINTS,
         is_repair: bool = False,
     ) -> Update:
-        context, ledger = self._context, self._context.state.ledgers.of(account_id)
-        if ledger.digest_of(unit) == snapshot.digest:
-            return Update(())
-        if context.is_incremental and (unit in ledger or memory is not Memory.NOTHING):
-            # A filtered report needs its keys to find the rows that stopped matching. An empty unit is forgotten.
-            keys = snapshot.keys if context.resource.is_filtered or not snapshot.count else None
-            ledger.record(unit, Contents(snapshot.digest, keys))
+        """Give all of a partition's rows, or none if it is unchanged. The arguments are those of `Upserts.of`."""
+        context = self._context
+        ledger = context.state.ledgers.of(account_id)
+        if ledger.digest_of(partition) == snapshot.digest:
+            return Update(chunks=())
+        if context.is_incremental and (partition in ledger or memory is not Memory.NOTHING):
+            # A filtered report needs its keys to find the rows that stopped matching. An empty list of keys makes the
+            # ledger forget an empty partition.
+            keeps_keys = context.resource.is_filtered or not snapshot.count
+            ledger.record(partition, Contents(snapshot.digest, snapshot.keys if keeps_keys else None))
         context.state.saved.revision = self._revision
         return Update(snapshot.chunks(context.stamps(self._revision)), replaces=True)
 

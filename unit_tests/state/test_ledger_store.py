@@ -52,7 +52,7 @@ def ago(account, days):
 
 
 def test_any_size_is_tracked_row_by_row_in_the_least_state(google, store, monkeypatch):
-    monkeypatch.setattr(store_ledgers, "_ROWS_A_PARTITION", 1000)
+    monkeypatch.setattr(store_ledgers, "_ROWS_A_FILE", 1000)
     account = seed_bulk(google.add_account(1112223333), search_terms=400, days=31)
     connection = Connection(google, account, ["search_term_view"], state_limit_mb=0.01, **store)
     assert "can be written" in connection.check().connection_status["message"]

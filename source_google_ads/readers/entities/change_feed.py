@@ -1,8 +1,10 @@
-"""One `change_status` read for each account, shared by all its entity streams."""
+"""One `change_status` read for each account, shared by all its entity streams.
+
+The feed's times are text in the account's own zone, such as `2026-01-31 08:00:00`, and are compared as text.
+"""
 
 from collections.abc import Mapping
 from datetime import datetime, timedelta
-from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -24,14 +26,15 @@ _TIME = "change_status.last_change_date_time"
 _ZONE = "customer.time_zone"
 _MOST_PAGES = 30
 _MOST_BETWEEN_ZONES = timedelta(hours=26)
-_OWN_FIELDS = "resource_name last_change_date_time resource_type resource_status"
+_COMMON_FIELDS = "resource_name last_change_date_time resource_type resource_status"
 
 
 class Changes(NamedTuple):
     """The changes to one type of entity in one account."""
 
+    # By resource name: the entity's latest change.
     by_entity: dict[str, Change]
-    # The latest local time up to which some changes could not be listed, if any.
+    # The latest local time up to which some changes could not be listed; "" if all could.
     unlisted_until: str
 
 
@@ -45,9 +48,13 @@ class AccountFeed(NamedTuple):
 
 
 def overlap_start(account: Account, moment: float) -> str:
-    """Give the account's local time 1 hour before `moment`, or the earlier reading if the clocks changed."""
-    wall = _local(account, moment) - timedelta(hours=1)
-    return min(wall, _local(account, moment - HOUR)).isoformat(" ", "seconds")
+    """Give the account's local time 1 hour before `moment`, or the earlier reading if the clocks changed.
+
+    Polls of the feed overlap by that hour, since Google may list a change late.
+    """
+    by_wall_clock = _local(account, moment) - timedelta(hours=1)
+    by_elapsed_time = _local(account, moment - HOUR)
+    return _as_text(min(by_wall_clock, by_elapsed_time))
 
 
 def just_after(account: Account, local_time: str) -> str:
@@ -62,12 +69,16 @@ class ChangeFeed(dict[str, AccountFeed]):
     """The change feeds that this sync has read, by account id."""
 
     def __init__(self) -> None:
-        # By account, type of parent and the time of its stream's poll before this one: what each edit since changed.
+        # What each parent's edit changed, by its id, as `inheritance.differences` gives it. A parent's stream leaves it
+        # here for its children's, under the account, the type of parent, and the time of its poll before this one.
         self.differences: dict[tuple[str, str, int | None], dict[str, int]] = {}
 
     def changes(self, account_id: str, resource: str) -> Changes | None:
+        """Give an account's changes to one type of entity, or None if its feed was not read."""
         feed = self.get(account_id)
-        return feed and Changes(unpack(feed.by_type.get(resource, b""), Change), feed.unlisted_until)
+        if feed is None:
+            return None
+        return Changes(unpack(feed.by_type.get(resource, b""), Change), feed.unlisted_until)
 
     def in_present_zone(self, account: Account) -> Account:
         """Give an account the zone that its feed names, which is newer than that of its look-up."""
@@ -81,56 +92,91 @@ class ChangeFeed(dict[str, AccountFeed]):
 def read_feed(
     account: Account, since: Mapping[str, str | None], is_whole: bool, now: int, client: Client
 ) -> AccountFeed:
-    """Read the changes to each entity type in `since`, from the account's local time that it gives."""
-    oldest, recent = overlap_start(account, now - LONGEST_PAUSE), overlap_start(account, now)
-    needed = max(oldest, min(each or recent for each in since.values()))
-    latest = (_local(account, now) + timedelta(days=1)).isoformat(" ", "seconds")
-    # The changes before `needed` cost nothing, since only those that fit in the same reply are taken.
-    earliest = needed
+    """Read an account's changes. Runs in a worker thread.
+
+    `since` gives, for each type of entity, the local time from which its changes are needed, or None for only the
+    newest. `is_whole` says that some stream is about to read all its entities.
+    """
+    oldest_kept = overlap_start(account, now - LONGEST_PAUSE)
+    recent = overlap_start(account, now)
+    needed_from = max(oldest_kept, min(local_time or recent for local_time in since.values()))
+    latest = _as_text(_local(account, now) + timedelta(days=1))
+    # The changes before `needed_from` cost nothing, since only those that fit in the same reply are taken.
     if is_whole:
-        earliest = oldest  # to fill in `changed_at`
+        earliest = oldest_kept  # to fill in `changed_at`
     elif not account.listed_by:
         # Its zone is looked up only monthly. If it has moved westward since, new changes have earlier times.
-        earliest = max(oldest, (datetime.fromisoformat(needed) - _MOST_BETWEEN_ZONES).isoformat(" ", "seconds"))
+        earliest = max(oldest_kept, _as_text(datetime.fromisoformat(needed_from) - _MOST_BETWEEN_ZONES))
+    else:
+        earliest = needed_from
     try:
-        return _pages(client, list(since), earliest, needed, latest)
+        return _read_pages(client, list(since), earliest=earliest, needed_from=needed_from, latest=latest)
     except ApiError as error:
         if error.rule.action is not Action.MOVE_START:
             raise
-    return _pages(client, list(since), recent, recent, latest)._replace(unlisted_until=recent)
+    # Google finds the start too old, so read only the newest changes.
+    feed = _read_pages(client, list(since), earliest=recent, needed_from=recent, latest=latest)
+    return feed._replace(unlisted_until=recent)
 
 
-def _pages(client: Client, resources: list[str], earliest: str, needed: str, latest: str) -> AccountFeed:
-    fields = (*own("change_status", " ".join(dict.fromkeys([_OWN_FIELDS, "campaign", *resources]))), _ZONE)
-    query = Query(fields, "change_status").where("change_status.resource_type", "IN", *map(str.upper, resources))
+def _read_pages(client: Client, resources: list[str], earliest: str, needed_from: str, latest: str) -> AccountFeed:
+    """Read the changes from `latest` back to `earliest`, but ask for no further page once `needed_from` is passed."""
+    query = _feed_query(resources)
     by_type: dict[str, dict[str, Change]] = {resource: {} for resource in resources}
-    unlisted = [""]
+    # The times at which the feed could not list every change.
+    incomplete_at = []
     time_zone = None
 
-    def note_overflow(time: str, rows: list[Row]) -> list[Row]:
-        unlisted.append(time)
+    def search(page_query: Query) -> list[Row]:
+        return client.search_all(page_query, decoder=decoder_of(query.fields))
+
+    def note_too_many_at_once(local_time: str, rows: list[Row]) -> list[Row]:
+        incomplete_at.append(local_time)
         return rows
 
-    search = partial(client.search_all, decoder=decoder_of(fields))
-    for number, rows in enumerate(feed_pages(search, query, _TIME, earliest, latest, note_overflow), 1):
-        time = latest
+    pages = feed_pages(search, query, _TIME, earliest, latest, note_too_many_at_once)
+    for page_number, rows in enumerate(pages, 1):
+        reached = latest
         if rows:
             time_zone = column(rows[:1], _ZONE)[0]
-        for listed in (row.change_status for row in rows):
-            resource, time = (listed.resource_type or "").lower(), listed.last_change_date_time
-            if resource in by_type and (entity := getattr(listed, resource)):
-                status = listed.resource_status or "UNSPECIFIED"
-                by_type[resource].setdefault(
-                    entity, Change(listed.resource_name or "", time, status, listed.campaign or "")
-                )
-        if time < needed:
+            reached = rows[-1].change_status.last_change_date_time
+        _add_changes(by_type, rows)
+        if reached < needed_from:
             break
-        if number == _MOST_PAGES:
-            unlisted.append(time)
+        if page_number == _MOST_PAGES:
+            incomplete_at.append(reached)
             break
     packed = {resource: pack(changes) for resource, changes in by_type.items() if changes}
-    return AccountFeed(packed, max(unlisted), time_zone)
+    return AccountFeed(packed, unlisted_until=max(incomplete_at, default=""), time_zone=time_zone)
+
+
+def _feed_query(resources: list[str]) -> Query:
+    """Ask for the changes to some types of entity. The feed names a changed entity in the field of its type."""
+    names = dict.fromkeys([_COMMON_FIELDS, "campaign", *resources])
+    query = Query((*own("change_status", " ".join(names)), _ZONE), "change_status")
+    return query.where("change_status.resource_type", "IN", *(resource.upper() for resource in resources))
+
+
+def _add_changes(by_type: Mapping[str, dict[str, Change]], rows: list[Row]) -> None:
+    """Keep each entity's first change, which is its latest, since the feed is read newest first."""
+    for row in rows:
+        listed = row.change_status
+        resource = (listed.resource_type or "").lower()
+        if resource not in by_type:
+            continue
+        entity_name = getattr(listed, resource)
+        if entity_name and entity_name not in by_type[resource]:
+            by_type[resource][entity_name] = Change(
+                name=listed.resource_name or "",
+                local_time=listed.last_change_date_time,
+                status=listed.resource_status or "UNSPECIFIED",
+                campaign=listed.campaign or "",
+            )
 
 
 def _local(account: Account, moment: float) -> datetime:
     return datetime.fromtimestamp(moment, account.zone).replace(tzinfo=None)
+
+
+def _as_text(local_time: datetime) -> str:
+    return local_time.isoformat(" ", "seconds")

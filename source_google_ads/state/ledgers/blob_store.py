@@ -14,6 +14,7 @@ from source_google_ads.config.store import StoreLocation
 
 T = TypeVar("T")
 _THREADS = 16
+_AWS_CREDENTIALS = ("access_key_id", "secret_access_key", "token", "expires_at")
 
 
 class StoreError(SourceError):
@@ -30,12 +31,14 @@ class BlobStore:
         self._failure: StoreError | None = None
 
     def get(self, name: str) -> bytes | None:
+        """Read a blob, or give None if it does not exist."""
+
         def get() -> bytes | None:
             with suppress(FileNotFoundError):
                 return bytes(self._store.get(name).bytes())
             return None
 
-        return self._guarded("read", get)
+        return self._call_store("read", get)
 
     def get_all(self, names: Iterable[str]) -> list[bytes | None]:
         with ThreadPoolExecutor(_THREADS) as pool:
@@ -43,7 +46,7 @@ class BlobStore:
 
     def put_all(self, blobs: Mapping[str, bytes]) -> None:
         def put(name: str) -> None:
-            self._guarded("written", lambda: self._store.put(name, blobs[name], use_multipart=False))
+            self._call_store("written", lambda: self._store.put(name, blobs[name], use_multipart=False))
 
         with ThreadPoolExecutor(_THREADS) as pool:
             list(pool.map(put, blobs))
@@ -53,11 +56,12 @@ class BlobStore:
             with suppress(FileNotFoundError):
                 self._store.delete(name)
 
-        self._guarded("written", delete)
+        self._call_store("written", delete)
 
     def delete_folder(self, folder: str) -> None:
-        for name in self._guarded("read", lambda: [each["path"] for each in self._store.list(folder).collect()]):
-            self.delete(name)
+        listing = self._call_store("read", lambda: self._store.list(folder).collect())
+        for blob in listing:
+            self.delete(blob["path"])
 
     def prove(self) -> None:
         """Check access by writing, reading and deleting a test blob."""
@@ -67,7 +71,8 @@ class BlobStore:
             raise ConfigError(f"The ledger store {self.url} did not return what was written to it. Choose another.")
         self.delete(name)
 
-    def _guarded(self, verb: str, call: Callable[[], T]) -> T:
+    def _call_store(self, verb: str, call: Callable[[], T]) -> T:
+        """Make a call, and turn its failure into a StoreError, which says that the store "cannot be `verb`"."""
         from google.auth.exceptions import GoogleAuthError
         from obstore import exceptions
 
@@ -86,6 +91,7 @@ class BlobStore:
 
     @cached_property
     def _store(self) -> Any:
+        """Open obstore's client for the folder, the GCS bucket or the S3 bucket."""
         # Imported here, so that a sync without a ledger store starts faster.
         from obstore.auth.google import GoogleCredentialProvider
         from obstore.store import GCSStore, LocalStore, S3Store
@@ -99,8 +105,8 @@ class BlobStore:
             provider = GoogleCredentialProvider(location.google_credentials)
             return GCSStore.from_url(location.url, credential_provider=provider, **options)
         aws: Any = location.aws
-        keys: Any = {name: aws.get(name) for name in ("access_key_id", "secret_access_key", "token", "expires_at")}
+        credentials: Any = {name: aws.get(name) for name in _AWS_CREDENTIALS}
         options |= {name: aws[name] for name in ("region", "endpoint") if name in aws}
         if aws.get("endpoint", "").startswith("http://"):
             options["client_options"] = {"allow_http": True}
-        return S3Store.from_url(location.url, credential_provider=lambda: keys, **options)
+        return S3Store.from_url(location.url, credential_provider=lambda: credentials, **options)

@@ -1,6 +1,6 @@
-"""What a ledger knows of one unit, and how a fresh read differs from it.
+"""What a ledger knows of one partition, and how a fresh read differs from it.
 
-A unit is what is read completely at once: a day of a report or log, or all of a re-read.
+A partition is what is read completely at once: an account's day of a report or log, or all its rows of a re-read.
 """
 
 from collections.abc import Iterable, Sequence
@@ -10,7 +10,7 @@ from xxhash import xxh32_intdigest
 
 
 class Contents(NamedTuple):
-    """What was sent of one unit, in as much detail as the state's size limit allows."""
+    """What was sent of one partition, in as much detail as the state's size limit allows."""
 
     # The hash of all the rows; None if they may not have arrived.
     digest: int | None
@@ -21,14 +21,14 @@ class Contents(NamedTuple):
     revision: int = 0
     # The keys whose tombstones may not have arrived.
     gone: Sequence[str] = ()
-    # The hash of the unit's own keys, where `keys` is a larger list shared with other days.
+    # The hash of the partition's own keys, where `keys` is a larger list shared with other days.
     key_digest: int | None = None
     # True if the warehouse may hold stale rows with unknown keys, which only a greater revision can hide.
     may_have_stale_rows: bool = False
 
 
 class RowsToSend(NamedTuple):
-    """What to send of one unit, and what the warehouse then holds. The deletions are `after.gone`."""
+    """What to send of one partition, and what the warehouse then holds. The deletions are `after.gone`."""
 
     after: Contents
     # Whether to send each row read; None sends all.
@@ -46,22 +46,44 @@ def key_hashes(keys: Iterable[str]) -> list[int]:
 
 
 def compare(old: Contents | None, new: Contents, deletes: bool, placeholder: str | None) -> RowsToSend:
-    """Compare a complete read with the ledger. `placeholder` is the key of the all-zero row sent for an empty unit."""
+    """Compare a complete read, `new`, with what the ledger has of the partition, and say what to send.
+
+    `deletes` tells whether the stream deletes the rows that Google drops. `placeholder` is the key of an all-zero row,
+    which carries the greater revision that hides stale rows when the partition has no rows of its own to carry it.
+    """
     if old is None:
         return RowsToSend(new)
-    keys, fingerprints = new.keys or (), new.fingerprints or ()
-    if old.keys is None and old.digest == new.digest and keys:
-        return RowsToSend(
-            new._replace(fingerprints=None, may_have_stale_rows=old.may_have_stale_rows), [False] * len(keys)
-        )
-    new, changed = new._replace(may_have_stale_rows=old.may_have_stale_rows or old.keys is None), None
-    needs_placeholder = bool(placeholder and new.may_have_stale_rows and not keys)
-    if placeholder and needs_placeholder:
-        new = new._replace(keys=[placeholder], fingerprints=None)
-    elif old.keys and old.fingerprints:
-        before = dict(zip(old.keys, old.fingerprints, strict=True))
-        changed = [before.get(key) != fingerprint for key, fingerprint in zip(keys, fingerprints, strict=True)]
-        new = new._replace(revision=old.revision)
-    if deletes and (old.key_digest is None or old.key_digest != digest_of(key_hashes(new.keys or ()))):
-        new = new._replace(gone=sorted({*(old.keys or ()), *old.gone}.difference(new.keys or ())))
-    return RowsToSend(new, changed, needs_placeholder)
+    if old.keys is None and old.digest == new.digest and new.keys:
+        # The rows are unchanged, so none is sent. The ledger only gets its keys back.
+        after = new._replace(fingerprints=None, may_have_stale_rows=old.may_have_stale_rows)
+        return RowsToSend(after, changed=[False] * len(new.keys))
+
+    to_send = _rows_to_upsert(old, new, placeholder)
+    if deletes and not _matches_key_digest(old, to_send.after):
+        return to_send._replace(after=to_send.after._replace(gone=_gone_keys(old, to_send.after)))
+    return to_send
+
+
+def _rows_to_upsert(old: Contents, new: Contents, placeholder: str | None) -> RowsToSend:
+    """Pick the placeholder, or the rows whose fingerprint has changed, or, without old fingerprints, all rows."""
+    after = new._replace(may_have_stale_rows=old.may_have_stale_rows or old.keys is None)
+    if placeholder and after.may_have_stale_rows and not new.keys:
+        return RowsToSend(after._replace(keys=[placeholder], fingerprints=None), needs_placeholder=True)
+    if old.keys and old.fingerprints:
+        old_fingerprints = dict(zip(old.keys, old.fingerprints, strict=True))
+        new_rows = zip(new.keys or (), new.fingerprints or (), strict=True)
+        changed = [old_fingerprints.get(key) != fingerprint for key, fingerprint in new_rows]
+        # The revision stays, since a greater one would hide the unchanged rows.
+        return RowsToSend(after._replace(revision=old.revision), changed)
+    return RowsToSend(after)
+
+
+def _matches_key_digest(old: Contents, new: Contents) -> bool:
+    """Tell whether a partition that shares a key list with other days still has exactly the keys that it had."""
+    return old.key_digest is not None and old.key_digest == digest_of(key_hashes(new.keys or ()))
+
+
+def _gone_keys(old: Contents, new: Contents) -> list[str]:
+    """List the keys that the warehouse may hold, and that the new read lacks."""
+    perhaps_stored = {*(old.keys or ()), *old.gone}
+    return sorted(perhaps_stored.difference(new.keys or ()))

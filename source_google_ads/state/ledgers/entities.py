@@ -11,15 +11,22 @@ from source_google_ads.catalog.records.spool import Spool, chunk_of
 from source_google_ads.state.ledgers.contents import Contents, digest_of, key_hashes
 from source_google_ads.state.ledgers.interface import AccountLedger
 
-# The ledger's 4 units. Removed entities are kept only to avoid re-sending, so they sort below `Needs.first_unit`.
-_REMOVED, _LIVE, _SENT_CHANGES, HANDED_DOWN = -1, 0, 1, 2
+# An entity stream has no days, so its ledger uses these 4 numbers as partitions.
+_REMOVED = -1  # below `Needs.first_partition`, since removed entities are kept only to avoid re-sending
+_LIVE = 0
+_SENT_CHANGES = 1
+HANDED_DOWN = 2  # see readers/entities/inheritance.py
+
+# By resource name: the fingerprint of an entity as it was last sent, or None where that is unknown.
+_Fingerprints = dict[str, int | None]
 
 
 class EntityRows:
     """The entities that a read found, each once."""
 
     def __init__(self) -> None:
-        self.names: dict[str, bool] = {}  # True unless the entity is removed
+        # Each resource name, with True unless the entity is removed. The fingerprints are in the same order.
+        self.names: dict[str, bool] = {}
         self.fingerprints = array("I")
         # By name: the parent's change that a row may have followed.
         self.inherited: dict[str, Change] = {}
@@ -39,26 +46,32 @@ class EntityRows:
         self._in_this_query.clear()
 
     def add(self, rows: KeyedRows, fingerprints: Iterable[int], are_live: Iterable[bool]) -> None:
+        """Keep the first row of each entity."""
         lines = []
         for name, line, fingerprint, is_live in zip(rows.keys, rows.lines, fingerprints, are_live, strict=True):
-            self.count += name not in self.names or name in self._in_this_query
-            self._in_this_query.add(name)
             if name not in self.names:
+                self.count += 1
                 self.names[name] = is_live
-                lines.append(line)
                 self.fingerprints.append(fingerprint)
+                lines.append(line)
+            elif name in self._in_this_query:  # a second row with this name, and not the first one again
+                self.count += 1
+            self._in_this_query.add(name)
         self._spool.add(chunk_of(lines))
 
     def wanted(self, flags: Sequence[bool] | None) -> Iterator[KeyedRows]:
-        names, start = list(self.names), 0
+        """Yield, in batches, the rows whose flag is true, or all rows if `flags` is None."""
+        all_names = list(self.names)
+        start = 0
         for chunk in self._spool:
-            rows = KeyedRows(names[start : (end := start + chunk.rows)], chunk.lines.splitlines())
+            end = start + chunk.rows
+            names = all_names[start:end]
+            lines = chunk.lines.splitlines()
             if flags is not None:
-                rows = KeyedRows(
-                    list(compress(rows.keys, flags[start:end])), list(compress(rows.lines, flags[start:end]))
-                )
+                names = list(compress(names, flags[start:end]))
+                lines = list(compress(lines, flags[start:end]))
+            yield KeyedRows(names, lines)
             start = end
-            yield rows
 
 
 class EntitiesToSend(NamedTuple):
@@ -72,70 +85,102 @@ class EntitiesToSend(NamedTuple):
     perhaps_unchanged: set[str]
 
 
-def fingerprints(ledger: AccountLedger) -> dict[str, int | None]:
+def fingerprints(ledger: AccountLedger) -> _Fingerprints:
     """Give the fingerprint of each entity as it was last sent, or None where it is unknown."""
-    return _fingerprints_in(ledger.recall(_REMOVED), with_gone=False) | _fingerprints_in(
-        ledger.recall(_LIVE), with_gone=True
-    )
+    return _recall(ledger, _REMOVED) | _recall(ledger, _LIVE)
 
 
 def sent_names(ledger: AccountLedger) -> dict[str, bool]:
     """Name the entities that Google returned last, each with whether it is live."""
-    removed = _fingerprints_in(ledger.recall(_REMOVED), with_gone=False)
-    return dict.fromkeys(removed, False) | dict.fromkeys(_fingerprints_in(ledger.recall(_LIVE), with_gone=False), True)
+    removed = _keys_of(ledger.recall(_REMOVED))
+    live = _keys_of(ledger.recall(_LIVE))
+    return dict.fromkeys(removed, False) | dict.fromkeys(live, True)
 
 
 def rebuild_from_table(ledger: AccountLedger, are_live: Mapping[str, bool]) -> None:
     """Add the warehouse table's resource names to the ledger, so that a whole read finds which are gone."""
-    for unit in (_LIVE, _REMOVED):
-        names = [
-            name for name in _fingerprints_in(ledger.recall(unit), with_gone=unit == _LIVE) if name not in are_live
-        ]
-        names += [name for name, is_live in are_live.items() if is_live == (unit == _LIVE)]
-        ledger.record(unit, Contents(None, names))
+    for partition in (_LIVE, _REMOVED):
+        only_in_ledger = [name for name in _recall(ledger, partition) if name not in are_live]
+        in_table = [name for name, is_live in are_live.items() if is_live == (partition == _LIVE)]
+        ledger.record(partition, Contents(digest=None, keys=only_in_ledger + in_table))
 
 
-def compare(ledger: AccountLedger, found: EntityRows, changed: Collection[str], is_whole: bool) -> EntitiesToSend:
-    """Compare a read with the ledger, record it there, and say which rows to send."""
-    live, removed = (
-        _fingerprints_in(ledger.recall(_LIVE), with_gone=True),
-        _fingerprints_in(ledger.recall(_REMOVED), with_gone=False),
-    )
-    fresh = dict(zip(found.names, found.fingerprints, strict=True))
-    wanted = [name in changed or live.get(name, removed.get(name)) != each for name, each in fresh.items()]
-    gone = {*changed, *(live if is_whole else ())} - fresh.keys()
-    for unit, before in ((_LIVE, live), (_REMOVED, removed)):
-        after = (
-            {} if is_whole else {name: each for name, each in before.items() if name not in fresh and name not in gone}
-        )
-        after |= {name: each for name, each in fresh.items() if found.names[name] == (unit == _LIVE)}
-        if after != before or (unit in ledger and ledger.digest_of(unit) is None):
-            _record(ledger, unit, after, [name for name in before if name not in after] if unit == _LIVE else [])
-    unknown = {name for name, is_live in found.names.items() if (live if is_live else removed).get(name, 0) is None}
-    return EntitiesToSend(wanted, sorted(gone), unknown)
+def compare(ledger: AccountLedger, rows: EntityRows, changed: Collection[str], is_whole: bool) -> EntitiesToSend:
+    """Compare a read of the `changed` entities, or of all, with the ledger. Record it there, and say what to send."""
+    live = _recall(ledger, _LIVE)
+    removed = _recall(ledger, _REMOVED)
+    fresh = dict(zip(rows.names, rows.fingerprints, strict=True))
+    wanted = [
+        name in changed or live.get(name, removed.get(name)) != fingerprint for name, fingerprint in fresh.items()
+    ]
+    expected = {*changed, *live} if is_whole else set(changed)
+    gone = expected - fresh.keys()
+    for partition, before in ((_LIVE, live), (_REMOVED, removed)):
+        # A read of some entities says nothing of the others, so they stay.
+        after = {} if is_whole else _without(before, fresh.keys() | gone)
+        holds_live = partition == _LIVE
+        after |= {name: fingerprint for name, fingerprint in fresh.items() if rows.names[name] == holds_live}
+        _record(ledger, partition, before, after)
+    return EntitiesToSend(wanted, sorted(gone), _lacking_fingerprint(rows, live, removed))
 
 
 def sent_changes(ledger: AccountLedger) -> set[str]:
-    held = ledger.recall(_SENT_CHANGES)
-    return set(held.keys or ()) if held and held.digest is not None else set()
+    """Give the `Change.key` of each change in the feed whose rows are known to have been sent."""
+    contents = ledger.recall(_SENT_CHANGES)
+    if contents is None or contents.digest is None:
+        return set()
+    return set(contents.keys or ())
 
 
 def note_sent_changes(ledger: AccountLedger, keys: Sequence[str]) -> None:
+    """Replace what `sent_changes` gives."""
     digest = digest_of(key_hashes(keys))
     if (keys or _SENT_CHANGES in ledger) and ledger.digest_of(_SENT_CHANGES) != digest:
         ledger.record(_SENT_CHANGES, Contents(digest, keys))
 
 
-def _fingerprints_in(held: Contents | None, with_gone: bool) -> dict[str, int | None]:
-    if held is None or held.keys is None:
+def _keys_of(contents: Contents | None) -> Sequence[str]:
+    if contents is None or contents.keys is None:
+        return ()
+    return contents.keys
+
+
+def _recall(ledger: AccountLedger, partition: int) -> _Fingerprints:
+    """Give the live or the removed entities. One whose removal may not have arrived still counts as live."""
+    contents = ledger.recall(partition)
+    if contents is None or contents.keys is None:
         return {}
-    unknown: dict[str, int | None] = dict.fromkeys([*held.keys, *(held.gone if with_gone else ())])
-    return unknown | dict(zip(held.keys, held.fingerprints or (), strict=False))
+    by_name: _Fingerprints = dict.fromkeys(contents.keys)
+    if partition == _LIVE:
+        by_name |= dict.fromkeys(contents.gone)
+    by_name.update(zip(contents.keys, contents.fingerprints or (), strict=False))
+    return by_name
 
 
-def _record(ledger: AccountLedger, unit: int, fingerprints: Mapping[str, int | None], gone: Sequence[str]) -> None:
-    known = [each for each in fingerprints.values() if each is not None]
-    digest = digest_of([*key_hashes(fingerprints), *known])
-    ledger.record(
-        unit, Contents(digest, list(fingerprints), known if len(known) == len(fingerprints) else None, gone=gone)
+def _record(ledger: AccountLedger, partition: int, before: _Fingerprints, after: _Fingerprints) -> None:
+    """Record the live or the removed entities, if they have changed or their last record was not confirmed."""
+    is_unconfirmed = partition in ledger and ledger.digest_of(partition) is None
+    if after == before and not is_unconfirmed:
+        return
+    known_fingerprints = [fingerprint for fingerprint in after.values() if fingerprint is not None]
+    contents = Contents(
+        digest=digest_of([*key_hashes(after), *known_fingerprints]),
+        keys=list(after),
+        fingerprints=known_fingerprints if len(known_fingerprints) == len(after) else None,
+        gone=list(_without(before, after)) if partition == _LIVE else [],
     )
+    ledger.record(partition, contents)
+
+
+def _without(by_name: _Fingerprints, names: Collection[str]) -> _Fingerprints:
+    return {name: fingerprint for name, fingerprint in by_name.items() if name not in names}
+
+
+def _lacking_fingerprint(rows: EntityRows, live: _Fingerprints, removed: _Fingerprints) -> set[str]:
+    """Name the rows that the ledger lists, as live or removed just as they are now, but without a fingerprint."""
+    names = set()
+    for name, is_live in rows.names.items():
+        listed = live if is_live else removed
+        if name in listed and listed[name] is None:
+            names.add(name)
+    return names

@@ -5,7 +5,7 @@ plain, and one weighted by each column's place. A lost column moves the second b
 """
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from operator import mul
 from typing import Any
@@ -16,7 +16,9 @@ from source_google_ads.catalog.records.packing import hashes
 from source_google_ads.state.ledgers.contents import key_hashes
 from source_google_ads.state.ledgers.snapshot import Snapshot
 
+# Both sums are taken modulo this, the largest prime of 16 bits.
 _PRIME = 65_521
+_BYTES_A_DAY = 4
 
 
 class Checksums(msgspec.Struct, omit_defaults=True):
@@ -27,44 +29,74 @@ class Checksums(msgspec.Struct, omit_defaults=True):
     packed: bytes = b""
 
     def of(self, day: int) -> int:
-        place = 4 * (day - self.first)
-        return int.from_bytes(self.packed[place : place + 4]) if place >= 0 else 0
+        if day < self.first:
+            return 0
+        offset = self._offset(day)
+        return int.from_bytes(self.packed[offset : offset + _BYTES_A_DAY])
 
     def note(self, day: int, value: int) -> None:
-        if value != self.of(day):
-            first = min(day, self.first) if self.packed else day
-            packed, place = bytes(4 * (self.first - first) if self.packed else 0) + self.packed, 4 * (day - first)
-            self.first, self.packed = (
-                first,
-                packed[:place].ljust(place, b"\0") + value.to_bytes(4) + packed[place + 4 :],
-            )
+        """Save a day's checksum. The days between it and those saved so far get zeros."""
+        if value == self.of(day):
+            return
+        if not self.packed:
+            self.first = day
+        elif day < self.first:
+            self.packed = bytes(_BYTES_A_DAY * (self.first - day)) + self.packed
+            self.first = day
+        offset = self._offset(day)
+        earlier_days = self.packed[:offset].ljust(offset, b"\0")
+        later_days = self.packed[offset + _BYTES_A_DAY :]
+        self.packed = earlier_days + value.to_bytes(_BYTES_A_DAY) + later_days
 
     def forget_before(self, day: int) -> None:
         if self.packed and day > self.first:
-            self.first, self.packed = day, self.packed[4 * (day - self.first) :]
+            self.packed = self.packed[self._offset(day) :]
+            self.first = day
+
+    def _offset(self, day: int) -> int:
+        return _BYTES_A_DAY * (day - self.first)
 
 
 def checksum(snapshot: Snapshot, columns: Sequence[str]) -> int:
+    """Give a day's plain sum in the upper 16 bits, and its weighted sum in the lower 16. An empty day has 0."""
     if not snapshot.count:
         return 0
-    decode = _decoder(tuple(columns)).decode_lines
-    rows = (row for chunk in snapshot.chunks(b"") for row in decode(chunk.lines.replace(b"\n", b"}\n")))
     # Each row has a weight of its own, so that a conversion that moves to another row shows.
-    weights = [each % _PRIME + 1 for each in key_hashes(snapshot.keys)]
-    values = zip(*map(msgspec.structs.astuple, rows), strict=True)
-    totals = [math.fsum(map(mul, weights, [value or 0 for value in each])) for each in values]
-    parts = hashes([sum(weights), *totals])
-    return (sum(parts) % _PRIME) << 16 | sum(map(mul, parts, range(len(parts)))) % _PRIME
+    row_weights = [key_hash % _PRIME + 1 for key_hash in key_hashes(snapshot.keys)]
+    totals = [
+        math.fsum(map(mul, row_weights, [value or 0 for value in values]))
+        for values in _values_by_column(snapshot, columns)
+    ]
+    # Place 0 stands for the rows' keys, so the columns have the places from 1 on.
+    column_hashes = hashes([sum(row_weights), *totals])
+    plain = sum(column_hashes) % _PRIME
+    weighted = sum(place * column_hash for place, column_hash in enumerate(column_hashes)) % _PRIME
+    return plain << 16 | weighted
 
 
 def agree(old: int, new: int, columns: Sequence[str], present: Collection[str]) -> bool:
     """Tell whether two checksums of `columns` differ in nothing but the one, if any, that is no longer `present`."""
-    place = next((place for place, name in enumerate(columns, 1) if name not in present), None)
-    plain, weighted = (new >> 16) - (old >> 16), (new & 0xFFFF) - (old & 0xFFFF)
-    return old == new if place is None else (weighted - place * plain) % _PRIME == 0
+    lost_places = [place for place, name in enumerate(columns, 1) if name not in present]
+    if not lost_places:
+        return old == new
+    plain_change = (new >> 16) - (old >> 16)
+    weighted_change = (new & 0xFFFF) - (old & 0xFFFF)
+    return (weighted_change - lost_places[0] * plain_change) % _PRIME == 0
+
+
+def _values_by_column(snapshot: Snapshot, columns: Sequence[str]) -> Iterator[tuple[Any, ...]]:
+    """Give a tuple of all rows' values for each column."""
+    decoder = _decoder(tuple(columns))
+    rows: list[tuple[Any, ...]] = []
+    for chunk in snapshot.chunks(b""):
+        # A chunk's lines lack their closing braces.
+        rows += map(msgspec.structs.astuple, decoder.decode_lines(chunk.lines.replace(b"\n", b"}\n")))
+    return zip(*rows, strict=True)
 
 
 @cache
 def _decoder(columns: tuple[str, ...]) -> msgspec.json.Decoder[Any]:
-    names = {f"c{number}": name for number, name in enumerate(columns)}
-    return msgspec.json.Decoder(msgspec.defstruct("Row", [(key, Any, None) for key in names], rename=names, gc=False))
+    """Make a decoder that reads only these columns of a row, and gives None for one that is absent."""
+    column_by_attribute = {f"c{number}": name for number, name in enumerate(columns)}
+    attributes = [(attribute, Any, None) for attribute in column_by_attribute]
+    return msgspec.json.Decoder(msgspec.defstruct("Row", attributes, rename=column_by_attribute, gc=False))

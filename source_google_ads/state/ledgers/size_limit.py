@@ -1,22 +1,26 @@
 """Keep a connection's state within its size limit. Data that only avoids re-sending is dropped before any keys."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import partial
+from typing import NamedTuple
 
 from source_google_ads.state.ledgers.encoding import Traits, traits_of
-from source_google_ads.state.ledgers.ledger import Ledger, Needs
+from source_google_ads.state.ledgers.ledger import Needs
 from source_google_ads.state.ledgers.state_ledgers import StateLedgers
 
+# The user is warned once the state needs this share of the limit.
 WARNING_SHARE = 0.7
 SIZE_LIMIT_ADVICE = (
     "Set ledger_store to a bucket or folder, which keeps it exact at any size; or set oversize_reports to revisions, "
     "and count only the greatest revision of each day."
 )
+# Data that only avoids re-sending, such as fingerprints, is kept while the state is below this share of the limit.
 _FINGERPRINT_SHARE = 0.2
 # What a stream that fills most of the state must leave for the others to grow into.
 _HEADROOM = 0.05
+# Dropping ledgers frees this share more than is needed, so that the next checkpoint need not drop again.
+_SPARE_SHARE = 0.02
 
 
 class LedgerKind(Enum):
@@ -46,6 +50,7 @@ class StreamShare:
 
     @property
     def is_optional(self) -> bool:
+        """Tell whether the stream works without its ledgers."""
         return self.kind in (LedgerKind.NAMES, LedgerKind.RECENT_ROWS)
 
     @property
@@ -53,97 +58,139 @@ class StreamShare:
         return (self.overhead or 0) + self.ledgers.size
 
 
+class _SavedLedger(NamedTuple):
+    """One account's ledger in one stream, as it was when it was listed."""
+
+    stream: StreamShare
+    account_id: str
+    blob: bytes
+
+
 class StateSizeLimit:
-    """Divides the size limit among all streams, and shrinks any of them when one needs space for its keys."""
+    """Divides the size limit among all streams, and shrinks any of them when one needs space for its keys.
+
+    In all methods, `current` names the stream that is being read, and is about to save a checkpoint.
+    """
 
     def __init__(self, limit: int, uses_revisions: bool, streams: Mapping[str, StreamShare]) -> None:
         self.limit = limit
         self.streams = streams
         self._uses_revisions = uses_revisions
         # The size of each stream's last checkpoint.
-        self._saved_sizes = {name: each.size for name, each in streams.items()}
+        self._saved_sizes = {name: stream.size for name, stream in streams.items()}
 
     @property
     def needed(self) -> int:
         """Give the bytes of state that are needed. Below 20% of the limit, this includes untrimmed fingerprints."""
-        return sum(
-            (each.overhead or 0) + (0 if each.is_optional else each.ledgers.size) for each in self.streams.values()
-        )
+        overheads = sum(stream.overhead or 0 for stream in self.streams.values())
+        return overheads + sum(stream.ledgers.size for stream in self.streams.values() if not stream.is_optional)
 
     def fit(self, current: str) -> set[str]:
-        """Shrink ledgers until the state fits or nothing more may go, and name the streams that shrank."""
-        sizes = {name: each.ledgers.size for name, each in self.streams.items()}
-        fifth = int(self.limit * _FINGERPRINT_SHARE)
-        trimmed = self._largest_first(current, lambda each: each.kind is not LedgerKind.RECENT_ROWS, Traits.TRIMMED)
-        for stream, account_id in trimmed:
-            if (excess := sum(each.size for each in self.streams.values()) - fifth) <= 0:
-                break
-            stream.ledgers.cut(account_id, partial(Ledger.trim, excess=excess * 3 // 4 + 1, needs=stream.needs))
+        """Shrink ledgers, least harm first, until the state fits or nothing more may go. Name the streams shrunk."""
+        sizes_before = {name: stream.ledgers.size for name, stream in self.streams.items()}
+        self._trim(current)
         if self.excess(current) > 0:
             self._drop_optional(current)
-        for stream, account_id in self._largest_first(current, lambda each: not each.is_optional):
-            if self.excess(current) <= 0:
-                break
-            stream.ledgers.cut(account_id, partial(Ledger.share_keys, needs=stream.needs, even_if_rare=True))
+        self._share_keys(current)
         if self._uses_revisions and self.excess(current) > 0:
             self._give_up_keys(current)
-        return {name for name, each in self.streams.items() if each.ledgers.size != sizes[name]}
+        return {name for name, stream in self.streams.items() if stream.ledgers.size != sizes_before[name]}
 
     def to_save(self, current: str, cut: Collection[str]) -> list[str]:
-        """List the streams to checkpoint, in an order that keeps the saved state within the limit at every step."""
-        growth = {name: each.size - self._saved_sizes[name] for name, each in self.streams.items()}
+        """List the streams to checkpoint, in an order that keeps the saved state within the limit at every step.
+
+        `cut` names the streams that `fit` has shrunk. The listed streams count as saved from now on.
+        """
+        growth = {name: stream.size - self._saved_sizes[name] for name, stream in self.streams.items()}
         names = {current, *cut}
-        if sum(self._saved_sizes.values()) + sum(growth[name] for name in names) > self.limit:
-            names.update(name for name, each in self.streams.items() if growth[name] < 0 and each.ledgers.size)
-        self._saved_sizes |= {name: self.streams[name].size for name in names}
+        size_once_saved = sum(self._saved_sizes.values()) + sum(growth[name] for name in names)
+        if size_once_saved > self.limit:
+            # Make room by also saving the streams that are now smaller than their last checkpoint.
+            names.update(name for name, stream in self.streams.items() if growth[name] < 0 and stream.ledgers.size)
+        for name in names:
+            self._saved_sizes[name] = self.streams[name].size
         return sorted(names, key=lambda name: (growth[name], name))
 
     def excess(self, current: str) -> int:
-        own, others = self.streams[current], [each for name, each in self.streams.items() if name != current]
-        most = int(self.limit * (1 - _HEADROOM))
-        taken = sum(map(self._counted, others))
+        """Give the bytes by which the state is too large for the current stream to go on; 0 or less if it fits."""
+        current_size = self.streams[current].size
+        other_streams = [stream for name, stream in self.streams.items() if name != current]
         fair_share = self.limit // len(self.streams)
-        if sum(self._saved_sizes.values()) > self.limit and own.size <= fair_share:
+        if sum(self._saved_sizes.values()) > self.limit and current_size <= fair_share:
             # The state was saved under a higher limit. The large streams stop, and must not stop the small ones.
-            taken = sum(
-                each.size if each.is_optional or self._uses_revisions else min(each.size, fair_share) for each in others
-            )
-        is_dominant = others and own.size > self.limit / 2
-        return own.size + taken - (most if is_dominant else self.limit)
+            size_of_others = sum(self._size_unless_it_stops(stream, fair_share) for stream in other_streams)
+        else:
+            size_of_others = sum(self._size_or_reserve(stream) for stream in other_streams)
+        allowed = self.limit
+        if other_streams and current_size > self.limit / 2:
+            allowed = int(self.limit * (1 - _HEADROOM))
+        return current_size + size_of_others - allowed
 
-    def _counted(self, stream: StreamShare) -> int:
-        """Give the bytes that a stream counts for against the limit."""
-        # Reserve a little for a stream that has not run yet.
-        return self.limit // (4 * len(self.streams)) if stream.overhead is None else stream.size
+    def _size_or_reserve(self, stream: StreamShare) -> int:
+        """Give a stream's size, or a small reserve if it has not run yet."""
+        if stream.overhead is None:
+            return self.limit // (4 * len(self.streams))
+        return stream.size
+
+    def _size_unless_it_stops(self, stream: StreamShare, fair_share: int) -> int:
+        """Give a stream's size, but at most its fair share if it cannot shrink, and so will stop."""
+        can_shrink = stream.is_optional or self._uses_revisions
+        return stream.size if can_shrink else min(stream.size, fair_share)
+
+    def _trim(self, current: str) -> None:
+        """Drop what only avoids re-sending, until the state is down to `_FINGERPRINT_SHARE` of the limit."""
+        target_size = int(self.limit * _FINGERPRINT_SHARE)
+        for saved in self._largest_first(lambda stream: stream.kind is not LedgerKind.RECENT_ROWS, first=current):
+            if Traits.TRIMMED in traits_of(saved.blob):
+                continue
+            excess = sum(stream.size for stream in self.streams.values()) - target_size
+            if excess <= 0:
+                break
+            with saved.stream.ledgers.shrinking(saved.account_id) as ledger:
+                ledger.trim(_before_base64(excess) + 1, saved.stream.needs)
 
     def _drop_optional(self, current: str) -> None:
-        for stream, account_id in self._largest_first(None, lambda each: each.is_optional):
-            # A little more than is needed, so that the next checkpoint need not cut again.
-            if self.excess(current) <= -self.limit * 0.02:
+        """Drop whole ledgers of the streams that work without, until the state fits with a little to spare."""
+        for saved in self._largest_first(lambda stream: stream.is_optional):
+            if self.excess(current) <= -self.limit * _SPARE_SHARE:
                 break
-            stream.ledgers.drop(account_id)
-            stream.on_drop(account_id)
+            saved.stream.ledgers.drop(saved.account_id)
+            saved.stream.on_drop(saved.account_id)
+
+    def _share_keys(self, current: str) -> None:
+        """Let days share key lists even where that causes many needless tombstones, until the state fits."""
+        for saved in self._largest_first(lambda stream: not stream.is_optional, first=current):
+            if self.excess(current) <= 0:
+                break
+            with saved.stream.ledgers.shrinking(saved.account_id) as ledger:
+                ledger.share_keys(saved.stream.needs, even_if_rare=True)
 
     def _give_up_keys(self, current: str) -> None:
-        found = list(self._largest_first(None, lambda each: each.kind is LedgerKind.KEYS))
-        sizes = [len(stream.ledgers.blobs[account_id]) for stream, account_id in found]
-        level = size_cap(sizes, max(0, sum(sizes) - self.excess(current) * 3 // 4 - len(sizes) - 2)) or 0
-        for (stream, account_id), size in zip(found, sizes, strict=True):
-            if size > level:
-                stream.ledgers.cut(account_id, partial(Ledger.give_up_keys, size=level))
+        """Cut the largest ledgers down to one size, the highest at which the state fits."""
+        ledgers = self._largest_first(lambda stream: stream.kind is LedgerKind.KEYS)
+        sizes = [len(saved.blob) for saved in ledgers]
+        rounding_margin = len(sizes) + 2
+        space = max(0, sum(sizes) - _before_base64(self.excess(current)) - rounding_margin)
+        cap = size_cap(sizes, space) or 0
+        for saved in ledgers:
+            if len(saved.blob) > cap:
+                with saved.stream.ledgers.shrinking(saved.account_id) as ledger:
+                    ledger.give_up_keys(cap)
 
-    def _largest_first(
-        self, first: str | None, wanted: Callable[[StreamShare], bool], unless: Traits | None = None
-    ) -> Iterator[tuple[StreamShare, str]]:
-        """List ledgers by size, with stream `first` ahead, since shrinking another costs an extra checkpoint."""
-        found = [
-            (name != first, -len(blob), name, account_id)
-            for name, stream in self.streams.items()
-            if wanted(stream)
-            for account_id, blob in stream.ledgers.blobs.items()
-            if not (unless and unless in traits_of(blob))
-        ]
-        return ((self.streams[name], account_id) for _, _, name, account_id in sorted(found))
+    def _largest_first(self, is_wanted: Callable[[StreamShare], bool], first: str | None = None) -> list[_SavedLedger]:
+        """List some streams' ledgers by size. Stream `first` leads, since shrinking another costs a checkpoint."""
+        by_rank = {}
+        for name, stream in self.streams.items():
+            if is_wanted(stream):
+                for account_id, blob in stream.ledgers.blobs.items():
+                    rank = (name != first, -len(blob), name, account_id)
+                    by_rank[rank] = _SavedLedger(stream, account_id, blob)
+        return [by_rank[rank] for rank in sorted(by_rank)]
+
+
+def _before_base64(json_bytes: int) -> int:
+    """Give the bytes of ledger that take this many bytes in the state's JSON."""
+    return json_bytes * 3 // 4
 
 
 def size_cap(sizes: Collection[int], space: int) -> int | None:
@@ -153,7 +200,8 @@ def size_cap(sizes: Collection[int], space: int) -> int | None:
     50
     """
     for index, size in enumerate(sorted(sizes)):
-        if size > (level := space // (len(sizes) - index)):
-            return level
+        equal_share = space // (len(sizes) - index)
+        if size > equal_share:
+            return equal_share
         space -= size
     return None

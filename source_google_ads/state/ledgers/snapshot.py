@@ -1,9 +1,9 @@
-"""Buffer the rows of one unit (a day, or all of an account's rows): only a complete read may be compared or sent."""
+"""Buffer the rows of one partition, since only a complete read may be compared or sent."""
 
 from array import array
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import compress, count
+from itertools import compress
 
 import msgspec
 from xxhash import xxh32_intdigest
@@ -14,7 +14,7 @@ from source_google_ads.state.ledgers.contents import digest_of
 
 
 class Snapshot:
-    """The rows of one unit, with their keys and fingerprints."""
+    """The rows of one partition, with their keys and fingerprints."""
 
     def __init__(self) -> None:
         self.count = 0
@@ -35,34 +35,45 @@ class Snapshot:
         """Number the rows that share an id, as clicks without a gclid do, so that none overwrites another."""
         if len(set(self.keys)) == len(self.keys):
             return self
-        seen: Counter[str] = Counter()
-        suffixes = {}
-        # By fingerprint, not by arrival, since Google's order is not stable.
-        for index in sorted(range(self.count), key=self.fingerprints.__getitem__):
-            key = self.keys[index]
-            seen[key] += 1
-            if seen[key] > 1:
-                suffixes[index] = f"|%{seen[key]}"
-        numbered, indexes = Snapshot(), count()
+        suffixes = self._suffixes_of_repeated_keys()
+        numbered = Snapshot()
+        start = 0
         for chunk in self._spool:
             rows = KeyedRows([], [])
-            for line, index in zip(chunk.lines.splitlines(), indexes, strict=False):
-                rows.keys.append(self.keys[index] + suffixes.get(index, ""))
-                rows.lines.append(_with_id_suffix(line, suffixes[index]) if index in suffixes else line)
+            for index, line in enumerate(chunk.lines.splitlines(), start):
+                suffix = suffixes.get(index, "")
+                rows.keys.append(self.keys[index] + suffix)
+                rows.lines.append(_with_id_suffix(line, suffix) if suffix else line)
             numbered.add(rows)
+            start += chunk.rows
         return numbered
 
     def chunks(self, stamp: bytes, wanted: Sequence[bool] | None = None) -> Iterator[Chunk]:
-        """Yield the wanted rows, or all."""
+        """Yield the rows whose flag in `wanted` is true, or all rows if it is None."""
         start = 0
         for chunk in self._spool:
             if wanted is None:
                 yield chunk._replace(stamp=stamp)
-            elif any(flags := wanted[start : start + chunk.rows]):
-                yield chunk_of(list(compress(chunk.lines.splitlines(), flags)), stamp)
+            else:
+                flags = wanted[start : start + chunk.rows]
+                if any(flags):
+                    yield chunk_of(list(compress(chunk.lines.splitlines(), flags)), stamp)
             start += chunk.rows
+
+    def _suffixes_of_repeated_keys(self) -> dict[int, str]:
+        """Give the suffix `|%2`, `|%3` and so on for each further row with the same key, by the row's index."""
+        times_seen: Counter[str] = Counter()
+        suffixes = {}
+        # By fingerprint, not by arrival, since Google's order is not stable.
+        for index in sorted(range(self.count), key=self.fingerprints.__getitem__):
+            key = self.keys[index]
+            times_seen[key] += 1
+            if times_seen[key] > 1:
+                suffixes[index] = f"|%{times_seen[key]}"
+        return suffixes
 
 
 def _with_id_suffix(line: bytes, suffix: str) -> bytes:
+    """Append to the `id` of a line, which is a JSON object without its closing brace."""
     record = msgspec.json.decode(line + b"}")
     return msgspec.json.encode({**record, "id": record["id"] + suffix})[:-1]

@@ -1,6 +1,7 @@
 """Ledgers that are kept in the stream's state."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from source_google_ads.state.ledgers.ledger import Ledger
 
@@ -9,18 +10,22 @@ _ACCOUNT_OVERHEAD_BYTES = 22
 
 
 def json_bytes(blob: bytes) -> int:
+    """Give the bytes that an account's ledger takes in the state's JSON, where it is in base64."""
     return len(blob) * 4 // 3 + _ACCOUNT_OVERHEAD_BYTES if blob else 0
 
 
 class StateLedgers:
-    """A stream's ledgers, each kept encoded in `blobs` except while it is in use."""
+    """A stream's ledgers, each kept encoded in `blobs` except while it is in use. See `Ledgers` for the methods."""
 
-    keeps_all_days = knows_all_sent = is_full = False
+    keeps_all_days = False
+    knows_all_sent = False
+    is_full = False
 
     def __init__(self, blobs: dict[str, bytes]) -> None:
         self.blobs = blobs
         self.size = sum(map(json_bytes, blobs.values()))
         self._open: dict[str, Ledger] = {}
+        # By account: its blob before unconfirmed rows were saved in it, for `roll_back`.
         self._before_write_ahead: dict[str, bytes] = {}
 
     def prefetch(self, account_ids: Iterable[str]) -> None:
@@ -58,11 +63,14 @@ class StateLedgers:
         """Undo the write-ahead entries of rows that will not be sent after all."""
         self._open.clear()
         while self._before_write_ahead:
-            self._put(*self._before_write_ahead.popitem())
+            account_id, blob = self._before_write_ahead.popitem()
+            self._put(account_id, blob)
 
-    def cut(self, account_id: str, shrink: Callable[[Ledger], None]) -> None:
+    @contextmanager
+    def shrinking(self, account_id: str) -> Iterator[Ledger]:
+        """Give an account's ledger to be shrunk, and then save it, so that `size` shows the effect."""
         ledger = self._open.get(account_id) or self.copy_of(account_id)
-        shrink(ledger)
+        yield ledger
         self._put(account_id, ledger.encode())
 
     def _put(self, account_id: str, blob: bytes) -> None:

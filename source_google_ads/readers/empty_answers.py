@@ -6,6 +6,7 @@ and each poll asks again. The answer is believed once it has stood for 3 days. D
 change have only passed its retention, so they stay, with no alarm.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from enum import Enum, auto
 
@@ -19,6 +20,7 @@ MANY = 3
 _BELIEVED_AFTER = 3 * DAY
 # A longer gap between two answers may only be a wrong clock.
 _LONGEST_GAP = 2 * WEEK
+# The day that stands for all of an account's entities in a doubt.
 _ALL_ENTITIES = 0
 
 
@@ -46,8 +48,7 @@ class EmptyAnswers:
             return Verdict.KEEP
         if vanished < MANY:
             return Verdict.DELETE
-        doubt = self._doubt_of(day)
-        if doubt and self._now - self._seen_again(doubt).since >= _BELIEVED_AFTER:
+        if self._now - self._doubted_since(day) >= _BELIEVED_AFTER:
             return Verdict.DELETE
         return Verdict.DOUBT
 
@@ -61,38 +62,28 @@ class EmptyAnswers:
         """Replace the doubts about the days that were answered. A day that stays in doubt keeps its first time."""
         if not (doubted or self._cursor.doubts):
             return
-        days_by_time: dict[int, list[int]] = {}
+        days_by_time: defaultdict[int, list[int]] = defaultdict(list)
         for day in doubted:
-            doubt = self._doubt_of(day)
-            days_by_time.setdefault(self._seen_again(doubt).since if doubt else self._first_seen_at, []).append(day)
-        doubts = [
-            Doubt(rest, doubt.since, doubt.last_seen_at)
-            for doubt in self._cursor.doubts
-            for rest in days.missing([answered], doubt.days)
-        ]
-        for since, some_days in days_by_time.items():
-            doubts += [Doubt(span, since, self._now) for span in days.spans_of(some_days)]
+            days_by_time[self._doubted_since(day)].append(day)
+        doubts = []
+        for doubt in self._cursor.doubts:
+            for unanswered in days.missing([answered], doubt.days):
+                doubts.append(Doubt(unanswered, doubt.since, doubt.last_seen_at))
+        for since, doubted_days in days_by_time.items():
+            doubts += [Doubt(span, since, self._now) for span in days.spans_of(doubted_days)]
         self._cursor.doubts = sorted(doubts, key=lambda doubt: doubt.days)
 
-    def _doubt_of(self, day: int) -> Doubt | None:
-        return next((doubt for doubt in self._cursor.doubts if days.holds([doubt.days], day)), None)
-
-    @property
-    def _first_seen_at(self) -> int:
-        """If this machine's clock is behind, putting it right must not pass for days of waiting."""
-        return max(self._now, self._cursor.polled_at or 0)
-
-    def _seen_again(self, doubt: Doubt) -> Doubt:
-        since = doubt.since
-        if self._now < doubt.last_seen_at - HOUR:  # the clock was put back, so the wait starts over
-            since = self._first_seen_at
-        elif self._now - doubt.last_seen_at > _LONGEST_GAP:  # the next poll decides, if its clock agrees
-            since = self._now - _BELIEVED_AFTER + 1
-        return Doubt(doubt.days, since, self._now)
-
-
-def doubted_days(cursor: Cursor) -> list[Span]:
-    return [doubt.days for doubt in cursor.doubts]
+    def _doubted_since(self, day: int) -> int:
+        """Give the time from which the wait counts, for a day that the present answer lacks."""
+        doubt = next((doubt for doubt in self._cursor.doubts if days.holds([doubt.days], day)), None)
+        if doubt is None or self._now < doubt.last_seen_at - HOUR:
+            # The wait starts, or starts over because the clock was put back. If this machine's clock is behind the
+            # last poll's, putting it right must not pass for days of waiting.
+            return max(self._now, self._cursor.polled_at or 0)
+        if self._now - doubt.last_seen_at > _LONGEST_GAP:
+            # Leave a second of the wait, so that the next poll decides, if its clock agrees.
+            return self._now - _BELIEVED_AFTER + 1
+        return doubt.since
 
 
 def with_doubts(problem: Problem | None, cursor: Cursor) -> Problem | None:
@@ -104,13 +95,15 @@ def with_doubts(problem: Problem | None, cursor: Cursor) -> Problem | None:
     believed_at = min(doubt.since for doubt in cursor.doubts) + _BELIEVED_AFTER
     return Problem(
         Cause.EMPTY_ANSWER,
-        f"Google's answer has nothing for {_in_words(doubted_days(cursor))}, as can happen in an outage. Nothing is "
+        f"Google's answer has nothing for {_in_words(cursor.doubts)}, as can happen in an outage. Nothing is "
         f"deleted, and each poll asks again. If the answer is the same after {utc_text(believed_at)}, it is believed.",
     )
 
 
-def _in_words(doubted: Iterable[Span]) -> str:
-    ends = [day for span in doubted for day in span]
-    if ends == [_ALL_ENTITIES, _ALL_ENTITIES]:
+def _in_words(doubts: Iterable[Doubt]) -> str:
+    spans = [doubt.days for doubt in doubts]
+    if spans == [Span(_ALL_ENTITIES, _ALL_ENTITIES)]:
         return "the entities that are stored"
-    return f"the stored days from {day_text(min(ends))} to {day_text(max(ends))}"
+    first = min(span.first for span in spans)
+    last = max(span.last for span in spans)
+    return f"the stored days from {day_text(first)} to {day_text(last)}"

@@ -3,14 +3,16 @@
 Times are epoch seconds, and days are date ordinals.
 """
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Any, Generic, TypeVar
 
 import msgspec
 
 from source_google_ads.catalog.resources.resource import Kind, Resource
-from source_google_ads.common.days import Span
+from source_google_ads.common.days import Span, before, joined, missing, without
 from source_google_ads.state.ledgers.figures import Checksums
+from source_google_ads.state.reopening import Outcome, Reason
 
 
 class Cause(StrEnum):
@@ -36,7 +38,12 @@ class Problem(msgspec.Struct, frozen=True, array_like=True):
 
     @property
     def status(self) -> str:
-        return {Cause.QUOTA: "throttled", Cause.NOT_ASKED: "deferred"}.get(self.cause, "refused")
+        """Give the account's status, as `sync_status` shows it."""
+        if self.cause == Cause.QUOTA:
+            return "throttled"
+        if self.cause == Cause.NOT_ASKED:
+            return "deferred"
+        return "refused"
 
     @property
     def is_refusal(self) -> bool:
@@ -55,6 +62,7 @@ class Cursor(msgspec.Struct, omit_defaults=True):
     """How far an account has been read. The stream's reader writes it."""
 
     polled_at: int | None = None
+    # The newest day that the last poll covered.
     through: int | None = None
     # Forces a poll at the next sync, whatever the interval, because rows have to be sent again.
     is_stale: bool = False
@@ -62,7 +70,9 @@ class Cursor(msgspec.Struct, omit_defaults=True):
     doubts: list[Doubt] = []
 
     def note_poll(self, now: int, through: int | None) -> None:
-        self.polled_at, self.through, self.is_stale = now, through, False
+        self.polled_at = now
+        self.through = through
+        self.is_stale = False
 
 
 class CustomerCursor(Cursor):
@@ -76,8 +86,9 @@ class CustomerCursor(Cursor):
 class EntityCursor(Cursor):
     """An account's position in the change feed, and the time of its last full read."""
 
-    # In the account's zone, as the feed's times are.
+    # Where the next poll of the feed starts. In the account's zone, as the feed's times are.
     feed_from: str | None = None
+    # When all its entities were last read.
     whole_at: int | None = None
     # The zone that `feed_from` is in.
     time_zone: str | None = None
@@ -86,7 +97,9 @@ class EntityCursor(Cursor):
 class Attribute(msgspec.Struct, omit_defaults=True):
     """One attribute in a report: a hash of its last value in each entity, and when the older days last followed."""
 
+    # 4 bytes for each entity, in the order of `Entities.names`.
     values: bytes = b""
+    # It has changed, and the older days have not been reopened for that yet.
     is_owed: bool = False
     followed_at: int | None = None
     # How often they have followed it without a rest.
@@ -98,15 +111,21 @@ class Entities(msgspec.Struct, omit_defaults=True):
 
     names: bytes = b""
     fields: dict[str, Attribute] = {}
+    # The hashes outgrew their room and were dropped, so changes cannot be seen.
     are_too_many: bool = False
 
 
 class DailyCursor(Cursor):
-    """Which days of a report or log are settled: already read, and skipped until a poll reopens them."""
+    """Which days of a report or log are settled: already read, and skipped until they are reopened.
+
+    Only `reopen` and `settle` change `settled`, `to_ask_again`, `repairs` and `days_to_resend`. state/reopening.py
+    explains those sets, and lists every reason to read a day again.
+    """
 
     settled: list[Span] = []
     # The first day of the last poll's window.
     first_polled_day: int | None = msgspec.field(default=None, name="recent_first")
+    # The day of the first poll, from which the default start and a start of `today` count.
     started_on: int | None = None
     # The time of the stream's last weekly read.
     weekly_read_at: int | None = msgspec.field(default=None, name="deep_at")
@@ -121,9 +140,7 @@ class DailyCursor(Cursor):
     # The oldest day that Google has had rows for, and the newest that is kept as past its retention.
     oldest_served: int | None = None
     kept_through: int = 0
-    # The days that came back empty, and are asked for once more with the next poll.
     to_ask_again: list[Span] = []
-    # The days that are to be read again and replaced, even if they turn out to be empty.
     repairs: list[Span] = []
     # When an unfinished poll began, for a report that is read one period at a time.
     poll_began_at: int | None = None
@@ -132,15 +149,75 @@ class DailyCursor(Cursor):
     # The hashes of the lost columns' names, and the days that still hold them. See readers/daily/lost_columns.py.
     lost_columns: list[int] = []
     days_with_lost_columns: list[Span] = msgspec.field(default_factory=list, name="guarded")
-    # The days that were sent, and wait to be sent again for a new column or a changed attribute.
     days_to_resend: list[Span] = msgspec.field(default_factory=list, name="refills")
+    # A checksum of each day's metrics, which shows a restatement even once a column is lost.
     figures: Checksums | None = None
+
+    def reopen(self, span: Span, reason: Reason, *, repair_through: int | None = None) -> list[Span]:
+        """Have a span's days read again, and give the parts of it that were not spared for a lost column.
+
+        A host that replaces days can repair any day, settled or not. It passes the newest as `repair_through`.
+        """
+        parts = self._around_lost_columns(span) if reason.spares_lost_columns else [span]
+        were_settled: list[Span] = []
+        for part in parts:
+            were_settled += _within(self.settled, part)
+            self.settled = without(self.settled, part)
+
+        if reason.spares_lost_columns:
+            self.days_to_resend = _union(self.days_to_resend, were_settled)
+        elif reason in (Reason.REPAIR, Reason.CHANGED_CLIENT_KEY):
+            self.days_to_resend = without(self.days_to_resend, span)
+            self.days_with_lost_columns = without(self.days_with_lost_columns, span)
+
+        if reason is Reason.EMPTY_ANSWER:
+            self.to_ask_again = joined(self.to_ask_again, span)
+        elif reason in (Reason.REPAIR, Reason.CHANGED_COLUMNS):
+            self.to_ask_again = without(self.to_ask_again, span)
+
+        if repair_through:
+            self.repairs = _union(self.repairs, before([span], repair_through + 1))
+        elif reason is Reason.REPAIR:
+            self.repairs = _union(self.repairs, were_settled)
+        return parts
+
+    def settle(self, span: Span, outcome: Outcome) -> None:
+        """Note that a span's days need no more reading for now."""
+        self.to_ask_again = without(self.to_ask_again, span)
+        if outcome is not Outcome.NOT_WANTED:
+            self.settled = joined(self.settled, span)
+        if outcome is Outcome.READ:
+            self.repairs = without(self.repairs, span)
+            self.days_to_resend = without(self.days_to_resend, span)
+
+    @property
+    def older_days_with_lost_columns(self) -> list[Span]:
+        """List the days before the window that hold a lost column. Those in the window lose it at the next poll."""
+        return before(self.days_with_lost_columns, self.first_polled_day or 0)
+
+    def _around_lost_columns(self, span: Span) -> list[Span]:
+        """Cut the days that hold a lost column out of a span, and any between them, since each would cost a query."""
+        spared = self.older_days_with_lost_columns
+        from_first_to_last = [Span(spared[0].first, spared[-1].last)] if spared else []
+        return missing(from_first_to_last, span)
+
+
+def _within(spans: Sequence[Span], limits: Span) -> list[Span]:
+    clipped = [Span(max(span.first, limits.first), min(span.last, limits.last)) for span in spans]
+    return [span for span in clipped if span.days]
+
+
+def _union(spans: list[Span], added: Sequence[Span]) -> list[Span]:
+    for span in added:
+        spans = joined(spans, span)
+    return spans
 
 
 class SpendCursor(DailyCursor):
     """The cursor of ad_spend_daily, which also tracks the values that all of an account's rows share."""
 
     client_key: str | None = None  # a hash
+    # The value of `attribution_setting`, and when it was read.
     attribution: str | None = None
     attribution_at: int | None = None
     # The days that have rows of ads, so that an empty answer for the ads alone is noticed. None if unknown.
@@ -201,9 +278,15 @@ class Position(msgspec.Struct, Generic[C]):
 
 
 def cursor_type(resource: Resource) -> type[Cursor]:
-    by_kind: dict[Kind, type[Cursor]] = {Kind.ENTITY: EntityCursor, Kind.LOG: DailyCursor, Kind.REPORT: DailyCursor}
+    """Choose the type of cursor that a stream saves."""
     if resource.has_every_client:
         return CustomerCursor
     if resource.is_custom:  # a typo can change its kind for a while, which must not cost a report its settled days
         return DailyCursor
-    return SpendCursor if resource.companions else by_kind.get(resource.kind, Cursor)
+    if resource.companions:
+        return SpendCursor
+    if resource.kind in (Kind.REPORT, Kind.LOG):
+        return DailyCursor
+    if resource.kind is Kind.ENTITY:
+        return EntityCursor
+    return Cursor

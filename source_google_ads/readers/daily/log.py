@@ -22,6 +22,7 @@ from source_google_ads.state.ledgers.interface import AccountLedger
 from source_google_ads.state.positions import DailyCursor
 
 _CHANGE_EVENT = "change_event"
+# The fields by which a query is split when more changes share one instant than Google lists.
 _SPLITTERS = own(_CHANGE_EVENT, "change_resource_type campaign ad_group resource_change_operation")
 
 
@@ -38,22 +39,26 @@ def over_times(resource: Resource, query: Query, span: Span) -> Query:
 
 
 def _times(span: Span) -> tuple[str, str]:
+    """Give a span's first and last second."""
     return f"{day_text(span.first)} 00:00:00", f"{day_text(span.last)} 23:59:59"
 
 
 class LogRows:
-    """Fetches a log's events, and assigns each to its day in the account's time zone."""
+    """A log's `DailyRows`: fetches its events, and assigns each to its day in the account's time zone."""
 
     def __init__(self, context: StreamContext[DailyCursor]) -> None:
-        self._context, self._resource, self._query = context, context.resource, context.query
+        self._context = context
+        self._resource = context.resource
+        self._query = context.query
         self._layout = context.layout()
-        self.columns, self.identity = self._layout.properties, self._layout.identity
+        self.columns = self._layout.properties
+        self.identity = self._layout.identity
 
     def fetcher(self, account: Account, watch: AttributeWatch, check_reply_end: ReplyEndCheck) -> SpanFetch:
-        has_side_query = any(source is None for _, source in self._resource.derived)
-        return partial(
-            self._fetch, account, self._context.state.ledgers.copy_of(account.id) if has_side_query else None
-        )
+        """Make the fetch of an account's rows. If their parents take a second query, the ledger can save that."""
+        has_side_query = any(source is None for _parent, source in self._resource.derived)
+        ledger = self._context.state.ledgers.copy_of(account.id) if has_side_query else None
+        return partial(self._fetch, account, ledger)
 
     def note_sent(self, account: Account, item: Days) -> None:
         pass
@@ -65,36 +70,39 @@ class LogRows:
         return []
 
     def _fetch(self, account: Account, ledger: AccountLedger | None, client: Client, span: Span) -> Iterator[DatedRows]:
-        # A row's key includes its parent, so the side query is needed only when there is a new row.
-        held = (ledger.recall(day) for day in range(span.first, span.last + 1)) if ledger is not None else ()
-        known = dict(key.split("|")[:2] for each in held if each for key in each.keys or () if "|" in key)
-        side, newest = (
-            SideQuery(client, self._resource, over_times(self._resource, self._query, span), known),
-            span.last,
-        )
-        for rows in map(side.joined_to, self._slices(account, client, span)):
+        """Yield a span's rows, newest first, each with its day."""
+        known_parents = {} if ledger is None else _parents_in_ledger(ledger, span)
+        side_query = SideQuery(client, self._resource, over_times(self._resource, self._query, span), known_parents)
+        previous_day = span.last
+        for rows_without_parents in self._slices(account, client, span):
+            rows = side_query.joined_to(rows_without_parents)
             days = []
             for text in column(rows, self._resource.time_field):
                 time = datetime.fromisoformat(text)
                 day = (time.astimezone(account.zone) if time.tzinfo else time).toordinal()
-                # Clamp the day, so that a row is kept if Google filters or sorts in another time zone.
-                newest = max(span.first, min(day, newest))
-                days.append(newest)
+                # Keep the day in the span and in order, in case Google filters or sorts in another time zone.
+                day = max(span.first, min(day, previous_day))
+                days.append(day)
+                previous_day = day
             keys, lines = self._layout.convert(rows, account.id, client.field_selection.left_out)
-            if side.field:
-                keys = [f"{key}|{parent or ''}" for key, parent in zip(keys, column(rows, side.field), strict=True)]
+            if side_query.field:
+                parents = column(rows, side_query.field)
+                keys = [f"{key}|{parent or ''}" for key, parent in zip(keys, parents, strict=True)]
             yield days, KeyedRows(keys, lines)
 
     def _slices(self, account: Account, client: Client, span: Span) -> Iterable[list[Row]]:
-        resource, field = self._resource, self._resource.time_field
-        if resource.name != _CHANGE_EVENT:
-            return client.search(
-                over_times(resource, self._query, span), self._layout.decoder, can_narrow=span.days > 1
-            )
-        search = partial(client.search_all, decoder=self._layout.decoder, can_narrow=span.days > 1)
+        """Query a span's rows. Google cuts change_event's replies short, so that is paged by time."""
+        can_narrow = span.days > 1
+        if self._resource.name != _CHANGE_EVENT:
+            query = over_times(self._resource, self._query, span)
+            return client.search(query, self._layout.decoder, can_narrow=can_narrow)
 
-        def complete(instant: str, rows: list[Row]) -> list[Row]:
-            query = self._query.where(field, ">=", instant).where(field, "<=", end_of(instant))
+        time_field = self._resource.time_field
+        search = partial(client.search_all, decoder=self._layout.decoder, can_narrow=can_narrow)
+
+        def complete_instant(instant: str, rows: list[Row]) -> list[Row]:
+            """Fetch the rest of the changes of an instant that fills a whole reply, or warn that it cannot be done."""
+            query = self._query.where(time_field, ">=", instant).where(time_field, "<=", end_of(instant))
             try:
                 rows, is_complete = fetch_truncated(search, query, rows, _SPLITTERS)
             except ApiError as error:
@@ -103,10 +111,20 @@ class LogRows:
                 is_complete = False
             if not is_complete:
                 client.log.warn(
-                    f"{resource.name} has a gap for account {account}: over {FEED_LIMIT:,} changes that no filter can "
-                    f"separate share the time {instant}, and Google lists only {len(rows):,} of them."
+                    f"{self._resource.name} has a gap for account {account}: over {FEED_LIMIT:,} changes that no "
+                    f"filter can separate share the time {instant}, and Google lists only {len(rows):,} of them."
                 )
             return rows
 
         earliest, latest = _times(span)
-        return feed_pages(search, self._query, field, earliest, end_of(latest), complete)
+        return feed_pages(search, self._query, time_field, earliest, end_of(latest), complete_instant)
+
+
+def _parents_in_ledger(ledger: AccountLedger, span: Span) -> dict[str, str]:
+    """Map the rows that were sent to their parents, which their keys include. Only a new row needs the side query."""
+    parents: dict[str, str] = {}
+    for day in range(span.first, span.last + 1):
+        contents = ledger.recall(day)
+        if contents and contents.keys:
+            parents.update(key.split("|")[:2] for key in contents.keys if "|" in key)
+    return parents

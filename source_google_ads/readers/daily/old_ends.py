@@ -1,4 +1,8 @@
-"""Apply the rule for an empty answer to the days at the old end of a report's reply."""
+"""Apply the rule for an empty answer to the days at the old end of a report's reply.
+
+Empty days that have rows before them are believed at once. Those at the old end are what an outage, or a shorter
+retention, would also give. readers/empty_answers.py has the rule.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -22,21 +26,30 @@ class Ruling(NamedTuple):
     doubted: frozenset[int] = frozenset()
     # The days that stay unsettled, and are asked for with the next poll.
     to_ask_again: Sequence[Span] = ()
-    # Google lacked days that had rows, so any repair or refill of them stays owed, and each weekly read asks again.
+    # Google lacked days that had rows, so any repair or resend of them stays owed, and each weekly read asks again.
     is_still_owed: bool = False
+
+
+class _StoredDays(NamedTuple):
+    """The days of a span that have rows in the table, and those under repair of which that is not known."""
+
+    certain: list[int]
+    possible: list[int]
 
 
 class OldEnds:
     """Rules on the empty days of one read of one account."""
 
-    def __init__(self, context: StreamContext[Any], account: Account, window: Window, owed: Sequence[Span]) -> None:
-        """`owed` has the days of this read, and of the account's other backfill reads if it is one."""
+    def __init__(
+        self, context: StreamContext[Any], account: Account, window: Window, spans_to_read: Sequence[Span]
+    ) -> None:
+        """`spans_to_read` has the days of this read, and of the account's other backfill reads if it is one."""
         self._context = context
         self._account = account
         self._window = window
-        self._owed = owed
+        self._spans_to_read = spans_to_read
         self._cursor: DailyCursor = context.state.cursor(account.id)
-        self._read_before = self._cursor.settled
+        self._settled_when_planned = self._cursor.settled
         self.answers = EmptyAnswers(self._cursor, context.now, window.oldest_changeable, self._cursor.kept_through)
 
     def check_reply_end(self, day: int, vanished: int) -> None:
@@ -48,39 +61,58 @@ class OldEnds:
         raise ReplyEndedTooSoon(self._window.period.end(day))
 
     def ruling_on(self, item: Days) -> Ruling:
+        """Decide which of these days keep their stored rows, and which are asked for again."""
         if not self._context.is_incremental:
             return Ruling()
-        if not item.ending:
-            self._note_rows(item)
+        if not item.ending:  # they have rows, or older days do
+            self._note_oldest_served(item)
             return Ruling()
-        stored, perhaps_stored = self._stored_days(item.span)
-        if not self._context.resource.deletes:
-            # A log loses no row, so a reply that lacks all its stored ones was given in an outage.
-            if stored and item.ending is Ending.EMPTY_REPLY:
-                return Ruling(kept=frozenset(stored), to_ask_again=[item.span])
-            return Ruling(to_ask_again=self._days_to_try_once_more(item, had_rows=False))
-        had_rows = [*stored, *self._forgotten_days(item.span, stored)]
-        verdicts = self._verdicts(item, stored, {*had_rows, *perhaps_stored}.difference(stored))
-        kept = frozenset(day for day, verdict in verdicts.items() if verdict is not Verdict.DELETE)
-        self._note_vanished(had_rows, verdicts)
-        if doubted := frozenset(day for day, verdict in verdicts.items() if verdict is Verdict.DOUBT):
-            believed = verdicts.keys() - kept
-            return Ruling(frozenset(self._period_starts(item.span)) - believed, doubted, [item.span])
-        is_unread = item.ending is Ending.CONTRADICTED
+        if self._context.resource.deletes:
+            return self._ruling_on_report(item)
+        return self._ruling_on_log(item)
+
+    def _ruling_on_log(self, item: Days) -> Ruling:
+        """A log loses no row, so a reply that lacks all its stored ones was given in an outage."""
+        stored = self._stored_days(item.span).certain
+        if stored and item.ending is Ending.EMPTY_REPLY:
+            return Ruling(kept=frozenset(stored), to_ask_again=[item.span])
+        return Ruling(to_ask_again=self._days_to_try_once_more(item, had_rows=False))
+
+    def _ruling_on_report(self, item: Days) -> Ruling:
+        """Judge each day that had rows. If any is in doubt, the whole span is asked for again."""
+        stored = self._stored_days(item.span)
+        forgotten = self._forgotten_days(item.span, stored.certain)
+        days_that_had_rows = [*stored.certain, *forgotten]
+        verdicts = self._verdicts(item, stored.certain, perhaps_stored={*forgotten, *stored.possible})
+        self._note_vanished(days_that_had_rows, verdicts)
+
+        deleted = _days_with(Verdict.DELETE, verdicts)
+        doubted = _days_with(Verdict.DOUBT, verdicts)
+        if doubted:
+            all_days = frozenset(self._period_starts(item.span))
+            return Ruling(kept=all_days - deleted, doubted=doubted, to_ask_again=[item.span])
+
+        past_retention = _days_with(Verdict.KEEP, verdicts)
+        is_half_read = item.ending is Ending.CONTRADICTED
+        lacks_stored_rows = is_half_read or not past_retention.isdisjoint(days_that_had_rows)
         return Ruling(
-            kept,
-            to_ask_again=self._days_to_try_once_more(item, had_rows=bool(had_rows) or is_unread),
-            is_still_owed=(is_unread or not kept.isdisjoint(had_rows)) and not self._window.is_one_period_a_query,
+            kept=past_retention,
+            to_ask_again=self._days_to_try_once_more(item, had_rows=bool(days_that_had_rows) or is_half_read),
+            # Where each period takes a query, asking for them every week would cost too much.
+            is_still_owed=lacks_stored_rows and not self._window.is_one_period_a_query,
         )
 
-    def _note_rows(self, item: Days) -> None:
+    def _note_oldest_served(self, item: Days) -> None:
         if item.snapshot.count:
             self._cursor.oldest_served = min(item.span.first, self._cursor.oldest_served or item.span.first)
 
-    def _note_vanished(self, had_rows: Sequence[int], verdicts: Mapping[int, Verdict]) -> None:
+    def _note_vanished(self, days_that_had_rows: Sequence[int], verdicts: Mapping[int, Verdict]) -> None:
+        """Save the newest day that is kept as past retention, and forget the oldest served one if it is deleted."""
         cursor = self._cursor
-        cursor.kept_through = max([cursor.kept_through, *(day for day in had_rows if verdicts[day] is Verdict.KEEP)])
-        if verdicts.get(cursor.oldest_served or 0) is Verdict.DELETE:
+        for day in days_that_had_rows:
+            if verdicts[day] is Verdict.KEEP:
+                cursor.kept_through = max(cursor.kept_through, day)
+        if cursor.oldest_served and verdicts.get(cursor.oldest_served) is Verdict.DELETE:
             cursor.oldest_served = None
 
     def _forgotten_days(self, span: Span, stored: Sequence[int]) -> list[int]:
@@ -92,10 +124,12 @@ class OldEnds:
         return [day for day in self._period_starts(Span(oldest, newest)) if day not in stored]
 
     def _verdicts(self, item: Days, stored: Sequence[int], perhaps_stored: Collection[int]) -> dict[int, Verdict]:
-        window = self._window
+        """Judge the days that an answer lacks. Those that are only perhaps stored do not count against the others."""
         if item.ending is Ending.CONTRADICTED:  # these days have rows, which were not read whole
-            starts = self._period_starts(item.span)
-            return {day: Verdict.KEEP if day < window.oldest_changeable else Verdict.DOUBT for day in starts}
+            return {
+                day: Verdict.KEEP if day < self._window.oldest_changeable else Verdict.DOUBT
+                for day in self._period_starts(item.span)
+            }
         if not (stored or perhaps_stored):
             return {}
         vanished = self._count_vanished(item, stored)
@@ -103,57 +137,63 @@ class OldEnds:
         return verdicts | {day: self.answers.verdict(day, vanished) for day in stored}
 
     def _count_vanished(self, item: Days, stored: Sequence[int]) -> int:
-        """Count the stored days that an answer lacks. One with no rows at all might lack all that are owed."""
+        """Count the stored days that an answer lacks. A week or month counts as its days."""
         window = self._window
-        if item.ending is Ending.INTERRUPTED or (item.ending is Ending.EMPTY_REPLY and len(self._owed) > 1):
-            stored = [day for span in self._owed for day in self._stored_days(span)[0]]
+        is_one_of_several_reads = len(self._spans_to_read) > 1
+        if item.ending is Ending.INTERRUPTED or (item.ending is Ending.EMPTY_REPLY and is_one_of_several_reads):
+            # Google might lack all the days that are still to be read as well.
+            stored = [day for span in self._spans_to_read for day in self._stored_days(span).certain]
         # One recent week or month that lost its rows is as ordinary as one day, if the reply has newer ones.
         if item.ending is Ending.OLD_END and len(stored) == 1 and stored[0] >= window.oldest_changeable:
             return 1
         return sum(window.period.end(day) - day + 1 for day in stored)
 
-    def _stored_days(self, span: Span) -> tuple[list[int], list[int]]:
-        """List the days of a span that have rows in the table, and those under repair of which that is not known."""
-        state, cursor = self._context.state, self._cursor
+    def _stored_days(self, span: Span) -> _StoredDays:
+        """Ask the ledger which days have rows. For a day under repair that it lacks, ask the table if the host can."""
+        state = self._context.state
         ledger = state.ledgers.of(self._account.id)
-        horizon = self._window.horizon(cursor)
-        stored, unknown = [], []
+        horizon = self._window.horizon(self._cursor)
+        stored = _StoredDays(certain=[], possible=[])
         for day in self._period_starts(span):
             if day in ledger:
                 if self._has_rows_in_ledger(day):
-                    stored.append(day)
-            elif days.holds(cursor.repairs, day):
+                    stored.certain.append(day)
+            elif days.holds(self._cursor.repairs, day):
                 if state.table_days and day in state.table_days.of(self._account.id):
-                    stored.append(day)
-                elif not state.table_days and day < horizon:
-                    unknown.append(day)
-        return stored, unknown
+                    stored.certain.append(day)
+                elif not state.table_days and day < horizon:  # the ledger forgets days as old as this
+                    stored.possible.append(day)
+        return stored
 
     def _has_rows_in_ledger(self, day: int) -> bool:
-        """A day that was emptied may still have an entry, for its deleted keys or its all-zero row."""
+        """Tell whether a day has real rows. An emptied one may have an entry, for deleted keys or its all-zero row."""
         contents = self._context.state.ledgers.of(self._account.id).recall(day)
         if contents is None or contents.digest == 0:
             return False
         return contents.keys is None or any(not key.endswith("|%EMPTY") for key in contents.keys)
 
     def _period_starts(self, span: Span) -> Sequence[int]:
-        period = self._window.period
-        return [day for day in range(span.first, span.last + 1) if day == period.start(day)]
+        """List the days of a span that can have rows: all of them, or the first of each week, month or year."""
+        return [day for day in range(span.first, span.last + 1) if day == self._window.period.start(day)]
 
     def _days_to_try_once_more(self, item: Days, had_rows: bool) -> list[Span]:
         """List the days before the window for which a wrong empty answer would otherwise be the last word."""
-        cursor, window = self._cursor, self._window
-        older = Span(item.span.first, min(item.span.last, window.first_polled_day - 1))
+        older = Span(item.span.first, min(item.span.last, self._window.first_polled_day - 1))
         if not older.days:
             return []
-        spans = [older] if had_rows else days.missing(self._read_before, older)
-        if cursor.doubts:  # Google seems to be in an outage, so this try does not count
+        spans = [older] if had_rows else days.missing(self._settled_when_planned, older)
+        if self._cursor.doubts:  # Google seems to be in an outage, so this try does not count
             return spans
         if not had_rows and self._has_backfill_found_rows(item):
             return []  # the account is younger than its start, or had no traffic on a day
-        return [rest for span in spans for rest in days.missing(cursor.to_ask_again, span)]
+        # Days that are in `to_ask_again` have just had their second try.
+        return [first_try for span in spans for first_try in days.missing(self._cursor.to_ask_again, span)]
 
     def _has_backfill_found_rows(self, item: Days) -> bool:
         if self._window.is_one_period_a_query:  # each period of its backfill is a read of its own
             return (self._cursor.oldest_served or self._window.today) < self._window.first_polled_day
         return item.ending is Ending.OLD_END
+
+
+def _days_with(verdict: Verdict, verdicts: Mapping[int, Verdict]) -> frozenset[int]:
+    return frozenset(day for day in verdicts if verdicts[day] is verdict)

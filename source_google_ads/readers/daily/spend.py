@@ -17,63 +17,76 @@ from source_google_ads.google.api.client import Client
 from source_google_ads.readers.contract import Delivery, Fetch, Read, StreamContext
 from source_google_ads.readers.daily.attributes import AttributeWatch
 from source_google_ads.readers.daily.day_ranges import DatedRows, Days, ReplyEndCheck, SpanFetch
+from source_google_ads.readers.daily.read_again import read_again
 from source_google_ads.readers.daily.reader import DailyReader
 from source_google_ads.readers.daily.report import search_days
 from source_google_ads.readers.daily.windows import REOPENED_DAYS, WEEKLY_READ_DAYS
 from source_google_ads.readers.empty_answers import MANY
 from source_google_ads.readers.queries import within
 from source_google_ads.state.positions import SpendCursor
+from source_google_ads.state.reopening import Reason
 
 # Google keeps 37 months of days.
 _MOST_DAYS_KEPT = 37 * 31
 
 
-class SpendReader:
+class SpendReader(DailyReader):
     """Reads ad_spend_daily by day and, once a day, the conversion actions that `attribution_setting` describes."""
 
-    columns = spend.SPEND_COLUMNS
-    identity = spend.SPEND_IDENTITY
+    def __init__(self, context: StreamContext[SpendCursor]) -> None:
+        super().__init__(context, _SpendRows(context))
+
+    def note_config(self, account: Account) -> None:
+        """Also read every day again if the account's client key has changed, since each row holds it."""
+        super().note_config(account)
+        cursor: SpendCursor = self._context.state.cursor(account.id)
+        client_key = digest(_owner(self._context, account).client_key)
+        if cursor.client_key != client_key:
+            cursor.client_key = client_key
+            cursor.is_stale = True
+            read_again(self._context, account.id, days.ALL_DAYS, Reason.CHANGED_CLIENT_KEY)
+
+    def reads(self, account: Account, is_due: bool) -> Sequence[Read[Any]]:
+        """Put a read of the conversion actions, when that is due, before a poll that has days to read."""
+        context = self._context
+        cursor: SpendCursor = context.state.cursor(account.id)
+        reads = super().reads(account, is_due)
+        is_attribution_due = schedule.is_due(cursor.attribution_at, context.config.reread_interval, context.now)
+        if is_attribution_due and is_due and reads[0].days:
+            today = account.today(context.now).toordinal()
+            return [_AttributionRead(cursor, today, context.now), *reads]
+        return reads
+
+
+def _owner(context: StreamContext[SpendCursor], account: Account) -> spend.Owner:
+    """Gather the values that all of an account's rows share."""
+    client_key = context.config.client_keys.get(account.id, account.id)
+    attribution = context.state.cursor(account.id).attribution
+    return spend.Owner(account.id, client_key, account.currency, attribution)
+
+
+class _SpendRows:
+    """The `DailyRows` of ad_spend_daily, which joins a query of ads and a query of campaigns day by day."""
 
     def __init__(self, context: StreamContext[SpendCursor]) -> None:
         self._context = context
         self._today = datetime.fromtimestamp(context.now, UTC).toordinal()
         self._layout = spend.SpendLayout(context.selected)
-        self._daily = DailyReader(context, self)
-        self.resend_unconfirmed, self.resend = self._daily.resend_unconfirmed, self._daily.resend
-        self.note_lost_columns = self._daily.note_lost_columns
-        self.rebuild_from_table, self.columns_for_rebuild = (
-            self._daily.rebuild_from_table,
-            self._daily.columns_for_rebuild,
-        )
-
-    def note_config(self, account: Account) -> None:
-        self._daily.note_config(account)
-        cursor = self._context.state.cursor(account.id)
-        if cursor.client_key != (client_key := digest(self._owner(account).client_key)):
-            # The new client key changes every row, so every day has to be read again.
-            cursor.client_key, cursor.is_stale = client_key, True
-            cursor.settled, cursor.days_with_lost_columns, cursor.days_to_resend = [], [], []
-
-    def reads(self, account: Account, is_due: bool) -> Sequence[Read[Any]]:
-        context, cursor = self._context, self._context.state.cursor(account.id)
-        reads = self._daily.reads(account, is_due)
-        is_stale = schedule.is_due(cursor.attribution_at, context.config.reread_interval, context.now)
-        return (
-            [_AttributionRead(cursor, account.today(context.now).toordinal(), context.now), *reads]
-            if is_stale and is_due and reads[0].days
-            else reads
-        )
+        self.columns = spend.SPEND_COLUMNS
+        self.identity = spend.SPEND_IDENTITY
 
     def fetcher(self, account: Account, watch: AttributeWatch, check_reply_end: ReplyEndCheck) -> SpanFetch:
-        return partial(self._fetch, self._owner(account), self._days_with_ads(account.id), check_reply_end)
+        return partial(self._fetch, _owner(self._context, account), self._days_with_ads(account.id), check_reply_end)
 
     def _days_with_ads(self, account_id: str) -> list[Span]:
-        """If the cursor does not have them, as after an upgrade or lost state, ask the table or the ledger."""
-        state, cursor = self._context.state, self._context.state.cursor(account_id)
-        if cursor.days_with_ads is None and state.table_days and (cursor.polled_at or cursor.repairs):
-            cursor.days_with_ads = days.spans_of(state.table_days.with_ads(account_id))
-        elif cursor.days_with_ads is None:
-            cursor.days_with_ads = days.spans_of(self._days_with_ads_in_ledger(account_id))
+        """List the stored days that have rows of ads. After an upgrade or lost state, ask the table or the ledger."""
+        state = self._context.state
+        cursor = state.cursor(account_id)
+        if cursor.days_with_ads is None:
+            if state.table_days and (cursor.polled_at or cursor.repairs):
+                cursor.days_with_ads = days.spans_of(state.table_days.with_ads(account_id))
+            else:
+                cursor.days_with_ads = days.spans_of(self._days_with_ads_in_ledger(account_id))
         return cursor.days_with_ads
 
     def _days_with_ads_in_ledger(self, account_id: str) -> Iterator[int]:
@@ -84,16 +97,17 @@ class SpendReader:
                 yield day
 
     def note_sent(self, account: Account, item: Days) -> None:
-        cursor, first = self._context.state.cursor(account.id), item.span.first
+        """Note which of these days now have rows of ads. Only the first can."""
+        cursor = self._context.state.cursor(account.id)
         cursor.days_with_ads = days.without(self._days_with_ads(account.id), item.span)
         if any(map(spend.is_of_an_ad, item.snapshot.keys)):
-            cursor.days_with_ads = days.joined(cursor.days_with_ads, Span(first, first))
+            cursor.days_with_ads = days.joined(cursor.days_with_ads, Span(item.span.first, item.span.first))
 
     def columns_of(self, fields: Iterable[str]) -> Iterable[str]:
         return spend.columns_of(fields)
 
     def tombstones(self, account: Account, day: str, keys: Sequence[str]) -> list[bytes]:
-        return self._layout.tombstones(keys, self._owner(account), day)
+        return self._layout.tombstones(keys, _owner(self._context, account), day)
 
     def _fetch(
         self,
@@ -103,30 +117,26 @@ class SpendReader:
         client: Client,
         span: Span,
     ) -> Iterator[DatedRows]:
+        """Yield each day's rows, newest first: its ads, and what each campaign spent outside them."""
         # Query ads before campaigns, so that spend between the 2 queries cannot make the remainder negative.
         ads = _Reply(client, AD_SPEND_DAILY.query, span)
         campaigns = _Reply(client, AD_SPEND_DAILY.companions[0], span)
-        if campaigns.day and not ads.day and span.first < self._today - REOPENED_DAYS:
+        if ads.has_ended and not campaigns.has_ended and span.first < self._today - REOPENED_DAYS:
             # No later poll reads these days, and their rows would be the campaigns' for good. So ask once more.
             ads = _Reply(client, AD_SPEND_DAILY.query, span)
-        days_without_ads = None
-        while day := max(ads.day, campaigns.day):
-            if not campaigns.day:
+        # The stored days with ads that the reply of ads lacks, counted when it ends.
+        vanished_days = 0
+        while not (ads.has_ended and campaigns.has_ended):
+            day = max(ads.next_day, campaigns.next_day)
+            if campaigns.has_ended:
                 check_reply_end(day, MANY)  # what an ad spends, its campaign spends too
-            if not ads.day and days.holds(days_with_ads, day):
-                days_without_ads = days_without_ads or days.count_within(days_with_ads, Span(span.first, day))
-                check_reply_end(day, days_without_ads)
+            if ads.has_ended and days.holds(days_with_ads, day):
+                vanished_days = vanished_days or days.count_within(days_with_ads, Span(span.first, day))
+                check_reply_end(day, vanished_days)
             spends = ads.take(day)
             spends += spend.outside_ads(campaigns.take(day), spends)
-            yield (
-                [day] * len(spends),
-                self._layout.convert(spends, owner, day_text(day), client.field_selection.left_out),
-            )
-
-    def _owner(self, account: Account) -> spend.Owner:
-        client_key = self._context.config.client_keys.get(account.id, account.id)
-        attribution = self._context.state.cursor(account.id).attribution
-        return spend.Owner(account.id, client_key, account.currency, attribution)
+            rows = self._layout.convert(spends, owner, day_text(day), client.field_selection.left_out)
+            yield [day] * len(spends), rows
 
 
 @dataclass(eq=False)
@@ -141,18 +151,21 @@ class _AttributionRead(Read[str]):
         return lambda client: [[self._fetch(client)]]
 
     def _fetch(self, client: Client) -> str:
-        actions, converting = client.search_all(COUNTED_ACTIONS), []
-        listed = (row["conversionAction"] for row in actions)
+        """Query the conversion actions, and describe those that count as the value of `attribution_setting`."""
+        action_rows = client.search_all(COUNTED_ACTIONS)
+        actions = (row["conversionAction"] for row in action_rows)
+        with_conversions = []
         # A campaign's goals can count an action whatever its flags say, so check which actions have conversions.
-        if any(each.get("status") == "ENABLED" and not spend.counts_by_its_flags(each) for each in listed):
-            rows = client.search_all(within(CONVERSIONS_BY_ACTION, Span(self.today - WEEKLY_READ_DAYS, self.today)))
-            converting = [
-                row["segments"]["conversionAction"] for row in rows if row.get("metrics", {}).get("conversions")
-            ]
-        return spend.attribution_setting(actions, converting)
+        if any(action.get("status") == "ENABLED" and not spend.counts_by_its_flags(action) for action in actions):
+            recent_days = Span(self.today - WEEKLY_READ_DAYS, self.today)
+            for row in client.search_all(within(CONVERSIONS_BY_ACTION, recent_days)):
+                if row.get("metrics", {}).get("conversions"):
+                    with_conversions.append(row["segments"]["conversionAction"])
+        return spend.attribution_setting(action_rows, with_conversions)
 
     def take(self, item: str) -> Delivery:
-        self.cursor.attribution, self.cursor.attribution_at = item, self.now
+        self.cursor.attribution = item
+        self.cursor.attribution_at = self.now
         return Delivery()
 
 
@@ -160,19 +173,26 @@ class _Reply:
     """The rows of one of the two queries, taken day by day, newest first."""
 
     def __init__(self, client: Client, query: Query, span: Span) -> None:
-        self._rows = (
-            dated_spend
-            for row_days, rows in search_days(client, AD_SPEND_DAILY, query, spend.SPEND_DECODER, span)
-            for dated_spend in zip(row_days, spend.read_spend(rows, query.resource), strict=True)
-        )
+        self._rows = self._dated_spends(client, query, span)
+        # The next row's day and spend. None once the reply has ended.
         self._next = next(self._rows, None)
 
+    @staticmethod
+    def _dated_spends(client: Client, query: Query, span: Span) -> Iterator[tuple[int, spend.Spend]]:
+        for row_days, rows in search_days(client, AD_SPEND_DAILY, query, spend.SPEND_DECODER, span):
+            yield from zip(row_days, spend.read_spend(rows, query.resource), strict=True)
+
     @property
-    def day(self) -> int:
+    def has_ended(self) -> bool:
+        return self._next is None
+
+    @property
+    def next_day(self) -> int:
         """Give the day of the next row, or 0 once the reply has ended."""
         return self._next[0] if self._next else 0
 
     def take(self, day: int) -> list[spend.Spend]:
+        """Take the next rows, as long as they are of this day."""
         spends = []
         while self._next and self._next[0] == day:
             spends.append(self._next[1])

@@ -5,19 +5,20 @@ is not settled has to be read. That one rule covers backfill, a pause, an earlie
 """
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from functools import reduce
+from datetime import date, datetime, timedelta
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import pendulum
 
 from source_google_ads.catalog.resources.resource import Resource
-from source_google_ads.common.days import Span, before, day_text, holds, joined, missing, without
+from source_google_ads.common.days import ALL_DAYS, Span, day_text, holds, joined, missing, without
 from source_google_ads.common.periods import Period
 from source_google_ads.common.schedule import is_week_over
 from source_google_ads.config import Config
 from source_google_ads.google.accounts.account import Account
 from source_google_ads.state.positions import DailyCursor
+from source_google_ads.state.reopening import Reason
 from source_google_ads.state.saved import SavedState
 
 # The days that a stream's weekly read covers: the longest conversion window, plus 54 days for adjustments.
@@ -39,6 +40,37 @@ def has_moving_start(resource: Resource, config: Config) -> bool:
     return bool(resource.dates.during) or (start == "today" and not resource.dates.first)
 
 
+def _oldest_kept_date(resource: Resource, today: pendulum.Date) -> pendulum.Date:
+    """Give the oldest date that Google keeps. Its exact retention is not documented, so stay 1 day inside it."""
+    if resource.kept_days:
+        return today - timedelta(resource.kept_days)
+    is_by_months = resource.period.months and _FINER_THAN_MONTHS.isdisjoint(resource.query.fields)
+    return today.subtract(months=132 if is_by_months else 37).add(days=1)
+
+
+def _start_date(resource: Resource, config: Config, first_read_on: pendulum.Date, oldest_kept: date) -> date:
+    """Give the start that the query or the config asks for, or else the default."""
+    start = resource.dates.start(first_read_on) or config.start_positions.get(resource.name, config.start_date)
+    if start == "today":
+        return first_read_on
+    if start:
+        return start
+    if resource.default_days:
+        default = first_read_on - timedelta(resource.default_days)
+    else:
+        default = first_read_on.subtract(years=2)
+    if resource.dates.last and resource.dates.last < default:  # the query ends before the default would start
+        default = pendulum.instance(resource.dates.last).subtract(years=2)
+    return max(default, oldest_kept)
+
+
+class InterruptedPoll(NamedTuple):
+    """What is left of a poll that sent some of its days: those that it did not, and the newest that it did."""
+
+    unread: Span | None
+    newest_day: int
+
+
 @dataclass(frozen=True)
 class Window:
     """The date limits of one resource in one account, at one moment."""
@@ -46,10 +78,12 @@ class Window:
     zone: ZoneInfo
     period: Period
     today: int
+    # The days that the table should have, as far as Google keeps them.
     wanted: Span
     # The start that was asked for, which may be older than what Google keeps.
     asked_first: int
     oldest_kept: int
+    # The days before today that each poll reads again.
     lookback_days: int
     has_weekly_read: bool
     # The most days of one query; 1 stands for one period.
@@ -62,32 +96,21 @@ class Window:
     @classmethod
     def of(cls, resource: Resource, config: Config, account: Account, now: int, started_on: int | None) -> "Window":
         """Work out the limits. A start of `today` and the default start count from the first read, so stay fixed."""
-        today, period = account.today(now), resource.period
-        day = pendulum.Date.fromordinal(today.toordinal())
+        period = resource.period
+        today = account.today(now).toordinal()
         # A first read in the future was dated by a wrong clock.
-        origin = min(day, pendulum.Date.fromordinal(started_on or today.toordinal()))
-        is_by_months = period.months and _FINER_THAN_MONTHS.isdisjoint(resource.query.fields)
-        # Google's exact retention is not documented, so stay 1 day inside it.
-        kept = (
-            day - timedelta(resource.kept_days)
-            if resource.kept_days
-            else day.subtract(months=132 if is_by_months else 37).add(days=1)
-        )
-        oldest = period.first_whole(kept.toordinal())
-        default = origin - timedelta(resource.default_days) if resource.default_days else origin.subtract(years=2)
-        start = resource.dates.start(origin) or config.start_positions.get(resource.name, config.start_date)
-        if not start and resource.dates.last:
-            default = (
-                pendulum.instance(resource.dates.last).subtract(years=2) if resource.dates.last < default else default
-            )
-        first = period.start((origin if start == "today" else start or max(default, kept)).toordinal())
-        last = min(filter(None, (today, config.end_date, resource.dates.last))).toordinal()
+        first_read_on = pendulum.Date.fromordinal(min(today, started_on or today))
+        oldest_kept_date = _oldest_kept_date(resource, pendulum.Date.fromordinal(today))
+        oldest = period.first_whole(oldest_kept_date.toordinal())
+        asked_first = period.start(_start_date(resource, config, first_read_on, oldest_kept_date).toordinal())
+        ends = [end.toordinal() for end in (config.end_date, resource.dates.last) if end]
+        asked_last = period.end(min([today, *ends]))
         return cls(
             zone=account.zone,
             period=period,
-            today=today.toordinal(),
-            wanted=Span(max(first, oldest), min(today.toordinal(), period.end(last))),
-            asked_first=first,
+            today=today,
+            wanted=Span(max(asked_first, oldest), min(today, asked_last)),
+            asked_first=asked_first,
             oldest_kept=oldest,
             lookback_days=config.lookback_of(resource),
             has_weekly_read=resource.lookback_days is None,
@@ -116,63 +139,87 @@ class Window:
     def horizon(self, cursor: DailyCursor) -> int:
         """Give the oldest day that a later poll may reopen: all that could still change at the last weekly read."""
         if not self.has_weekly_read:
-            return min(self.first_polled_day, cursor.first_polled_day or self.first_polled_day)
-        last_weekly = (
-            datetime.fromtimestamp(cursor.weekly_read_at, self.zone).toordinal()
-            if cursor.weekly_read_at
-            else self.today
-        )
-        return self.period.start(min(self.today, last_weekly) - WEEKLY_READ_DAYS)
+            return self._start_of_both_windows(cursor)
+        last_weekly_read = self.today
+        if cursor.weekly_read_at:
+            last_weekly_read = min(self.today, datetime.fromtimestamp(cursor.weekly_read_at, self.zone).toordinal())
+        return self.period.start(last_weekly_read - WEEKLY_READ_DAYS)
 
-    def reopened(self, cursor: DailyCursor, now: int) -> list[Span]:
-        """Give the days that stay settled when a poll starts."""
-        first, settled = self.first_polled_day, cursor.settled
+    def _start_of_both_windows(self, cursor: DailyCursor) -> int:
+        """Give the first day of this poll's window or of the last poll's, whichever is earlier."""
+        return min(self.first_polled_day, cursor.first_polled_day or self.first_polled_day)
+
+    def reopened_by_poll(self, cursor: DailyCursor, now: int) -> list[tuple[Span, Reason]]:
+        """List the days that a poll which starts now reads again, and why."""
+        reopened = [(Span(self._start_of_both_windows(cursor), ALL_DAYS.last), Reason.WINDOW)]
         if self.is_weekly_read_due(cursor, now):
-            first = self.horizon(cursor)
-            settled = reduce(without, [*cursor.repairs, *cursor.days_to_resend], settled)
-        return before(settled, min(first, cursor.first_polled_day or first))
+            reopened.append((Span(self.horizon(cursor), ALL_DAYS.last), Reason.WEEKLY_READ))
+            reopened += [(span, Reason.STILL_OWED) for span in (*cursor.repairs, *cursor.days_to_resend)]
+        return reopened
 
-    def reads(
-        self, cursor: DailyCursor, now: int, polls: bool, at_once: bool = False
-    ) -> tuple[Span | None, list[Span]]:
-        """Split the days that still have to be read into the poll's span and the backfill's spans.
+    def poll_and_backfill(self, cursor: DailyCursor, now: int, all_at_once: bool) -> tuple[Span | None, list[Span]]:
+        """When a poll is due, split the days to read into the poll's span and the backfill's spans, newest first.
 
         Unread days next to the window join the poll's query, which costs no extra operation. A first poll leaves them
-        out, so that every account's current data comes before any backfill, unless all is wanted `at_once`.
+        out, so that every account's current data comes before any backfill, unless they are wanted `all_at_once`.
         """
-        settled = self.reopened(cursor, now) if polls else reduce(joined, cursor.to_ask_again, cursor.settled)
-        last = self.wanted.last if polls else min(self.wanted.last, (cursor.first_polled_day or 0) - 1)
-        unread, poll = missing(settled, Span(self.wanted.first, last)), None
-        if polls and unread and unread[0].last >= self.first_polled_day:
-            poll = unread.pop(0)
-            if (self.is_one_period_a_query or not (cursor.polled_at or at_once)) and poll.first < self.first_polled_day:
-                unread.insert(0, Span(poll.first, self.first_polled_day - 1))
-                poll = Span(self.first_polled_day, poll.last)
-        if self.is_one_period_a_query:
-            unread = [piece for span in unread for piece in self.period.each(span)]
-        return poll, unread
+        settled = cursor.settled
+        for span, _reason in self.reopened_by_poll(cursor, now):
+            settled = without(settled, span)
+        unread = missing(settled, self.wanted)
+        if not unread or unread[0].last < self.first_polled_day:  # the stream ends before the window
+            return None, self._as_reads(unread)
 
-    def rest_of_poll(self, cursor: DailyCursor, now: int) -> tuple[Span | None, int] | None:
-        """Give an interrupted poll's unread span and newest day, if it began within a week and sent any days."""
-        first = max(self.wanted.first, cursor.first_polled_day or 0)
-        newest = min(self.wanted.last, max((span.last for span in cursor.settled), default=0))
-        if is_week_over(cursor.poll_began_at, now) or newest < first:
+        poll, *backfill = unread
+        takes_older_days = (cursor.polled_at or all_at_once) and not self.is_one_period_a_query
+        if poll.first < self.first_polled_day and not takes_older_days:
+            backfill.insert(0, Span(poll.first, self.first_polled_day - 1))
+            poll = Span(self.first_polled_day, poll.last)
+        return poll, self._as_reads(backfill)
+
+    def backfill_between_polls(self, cursor: DailyCursor) -> list[Span]:
+        """List the unread days before the last poll's window, except for those that wait for the next poll."""
+        skipped = cursor.settled
+        for span in cursor.to_ask_again:
+            skipped = joined(skipped, span)
+        last = min(self.wanted.last, (cursor.first_polled_day or 0) - 1)
+        return self._as_reads(missing(skipped, Span(self.wanted.first, last)))
+
+    def _as_reads(self, backfill: list[Span]) -> list[Span]:
+        """Where each period takes a query, make each a read of its own."""
+        if not self.is_one_period_a_query:
+            return backfill
+        return [period for span in backfill for period in self.period.each(span)]
+
+    def interrupted_poll(self, cursor: DailyCursor, now: int) -> InterruptedPoll | None:
+        """Give what is left of an unfinished poll, if it began within a week and sent any days."""
+        if is_week_over(cursor.poll_began_at, now):
             return None
-        unread = missing(cursor.settled, Span(first, newest))
-        return (Span(unread[-1].first, unread[0].last) if unread else None), newest
+        first = max(self.wanted.first, cursor.first_polled_day or 0)
+        newest_settled = max((span.last for span in cursor.settled), default=0)
+        newest = min(self.wanted.last, newest_settled)
+        if newest < first:
+            return None
+        unread = missing(cursor.settled, Span(first, newest))  # newest first
+        return InterruptedPoll(Span(unread[-1].first, unread[0].last) if unread else None, newest)
 
     def gaps(self, cursor: DailyCursor) -> list[Span]:
         """List the days that were never read whole, and that Google no longer keeps."""
+        new_gap = self._new_gap(cursor)
+        return joined(cursor.gaps, new_gap) if new_gap else cursor.gaps
+
+    def _new_gap(self, cursor: DailyCursor) -> Span | None:
+        """Give the days since the last poll that have already passed Google's retention, if any."""
         if cursor.through and cursor.through < self.oldest_kept <= self.wanted.last:
-            return joined(cursor.gaps, Span(cursor.through, self.oldest_kept - 1))
-        return cursor.gaps
+            return Span(cursor.through, self.oldest_kept - 1)
+        return None
 
     def warning(self, stream: str, account: Account, cursor: DailyCursor, saved: SavedState) -> str | None:
         """Say why days that the user may expect will not come. A start that is too old is told of only once."""
         oldest = day_text(self.oldest_kept)
-        if cursor.through and cursor.through < self.oldest_kept <= self.wanted.last:
+        if gap := self._new_gap(cursor):
             return (
-                f"{stream} has a gap for account {account}: it was last read on {day_text(cursor.through)}, and "
+                f"{stream} has a gap for account {account}: it was last read on {day_text(gap.first)}, and "
                 f"Google keeps it only from {oldest}. Sync it more often."
             )
         is_start_too_old = self.asked_first < self.oldest_kept and not holds(cursor.settled, self.oldest_kept)
@@ -182,8 +229,6 @@ class Window:
                 f"{stream} starts at {oldest}, not {day_text(self.asked_first)}: Google keeps nothing older. Any "
                 "older rows in the warehouse are the only copy, so never overwrite or clear the table."
             )
-        return (
-            None
-            if self.wanted.days
-            else f"{stream} has no days to read: it would start after it ends. Check its dates."
-        )
+        if not self.wanted.days:
+            return f"{stream} has no days to read: it would start after it ends. Check its dates."
+        return None

@@ -54,7 +54,7 @@ def test_a_bug_in_one_accounts_worker_is_ours_and_stays_there(google, monkeypatc
     "place",
     [
         "readers.daily.report.day_number",  # a worker
-        "readers.daily.reader._DaysRead.take",  # the main thread, while it reads
+        "readers.daily.days_read.DaysRead.take",  # the main thread, while it reads
         "readers.daily.reader.DailyReader.note_config",
         "readers.daily.report.ReportRows.__init__",
     ],

@@ -102,8 +102,6 @@ class Attribute(msgspec.Struct, omit_defaults=True):
     # It has changed, and the older days have not been reopened for that yet.
     is_owed: bool = False
     followed_at: int | None = None
-    # How often they have followed it without a rest.
-    streak: int = 0
 
 
 class Entities(msgspec.Struct, omit_defaults=True):

@@ -2,11 +2,12 @@
 
 from datetime import timedelta
 
+import msgspec
 import pytest
 
 from dev.harness import Connection
 from source_google_ads.common.days import Span
-from source_google_ads.state.positions import DailyCursor
+from source_google_ads.state.positions import Attribute, DailyCursor
 from source_google_ads.state.reopening import Outcome, Reason
 
 ALL, NONE = [Span(1, 9)], []
@@ -50,6 +51,11 @@ def test_what_each_outcome_does_to_the_cursor(outcome, settled, owed):
     cursor = DailyCursor(days_to_resend=ALL, repairs=ALL, to_ask_again=ALL)
     cursor.settle(Span(1, 9), outcome)
     assert sets_of(cursor) == (settled, owed, owed, NONE, NONE)
+
+
+def test_an_attribute_that_an_older_release_saved_with_its_streak_still_opens():
+    saved = msgspec.msgpack.encode({"is_owed": True, "followed_at": 7, "streak": 5})
+    assert msgspec.msgpack.decode(saved, type=Attribute) == Attribute(is_owed=True, followed_at=7)
 
 
 def test_debugging_says_which_days_are_read_again_and_why(google, monkeypatch):

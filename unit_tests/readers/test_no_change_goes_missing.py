@@ -41,23 +41,23 @@ def backfills(output):
 
 def test_a_renamed_campaign_has_one_name_on_all_days_for_one_more_query(google, old):
     connection = named(google, old)
-    for name in ("Second", "Third"):
+    for name, hours in (("Second", 1), ("Third", 24)):
         old.edit(old.first("campaign"), name=name)
-        assert connection.sync(hours=1).operations == 2
+        assert connection.sync(hours=hours).operations == 2
         assert values(connection, "campaign_name") == [name] * 5
 
     old.add_fact(old.today(), old.create("campaign"), cost_micros=1)
-    old.restate(old.facts(old.today() - timedelta(20))[0], cost_micros=8)
+    old.restate(old.facts(old.today() - timedelta(21))[0], cost_micros=8)
     assert connection.sync(hours=1).operations == 1
 
 
 @pytest.mark.parametrize("field", ["campaign_budget.id", "campaign_budget.name", "bidding_strategy.name"])
 def test_older_days_follow_a_campaign_to_another_budget_or_strategy(google, old, field):
     connection, (kind, attribute) = named(google, old, field), field.split(".")
-    for name in ("First", "Second"):
+    for name, hours in (("First", 1), ("Second", 24)):
         other = old.create(kind, name=name)
         old.edit(old.first("campaign"), **{kind: other})
-        assert connection.sync(hours=1).operations == 2
+        assert connection.sync(hours=hours).operations == 2
         assert values(connection, f"{kind}_{attribute}") == [other.get(attribute)] * 5
 
 
@@ -89,15 +89,15 @@ def test_an_extra_field_follows_and_so_does_a_campaign_that_was_renamed_while_id
     assert sorted(values(connection, "campaign_name", REPORT))[:2] == ["After"] * 2
 
 
-def test_an_attribute_that_keeps_changing_is_followed_ever_less_often_and_holds_no_other_back(google, old):
+def test_an_attribute_that_keeps_changing_is_followed_once_a_day_and_holds_no_other_back(google, old):
     connection, campaign = named(google, old, "campaign.name, campaign.optimization_score"), old.first("campaign")
     followed = []
-    for number, wait in enumerate([{"hours": 1}] * 4 + [{"days": 1}] * 8, 1):
+    for number, wait in enumerate([{"hours": 1}] * 4 + [{"days": 1}] * 7 + [{"hours": 1}], 1):
         old.edit(campaign, optimization_score=number / 100, silently=True)
         followed.append(backfills(connection.sync(**wait)))
-    assert followed == [1, 1, 0, 0, 1, 0, 1, 0, 0, 0, 1, 0]
+    assert followed == [1, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 0]
 
-    connection.sync(days=7)
+    connection.sync(days=1)
     assert values(connection, "campaign_optimization_score") == [0.12] * 5
     old.edit(campaign, name="Renamed")
     connection.sync(hours=1)
@@ -127,6 +127,7 @@ def test_without_room_to_remember_attributes_older_days_follow_weekly(google, ol
     connection = named(google, old, state_limit_mb=0.01)
     old.edit(old.first("campaign"), name="Renamed")
     assert [backfills(connection.sync(**wait)) for wait in ({"hours": 1}, {"days": 7}, {"hours": 1})] == [0, 1, 0]
+    assert not backfills(connection.sync(days=2))
     assert values(connection, "campaign_name")[-4:] == ["Renamed"] * 4
 
 

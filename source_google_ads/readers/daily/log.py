@@ -125,6 +125,10 @@ def _parents_in_ledger(ledger: AccountLedger, span: Span) -> dict[str, str]:
     parents: dict[str, str] = {}
     for day in range(span.first, span.last + 1):
         contents = ledger.recall(day)
-        if contents and contents.keys:
-            parents.update(key.split("|")[:2] for key in contents.keys if "|" in key)
+        if not contents or not contents.keys:
+            continue
+        for key in contents.keys:
+            if "|" in key:
+                name, parent = key.split("|")[:2]
+                parents[name] = parent
     return parents

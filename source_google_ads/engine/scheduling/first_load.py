@@ -100,7 +100,8 @@ def _unread_older_days(
         return None
     cursor = position.cursor if position and isinstance(position.cursor, DailyCursor) else DailyCursor()
     window = Window.of(resource, config, account, now, cursor.started_on)
-    starts_of_read_spans = [span.first for span in (*cursor.settled, *cursor.days_to_resend, *cursor.repairs)]
+    read_spans = (*cursor.settled, *cursor.days_to_resend, *cursor.repairs, *cursor.to_ask_again)
+    starts_of_read_spans = [span.first for span in read_spans]
     first_day_covered = min(window.wanted.last + 1, window.first_polled_day, *starts_of_read_spans)
     older_days = Span(window.wanted.first, first_day_covered - 1)
     return older_days if older_days.days else None

@@ -117,7 +117,11 @@ class OldEnds:
 
     def _forgotten_days(self, span: Span, stored: Sequence[int]) -> list[int]:
         """If the table or ledger has lost the oldest day that had rows, list the old days that may have had some."""
-        oldest = self._cursor.oldest_served
+        cursor = self._cursor
+        oldest = cursor.oldest_served
+        first_wanted = self._window.wanted.first
+        if oldest and oldest < first_wanted and days.holds([*cursor.repairs, *cursor.days_to_resend], first_wanted):
+            oldest = first_wanted  # the account is older than the stream's start is now
         if not oldest or oldest in stored or not days.holds([span], oldest):
             return []
         newest = max(oldest, min(span.last, self._window.oldest_changeable - 1))
@@ -143,8 +147,8 @@ class OldEnds:
         if item.ending is Ending.INTERRUPTED or (item.ending is Ending.EMPTY_REPLY and is_one_of_several_reads):
             # Google might lack all the days that are still to be read as well.
             stored = [day for span in self._spans_to_read for day in self._stored_days(span).certain]
-        # One recent week or month that lost its rows is as ordinary as one day, if the reply has newer ones.
-        if item.ending is Ending.OLD_END and len(stored) == 1 and stored[0] >= window.oldest_changeable:
+        # One recent week or month that lost its rows is as ordinary as one day.
+        if len(stored) == 1 and stored[0] >= window.oldest_changeable:
             return 1
         return sum(window.period.end(day) - day + 1 for day in stored)
 

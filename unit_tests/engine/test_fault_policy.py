@@ -44,10 +44,10 @@ class Sync:
             return
         for _ in range(4):
             if not (error := self.ask(stream, account)):
-                policy.note_progress(account)
+                policy.note_reply(account)
                 self.read.add((stream, account))
                 break
-            step = policy.note_attempt(stream, account, error, NOW)
+            step = policy.note_failed_request(stream, account, error, NOW)
             may_pass = error.rule.action is Action.RETRY or error.is_time_out
             if not may_pass or step is Next.GIVE_UP or (step is Next.PROBE_FIRST and self.probe(stream, account)):
                 break
@@ -63,7 +63,7 @@ class Sync:
         error = self.ask(None, account)
         self.policy.note_probe(account, error)
         if error:
-            self.policy.note_attempt(stream, account, error, NOW)
+            self.policy.note_failed_request(stream, account, error, NOW)
         return error
 
 

@@ -1,9 +1,10 @@
 """Circuit breakers: one for each account and one for each stream, which last for one sync."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from source_google_ads.google.api.errors import ApiError
+from source_google_ads.google.api.errors import NOT_ASKED, ApiError
 from source_google_ads.state.positions import Problem
 
 # After this many time-outs with no reply between them, an account is skipped for the rest of the sync.
@@ -42,7 +43,7 @@ class AccountBreaker:
     has_answered_probe: bool = False
     # The resource of each stream's failed query, and under None that of a failed probe.
     failed_resources: dict[str | None, str] = field(default_factory=dict)
-    # Both are reset by every reply.
+    # The time-outs that are still allowed, and the streams that have had a probe for speed. A reply resets both.
     time_outs_left: int = MOST_TIME_OUTS
     slow_streams: set[str] = field(default_factory=set)
 
@@ -55,15 +56,21 @@ class AccountBreaker:
         return AccountCircuit.HALF_OPEN if self.earlier_refusal else AccountCircuit.CLOSED
 
     def note_reply(self) -> None:
-        self.time_outs_left, self.slow_streams = MOST_TIME_OUTS, set()
+        self.time_outs_left = MOST_TIME_OUTS
+        self.slow_streams = set()
 
     def note_time_out(self, error: ApiError) -> None:
+        """Count a time-out, and open the breaker if it was the last one allowed."""
         self.time_outs_left -= 1
-        self.error = error if self.time_outs_left <= 0 else self.error
+        if self.time_outs_left <= 0:
+            self.error = error
 
     def note_probe_passed(self) -> None:
-        self.has_answered_probe, self.earlier_refusal = True, None
-        self.time_outs_left += self.state is AccountCircuit.SLOW and len(self.slow_streams) <= _MOST_SLOW_STREAMS
+        """Clear an earlier refusal, and allow a slow account one more time-out."""
+        self.has_answered_probe = True
+        self.earlier_refusal = None
+        if self.state is AccountCircuit.SLOW and len(self.slow_streams) <= _MOST_SLOW_STREAMS:
+            self.time_outs_left += 1
 
 
 @dataclass
@@ -76,6 +83,7 @@ class StreamBreaker:
     error: ApiError | None = None
     # Each account's last outcome: None is a success.
     outcomes: dict[str, ApiError | None] = field(default_factory=dict)
+    # The failed reads that count towards opening it.
     failures: int = 0
     has_succeeded: bool = False
     # Every account is refused or failing, or was skipped because the breaker opened.
@@ -88,11 +96,27 @@ class StreamBreaker:
         return StreamCircuit.CLOSED if self.has_succeeded else StreamCircuit.UNPROVEN
 
     def failures_left(self, other_failing_streams: int) -> int:
+        """Count the accounts that may still fail before it opens. Other streams' outages count like its own."""
         outages = min(self.earlier_outages + other_failing_streams, len(FAILURES_TO_OPEN) - 1)
         return FAILURES_TO_OPEN[outages] - self.failures
+
+    def note_whether_down(self, problems: Mapping[str, Problem | None]) -> None:
+        """At the stream's end: set `is_down` from the problem of each of its accounts."""
+        self.is_down = True
+        for account_id, problem in problems.items():
+            error = self.outcomes.get(account_id)
+            is_failing = problem is not None and problem.is_refusal
+            was_skipped = error is not None and error.code == NOT_ASKED
+            # An account that was postponed or not due may be healthy, so it keeps the stream from counting as down.
+            if not is_failing and not was_skipped:
+                self.is_down = False
 
     @property
     def outages(self) -> int:
         """Count the syncs in a row, with this one, in which it was stopped or down."""
-        is_outage = bool(self.failures and (self.error or self.is_down))
-        return 0 if self.has_succeeded else min(self.earlier_outages + is_outage, len(FAILURES_TO_OPEN))
+        if self.has_succeeded:
+            return 0
+        outages = self.earlier_outages
+        if self.failures and (self.error or self.is_down):
+            outages += 1
+        return min(outages, len(FAILURES_TO_OPEN))

@@ -23,6 +23,7 @@ from source_google_ads.google.api.errors import NOT_ASKED, Action, ApiError, Rea
 from source_google_ads.state.positions import Cause, Problem
 from source_google_ads.state.saved import Pause
 
+# After this many failed reads in a row, a stream that has had no success gets no more retries.
 _FAILURES_THAT_END_RETRIES = 8
 DEFERRED = own_error("BUDGET_SPENT", "Put off to a later sync, to keep within the operations budget.")
 
@@ -57,11 +58,14 @@ class FaultPolicy:
         """Start from what earlier syncs saved. `full_refresh_steps` ignore the saved pauses."""
         self.pauses = Pauses(pauses, full_refresh_steps)
         self._earlier_problems = problems
-        self._streams = defaultdict(StreamBreaker, {name: StreamBreaker(count) for name, count in outages.items()})
+        self._streams: defaultdict[str, StreamBreaker] = defaultdict(StreamBreaker)
+        for stream, count in outages.items():
+            self._streams[stream].earlier_outages = count
         self._accounts: defaultdict[str, AccountBreaker] = defaultdict(AccountBreaker)
-        for account_id, problem in (pair for each in problems.values() for pair in each.items()):
-            if problem.cause is Cause.ACCOUNT_REFUSED:
-                self._accounts[account_id].earlier_refusal = problem
+        for stream_problems in problems.values():
+            for account_id, problem in stream_problems.items():
+                if problem.cause is Cause.ACCOUNT_REFUSED:
+                    self._accounts[account_id].earlier_refusal = problem
         # An error that stops all requests, such as a rejected token.
         self._halt: ApiError | None = None
         # Both are reset by a success in any stream.
@@ -71,22 +75,32 @@ class FaultPolicy:
     # Which requests may be sent.
 
     def reason_to_skip(self, stream: str, account_id: str, now: float) -> ApiError | None:
-        """Give the reason, if one is known, not to ask an account for a stream."""
-        breaker = self._streams[stream]
-        known = breaker.outcomes.get(account_id) or self._halt or self._accounts[account_id].error
-        return known or self.pauses.error_for(stream, account_id, now) or breaker.error
+        """Give the first known reason not to ask an account for a stream, if there is one."""
+        return (
+            self.outcome(stream, account_id)
+            or self._halt
+            or self._accounts[account_id].error
+            or self.pauses.error_for(stream, account_id, now)
+            or self._streams[stream].error
+        )
 
     def most_at_once(self, stream: str) -> float:
-        return math.inf if self._streams[stream].has_succeeded else max(1, self._failures_left(stream))
+        """Limit a stream's running jobs until one succeeds, so that no more can fail than it takes to stop it."""
+        if self.has_succeeded(stream):
+            return math.inf
+        return max(1, self._failures_left(stream))
 
     def was_failing(self, stream: str, account_id: str) -> bool:
-        problem = self._earlier_problems.get(stream, {}).get(account_id)
-        return bool(problem and problem.cause is not Cause.NOT_ASKED)
+        """Tell whether an earlier sync left an account behind in a stream, other than by not asking for it."""
+        problem = self._earlier_problem(stream, account_id)
+        return problem is not None and problem.cause is not Cause.NOT_ASKED
 
     def gets_one_try(self, stream: str, account_id: str) -> bool:
         """Tell whether a read failed last time, and so has no retries until Google answers it."""
-        problem = self._earlier_problems.get(stream, {}).get(account_id)
-        return bool(self._streams[stream].earlier_outages or (problem and problem.cause is Cause.FAULT))
+        if self._streams[stream].earlier_outages:
+            return True
+        problem = self._earlier_problem(stream, account_id)
+        return problem is not None and problem.cause is Cause.FAULT
 
     def needs_probe(self, account_id: str, error: ApiError | None = None) -> bool:
         """Tell whether to probe an account: before a read if it was refused, or after an error that may be its own."""
@@ -95,41 +109,46 @@ class FaultPolicy:
             return account.state is AccountCircuit.HALF_OPEN
         if error.is_time_out:
             return account.state is AccountCircuit.SLOW
-        return (
-            account.state is not AccountCircuit.OPEN and not account.has_answered_probe and _may_be_account_wide(error)
-        )
+        if account.state is AccountCircuit.OPEN or account.has_answered_probe:
+            return False
+        return _may_be_account_wide(error)
 
     def resource_to_probe(self, account_id: str, choices: Sequence[str], now: float) -> str:
         """Choose the resource for a slow account's probe, avoiding any that failed now or timed out last sync."""
-        earlier = (problems.get(account_id) for problems in self._earlier_problems.values())
-        suspects = {problem.timed_out_on for problem in earlier if problem}
-        failed = self._accounts[account_id].failed_resources.values()
-        choices = [each for each in choices if each not in failed] or choices
-        trusted = [each for each in choices if each not in suspects]
-        # If all are suspect, pick at random: a fixed choice could time out and block the account at every sync.
-        return trusted[0] if trusted else random.Random(int(now)).choice(choices)
+        failed_now = self._accounts[account_id].failed_resources.values()
+        choices = [resource for resource in choices if resource not in failed_now] or choices
+        timed_out_earlier = {
+            problems[account_id].timed_out_on for problems in self._earlier_problems.values() if account_id in problems
+        }
+        for resource in choices:
+            if resource not in timed_out_earlier:
+                return resource
+        # All are suspect, so pick at random: a fixed choice could time out and block the account at every sync.
+        return random.Random(int(now)).choice(choices)
 
     # Outcomes.
 
-    def note_progress(self, account_id: str) -> None:
+    def note_reply(self, account_id: str) -> None:
         self._accounts[account_id].note_reply()
 
-    def note_attempt(self, stream: str, account_id: str, error: ApiError, now: float) -> Next:
+    def note_failed_request(self, stream: str, account_id: str, error: ApiError, now: float) -> Next:
         """Record a failed request, and decide whether to retry it."""
         account = self._accounts[account_id]
         if error.is_time_out:
             account.note_time_out(error)
-        is_outage = not self._streams[stream].has_succeeded and self._failures_in_a_row >= _FAILURES_THAT_END_RETRIES
+        is_outage = not self.has_succeeded(stream) and self._failures_in_a_row >= _FAILURES_THAT_END_RETRIES
         if is_outage or self.reason_to_skip(stream, account_id, now):
             return Next.GIVE_UP
-        if not (error.is_time_out and account.state is AccountCircuit.SLOW):
+        if not error.is_time_out or account.state is not AccountCircuit.SLOW:
             return Next.RETRY
         # Keep the account's last allowed time-out for its other streams, unless a probe shows that it answers.
-        has_had_probe = stream in account.slow_streams
+        if stream in account.slow_streams:  # this stream has had its probe
+            return Next.GIVE_UP
         account.slow_streams.add(stream)
-        return Next.GIVE_UP if has_had_probe else Next.PROBE_FIRST
+        return Next.PROBE_FIRST
 
     def note_probe(self, account_id: str, error: ApiError | None, resource: str = "") -> None:
+        """Record how a probe ended. If it was refused too, the whole account is skipped for this sync."""
         account = self._accounts[account_id]
         if error is None:
             account.note_probe_passed()
@@ -142,8 +161,10 @@ class FaultPolicy:
         """Record how a read ended. `resource` is that of its last query."""
         breaker = self._streams[stream]
         if error is None:
-            breaker.outcomes[account_id], breaker.has_succeeded = None, True
-            self._failures_in_a_row, self._failing_streams = 0, set()
+            breaker.outcomes[account_id] = None
+            breaker.has_succeeded = True
+            self._failures_in_a_row = 0
+            self._failing_streams = set()
             return
         if error.rule.action is Action.WAIT:
             error = self.pauses.note_refusal(stream, account_id, error, now)
@@ -152,15 +173,9 @@ class FaultPolicy:
         if not error.postpones:
             self._accounts[account_id].failed_resources[stream] = resource
         breaker.outcomes[account_id] = error
-        # Refusals and accounts that were already failing do not count towards a stream's outage.
-        is_refusal = cause_of(error) in (Cause.STREAM_REFUSED, Cause.NOT_ASKED) or error.rule.reach is Reach.ACCOUNT
-        if not is_refusal and (breaker.earlier_outages or not self.was_failing(stream, account_id)):
-            breaker.failures += 1
-            self._failures_in_a_row += 1
-        if not breaker.has_succeeded and breaker.failures >= FAILURES_TO_OPEN[-1]:
-            self._failing_streams.add(stream)
+        self._count_failure(stream, account_id, error)
         if breaker.state is StreamCircuit.UNPROVEN and self._failures_left(stream) <= 0:
-            self._open_stream(stream, account_id, error, now)
+            self._stop_failing_stream(stream, account_id, error, now)
 
     def note_skipped(self, stream: str, account_id: str, reason: ApiError) -> None:
         self._streams[stream].outcomes[account_id] = reason
@@ -171,43 +186,37 @@ class FaultPolicy:
     def rule_out_stream(self, stream: str, reason: ApiError) -> None:
         self._streams[stream].error = reason
 
+    def _count_failure(self, stream: str, account_id: str, error: ApiError) -> None:
+        """Count a failed read towards its stream's outage, unless it is a refusal or the account was failing before."""
+        breaker = self._streams[stream]
+        is_refusal = cause_of(error) in (Cause.STREAM_REFUSED, Cause.NOT_ASKED) or error.rule.reach is Reach.ACCOUNT
+        # After an outage every account was failing, so that says nothing about this one.
+        was_failing_alone = self.was_failing(stream, account_id) and not breaker.earlier_outages
+        if not is_refusal and not was_failing_alone:
+            breaker.failures += 1
+            self._failures_in_a_row += 1
+        if not breaker.has_succeeded and breaker.failures >= FAILURES_TO_OPEN[-1]:
+            self._failing_streams.add(stream)
+
+    def _failures_left(self, stream: str) -> int:
+        return self._streams[stream].failures_left(other_failing_streams=len(self._failing_streams - {stream}))
+
+    def _stop_failing_stream(self, stream: str, account_id: str, error: ApiError, now: float) -> None:
+        """Open a stream's breaker. Stop the whole sync too if the error is fatal and a probe has confirmed it."""
+        breaker = self._streams[stream]
+        if not error.is_fault:
+            breaker.error = self.pauses.pause(stream, error, now)
+            return
+        message = f"Not asked, since {breaker.failures} accounts failed in {stream} and none succeeded. {error}"
+        breaker.error = ApiError(NOT_ASKED, error.rule, message)
+        if error.is_fatal and self._accounts[account_id].state is AccountCircuit.OPEN:
+            self._halt = error
+
     # Statuses and failures.
 
     def outcome(self, stream: str, account_id: str) -> ApiError | None:
+        """Give the error for which an account's last read in this sync failed or was skipped."""
         return self._streams[stream].outcomes.get(account_id)
-
-    def problem(self, stream: str, account_id: str, deferred: ApiError | None, now: float) -> Problem | None:
-        """Say why an account is behind in a stream. `deferred` is why the plan postponed its read, if it did."""
-        outcomes = self._streams[stream].outcomes
-        earlier = self._earlier_problems.get(stream, {}).get(account_id)
-        if error := outcomes.get(account_id):
-            return self.account_problem(account_id) or self._problem_of(cause_of(error), error, stream, account_id)
-        if account_id not in outcomes and (known := self.account_problem(account_id) or earlier) and known.is_refusal:
-            return known
-        reason = deferred and (self.reason_to_skip(stream, account_id, now) or deferred)
-        return Problem(cause_of(reason), reason.brief) if reason else None
-
-    def account_problem(self, account_id: str) -> Problem | None:
-        """Say what keeps all of an account's streams from being read, if anything."""
-        account = self._accounts[account_id]
-        if not account.error:
-            return account.earlier_refusal
-        cause = Cause.ACCOUNT_REFUSED if account.error.refuses_account else Cause.FAULT
-        return self._problem_of(cause, account.error, None, account_id)
-
-    def failure(self, stream: str, problems: Mapping[str, Problem | None]) -> ApiError | None:
-        """Return the error that fails a stream: no read succeeded, and it was stopped or every account is failing."""
-        breaker = self._streams[stream]
-        outcomes = {each: breaker.outcomes[each] for each in problems if each in breaker.outcomes}
-        # Accounts that were postponed or not due may be healthy, so they keep a stream from counting as down.
-        breaker.is_down = all(
-            (problem and problem.is_refusal) or ((error := outcomes.get(each)) and error.code == NOT_ASKED)
-            for each, problem in problems.items()
-        )
-        faults = [error for error in (*outcomes.values(), self._halt, breaker.error) if error and error.is_fault]
-        if not faults or None in outcomes.values() or not (breaker.error or self._halt or breaker.is_down):
-            return None
-        return min(faults, key=lambda error: error.code == NOT_ASKED)
 
     def has_succeeded(self, stream: str) -> bool:
         return self._streams[stream].has_succeeded
@@ -215,32 +224,63 @@ class FaultPolicy:
     def outages(self, stream: str) -> int:
         return self._streams[stream].outages
 
-    def _problem_of(self, cause: Cause, error: ApiError, stream: str | None, account_id: str) -> Problem:
-        resource = self._accounts[account_id].failed_resources.get(stream)
-        return Problem(cause, error.brief, resource if error.is_time_out else None)
+    def problem(self, stream: str, account_id: str, deferred: ApiError | None, now: float) -> Problem | None:
+        """Say why an account is behind in a stream. `deferred` is why the plan postponed its read, if it did."""
+        if error := self.outcome(stream, account_id):
+            return self.account_problem(account_id) or self._problem_of(cause_of(error), error, stream, account_id)
+        if account_id not in self._streams[stream].outcomes:
+            # A refusal stands until the account is read again.
+            known = self.account_problem(account_id) or self._earlier_problem(stream, account_id)
+            if known and known.is_refusal:
+                return known
+        if not deferred:
+            return None
+        reason = self.reason_to_skip(stream, account_id, now) or deferred
+        return Problem(cause_of(reason), reason.brief)
 
-    def _failures_left(self, stream: str) -> int:
-        return self._streams[stream].failures_left(len(self._failing_streams - {stream}))
+    def account_problem(self, account_id: str) -> Problem | None:
+        """Say what keeps all of an account's streams from being read, if anything."""
+        account = self._accounts[account_id]
+        if not account.error:
+            return account.earlier_refusal
+        cause = Cause.ACCOUNT_REFUSED if account.error.refuses_account else Cause.FAULT
+        return self._problem_of(cause, account.error, stream=None, account_id=account_id)
 
-    def _open_stream(self, stream: str, account_id: str, error: ApiError, now: float) -> None:
+    def failure(self, stream: str, problems: Mapping[str, Problem | None]) -> ApiError | None:
+        """Return the error that fails a stream: no read succeeded, and it was stopped or every account is failing.
+
+        `problems` has an entry for each of the stream's accounts.
+        """
         breaker = self._streams[stream]
-        if not error.is_fault:
-            breaker.error = self.pauses.pause(stream, error, now)
-            return
-        said = f"Not asked, since {breaker.failures} accounts failed in {stream} and none succeeded. {error}"
-        breaker.error = ApiError(NOT_ASKED, error.rule, said)
-        if error.is_fatal and self._accounts[account_id].state is AccountCircuit.OPEN:
-            self._halt = error
+        breaker.note_whether_down(problems)
+        outcomes = [breaker.outcomes[account_id] for account_id in problems if account_id in breaker.outcomes]
+        has_read_an_account = None in outcomes
+        if has_read_an_account or not (breaker.error or self._halt or breaker.is_down):
+            return None
+        faults = [error for error in (*outcomes, self._halt, breaker.error) if error and error.is_fault]
+        # Prefer an error that Google gave to one that only says that an account was not asked.
+        return min(faults, key=lambda error: error.code == NOT_ASKED, default=None)
+
+    def _earlier_problem(self, stream: str, account_id: str) -> Problem | None:
+        return self._earlier_problems.get(stream, {}).get(account_id)
+
+    def _problem_of(self, cause: Cause, error: ApiError, stream: str | None, account_id: str) -> Problem:
+        """Make the problem to save. A time-out names its resource, so that the next sync does not probe with it."""
+        if not error.is_time_out:
+            return Problem(cause, error.brief)
+        return Problem(cause, error.brief, timed_out_on=self._accounts[account_id].failed_resources.get(stream))
 
 
 def had_its_turn(error: ApiError | None, operations: int) -> bool:
     """Tell whether an account goes to the back of the queue. It does not if an outside cause stopped its read."""
-    if error and error.is_out_of_budget:
+    if error is None:
+        return True
+    if error.is_out_of_budget:
         return operations > 0
-    return not error or not (
-        cause_of(error) is Cause.NOT_ASKED or (error.postpones and error.rule.reach is Reach.SOURCE)
-    )
+    is_everything_waiting = error.postpones and error.rule.reach is Reach.SOURCE
+    return error.code != NOT_ASKED and not is_everything_waiting
 
 
 def _may_be_account_wide(error: ApiError) -> bool:
+    """Tell whether an error may be the whole account's. Even a fatal code can be, unless it is about the token."""
     return error.refuses_account or (error.is_fatal and error.rule.reach is not Reach.TOKEN)

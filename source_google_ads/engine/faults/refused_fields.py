@@ -12,29 +12,42 @@ from source_google_ads.state.positions import Health
 
 
 def field_selection_for(stream: StreamContext[Any], account_id: str) -> FieldSelection:
+    """Choose what a read leaves out: fields that Google no longer offers, and those refused here in the last week."""
     health = stream.state.position(account_id).health
+    left_out = list(stream.field_types.missing)
+    if not is_week_over(health.refused_at, stream.now):
+        left_out += health.refused_fields
     optional = optional_fields(stream.resource, stream.field_types.splitting_resources)
-    refused = () if is_week_over(health.refused_at, stream.now) else health.refused_fields
-    return FieldSelection(optional, (*stream.field_types.missing, *refused))
+    return FieldSelection(optional, left_out)
 
 
 def note_refused_fields(stream: StreamContext[Any], health: Health, field_selection: FieldSelection) -> None:
+    """After a read: save the fields that Google refused in the account, and drop those that it serves again."""
     refused = field_selection.left_out - set(stream.field_types.missing)
-    back = field_selection.served.intersection(health.refused_fields)
-    if back or (refused and is_week_over(health.refused_at, stream.now)):
-        health.refused_at = stream.now
-    health.refused_fields = sorted({*health.refused_fields, *refused} - back)
-    health.refused_at = health.refused_at if health.refused_fields else None
-    health.has_regained_field |= bool(back)
+    regained = field_selection.served.intersection(health.refused_fields)
+    if regained:
+        health.has_regained_field = True
+    health.refused_fields = sorted({*health.refused_fields, *refused} - regained)
+    if not health.refused_fields:
+        health.refused_at = None
+    elif regained or (refused and is_week_over(health.refused_at, stream.now)):
+        health.refused_at = stream.now  # this read tried the fields, so a new week of waiting starts
 
 
 def field_warnings(stream: StreamContext[Any]) -> Iterator[str]:
-    name, positions = stream.resource.name, stream.state.positions
+    """Warn of the fields that a stream is read without, in all accounts or in some."""
+    name = stream.resource.name
     if missing := stream.field_types.missing:
         yield f"{name} is read without {some_of(missing)}, which Google no longer offers. It is no longer filled."
-    if accounts := sorted(account_id for account_id, each in positions.items() if each.health.refused_fields):
-        fields = sorted({field for each in positions.values() for field in each.health.refused_fields})
+
+    account_ids = []
+    fields: set[str] = set()
+    for account_id, position in stream.state.positions.items():
+        if position.health.refused_fields:
+            account_ids.append(account_id)
+            fields.update(position.health.refused_fields)
+    if account_ids:
         yield (
-            f"{name} is read without {some_of(fields)}, which Google refuses in {len(accounts)} accounts "
-            f"({some_of(accounts, 3)}). The column is not filled there, and is tried again each week."
+            f"{name} is read without {some_of(sorted(fields))}, which Google refuses in {len(account_ids)} accounts "
+            f"({some_of(sorted(account_ids), 3)}). The column is not filled there, and is tried again each week."
         )

@@ -1,27 +1,26 @@
-"""Run reads in workers, as far as the fault policy and the budget allow."""
+"""Run jobs in workers, as far as the fault policy and the budget allow."""
 
 import math
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from source_google_ads.engine.faults.policy import FaultPolicy
-from source_google_ads.engine.running.jobs import Arrival, Ended, Job
-from source_google_ads.engine.running.running_job import RunningJob
+from source_google_ads.engine.running.jobs import Arrival, Ended, Job, JobEvent
+from source_google_ads.engine.running.running_job import RunningJob, Split
 from source_google_ads.engine.running.workers import Workers
 from source_google_ads.engine.scheduling.budget import OperationsBudget
 from source_google_ads.google.accounts.account import Account
 from source_google_ads.google.api.client import Client
 from source_google_ads.google.api.endpoint import Endpoint
 from source_google_ads.google.api.errors import ApiError, own_error
-from source_google_ads.readers.contract import Fetch
 
 T = TypeVar("T")
 
 
 class Dispatcher:
-    """Starts jobs, one at a time for each account, and reports every outcome to the fault policy."""
+    """Runs the jobs of one step at a time, and reports every outcome to the fault policy."""
 
     def __init__(
         self,
@@ -33,11 +32,15 @@ class Dispatcher:
         seconds: float = math.inf,
     ) -> None:
         """After `seconds`, whatever is running or waiting ends with an error."""
-        self.endpoint, self.budget, self.unbudgeted_steps = endpoint, budget, unbudgeted_steps
-        self._policy, self._most_workers = policy, workers
+        self.endpoint = endpoint
+        self.policy = policy
+        self.budget = budget
+        self.most_workers = workers
+        self.unbudgeted_steps = unbudgeted_steps
+        # For an account that several managers lead to: their ids, with the one that last worked first.
+        self.best_logins: dict[str, list[str | None]] = {}
         self._deadline = time.monotonic() + seconds
         self._out_of_time = own_error("OUT_OF_TIME", f"The time limit of {seconds:g} s ran out before it finished.")
-        self._routes: dict[str, list[str | None]] = {}
 
     @property
     def spent(self) -> int:
@@ -46,72 +49,133 @@ class Dispatcher:
     def budget_of(self, step: str) -> OperationsBudget:
         return self.budget.unlimited if step in self.unbudgeted_steps else self.budget
 
-    def promise(self, stream: str, operations: int) -> None:
+    def promise(self, step: str, operations: int) -> None:
         """Reserve operations for jobs that will run later."""
-        self.budget_of(stream).promised += operations
+        self.budget_of(step).promised += operations
 
-    def run(self, stream: str, jobs: Sequence[Job]) -> Iterator[Arrival | Ended | None]:
+    def run(self, step: str, jobs: Sequence[Job]) -> Iterator[JobEvent]:
         """Yield each job's events in order, and None at least each second. The jobs' costs must be promised."""
-        policy, budget = self._policy, self.budget_of(stream)
-        by_account: defaultdict[str, deque[Job]] = defaultdict(deque)
-        # Accounts that failed last time go last, so that their failures are not mistaken for an outage.
-        for job in sorted(jobs, key=lambda job: policy.was_failing(stream, job.account.id)):
-            by_account[job.account.id].append(job)
-        ready, workers = deque(by_account), Workers[Arrival | RunningJob]()
-        running: dict[str, RunningJob] = {}
-
-        def start(attempt: RunningJob, fetch: Fetch[Any]) -> None:
-            account = attempt.job.account
-            client = Client(self.endpoint, attempt, account.id, self._routes.get(account.id, account.logins))
-            workers.start(attempt.prepare(client, fetch))
-
-        def call_helpers(lead: RunningJob, wanted: int, parts: Callable[[int], Sequence[Fetch[Any]]]) -> int:
-            idle = self._most_workers - sum(each.unfinished for each in running.values()) - len(ready)
-            # Splitting a job over workers costs extra operations, so do it only when half of the budget is spare.
-            count = max(0, min(wanted, idle)) if budget.spare - wanted >= budget.daily / 2 else 0
-            for fetch in parts(count) if count else ():
-                start(lead.helper(), fetch)
-            return count
-
+        queue = _JobQueue(self, step, jobs)
         try:
-            while (ready or running) and time.monotonic() < self._deadline:
-                event: Arrival | Ended | None
-                if ready and len(running) < min(self._most_workers, policy.most_at_once(stream)):
-                    job = by_account[ready.popleft()].popleft()
-                    budget.promised -= job.cost
-                    if not (reason_to_skip := policy.reason_to_skip(stream, job.account.id, time.time())):
-                        running[job.account.id] = RunningJob(stream, job, policy, budget, workers, call_helpers)
-                        start(running[job.account.id], job.start())
-                        continue
-                    policy.note_skipped(stream, job.account.id, reason_to_skip)
-                    event = Ended(job, reason_to_skip)
-                elif isinstance(received := workers.next_event(), RunningJob):
-                    if received.job.account.other_logins:
-                        self._routes[received.job.account.id] = received.client.logins
-                    if event := received.close():
-                        del running[event.job.account.id]
-                else:
-                    event = received
-                if isinstance(event, Ended) and by_account[event.job.account.id]:
-                    ready.append(event.job.account.id)
-                yield event
-            for job in [
-                *(each.job for each in running.values()),
-                *(job for some in by_account.values() for job in some),
-            ]:
-                policy.note_skipped(stream, job.account.id, self._out_of_time)
+            while queue.has_jobs and time.monotonic() < self._deadline:
+                if not queue.has_room:
+                    yield queue.wait_for_event()
+                elif skipped := queue.start_or_skip_next():
+                    yield skipped
+            for job in queue.unfinished_jobs():
+                self.policy.note_skipped(step, job.account.id, self._out_of_time)
                 yield Ended(job, self._out_of_time)
         finally:
-            workers.abandon()
-            budget.promised -= sum(job.cost for waiting in by_account.values() for job in waiting)
+            queue.abandon()
 
     def gather(self, step: str, calls: Mapping[Account, Callable[[Client], T]]) -> dict[str, T | ApiError]:
-        """Make one small call in each account, outside the plan."""
+        """Make one small call in each account, outside the plan. Give each one's result or error by account id."""
         self.promise(step, len(calls))
-        found: dict[str, T | ApiError] = {}
-        for event in self.run(step, [Job.calling(*pair) for pair in calls.items()]):
+        jobs = [Job.calling(account, call) for account, call in calls.items()]
+        results: dict[str, T | ApiError] = {}
+        for event in self.run(step, jobs):
             if isinstance(event, Arrival):
-                found[event.job.account.id] = event.items[0]
-            elif event and event.error:
-                found[event.job.account.id] = event.error
-        return found
+                results[event.job.account.id] = event.items[0]
+            elif isinstance(event, Ended) and event.error:
+                results[event.job.account.id] = event.error
+        return results
+
+
+class _JobQueue:
+    """The waiting and running jobs of one step. An account runs one job at a time, and accounts take turns."""
+
+    def __init__(self, dispatcher: Dispatcher, step: str, jobs: Sequence[Job]) -> None:
+        self._dispatcher = dispatcher
+        self._step = step
+        self._policy = dispatcher.policy
+        self._budget = dispatcher.budget_of(step)
+        self._workers = Workers[Arrival | RunningJob]()
+        # Both are by account id.
+        self._running: dict[str, RunningJob] = {}
+        self._waiting: defaultdict[str, deque[Job]] = defaultdict(deque)
+        # Accounts that failed last time go last, so that their failures are not mistaken for an outage.
+        for job in sorted(jobs, key=lambda job: self._policy.was_failing(step, job.account.id)):
+            self._waiting[job.account.id].append(job)
+        # The accounts that have a waiting job and no running one, in the order of their turns.
+        self._ready = deque(self._waiting)
+
+    @property
+    def has_jobs(self) -> bool:
+        return bool(self._ready or self._running)
+
+    @property
+    def has_room(self) -> bool:
+        """Tell whether a job is ready, and may start beside those that are running."""
+        if not self._ready:
+            return False
+        return len(self._running) < min(self._dispatcher.most_workers, self._policy.most_at_once(self._step))
+
+    def start_or_skip_next(self) -> Ended | None:
+        """Start the next account's job. If the fault policy rules it out, return its end instead."""
+        account_id = self._ready.popleft()
+        job = self._waiting[account_id].popleft()
+        self._budget.promised -= job.cost
+        if reason_to_skip := self._policy.reason_to_skip(self._step, account_id, time.time()):
+            self._policy.note_skipped(self._step, account_id, reason_to_skip)
+            self._queue_again(account_id)
+            return Ended(job, reason_to_skip)
+        self._running[account_id] = self._prepare(job)
+        self._running[account_id].start(job.start())
+        return None
+
+    def wait_for_event(self) -> JobEvent:
+        """Wait up to a second for a worker to hand over some items, or to finish."""
+        received = self._workers.next_event()
+        if not isinstance(received, RunningJob):
+            return received
+        account = received.job.account
+        if account.other_logins:
+            self._dispatcher.best_logins[account.id] = received.client.logins
+        ended = received.close()
+        if ended:
+            del self._running[account.id]
+            self._queue_again(account.id)
+        return ended
+
+    def unfinished_jobs(self) -> list[Job]:
+        jobs = [running.job for running in self._running.values()]
+        for waiting in self._waiting.values():
+            jobs += waiting
+        return jobs
+
+    def abandon(self) -> None:
+        """Stop the workers, and release the operations that were promised to jobs that never started."""
+        self._workers.abandon()
+        for waiting in self._waiting.values():
+            self._budget.promised -= sum(job.cost for job in waiting)
+
+    def _queue_again(self, account_id: str) -> None:
+        """Give an account whose job has ended another turn, if it has more jobs."""
+        if self._waiting[account_id]:
+            self._ready.append(account_id)
+
+    def _prepare(self, job: Job, lead: RunningJob | None = None) -> RunningJob:
+        return RunningJob(
+            self._step,
+            job,
+            endpoint=self._dispatcher.endpoint,
+            logins=self._dispatcher.best_logins.get(job.account.id, job.account.logins),
+            policy=self._policy,
+            budget=self._budget,
+            workers=self._workers,
+            start_helpers=self._start_helpers,
+            lead=lead,
+        )
+
+    def _start_helpers(self, lead: RunningJob, wanted: int, split: Split) -> int:
+        """Give parts of a slow job to at most `wanted` idle workers, and return how many got one."""
+        busy = sum(running.active_workers for running in self._running.values())
+        idle = self._dispatcher.most_workers - busy - len(self._ready)
+        count = min(wanted, idle)
+        # Splitting a job over workers costs extra operations, so do it only when half of the budget is spare.
+        can_afford = self._budget.spare - wanted >= self._budget.daily / 2
+        if count <= 0 or not can_afford:
+            return 0
+        for fetch in split(count):
+            self._prepare(lead.job_for_helper(), lead=lead).start(fetch)
+        return count

@@ -10,13 +10,12 @@ from source_google_ads.engine.faults.policy import FaultPolicy
 from source_google_ads.engine.running.dispatcher import Dispatcher
 from source_google_ads.engine.running.jobs import LOOK_UP
 from source_google_ads.engine.scheduling.budget import OperationsBudget
-from source_google_ads.google.accounts.account import Account
+from source_google_ads.google.accounts.account import NO_ACCOUNT, Account
 from source_google_ads.google.api.client import Client
 from source_google_ads.google.api.endpoint import Endpoint
 from source_google_ads.google.api.errors import ApiError
 
 T = TypeVar("T")
-NO_ACCOUNT = Account("")
 # Airbyte cancels `check` and `discover` after 9 minutes and shows no reason, so they answer within 4.
 MOST_SECONDS = 210
 
@@ -25,14 +24,21 @@ class Requests(Dispatcher):
     """A dispatcher with no saved state, a limit on operations, and an optional time limit."""
 
     def __init__(self, config: Config, operations: int, seconds: float = math.inf, log: Log = SILENT) -> None:
-        endpoint, policy = Endpoint(config, log, most_seconds=seconds), FaultPolicy({}, {}, {})
-        super().__init__(endpoint, policy, OperationsBudget.of(operations), config.num_workers, seconds=seconds)
+        super().__init__(
+            endpoint=Endpoint(config, log, most_seconds=seconds),
+            policy=FaultPolicy(problems={}, pauses={}, outages={}),
+            budget=OperationsBudget.of(operations),
+            workers=config.num_workers,
+            seconds=seconds,
+        )
 
     def look_up(self, calls: Mapping[Account, Callable[[Client], T]]) -> dict[str, T | ApiError]:
+        """Make one call in each account, and give each one's result or error by account id."""
         return self.gather(LOOK_UP, calls)
 
     def call(self, step: str, call: Callable[[Client], T], account: Account = NO_ACCOUNT) -> T:
         """Make one call, and raise its error."""
-        if isinstance(found := self.gather(step, {account: call})[account.id], ApiError):
-            raise found
-        return found
+        result = self.gather(step, {account: call})[account.id]
+        if isinstance(result, ApiError):
+            raise result
+        return result

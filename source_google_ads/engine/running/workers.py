@@ -36,16 +36,9 @@ class Workers(Generic[E]):
         self._abandoned = threading.Event()
 
     def start(self, events: Iterable[E]) -> None:
-        def work() -> None:
-            with suppress(SystemExit):
-                try:
-                    for event in events:
-                        self._hand_over(event)
-                except BaseException as error:
-                    self._hand_over(_Crash(error))
-
+        """Iterate over `events` in a new thread."""
         # A daemon, so that a failed sync does not wait for a stalled request.
-        threading.Thread(target=work, daemon=True).start()
+        threading.Thread(target=self._hand_over_all, args=(events,), daemon=True).start()
 
     def ask(self, function: Callable[[], T]) -> T:
         """From a worker: have the main thread run a function, and wait for its result."""
@@ -54,24 +47,37 @@ class Workers(Generic[E]):
         while not self._abandoned.is_set():
             with suppress(TimeoutError):
                 return answer.result(_TICK_SECONDS)
-        raise SystemExit
+        raise SystemExit  # ends this thread alone, and quietly
 
     def next_event(self) -> E | None:
-        """Wait up to a second for an event or a question; a question is answered here."""
-        with suppress(queue.Empty):
+        """On the main thread: wait up to a second for an event. A worker's question is answered, and gives None."""
+        try:
             event = self._events.get(timeout=_TICK_SECONDS)
-            if isinstance(event, _Crash):
-                raise event.error
-            if not isinstance(event, _Question):
-                return event
+        except queue.Empty:
+            return None
+        if isinstance(event, _Crash):
+            raise event.error
+        if isinstance(event, _Question):
             event.answer.set_result(event.function())
-        return None
+            return None
+        return event
 
     def abandon(self) -> None:
+        """Have each worker end the next time that it needs the main thread."""
         self._abandoned.set()
 
+    def _hand_over_all(self, events: Iterable[E]) -> None:
+        with suppress(SystemExit):
+            try:
+                for event in events:
+                    self._hand_over(event)
+            except BaseException as error:
+                self._hand_over(_Crash(error))
+
     def _hand_over(self, event: E | _Question | _Crash) -> None:
+        """From a worker: wait for room in the queue, unless the main thread has stopped listening."""
         while not self._abandoned.is_set():
             with suppress(queue.Full):
-                return self._events.put(event, timeout=_TICK_SECONDS)
+                self._events.put(event, timeout=_TICK_SECONDS)
+                return
         raise SystemExit  # ends this thread alone, and quietly

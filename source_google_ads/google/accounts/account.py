@@ -16,7 +16,8 @@ from source_google_ads.google.api.field_selection import FieldSelection
 
 _ATTRIBUTES = "id descriptive_name time_zone currency_code manager test_account status"
 _OPTIONAL_ATTRIBUTES = "descriptive_name currency_code test_account"
-ENABLED, SUSPENDED = "ENABLED", "SUSPENDED"
+ENABLED = "ENABLED"
+SUSPENDED = "SUSPENDED"
 _WAY_OUT = "To stop syncing it, list it in excluded_customer_ids."
 
 
@@ -61,14 +62,14 @@ class Account(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
 
     @property
     def suspension(self) -> str:
+        """Say what its being suspended means for the sync."""
         return f"Account {self} is suspended, so its ads do not run. It is still synced, as far as Google serves it."
 
     @property
     def departure(self) -> str:
         """Say why an account that was synced is not any more."""
-        what, undo = (
-            (f"is {self.standing}", "reactivated") if self.is_inactive else ("has left its manager", "linked again")
-        )
+        what = f"is {self.standing}" if self.is_inactive else "has left its manager"
+        undo = "reactivated" if self.is_inactive else "linked again"
         return f"Account {self} {what}. Its rows stay, and it catches up if it is {undo}. {_WAY_OUT}"
 
     @property
@@ -91,11 +92,12 @@ class Account(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
 
     @property
     def zone_error(self) -> ApiError | None:
+        """Give an error if this machine's time zone data lacks the account's zone."""
         try:
             ZoneInfo(self.time_zone)
         except (KeyError, ValueError, OSError):
-            said = f"Account {self} has the time zone {quoted(self.time_zone)}, so its local dates are unknown."
-            return own_error("UNKNOWN_TIME_ZONE", said)
+            message = f"Account {self} has the time zone {quoted(self.time_zone)}, so its local dates are unknown."
+            return own_error("UNKNOWN_TIME_ZONE", message)
         return None
 
     @property
@@ -106,12 +108,17 @@ class Account(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
         return datetime.fromtimestamp(now, self.zone).date()
 
 
+# Stands for the account of a request that names none, such as that for the list of fields.
+NO_ACCOUNT = Account("")
+
+
 def fetch_account(client: Client) -> Account:
+    """Look up the client's own account."""
     client.field_selection = FieldSelection(own("customer", _OPTIONAL_ATTRIBUTES))
     rows = client.search_all(Query(own("customer", _ATTRIBUTES), "customer"))
     if not rows:
         raise own_error("BROKEN_REPLY", f"Google's reply for account {client.account_id} lacks the account's own row.")
-    return _account(rows[0]["customer"], client.logins[0], {})
+    return _account(rows[0]["customer"], login=client.logins[0], labels={})
 
 
 def fetch_clients(client: Client, manager: Account) -> list[Account]:
@@ -122,9 +129,11 @@ def fetch_clients(client: Client, manager: Account) -> list[Account]:
 def fetch_tree(client: Client, manager: Account, labels: Mapping[str, str] | None = None) -> list[Account]:
     """List a manager and all accounts under it, each with those of `labels` that it has."""
     login = manager.login or manager.id
-    client.logins, client.field_selection = [login], FieldSelection(own("customer_client", _OPTIONAL_ATTRIBUTES))
-    query = Query(own("customer_client", _ATTRIBUTES + " applied_labels" * bool(labels)), "customer_client")
-    if not (rows := client.search_all(query)):
+    client.logins = [login]
+    client.field_selection = FieldSelection(own("customer_client", _OPTIONAL_ATTRIBUTES))
+    attributes = f"{_ATTRIBUTES} applied_labels" if labels else _ATTRIBUTES
+    rows = client.search_all(Query(own("customer_client", attributes), "customer_client"))
+    if not rows:
         raise own_error("BROKEN_REPLY", f"Google's list of clients for account {manager.id} lacks even the manager.")
     return [_account(row["customerClient"], login, labels or {}) for row in rows]
 
@@ -139,7 +148,8 @@ def fetch_labels(client: Client, manager: Account, expects_some: bool = False) -
 
 
 def _account(row: dict[str, Any], login: str | None, labels: Mapping[str, str]) -> Account:
-    applied = (name.rpartition("/")[2] for name in row.get("appliedLabels", ()))
+    """Make an account of a `customer` or `customer_client` row. `labels` gives the names of labels by id."""
+    label_ids = [resource_name.rpartition("/")[2] for resource_name in row.get("appliedLabels", ())]
     account = Account(
         id=str(row["id"]),
         name=row.get("descriptiveName", ""),
@@ -149,7 +159,7 @@ def _account(row: dict[str, Any], login: str | None, labels: Mapping[str, str]) 
         is_test=row.get("testAccount", False),
         login=login,
         status=row.get("status", "UNSPECIFIED"),
-        labels=tuple(labels[each] for each in applied if each in labels),
+        labels=tuple(labels[label_id] for label_id in label_ids if label_id in labels),
     )
     # Check the types here, where a wrong one fails this look-up alone.
     return msgspec.convert(msgspec.structs.astuple(account), Account)

@@ -3,7 +3,6 @@
 import json
 import threading
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
 from google.auth.credentials import Credentials
@@ -17,7 +16,7 @@ from source_google_ads.google.api.errors import ApiError, as_api_error, own_erro
 from source_google_ads.google.api.refusals import Grant, read_token_refusal
 from source_google_ads.google.api.transport import Response, Transport
 
-_PASSING_ERRORS = {"internal_failure", "server_error", "temporarily_unavailable"}
+_TEMPORARY_ERRORS = {"internal_failure", "server_error", "temporarily_unavailable"}
 
 
 class Tokens:
@@ -27,21 +26,26 @@ class Tokens:
         self._credentials = credentials
         self._transport = transport
         self._lock = threading.Lock()
+        # A refusal that asking again cannot cure, so that no thread asks again.
         self._refusal: ApiError | None = None
 
     @property
     def renewable(self) -> bool:
+        """Tell whether a new token can be had, which is so for all credentials but a bare access token."""
         return self._grant != "user" or bool(getattr(self._source, "refresh_token", None))
 
     @property
     def user(self) -> str:
+        """Name whom the credentials sign in as, for advice in errors."""
         # google-auth has no public name for the user whom a key acts as.
         email = getattr(self._source, "_subject", None) or getattr(self._source, "service_account_email", None)
         return email or "the Google user who made the token"
 
     def headers(self, token: str) -> dict[str, str]:
-        project = self._credentials.quota_project_id
-        return {"Authorization": f"Bearer {token}"} | ({"x-goog-user-project": project} if project else {})
+        headers = {"Authorization": f"Bearer {token}"}
+        if project := self._credentials.quota_project_id:
+            headers["x-goog-user-project"] = project
+        return headers
 
     def get(self, refused: str | None = None) -> str:
         """Give a live token, other than one that Google just refused."""
@@ -52,12 +56,14 @@ class Tokens:
                 try:
                     self._renew()
                 except ApiError as error:
-                    self._refusal = error if error.is_fatal else None
+                    if error.is_fatal:
+                        self._refusal = error
                     raise
             return str(self._credentials.token)
 
     @property
     def _source(self) -> Credentials:
+        """Give the real credentials, which for the default ones are those that this machine has."""
         return self._credentials.found if isinstance(self._credentials, DefaultCredentials) else self._credentials
 
     @property
@@ -67,6 +73,7 @@ class Tokens:
         return "user" if hasattr(self._source, "refresh_token") else "federation"
 
     def _renew(self) -> None:
+        """Fetch a new token, and turn the failures of google-auth into errors that hold no secret."""
         try:
             self._credentials.refresh(self._send)  # type: ignore[no-untyped-call]
         except DefaultCredentialsError as error:
@@ -86,26 +93,30 @@ class Tokens:
     def _send(
         self, url: str, method: str, body: bytes | None = None, headers: Mapping[str, str] | None = None, **_: Any
     ) -> Response:
+        """Send a request for google-auth, through our own transport."""
         try:
-            return self._judged(self._transport.send(method, url, headers or {}, body))
+            return self._raise_if_refused(self._transport.send(method, url, headers or {}, body))
         except Exception as error:  # or `_renew` would take a bug of ours for an unreadable reply
             raise as_api_error(error) from None
 
-    def _judged(self, response: Response) -> Response:
-        """Judge refusals here: google-auth would retry by its own back-off, and drops the reason for some."""
+    def _raise_if_refused(self, response: Response) -> Response:
+        """Classify refusals here: google-auth would retry by its own back-off, and drops the reason for some."""
         if response.status == 407:
             raise own_error("PROXY_REFUSED", "The proxy refused the request for a token (HTTP 407).")
         if response.status >= 500 or response.status in (408, 429):
             raise own_error("BROKEN_REPLY", f"Google's token endpoint answered HTTP {response.status}.")
-        if response.status == 200 or not (reply := _refusal_in(response)):
+        refusal = None if response.status == 200 else _refusal_in(response)
+        if refusal is None:
             return response
-        if passing := _PASSING_ERRORS & {str(reply["error"]), str(reply.get("error_description"))}:
-            raise own_error("BROKEN_REPLY", f"Google's token endpoint answered {passing.pop()}.")
-        raise read_token_refusal(reply, self._grant)
+        if temporary := _TEMPORARY_ERRORS & {str(refusal["error"]), str(refusal.get("error_description"))}:
+            raise own_error("BROKEN_REPLY", f"Google's token endpoint answered {temporary.pop()}.")
+        raise read_token_refusal(refusal, self._grant)
 
 
 def _refusal_in(response: Response) -> dict[str, Any] | None:
-    with suppress(ValueError):
-        if isinstance(reply := json.loads(response.data), dict) and "error" in reply:
-            return reply
-    return None
+    """Give a reply's body, if it is a JSON object with an error."""
+    try:
+        body = json.loads(response.data)
+    except ValueError:
+        return None
+    return body if isinstance(body, dict) and "error" in body else None

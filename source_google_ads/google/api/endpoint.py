@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -33,6 +33,25 @@ class Reply(msgspec.Struct, rename="camel"):
 
 
 _REPLY = msgspec.json.Decoder(Reply)
+# Counts an operation, and raises if it is not allowed. Given True it only counts, since the request has been sent.
+Spend = Callable[[bool], None]
+
+
+class ApiRequest(NamedTuple):
+    """One request, for any version of the API. With no body it is a GET."""
+
+    path: str
+    body: Mapping[str, Any] | None = None
+    account_id: str = ""
+    # The manager to log in through.
+    login: str | None = None
+
+    @property
+    def is_further_page(self) -> bool:
+        return self.body is not None and "pageToken" in self.body
+
+
+LIST_ACCESSIBLE = "customers:listAccessibleCustomers"
 
 
 class Endpoint:
@@ -47,99 +66,109 @@ class Endpoint:
         self._is_version_settled = False
         self._version_lock = threading.Lock()
         self._host = (os.environ.get("GOOGLE_ADS_ENDPOINT") or "https://googleads.googleapis.com").rstrip("/")
-        self._transport = Transport(config.num_workers, min(config.request_timeout_ms / 1000, most_seconds / 10))
+        timeout_seconds = min(config.request_timeout_ms / 1000, most_seconds / 10)
+        self._transport = Transport(connections=config.num_workers, timeout_seconds=timeout_seconds)
         self._tokens = Tokens(config.credentials, self._transport)
 
-    def send(
-        self, path: str, body: Mapping[str, Any] | None, account: str, login: str | None, spend: Callable[[bool], None]
-    ) -> Reply:
+    def send(self, request: ApiRequest, spend: Spend) -> Reply:
         """Send a request, and again to a later version if Google has ended this one."""
         version = self.version
         try:
-            return self._send(version, path, body, account, login, spend)
+            return self._send_renewing_token(version, request, spend)
         except ApiError as error:
             if not _is_unserved(error) or self._served_version(spend) == version:
                 raise
-        return self._send(self.version, path, body, account, login, spend)
+        return self._send_renewing_token(self.version, request, spend)
 
-    def _served_version(self, spend: Callable[[bool], None]) -> str:
-        """Find a version that Google serves. The request names no account, since a 404 could be about the account."""
+    def _served_version(self, spend: Spend) -> str:
+        """Move to the first version that Google serves. The search is made once, for all threads."""
         with self._version_lock:
-            for version in () if self._is_version_settled else (self.version, *later_versions(self.version)):
-                try:
-                    self._send(version, "customers:listAccessibleCustomers", None, "", None, spend)
-                except ApiError as error:
-                    if _is_unserved(error):
-                        continue
-                    if error.is_transient:
-                        raise
-                self.version = version
-                break
-            self._is_version_settled = True
+            if not self._is_version_settled:
+                for version in (self.version, *later_versions(self.version)):
+                    if self._is_served(version, spend):
+                        self.version = version
+                        break
+                self._is_version_settled = True
             return self.version
 
-    def _send(
-        self,
-        version: str,
-        path: str,
-        body: Mapping[str, Any] | None,
-        account: str,
-        login: str | None,
-        spend: Callable[[bool], None],
-    ) -> Reply:
+    def _is_served(self, version: str, spend: Spend) -> bool:
+        """Try a version with a request that names no account, since a 404 could be about the account."""
+        try:
+            self._send_renewing_token(version, ApiRequest(LIST_ACCESSIBLE), spend)
+        except ApiError as error:
+            if _is_unserved(error):
+                return False
+            if error.is_transient:
+                raise
+        return True  # any other refusal came from a version that exists
+
+    def _send_renewing_token(self, version: str, request: ApiRequest, spend: Spend) -> Reply:
         """Send a request, and once more with a new token if Google refuses the old one."""
-
-        def attempt(token: str) -> Reply:
-            is_free = body is not None and "pageToken" in body
-            if not is_free:
-                spend(False)
-            headers = self._tokens.headers(token) | {"Content-Type": "application/json"}
-            headers |= {"login-customer-id": login} if login else {}
-            response = self._exchange(f"{version}/{path}", headers, body)
-            if response.status == 200 and (reply := _read(response.data)).error is None:
-                # A real empty result still has a field mask. Treating a reply without one as empty would delete rows.
-                is_search = path.endswith("googleAds:search") and "searchSettings" not in (body or ())
-                if (is_search and not reply.field_mask) or (path.endswith("Fields:search") and not reply.results):
-                    raise own_error("BROKEN_REPLY", "Google's reply was bare: it listed no fields.")
-                return reply
-            if is_free:
-                spend(True)  # a refused page costs an operation
-            raise read_refusal(response.status, response.data, account, user=self._tokens.user, version=version)
-
         token = self._tokens.get()
         try:
-            return attempt(token)
+            return self._send_once(version, request, token, spend)
         except ApiError as error:
             if error.rule.action is not Action.RENEW or not self._tokens.renewable:
                 raise
-        return attempt(self._tokens.get(refused=token))
+        return self._send_once(version, request, self._tokens.get(refused=token), spend)
 
-    def _exchange(self, path: str, headers: Mapping[str, str], body: Mapping[str, Any] | None) -> Response:
-        """Send a request once, and show it to whoever is debugging."""
-        payload = None if body is None else json.dumps(body).encode()
+    def _send_once(self, version: str, request: ApiRequest, token: str, spend: Spend) -> Reply:
+        """Count a request's operation, send it, and give its reply or raise its refusal."""
+        if not request.is_further_page:  # those are free
+            spend(False)
+        response = self._exchange(version, request, token)
+        if response.status == 200:
+            reply = _decoded(response.data)
+            if reply.error is None:
+                _raise_if_bare(request, reply)
+                return reply
+        if request.is_further_page:
+            spend(True)  # a refused page costs an operation
+        raise read_refusal(response.status, response.data, request.account_id, user=self._tokens.user, version=version)
+
+    def _exchange(self, version: str, request: ApiRequest, token: str) -> Response:
+        """Make the HTTP call, and show it to whoever is debugging."""
+        path = f"{version}/{request.path}"
+        method = "POST" if request.body else "GET"
+        payload = None if request.body is None else json.dumps(request.body).encode()
+        headers = self._tokens.headers(token) | {"Content-Type": "application/json"}
+        if request.login:
+            headers["login-customer-id"] = request.login
         outcome = "no reply"
         sent_at = datetime.now(UTC)
         started = time.monotonic()
         try:
-            response = self._transport.send("POST" if body else "GET", f"{self._host}/{path}", headers, payload)
+            response = self._transport.send(method, f"{self._host}/{path}", headers, payload)
             outcome = f"HTTP {response.status}, request id {response.headers.get('request-id', 'none')}"
             return response
         finally:
             seconds = time.monotonic() - started
-            debug(f"{sent_at:%Y-%m-%d %H:%M:%S} UTC {path}: {outcome}, {seconds:.3f} s{_asked_in(body or {})}")
+            debug(f"{sent_at:%Y-%m-%d %H:%M:%S} UTC {path}: {outcome}, {seconds:.3f} s{_query_note(request)}")
 
 
-def _asked_in(body: Mapping[str, Any]) -> str:
-    page = ", a further page" if "pageToken" in body else ""
-    return f"{page}: {body['query']}" if "query" in body else ""
+def _query_note(request: ApiRequest) -> str:
+    """Give the end of a debugging line, with the request's query if it has one."""
+    if not request.body or "query" not in request.body:
+        return ""
+    page = ", a further page" if request.is_further_page else ""
+    return f"{page}: {request.body['query']}"
 
 
 def _is_unserved(error: ApiError) -> bool:
     return error.code in ("UNSUPPORTED_VERSION", "HTTP 404")
 
 
-def _read(body: bytes) -> Reply:
+def _decoded(body: bytes) -> Reply:
     try:
         return _REPLY.decode(body)
     except msgspec.DecodeError:
         raise own_error("BROKEN_REPLY", "Google's reply was truncated or was not JSON.") from None
+
+
+def _raise_if_bare(request: ApiRequest, reply: Reply) -> None:
+    """Refuse a reply that lists no fields. A real empty result has a field mask, and a false one would delete rows."""
+    is_count = request.body is not None and "searchSettings" in request.body
+    is_row_search = request.path.endswith("googleAds:search") and not is_count
+    is_field_search = request.path.endswith("Fields:search")
+    if (is_row_search and not reply.field_mask) or (is_field_search and not reply.results):
+        raise own_error("BROKEN_REPLY", "Google's reply was bare: it listed no fields.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from source_google_ads.catalog.gaql.query import Query
 from source_google_ads.catalog.records.rows import Row, column
@@ -13,7 +14,7 @@ OnTruncated = Callable[[str, list[Row]], list[Row]]
 
 
 def feed_pages(
-    search: Search, query: Query, time_field: str, earliest: str, latest: str, on_crowd: OnTruncated
+    search: Search, query: Query, time_field: str, earliest: str, latest: str, on_truncated: OnTruncated
 ) -> Iterator[list[Row]]:
     """Yield each row of a time range once, newest first."""
     while latest >= earliest:
@@ -23,14 +24,14 @@ def feed_pages(
             yield rows
             return
         times = column(rows, time_field)
-        cut = times[-1]
-        if times[0] == cut:
-            yield on_crowd(cut, rows)
-            latest = _text(datetime.fromisoformat(cut) - timedelta(microseconds=1))
+        oldest = times[-1]
+        if times[0] == oldest:
+            yield on_truncated(oldest, rows)
+            latest = _just_before(oldest)
         else:
-            # The limit may have cut off rows of the last timestamp, so the next query includes it again.
-            yield rows[: times.index(cut)]
-            latest = end_of(cut)
+            # The limit may have cut off rows of the oldest timestamp, so the next query includes it again.
+            yield rows[: times.index(oldest)]
+            latest = end_of(oldest)
 
 
 def end_of(time: str) -> str:
@@ -46,35 +47,62 @@ def fetch_truncated(search: Search, query: Query, rows: list[Row], splitters: Se
     """Fetch the rest of a truncated reply by filtering on the `splitters` fields, and tell whether that got it all."""
     if len(rows) < FEED_LIMIT:
         return rows, True
-    name = f"{query.resource}.resource_name"
-    found = dict(zip(column(rows, name), rows, strict=True))
     if not splitters:
-        # No field is left to split on, so exclude the rows already fetched, up to the size limit of a NOT IN list.
-        while len(rows) == FEED_LIMIT and len(found) <= 2 * FEED_LIMIT:
-            rows = search(query.where(name, "NOT IN", *found).limited(FEED_LIMIT))
-            known = len(found)
-            found.update(zip(column(rows, name), rows, strict=True))
-            if len(found) == known:
-                break
-        return list(found.values()), len(rows) < FEED_LIMIT
-
+        return _fetch_by_excluding(search, query, rows)
     field = splitters[0]
-    values = column(rows, field)
-    if None in values:
+    values = set(column(rows, field))
+    if None in values:  # no filter selects the rows that lack the field
         return fetch_truncated(search, query, rows, splitters[1:])
-    seen = sorted(set(values))
-    halves = [half for half in (seen[::2], seen[1::2]) if half]
-    parts = [(query.where(field, "IN", *half), splitters if len(half) > 1 else splitters[1:]) for half in halves]
-    whole = True
-    for part, remaining in (*parts, (query.where(field, "NOT IN", *seen), splitters)):
-        same_rows = len(seen) == 1 and part is parts[0][0]
-        part_rows, complete = fetch_truncated(
-            search, part, rows if same_rows else search(part.limited(FEED_LIMIT)), remaining
-        )
-        found.update(zip(column(part_rows, name), part_rows, strict=True))
-        whole = whole and complete
-    return list(found.values()), whole
+
+    rows_by_name = _by_name(query, rows)
+    is_complete = True
+    for part in _split(query, sorted(values), splitters, rows):
+        first_rows = part.known_rows or search(part.query.limited(FEED_LIMIT))
+        part_rows, is_part_complete = fetch_truncated(search, part.query, first_rows, part.splitters)
+        rows_by_name.update(_by_name(query, part_rows))
+        if not is_part_complete:
+            is_complete = False
+    return list(rows_by_name.values()), is_complete
 
 
-def _text(time: datetime) -> str:
-    return time.isoformat(" ", "microseconds")
+class _Part(NamedTuple):
+    """A narrower query, and the fields that can split it further."""
+
+    query: Query
+    splitters: Sequence[str]
+    # Its first reply, if that is known without asking.
+    known_rows: list[Row] | None = None
+
+
+def _split(query: Query, values: Sequence[str], splitters: Sequence[str], rows: list[Row]) -> list[_Part]:
+    """Split a query on the first splitter: a part for each half of the values in `rows`, and one for other values."""
+    field = splitters[0]
+    parts = []
+    if len(values) == 1:  # asking for that value would give the same rows again
+        parts.append(_Part(query.where(field, "IN", *values), splitters[1:], known_rows=rows))
+    else:
+        for half in (values[::2], values[1::2]):
+            remaining = splitters if len(half) > 1 else splitters[1:]
+            parts.append(_Part(query.where(field, "IN", *half), remaining))
+    parts.append(_Part(query.where(field, "NOT IN", *values), splitters))
+    return parts
+
+
+def _fetch_by_excluding(search: Search, query: Query, rows: list[Row]) -> tuple[list[Row], bool]:
+    """Fetch more by excluding the rows already fetched, up to the size limit of a NOT IN list."""
+    rows_by_name = _by_name(query, rows)
+    while len(rows) == FEED_LIMIT and len(rows_by_name) <= 2 * FEED_LIMIT:
+        rows = search(query.where(f"{query.resource}.resource_name", "NOT IN", *rows_by_name).limited(FEED_LIMIT))
+        count_before = len(rows_by_name)
+        rows_by_name.update(_by_name(query, rows))
+        if len(rows_by_name) == count_before:
+            break
+    return list(rows_by_name.values()), len(rows) < FEED_LIMIT
+
+
+def _by_name(query: Query, rows: list[Row]) -> dict[str, Row]:
+    return dict(zip(column(rows, f"{query.resource}.resource_name"), rows, strict=True))
+
+
+def _just_before(time: str) -> str:
+    return (datetime.fromisoformat(time) - timedelta(microseconds=1)).isoformat(" ", "microseconds")

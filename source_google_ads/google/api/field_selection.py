@@ -20,20 +20,28 @@ class FieldSelection:
         self._optional = optional
 
     def applied(self, query: Query) -> Query:
+        """Give a query without the fields that are left out."""
         return replace(query, fields=tuple(field for field in query.fields if field not in self.left_out))
 
-    def learn(self, query: Query, error: ApiError) -> None:
+    def leave_out_refused(self, query: Query, error: ApiError) -> None:
         """Leave out the optional fields that an error names, ready for a retry. Raise if there are none."""
-        named = set(re.findall(r"[\w.]*\w", error.said)) if _ABOUT_FIELDS.match(error.code) else set()
-        quoted = set(re.findall(r"'([\w.]+)'", error.said))
-        # Google names a metric without its prefix, and a resource in capitals.
-        fields = [each for each in query.fields if each in named or (named and each.removeprefix("metrics.") in quoted)]
-        if named and not fields:
-            fields = [each for each in query.fields if owner(each).upper() in quoted and owner(each) != query.resource]
-        refused = [field for field in fields if field in self._optional]
-        if not refused and fields and self._optional:
-            said = f"The stream's id needs {', '.join(fields)}, so it cannot be read without. {error}"
-            raise ApiError(error.code, error.rule, said, None, error.said, error.request_id)
-        if not refused:
+        refused = _fields_named_in(error, query)
+        if not refused or not self._optional:
             raise error
-        self.left_out.update(refused)
+        dispensable = [field for field in refused if field in self._optional]
+        if not dispensable:
+            message = f"The stream's id needs {', '.join(refused)}, so it cannot be read without. {error}"
+            raise ApiError(error.code, error.rule, message, said=error.said, request_id=error.request_id)
+        self.left_out.update(dispensable)
+
+
+def _fields_named_in(error: ApiError, query: Query) -> list[str]:
+    """List the fields of a query that Google's refusal names, or else those of a joined resource that it names."""
+    if not _ABOUT_FIELDS.match(error.code):
+        return []
+    words = set(re.findall(r"[\w.]*\w", error.said))
+    quoted = set(re.findall(r"'([\w.]+)'", error.said))
+    # Google names a metric without its prefix, and a resource in capitals.
+    if named := [field for field in query.fields if field in words or field.removeprefix("metrics.") in quoted]:
+        return named
+    return [field for field in query.fields if owner(field).upper() in quoted and owner(field) != query.resource]

@@ -8,13 +8,13 @@ from source_google_ads.google.api.errors import own_error
 
 
 def fetch_fields(client: Client) -> Fields:
-    """Fetch every field for one operation; near misses are sought among all of them."""
+    """Fetch every field, for one operation. All are needed to suggest the right name for a misspelt one."""
     query = f"SELECT {', '.join(Field.__struct_fields__)}"
+    fields = {}
     try:
-        return {
-            field.name: field
-            for rows in client.search_fields(query)
-            for field in msgspec.json.decode(rows, type=list[Field])
-        }
+        for rows in client.search_fields(query):
+            for field in msgspec.json.decode(rows, type=list[Field]):
+                fields[field.name] = field
     except msgspec.DecodeError as error:
         raise own_error("BROKEN_REPLY", f"Google sent an unreadable list of fields: {error}.") from None
+    return fields

@@ -1,6 +1,6 @@
 """Tell whether rows break what Google promises of every reply.
 
-But for the change feed's, rows are judged only once they have raised an exception, to say whose fault that was.
+The change feed's rows are always checked. Others are checked only after an exception, to say whose fault it was.
 """
 
 from collections.abc import Callable
@@ -24,12 +24,9 @@ def flaw_in(query: Query, rows: bytes) -> str | None:
     >>> flaw_in(query, b'[{"campaign": {"resourceName": "customers/1/campaigns/2"}}]')
     'segments.date is missing'
     """
-    name = f"{query.resource}.resource_name"
-    required = {name, *_PERIODS, "segments.year", "segments.conversion_action"}
-    required.update(field for field in _IDS if field == f"{query.resource}.id")
-    required.update(field for field in query.filtered_fields if field.endswith("_date_time"))
+    required = _required_fields(query)
     for row in msgspec.json.decode(rows):
-        for field in (name, *query.fields):
+        for field in (f"{query.resource}.resource_name", *query.fields):
             try:
                 values = _values(row, field.split("."))
                 for value in values:
@@ -39,6 +36,15 @@ def flaw_in(query: Query, rows: bytes) -> str | None:
             if field in required and not any(values):
                 return f"{field} is missing"
     return None
+
+
+def _required_fields(query: Query) -> set[str]:
+    """Give the fields that have a value in every row, if they are selected."""
+    required = {f"{query.resource}.resource_name", *_PERIODS, "segments.year", "segments.conversion_action"}
+    if f"{query.resource}.id" in _IDS:
+        required.add(f"{query.resource}.id")
+    required.update(field for field in query.filtered_fields if field.endswith("_date_time"))
+    return required
 
 
 def _values(message: Any, path: list[str]) -> list[Any]:
@@ -64,7 +70,7 @@ def _parser_of(field: str) -> Callable[[Any], object]:
     if name.endswith("_micros") or field in _IDS or field in ("segments.year", "metrics.conversions"):
         return float
     if name in _TEXTS or field.startswith("change_status."):
-        return str.strip
+        return str.strip  # raises for anything but text
     if name == "applied_labels":
-        return lambda names: list(map(str.strip, names))
+        return lambda names: [str.strip(label) for label in names]
     return str

@@ -21,7 +21,7 @@ class Response(NamedTuple):
 
 
 class Transport:
-    """A pool of connections."""
+    """A pool of HTTP connections, which all threads share."""
 
     def __init__(self, connections: int, timeout_seconds: float) -> None:
         self._timeout = timeout_seconds
@@ -35,6 +35,7 @@ class Transport:
             self._session.mount(scheme, requests.adapters.HTTPAdapter(pool_maxsize=connections))
 
     def send(self, method: str, url: str, headers: Mapping[str, str], body: bytes | None) -> Response:
+        """Send a request and read its whole reply, whatever its status. Raise only if no whole reply comes."""
         host = urlsplit(url).netloc
         try:
             with self._session.request(
@@ -55,11 +56,11 @@ def connection_error(error: Exception, host: str) -> ApiError:
     if isinstance(cause, ssl.SSLCertVerificationError):
         return own_error("UNTRUSTED_CERTIFICATE", f"The certificate of {host} is not trusted: {cause.verify_message}.")
     if "CA certificate bundle" in str(cause) or getattr(cause, "library", None) in ("X509", "PEM"):
-        said = "The file that REQUESTS_CA_BUNDLE (or CURL_CA_BUNDLE) names is missing, or is not in the PEM format."
-        return own_error("UNTRUSTED_CERTIFICATE", said)
+        message = "The file that REQUESTS_CA_BUNDLE (or CURL_CA_BUNDLE) names is missing, or is not in the PEM format."
+        return own_error("UNTRUSTED_CERTIFICATE", message)
     if isinstance(error, ValueError):  # the library's message would quote the proxy's password
-        said = f"The address of the proxy, or of {host}, is malformed or of a kind that is not supported."
-        return own_error("PROXY_REFUSED", said)
+        message = f"The address of the proxy, or of {host}, is malformed or of a kind that is not supported."
+        return own_error("PROXY_REFUSED", message)
     if not isinstance(error, requests.exceptions.ProxyError):
         return own_error("UNREACHABLE", f"Could not reach {host}: {cause}.")
     if status := re.search("Tunnel connection failed: (40[1357])", str(cause)):

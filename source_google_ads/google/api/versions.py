@@ -9,10 +9,12 @@ _MOST_AHEAD = 6
 
 
 def later_versions(version: str) -> list[str]:
+    """List the versions to try once Google has ended this one."""
     return [f"v{int(version[1:]) + step}" for step in range(1, _MOST_AHEAD + 1)]
 
 
 def version_warnings(configured: str, served: str, today: date) -> list[str]:
+    """Warn if the configured version has ended, or if the one in use is untested or ends soon."""
     untested = "" if served in SUNSETS else f"API {served} is newer than this connector was tested with. "
     if served != configured:
         return [

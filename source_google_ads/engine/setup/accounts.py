@@ -11,6 +11,7 @@ from source_google_ads.engine.running.jobs import LOOK_UP
 from source_google_ads.engine.scheduling.scheduler import SHARE
 from source_google_ads.engine.status.statuses import statuses_of
 from source_google_ads.google.accounts.directory import Directory, LookUpLimits
+from source_google_ads.state.positions import EntityCursor
 
 
 def look_up_accounts(connection: ConnectionState, resources: Sequence[Resource], dispatcher: Dispatcher) -> list[str]:
@@ -20,7 +21,7 @@ def look_up_accounts(connection: ConnectionState, resources: Sequence[Resource],
     limits = _look_up_limits(connection, dispatcher)
     directory.find_all(gather, connection.now, limits.tree_interval)
     ids = _ids_to_look_up(connection, resources)
-    directory.look_up(gather, ids, connection.now, limits)
+    directory.look_up(gather, ids, connection.now, limits, outdated=_accounts_with_new_zone(connection))
     if problems := list(directory.problems(resources)):
         raise ConfigError(*problems)
     if connection.request.account_ids:
@@ -59,6 +60,23 @@ def _ids_to_look_up(connection: ConnectionState, resources: Sequence[Resource]) 
     if connection.config.include_client_accounts:  # a manager of any shard may have clients in this one
         return ids
     return [root for root in ids if connection.config.shard.holds(root)]
+
+
+def _accounts_with_new_zone(connection: ConnectionState) -> set[str]:
+    """Find the accounts whose change feed has named another time zone since they were looked up."""
+    account_ids = set()
+    for state in connection.streams.values():
+        for account_id, position in state.positions.items():
+            cursor = position.cursor
+            listing = connection.directory.listings.get(account_id)
+            if not listing or not isinstance(cursor, EntityCursor):
+                continue
+            has_other_zone = cursor.time_zone not in (None, listing.account.time_zone)
+            # The poll that learns a new zone reads all entities. Going by any poll would repeat the look-up at every
+            # sync when it is the cursor that is behind, since a feed with no changes names no zone.
+            if has_other_zone and cursor.whole_at and cursor.whole_at > listing.looked_up_at:
+                account_ids.add(account_id)
+    return account_ids
 
 
 def _failed_look_up_warnings(directory: Directory) -> list[str]:

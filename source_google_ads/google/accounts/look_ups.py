@@ -107,8 +107,10 @@ class LookUps:
         else:
             raise answer
 
-    def look_up(self, gather: Gather, ids: Sequence[str], now: int, limits: LookUpLimits) -> None:
-        """Bring the given ids up to date, noting each one's error."""
+    def look_up(
+        self, gather: Gather, ids: Sequence[str], now: int, limits: LookUpLimits, outdated: Collection[str] = ()
+    ) -> None:
+        """Bring the given ids up to date, noting each one's error. `outdated` ones are asked for whatever their age."""
         self.listings = {root: self.listings[root] for root in ids if root in self.listings}
 
         # Known managers go first: an id found among their clients needs no look-up of its own.
@@ -119,7 +121,7 @@ class LookUps:
         other_roots = self._outside_trees([root for root in ids if root not in managers])
         self._keep_recent_refusals(other_roots, now, limits)
         unrefused = [root for root in other_roots if root not in self.refusals]
-        stale = self._stale(unrefused, limits.account_interval, now, limits)
+        stale = self._stale(unrefused, limits.account_interval, now, limits, outdated)
         self._refresh(gather, stale, now, limits)
 
         self.reached = reached_accounts(self.listings, set(ids), self.config)
@@ -170,14 +172,18 @@ class LookUps:
             covered.update(client.id for client in clients if not self._needs_labels(client))
         return [root for root in roots if root not in covered]
 
-    def _stale(self, roots: Iterable[str], interval: float, now: int, limits: LookUpLimits) -> list[str]:
-        """Pick the roots with no listing, or with one older than `interval` whose renewal has not just failed."""
+    def _stale(
+        self, roots: Iterable[str], interval: float, now: int, limits: LookUpLimits, outdated: Collection[str] = ()
+    ) -> list[str]:
+        """Pick the roots with no listing, or with an old or outdated one whose renewal has not just failed."""
         stale = []
         for root in roots:
             listing = self.listings.get(root)
-            if listing is None or (
-                is_due(listing.looked_up_at, interval, now) and is_due(listing.failed_at, limits.tree_interval, now)
-            ):
+            if listing is None:
+                stale.append(root)
+                continue
+            is_old = root in outdated or is_due(listing.looked_up_at, interval, now)
+            if is_old and is_due(listing.failed_at, limits.tree_interval, now):
                 stale.append(root)
         return stale
 

@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 
 from source_google_ads.catalog.resources.resource import Kind
-from source_google_ads.commands.overdue import is_overdue
+from source_google_ads.commands.status.overdue import is_overdue
 from source_google_ads.common.days import Span
 from source_google_ads.common.log import SILENT
 from source_google_ads.common.schedule import DAY, is_week_over

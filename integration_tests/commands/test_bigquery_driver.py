@@ -92,7 +92,7 @@ def test_values_arrive_exactly_and_stages_leave_nothing(bigquery, proxy, dataset
         '"spend":9223372036854.775807,"is_on":true,"read_at":"1970-01-01T00:00:01.000001+00:00"}',
         '{"id":"","spend":1e-06}',
     )
-    with database.hold("1/1"):
+    with database.lock_shard("1/1"):
         database.commit([f"insert into {table} ({columns}) select {columns} from {stage.finish()}"])
     copy, empty = (
         database.stage_query(f"select * from {table} where id = {database.text(AWKWARD)}"),
@@ -199,7 +199,7 @@ def test_a_commit_is_applied_once_whatever_passing_fault_it_meets(proxy, databas
         "crash before its end": [(submits_commit, faults.fail_job("internalError", "Sorry."))],
         "crash after its end": [(submits_commit, faults.fail_job("internalError", "Sorry.", after_running=True))],
     }
-    with database.hold("1/1"):
+    with database.lock_shard("1/1"):
         for name, rules in cases.items():
             injected = [proxy.inject(*rule) for rule in rules]
             database.commit(insert(database, name))
@@ -230,7 +230,7 @@ def test_a_stage_whose_load_was_cut_off_is_never_finished(proxy, database):
 
 def test_a_refused_commit_names_its_cause_and_changes_nothing(proxy, database):
     causes = {"accessDenied": "Data Editor", "billingNotEnabled": "billing account", "quotaExceeded": "a quota"}
-    with database.hold("1/1"):
+    with database.lock_shard("1/1"):
         for reason, cause in causes.items():
             proxy.inject(submits_commit, faults.refuse(403, reason, "Its own words."))
             with pytest.raises(WarehouseError, match=f"{cause}.*Its own words"):
@@ -245,28 +245,28 @@ def test_a_refused_commit_names_its_cause_and_changes_nothing(proxy, database):
 
 
 def test_a_run_that_lost_its_shard_writes_nothing(bigquery, dataset, opened, database):
-    with database.hold("1/1"):
-        with pytest.raises(WarehouseBusy), opened().hold("1/1"):
+    with database.lock_shard("1/1"):
+        with pytest.raises(WarehouseBusy), opened().lock_shard("1/1"):
             pass
         bigquery.sql(dataset, f"update {LEASES} set renewed = 0 where true")
-        with opened().hold("1/1"), pytest.raises(WarehouseLost, match="took its shard over"):
+        with opened().lock_shard("1/1"), pytest.raises(WarehouseLost, match="took its shard over"):
             database.commit(insert(database, "late"))
     assert ids(database) == []
 
 
 def test_a_run_that_reads_or_uploads_for_long_keeps_its_shard(opened, database):
-    with time_machine.travel("2026-01-31", tick=False) as clock, database.hold("1/1"):
+    with time_machine.travel("2026-01-31", tick=False) as clock, database.lock_shard("1/1"):
         for work in (lambda: ids(database), staged(database, REPORT, '{"id":"a"}').finish, list):
             clock.shift(15 * 60)
             work()
-        with pytest.raises(WarehouseBusy), opened().hold("1/1"):
+        with pytest.raises(WarehouseBusy), opened().lock_shard("1/1"):
             pass
 
 
 def test_an_unknown_outcome_ends_the_run_and_keeps_its_lease(bigquery, proxy, dataset, database, monkeypatch):
     monkeypatch.setattr(bigquery_errors, "RETRY_SECONDS", 0)
     monkeypatch.setattr(bigquery_jobs, "_CANCEL_SECONDS", 0)
-    with database.hold("1/1"):
+    with database.lock_shard("1/1"):
         proxy.inject(submits_commit, faults.lose_reply)
         proxy.inject(polls_commit, faults.report_running, times=100)
         for name in ("unknown", "later"):
@@ -279,13 +279,13 @@ def test_an_unknown_outcome_ends_the_run_and_keeps_its_lease(bigquery, proxy, da
 def test_after_ctrl_c_the_commit_ends_before_the_shard_is_released(proxy, opened, database):
     proxy.inject(submits_commit, faults.after(lambda: os.kill(os.getpid(), signal.SIGINT)))
     proxy.inject(polls_commit, faults.report_running, times=2)
-    with pytest.raises(KeyboardInterrupt), database.hold("1/1"):
+    with pytest.raises(KeyboardInterrupt), database.lock_shard("1/1"):
         database.commit(insert(database, "a"))
     about_jobs = [request for request in proxy.requests if request.job]
     steps = [request.method for request in about_jobs if request.job.is_commit]
     assert steps == ["POST", "POST", "GET", "GET", "GET"]  # submitted, cancelled, and watched to its end
     assert not about_jobs[-1].job.is_commit
-    with (following := opened()).hold("1/1"):
+    with (following := opened()).lock_shard("1/1"):
         assert ids(following) == ["a"]
 
 
@@ -333,5 +333,5 @@ def test_default_credentials_are_taken_quietly_and_kept_secret(monkeypatch, tmp_
     (path := tmp_path / "login.json").write_text(json.dumps(login))
     monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(path))
     monkeypatch.setattr("google.auth._cloud_sdk.get_project_id", lambda: None)
-    assert credentials_of({"credentials": "default"}, None).found.refresh_token == "made-up-2"
+    assert credentials_of({"credentials": "default"}, None).underlying.refresh_token == "made-up-2"
     assert (redacted("made-up-1 made-up-2"), caplog.text) == ("**** ****", "")

@@ -191,7 +191,7 @@ def test_our_names_need_no_quotes_and_a_users_own_keep_their_case(database, serv
 
 
 def test_a_failed_commit_changes_nothing(relayed, database):
-    with relayed.hold("1/1"):
+    with relayed.lock_shard("1/1"):
         with pytest.raises(WarehouseError) as refusal:
             relayed.commit([*replace(relayed, "new"), f"delete from {relayed.table('missing')}"])
         assert not isinstance(refusal.value, WarehouseLost)
@@ -204,18 +204,18 @@ def test_ctrl_c_in_a_commit_changes_nothing_and_frees_the_shard(relayed, databas
         yield from replace(relayed, "new")
         raise KeyboardInterrupt
 
-    with pytest.raises(KeyboardInterrupt), relayed.hold("1/1"):
+    with pytest.raises(KeyboardInterrupt), relayed.lock_shard("1/1"):
         relayed.commit(interrupted())
-    with database.hold("1/1"):
+    with database.lock_shard("1/1"):
         assert ids(database) == ["old"]
 
 
 def test_a_shard_has_one_holder_and_one_that_lost_it_writes_nothing(relayed, database, server, schema):
-    with relayed.hold("1/1"):
-        with pytest.raises(WarehouseBusy), database.hold("1/1"):
+    with relayed.lock_shard("1/1"):
+        with pytest.raises(WarehouseBusy), database.lock_shard("1/1"):
             pass
         server.sql(schema, "update _google_ads_leases set renewed = 0")
-        with database.hold("1/1"), pytest.raises(WarehouseLost, match="took its shard over"):
+        with database.lock_shard("1/1"), pytest.raises(WarehouseLost, match="took its shard over"):
             relayed.commit(replace(relayed, "new"))
     assert ids(database) == ["old"]
 
@@ -232,13 +232,13 @@ def test_a_transaction_that_snowflake_ends_is_never_half_applied_or_taken_for_ma
         return run(statement)
 
     monkeypatch.setattr(relayed._session, "run", after_standing_still)
-    with relayed.hold("1/1"), pytest.raises(WarehouseLost, match="undid its commit"):
+    with relayed.lock_shard("1/1"), pytest.raises(WarehouseLost, match="undid its commit"):
         relayed.commit(replace(relayed, "new"))
     assert ids(database) == ["old"]
 
 
 def test_a_commit_waits_for_another_shards_but_not_for_a_locked_table(relayed, relay):
-    with relayed.hold("1/2"):
+    with relayed.lock_shard("1/2"):
         relay.refusals["set renewed"] = ("000625", "Statement has locked table '_GOOGLE_ADS_LEASES'")
         relayed.commit(replace(relayed, "waited"))
         relay.refusals["'blocked'"] = ("000625", "Statement has locked table 'ADS'")

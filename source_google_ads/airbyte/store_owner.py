@@ -102,7 +102,7 @@ def _move_ledgers_to_store(state: StreamState[Any], ledgers: StoreLedgers) -> No
     for account_id, blob in state.saved.ledgers.items():
         in_state = Ledger(blob)
         in_store = ledgers.of(account_id)
-        for partition in in_state.units:
+        for partition in in_state.partitions:
             contents = in_state.recall(partition)
             if not contents:
                 continue

@@ -47,7 +47,7 @@ class AirbyteSync:
         unreadable: Sequence[StreamEnded] = (),
     ) -> None:
         """`unreadable` has the failures of the catalog's streams that cannot be read at all."""
-        output: Any = partial(UpsertingOutput, rules=rules, state_limit=state_limit)
+        output = partial(UpsertingOutput, rules=rules, state_limit=state_limit)
         self._engine = Sync(config, selections, AIRBYTE_LOG, saved, shared, output)
         self._selections = selections
         self._ends = {end.stream: end for end in unreadable}

@@ -11,7 +11,7 @@ def check_store(config: Config, findings: Findings) -> list[str]:
     if not config.ledger_store:
         return []
     try:
-        BlobStore(config.ledger_store, config.max_retries).prove()
+        BlobStore(config.ledger_store, config.max_retries).check_access()
     except SourceError as error:
         findings.problems.append(str(error))
         return []

@@ -80,8 +80,8 @@ def _finding_cells(finding: Finding, private: Sequence[str], public: Collection[
     if not finding.error:
         return f"{finding.what} | |"
     if finding.error.code == "BUG":
-        return f"{finding.what} | None. A bug in the connector: {finding.error.said} |"
-    message = _public_message(finding.error.said, private, public)
+        return f"{finding.what} | None. A bug in the connector: {finding.error.explanation} |"
+    message = _public_message(finding.error.explanation, private, public)
     return f"{finding.what} | {finding.error.code} {message} | {finding.error.request_id}"
 
 

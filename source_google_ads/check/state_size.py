@@ -48,7 +48,7 @@ def _bytes_an_account(resource: Resource, row_counts: Sequence[int]) -> float:
     """Estimate the mean size of a report's ledger, from a day's number of rows in each sampled account."""
     # The ledger has the keys of each day, or longer period, that may still change.
     window = Span(1, 1 + (resource.lookback_days or REOPENED_DAYS))
-    periods = len(resource.period.each(window))
+    periods = len(resource.period.pieces_of(window))
     # About half of the rare keys are new on each day, and about half of the keys that repeat are active on it.
     bytes_a_row = periods * _BYTES_A_RARE_KEY / 2 if _has_rare_keys(resource) else 2 * _BYTES_A_REPEATING_KEY
     total = sum(rows * bytes_a_row + periods * _BYTES_A_DAY for rows in row_counts if rows)
@@ -76,7 +76,7 @@ def idle_row_sizes(
     for resource, row_counts in rows_a_day.items():
         if has_idle_rows(resource):
             rows = round(sum(row_counts) / len(row_counts) * _accounts_reading(resource, accounts))
-            periods = len(resource.period.each(Window.of(resource, config, client, now, None).wanted))
+            periods = len(resource.period.pieces_of(Window.of(resource, config, client, now, None).wanted))
             yield (
                 f"{resource.name} has a row for each keyword with a quality score, even without traffic: about "
                 f"{rows:,} rows a {resource.period}, and {rows * periods:,} in all. For fewer, set start_positions."

@@ -31,4 +31,4 @@ def open_warehouse(
     config: Config, address: Address, log: Log, *, may_create: bool = False, locks: bool = True
 ) -> AbstractContextManager[Warehouse]:
     """Connect, and read the state of the config's shard. With `locks`, no other run can open that shard meanwhile."""
-    return Warehouse.opened(address, config.shard, config.credentials, log, may_create=may_create, holds=locks)
+    return Warehouse.opened(address, config.shard, config.credentials, log, may_create=may_create, locks_shard=locks)

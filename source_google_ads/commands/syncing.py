@@ -19,11 +19,12 @@ from source_google_ads.commands.run_log import SyncRunsTable
 from source_google_ads.common.redaction import redacted
 from source_google_ads.config import Config
 from source_google_ads.config.file import load_config
-from source_google_ads.engine.events import Request
+from source_google_ads.engine.events import ManualRequest
 from source_google_ads.engine.status.behind import SharedProblem, shared_problems_of
 from source_google_ads.engine.status.progress import Progress
 from source_google_ads.warehouse.databases.interface import WarehouseError
-from source_google_ads.warehouse.loading.loader import Loader, RowCounts
+from source_google_ads.warehouse.loading.committer import WrittenAndDeleted
+from source_google_ads.warehouse.loading.loader import Loader
 from source_google_ads.warehouse.loading.ownership import config_hash
 from source_google_ads.warehouse.records import ConnectionRecord
 from source_google_ads.warehouse.resharding import reshard
@@ -102,7 +103,7 @@ class SyncRun:
             if not isinstance(source, Mapping):
                 self._config_file = redacted(Path(source).name)
             to_read, to_reset = _streams_to_read_and_reset(config, options)
-            request = Request(account_ids=frozenset(account_ids_of(options.accounts)), looks_up_now=options.now)
+            request = ManualRequest(account_ids=frozenset(account_ids_of(options.accounts)), looks_up_now=options.now)
             if options.now:
                 config = replace(config, entity_interval=0, report_interval=0, reread_interval=0)
             with open_warehouse(config, address_of(to, schema), self._outcome.log, may_create=True) as warehouse:
@@ -124,7 +125,12 @@ class SyncRun:
         )
 
     def _load(
-        self, warehouse: Warehouse, config: Config, streams: Collection[str], reset: Collection[str], request: Request
+        self,
+        warehouse: Warehouse,
+        config: Config,
+        streams: Collection[str],
+        reset: Collection[str],
+        request: ManualRequest,
     ) -> None:
         """Sync the streams into the warehouse, and record the run in sync_runs even if it fails."""
         config_id = config_hash(config)
@@ -134,7 +140,7 @@ class SyncRun:
         # No option narrows the run to some streams or accounts.
         is_whole = len(resources) == len(config.offered) and not request.account_ids
 
-        def record_run(commit: Commit, rows: RowCounts, cleanup: ExitStack) -> None:
+        def record_run(commit: Commit, rows: WrittenAndDeleted, cleanup: ExitStack) -> None:
             """Add the run's row and its warnings to its last commit."""
             self._recorded_seconds = self._elapsed_seconds()
             result = self._result(rows)
@@ -171,13 +177,13 @@ class SyncRun:
         new_record.warned[config_id] = [digest(warning) for warning in warnings]
 
     @property
-    def _committed_rows(self) -> RowCounts:
-        return self.loader.committed if self.loader else RowCounts(written=Counter(), deleted=Counter())
+    def _committed_rows(self) -> WrittenAndDeleted:
+        return self.loader.committed if self.loader else WrittenAndDeleted(written=Counter(), deleted=Counter())
 
     def _elapsed_seconds(self) -> float:
         return round(time.monotonic() - self._timer_start, 2)
 
-    def _result(self, rows: RowCounts) -> SyncResult:
+    def _result(self, rows: WrittenAndDeleted) -> SyncResult:
         """Sum up the run so far."""
         behind = self._behind()
         result = SyncResult(

@@ -66,7 +66,7 @@ class Period(StrEnum):
         first = min(self.first_whole(earliest_that_fits), start_of_newest)
         return Span(max(span.first, first), span.last)
 
-    def each(self, span: Span) -> list[Span]:
+    def pieces_of(self, span: Span) -> list[Span]:
         """Cut a span into its periods, newest first."""
         pieces = []
         last = span.last

@@ -33,7 +33,7 @@ class CredentialsFile:
     """A JSON or YAML file of credentials. Errors are ValueErrors, which name the file but never quote from it."""
 
     def __init__(self, typed: str | os.PathLike[str], folder: Path) -> None:
-        self.path = located(typed, folder)
+        self.path = path_from(typed, folder)
         # A key or a token is sometimes given in place of its file's path.
         is_shown = is_file_name(str(self.path)) or os.path.exists(self.path)
         self.name = str(self.path) if is_shown else "the file"
@@ -58,12 +58,12 @@ class CredentialsFile:
         return str(key)
 
 
-def located(typed: str | os.PathLike[str], folder: Path) -> Path:
+def path_from(typed: str | os.PathLike[str], folder: Path) -> Path:
     """Find a path as people type it: in quotes, from ~, or relative to a folder."""
     return folder / os.path.expanduser(trimmed(os.fspath(typed)).strip("'\""))
 
 
-def resolved(credentials: Any, folder: Path) -> SignIn | None:
+def sign_in_from(credentials: Any, folder: Path) -> SignIn | None:
     """Read the file that the `credentials` option names or holds. Give None if it does neither."""
     if isinstance(credentials, str) and credentials.strip():
         if credentials.lstrip().startswith("{"):  # a variable holds the file's text
@@ -84,7 +84,7 @@ def resolved(credentials: Any, folder: Path) -> SignIn | None:
 
 
 def _is_path(value: object, folder: Path) -> bool:
-    return isinstance(value, str) and (is_file_name(value) or os.path.isfile(located(value, folder)))
+    return isinstance(value, str) and (is_file_name(value) or os.path.isfile(path_from(value, folder)))
 
 
 def _from_named_file(option: Mapping[str, Any], folder: Path) -> SignIn:
@@ -208,7 +208,7 @@ def _why_no_credentials(content: Mapping[str, Any], given: Mapping[str, str]) ->
 def _service_account_at(path: str, folder: Path, impersonated_email: str | None) -> dict[str, Any]:
     """Read the key that a google-ads.yaml names: from that file's folder, or else from the working folder."""
     # Google's library looks only in the working folder, which under cron is not where the key is.
-    if not os.path.exists(located(path, folder)) and os.path.exists(located(path, Path())):
+    if not os.path.exists(path_from(path, folder)) and os.path.exists(path_from(path, Path())):
         folder = Path()
     key_file = CredentialsFile(path, folder)
     credentials = _service_account(key_file.content, error_prefix=f"{key_file.name}: ")

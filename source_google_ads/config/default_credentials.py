@@ -28,7 +28,7 @@ class DefaultCredentials(Credentials):
         self._subject = subject
 
     @cached_property
-    def found(self) -> Credentials:
+    def underlying(self) -> Credentials:
         """Look the credentials up, once. Raise DefaultCredentialsError if there are none."""
         default = _look_up()
         self._quota_project_id = default.quota_project_id
@@ -52,14 +52,14 @@ class DefaultCredentials(Credentials):
         from google.auth import compute_engine
         from google.auth.transport.requests import Request
 
-        if isinstance(self.found, compute_engine.Credentials):
+        if isinstance(self.underlying, compute_engine.Credentials):
             # The metadata server may need a connection that only google-auth's own transport sets up.
             send: Any = Request()
         else:
             send = partial(_send_only_to_google, request)
-        self.found.refresh(send)  # type: ignore[no-untyped-call]
-        self.token = self.found.token
-        self.expiry = self.found.expiry
+        self.underlying.refresh(send)  # type: ignore[no-untyped-call]
+        self.token = self.underlying.token
+        self.expiry = self.underlying.expiry
         keep_secret(self.token)
 
 

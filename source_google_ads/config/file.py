@@ -12,7 +12,7 @@ from source_google_ads.common.problems import ConfigError, quoted
 from source_google_ads.common.redaction import hiding_variables
 from source_google_ads.config import Config, valid_config
 from source_google_ads.config.credentials import is_file_name
-from source_google_ads.config.credentials_file import located, resolved
+from source_google_ads.config.credentials_file import path_from, sign_in_from
 from source_google_ads.config.form import Findings
 from source_google_ads.config.other_tools import refuse_other_formats, refuse_other_tools
 from source_google_ads.config.variables import with_variables
@@ -31,7 +31,7 @@ def load_config(source: str | os.PathLike[str] | Mapping[str, Any], log: Log = S
         typed = source
         folder = Path()
     else:
-        path = located(source, Path())
+        path = path_from(source, Path())
         typed = read_config_file(path)
         folder = path.parent
     refuse_other_tools(typed)
@@ -66,7 +66,7 @@ def read_config_file(path: Path) -> dict[str, Any]:
 def _with_credentials_file(typed: dict[str, Any], folder: Path, findings: Findings) -> dict[str, Any]:
     """Put what a credentials file says in place of its path. It also supplies a missing login_customer_id."""
     try:
-        sign_in = resolved(typed.get("credentials"), folder)
+        sign_in = sign_in_from(typed.get("credentials"), folder)
     except ValueError as error:
         findings.problems.append(f"credentials: {error}")
         return typed | {"credentials": NO_CREDENTIALS}

@@ -12,7 +12,7 @@ import msgspec
 from source_google_ads.catalog.resources.resource import Kind, Resource
 from source_google_ads.common.log import Log
 from source_google_ads.config import Config
-from source_google_ads.engine.events import SCHEDULED, Request, Selection
+from source_google_ads.engine.events import SCHEDULED, ManualRequest, Selection
 from source_google_ads.engine.faults.policy import FaultPolicy
 from source_google_ads.engine.running.jobs import CHANGE_FEED, LOOK_UP
 from source_google_ads.engine.scheduling.budget import OperationsBudget, SpendingRecorder
@@ -37,7 +37,7 @@ class ConnectionState:
         fresh: Sequence[str],
         started: float,
         seconds: float = math.inf,
-        request: Request = SCHEDULED,
+        request: ManualRequest = SCHEDULED,
     ) -> None:
         """`fresh` names the streams and steps that ignore saved pauses. `seconds` is the command's time limit."""
         self.now = int(started)

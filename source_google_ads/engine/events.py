@@ -22,7 +22,7 @@ class Selection(NamedTuple):
         return self.is_truncating or not self.is_incremental
 
 
-class Request(NamedTuple):
+class ManualRequest(NamedTuple):
     """What a person asks of one sync, beyond the config."""
 
     # Read only these accounts, and without pacing. If it is empty, all are read.
@@ -32,7 +32,7 @@ class Request(NamedTuple):
 
 
 # A scheduled sync asks nothing more.
-SCHEDULED = Request()
+SCHEDULED = ManualRequest()
 
 
 class UpsertedRows(NamedTuple):

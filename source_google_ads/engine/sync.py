@@ -15,7 +15,7 @@ from source_google_ads.common.log import Log
 from source_google_ads.common.problems import ConfigError, SourceError, as_source_error
 from source_google_ads.config import Config
 from source_google_ads.engine.connection_state import ConnectionState
-from source_google_ads.engine.events import SCHEDULED, Event, Request, Selection, StreamEnded
+from source_google_ads.engine.events import SCHEDULED, Event, ManualRequest, Selection, StreamEnded
 from source_google_ads.engine.faults.policy import DEFERRED
 from source_google_ads.engine.faults.refused_fields import field_warnings
 from source_google_ads.engine.output import Output, ReplacingOutput
@@ -41,6 +41,7 @@ from source_google_ads.google.api.errors import ApiError, as_api_error, disk_err
 from source_google_ads.google.api.versions import version_warnings
 from source_google_ads.readers.contract import Reader, StreamContext, TableRows
 from source_google_ads.readers.entities.change_feed import ChangeFeed
+from source_google_ads.state.reopening import Reason
 from source_google_ads.state.saved import SavedState
 
 
@@ -54,9 +55,9 @@ class Sync:
         log: Log,
         saved: Mapping[str, Mapping[str, Any]] | None = None,
         shared: SharedState | None = None,
-        output: type[Output] = ReplacingOutput,
+        output: Callable[[ConnectionState, Callable[[str], None]], Output] = ReplacingOutput,
         seconds: float = math.inf,
-        request: Request = SCHEDULED,
+        request: ManualRequest = SCHEDULED,
     ) -> None:
         """Decode the saved states. After `seconds`, whatever is still being asked of Google ends with an error."""
         started = time.time()
@@ -206,12 +207,12 @@ class Sync:
         """Ask Google nothing more for a stream."""
         self._streams.stop(name, error)
 
-    def read_again(self, name: str, account_id: str, spans: Iterable[Span], stored: TableRows) -> None:
+    def read_again(self, name: str, account_id: str, spans: Iterable[Span], stored: TableRows, reason: Reason) -> None:
         """Schedule an account's days to be read again, because the table holds `stored` and not what was sent."""
         context, reader = self._streams.opened[name]
         reader.rebuild_from_table(account_id, stored)
         for span in spans:
-            reader.resend(account_id, span, is_repair=True)
+            reader.resend(account_id, span, reason)
         context.state.ledgers.confirm()
 
     # What a host may ask.
@@ -299,6 +300,6 @@ def _in_reading_order(selections: Sequence[Selection], config: Config) -> list[S
 
 def _why_deferred(planned: PlannedRead) -> ApiError:
     """Say why the plan put a read off, with its cost if that is far more than usual."""
-    if planned.cost <= 2 * planned.work.usual_cost + 2:
+    if planned.cost <= 2 * planned.estimate.usual_cost + 2:
         return DEFERRED
     return own_error("BUDGET_SPENT", f"It takes about {planned.cost:,} operations, which the budget cannot spare now.")

@@ -28,6 +28,7 @@ from source_google_ads.google.accounts.account import Account
 from source_google_ads.google.api.client import Client
 from source_google_ads.readers.recordings import Recordings
 from source_google_ads.state.positions import Cursor
+from source_google_ads.state.reopening import Reason
 from source_google_ads.state.saved import StreamState
 
 C = TypeVar("C", bound=Cursor)
@@ -158,11 +159,10 @@ class Reader(Protocol):
         Runs before the stream's reads begin, for each account that the last sync left `in_flight`.
         """
 
-    def resend(self, account_id: str, span: Span, is_repair: bool) -> None:
+    def resend(self, account_id: str, span: Span, reason: Reason) -> None:
         """Schedule some days, or all rows if the stream has no days, to be read and sent even if unchanged.
 
-        `is_repair` says that the table may be wrong there, as after a failed audit or a `resync`. The days are then
-        replaced even if they turn out to be empty, or hold a column that the stream has lost.
+        For a repair, the days are replaced even if they turn out to be empty, or hold a column that is lost.
         """
 
 
@@ -194,14 +194,14 @@ class StreamContext(Generic[C]):
     @property
     def query(self) -> Query:
         """Give the stream's query as it is sent to Google, without dates."""
-        return self.sent(self.resource.query)
+        return self.as_sent(self.resource.query)
 
     @property
     def is_recorded(self) -> bool:
         """Tell whether this sync also reads the stream's history, which needs a recording of the stream's replies."""
         return self.resource.name in self.recordings.streams
 
-    def sent(self, query: Query) -> Query:
+    def as_sent(self, query: Query) -> Query:
         """Turn one of the stream's queries into what is sent to Google, by Google's rules for fields and values."""
         return self.field_types.spelled(sent_query(self.resource, query), self.resource.query)
 

@@ -19,7 +19,7 @@ _MEAN_DAYS_A_MONTH = 30.4
 def queries_for(resource: Resource, span: Span) -> int:
     """Count the queries that read some days. Where Google serves 1 campaign at a time, assume 1 campaign."""
     if resource.one_period_per_query:
-        pieces = len(resource.period.each(span))
+        pieces = len(resource.period.pieces_of(span))
     else:
         pieces = math.ceil(span.days / (resource.most_days or span.days))
     return pieces * queries_a_piece(resource)

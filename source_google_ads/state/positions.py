@@ -164,18 +164,18 @@ class DailyCursor(Cursor):
 
         if reason.spares_lost_columns:
             self.days_to_resend = _union(self.days_to_resend, were_settled)
-        elif reason in (Reason.REPAIR, Reason.CHANGED_CLIENT_KEY):
+        elif reason.is_repair or reason is Reason.CHANGED_CLIENT_KEY:
             self.days_to_resend = without(self.days_to_resend, span)
             self.days_with_lost_columns = without(self.days_with_lost_columns, span)
 
         if reason is Reason.EMPTY_ANSWER:
             self.to_ask_again = joined(self.to_ask_again, span)
-        elif reason in (Reason.REPAIR, Reason.CHANGED_COLUMNS):
+        elif reason.is_repair or reason is Reason.CHANGED_COLUMNS:
             self.to_ask_again = without(self.to_ask_again, span)
 
         if repair_through:
             self.repairs = _union(self.repairs, before([span], repair_through + 1))
-        elif reason is Reason.REPAIR:
+        elif reason.is_repair:
             self.repairs = _union(self.repairs, were_settled)
         return parts
 

@@ -30,14 +30,21 @@ class Reason(Enum):
     AFTER_OUTAGE = "a poll found rows on days that earlier polls found empty"
     WRONG_CLOCK = "the last poll's clock was ahead"
     # As those three, and the days also leave `to_ask_again`.
-    CHANGED_COLUMNS = "the stream has gained a column, or omitted_as_null has changed"
+    CHANGED_COLUMNS = "the stream has gained or regained a column, or omitted_as_null has changed"
 
-    # The days that were settled join `repairs`. All leave `days_to_resend` and `to_ask_again`, and give up any lost
-    # column.
-    REPAIR = "a resync, a reset or a repair asked for them"
+    # The repairs: the table may be wrong there. The days that were settled join `repairs`. All leave `days_to_resend`
+    # and `to_ask_again`, and give up any lost column.
+    RESYNC = "an entry of resync asked for them"
+    RESET = "--reset asked for them"
+    AUDIT = "the audit found that the table does not hold what was written"
+    VERIFY = "verify found that they differ from Google's"
 
     # The days leave `days_to_resend`, and give up any lost column. Only in ad_spend_daily.
     CHANGED_CLIENT_KEY = "the account's client key has changed"
+
+    @property
+    def is_repair(self) -> bool:
+        return self in (Reason.RESYNC, Reason.RESET, Reason.AUDIT, Reason.VERIFY)
 
     @property
     def spares_lost_columns(self) -> bool:

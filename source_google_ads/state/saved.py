@@ -45,7 +45,7 @@ class SavedState(msgspec.Struct, omit_defaults=True):
     query: str | None = None
     field_types: FieldTypes | None = None
     # When to ask for the field types again, because Google lacked a field or the state was migrated.
-    refit_at: int | None = None
+    refetch_types_at: int | None = msgspec.field(default=None, name="refit_at")
     # Hashes of the columns that all past days have, and of the `resync` names that have run.
     columns: bytes = b""
     resyncs: list[int] = []

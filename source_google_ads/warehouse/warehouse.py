@@ -85,17 +85,17 @@ class Warehouse:
         credentials: Credentials | None,
         log: Log,
         may_create: bool,
-        holds: bool = True,
+        locks_shard: bool = True,
     ) -> Iterator["Warehouse"]:
-        """Connect and read the state. With `holds`, also lock the shard and check that its state is writable."""
+        """Connect and read the state. With `locks_shard`, also lock the shard and check that its state is writable."""
         if not may_create and address.system is System.DUCKDB and not Path(address.location).exists():
             raise nothing_synced(address)  # connecting would create the file
         with closing(connect(address, credentials)) as database, ExitStack() as locks:
             existing_tables = database.describe(_COLUMNS)
             if not existing_tables and not may_create:
                 raise nothing_synced(address)
-            if holds:
-                locks.enter_context(database.hold(label_of(shard)))
+            if locks_shard:
+                locks.enter_context(database.lock_shard(label_of(shard)))
                 _ensure_state_tables(database, existing_tables)
             elif len(existing_tables) < len(_COLUMNS):
                 raise nothing_synced(address)
@@ -110,7 +110,7 @@ class Warehouse:
         """
         if of_all_shards:
             for label in set(self.labels) - {self.label}:
-                self._locks.enter_context(self.database.hold(label))
+                self._locks.enter_context(self.database.lock_shard(label))
         rows = list(self.database.rows(self._select_records(of_all_shards)))
         self.tables = {}
         self.labels = []

@@ -30,7 +30,7 @@ def test_spans_behave_as_sets_of_days(added, wanted, day):
 @given(st.sampled_from(Period), st.integers(730_000, 740_000), st.integers(0, 800), st.integers(1, 400))
 def test_a_span_is_cut_only_between_periods(period, first, length, most):
     span = period.around(Span(first, first + length))
-    pieces = period.each(span)
+    pieces = period.pieces_of(span)
     assert sum(piece.days for piece in pieces) == span.days and days_in(pieces) >= days_in(
         [Span(first, first + length)]
     )

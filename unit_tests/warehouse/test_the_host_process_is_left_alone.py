@@ -63,7 +63,7 @@ def test_default_credentials_are_found_quietly_and_the_host_hears_google_auth_af
     monkeypatch.setattr(logger, "propagate", False)
     filters = list(warnings.filters)
 
-    assert DefaultCredentials("scope").found.refresh_token == "made-up-2"
+    assert DefaultCredentials("scope").underlying.refresh_token == "made-up-2"
     logger.warning("The host's own.")
     assert caplog.messages == ["The host's own."]
     assert warnings.filters == filters

@@ -2,7 +2,6 @@
 
 import base64
 import errno
-import os
 import re
 import webbrowser
 from collections.abc import Mapping
@@ -13,6 +12,7 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 
 import requests
 
+from source_google_ads.common.host_process import temporary_variables
 from source_google_ads.common.problems import ConfigError, missing_extra
 from source_google_ads.common.redaction import keep_secret
 from source_google_ads.config.sign_in import SCOPE, consent_url, token_url
@@ -98,9 +98,9 @@ def _wait_for_grant(client: OAuthClient, opens_browser: bool, port: int) -> Any:
     from google_auth_oauthlib.flow import InstalledAppFlow
     from oauthlib.oauth2 import OAuth2Error
 
-    os.environ["OAUTHLIB_RELAX_TOKEN_SCOPE"] = "1"  # Google may add scopes that the user granted before
+    variables = {"OAUTHLIB_RELAX_TOKEN_SCOPE": "1"}  # Google may add scopes that the user granted before
     if token_url().startswith("http://"):  # only set by an environment variable, for the sandbox
-        os.environ["OAUTHLIB_INSECURE_TRANSPORT"] = "1"
+        variables["OAUTHLIB_INSECURE_TRANSPORT"] = "1"
     settings = {
         "client_id": client.id,
         "client_secret": client.secret,
@@ -108,16 +108,17 @@ def _wait_for_grant(client: OAuthClient, opens_browser: bool, port: int) -> Any:
         "token_uri": token_url(),
     }
     try:
-        return InstalledAppFlow.from_client_config({"installed": settings}, [SCOPE]).run_local_server(
-            host=client.host,
-            port=port,
-            redirect_uri_trailing_slash=client.has_trailing_slash,
-            open_browser=opens_browser,
-            authorization_prompt_message="Sign in as a user of the Google Ads accounts, at:\n{url}",
-            success_message="You can close this tab, and go back to the terminal.",
-            timeout_seconds=_WAIT_SECONDS,
-            prompt="consent",  # or Google gives no refresh token to a user who has consented before
-        )
+        with temporary_variables(variables):
+            return InstalledAppFlow.from_client_config({"installed": settings}, [SCOPE]).run_local_server(
+                host=client.host,
+                port=port,
+                redirect_uri_trailing_slash=client.has_trailing_slash,
+                open_browser=opens_browser,
+                authorization_prompt_message="Sign in as a user of the Google Ads accounts, at:\n{url}",
+                success_message="You can close this tab, and go back to the terminal.",
+                timeout_seconds=_WAIT_SECONDS,
+                prompt="consent",  # or Google gives no refresh token to a user who has consented before
+            )
     except webbrowser.Error:
         raise ConfigError("No browser can be opened here. Add --no-browser, and open the link yourself.") from None
     except OAuth2Error as error:

@@ -15,7 +15,7 @@ from source_google_ads.common.problems import ConfigError, quoted
 from source_google_ads.common.redaction import hiding_variables
 from source_google_ads.config import values
 from source_google_ads.config.credentials import keep_secrets_of
-from source_google_ads.config.credentials_file import SignIn, located, resolved
+from source_google_ads.config.credentials_file import SignIn, path_from, sign_in_from
 from source_google_ads.config.file import read_config_file
 from source_google_ads.config.form import specification
 from source_google_ads.config.other_tools import airbytes_options, refuse_other_tools
@@ -48,7 +48,7 @@ class Conversion:
 
 def convert(typed_path: str) -> Conversion:
     """Read and convert the file that `--from` names."""
-    path = located(typed_path, Path())
+    path = path_from(typed_path, Path())
     if not os.path.exists(path):
         raise ConfigError("--from: there is no such file. Give the path of the old connector's JSON config.")
     content = read_config_file(path)
@@ -138,7 +138,7 @@ def _with_commas(value: Any) -> str:
 
 def _convert_credentials(old: Any, folder: Path) -> SignIn | None:
     """Give the old credentials in our form, unless they are missing or hidden."""
-    if from_file := resolved(old, folder):
+    if from_file := sign_in_from(old, folder):
         return from_file
     if not isinstance(old, dict):
         return None

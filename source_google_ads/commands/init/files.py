@@ -10,7 +10,7 @@ from typing import Any
 from source_google_ads.commands.init.answers import Answers
 from source_google_ads.common.problems import ConfigError
 from source_google_ads.config.credentials import is_file_name
-from source_google_ads.config.credentials_file import CredentialsFile, SignIn, file_text, located
+from source_google_ads.config.credentials_file import CredentialsFile, SignIn, file_text, path_from
 from source_google_ads.config.variables import with_variables
 
 
@@ -73,7 +73,7 @@ def _direct_login(customer_ids: str, login_in_file: str) -> dict[str, str]:
 
 
 def _absolute(path: str | Path) -> Path:
-    return Path(os.path.abspath(located(path, Path())))
+    return Path(os.path.abspath(path_from(path, Path())))
 
 
 def _check_holds_credentials(path: Path) -> None:

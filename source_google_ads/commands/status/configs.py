@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple, TypedDict
 
-from source_google_ads.commands.overdue import is_overdue
 from source_google_ads.commands.status.freshness import iso_time
+from source_google_ads.commands.status.overdue import is_overdue
 from source_google_ads.config.values import Shard
 from source_google_ads.warehouse.databases.interface import Database
 from source_google_ads.warehouse.tables import SYNC_RUNS

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypedDict
 
 from source_google_ads.catalog.resources import BUILT_IN, SYNC_STATUS
 from source_google_ads.catalog.resources.resource import Kind
-from source_google_ads.commands.overdue import is_in_future, is_overdue
+from source_google_ads.commands.status.overdue import is_in_future, is_overdue
 from source_google_ads.common.redaction import redacted
 from source_google_ads.warehouse.databases.interface import Database
 

@@ -129,7 +129,7 @@ class RunningJob:
             if error and self._may_probe:
                 self._probe_after(error)
         if error and self._may_probe:
-            error = self.job.account.explained(error)
+            error = self.job.account.reword_refusal(error)
         self._worker_error = error
         yield self
 
@@ -149,7 +149,7 @@ class RunningJob:
             resource = choices[0]
         error = self.client.probe(resource, tests_speed)
         if error:
-            error = self.job.account.explained(error)
+            error = self.job.account.reword_refusal(error)
         self._workers.ask(lambda: self._report_probe(error, resource))
         return error
 

@@ -109,7 +109,7 @@ class StreamRun:
         if had_its_turn(ended.error, ended.operations):
             _note_turn(position.schedule, planned.read.purpose, self._context.now)
         self._state.ledgers.release(account_id)
-        self._progress.task_done(planned)
+        self._progress.read_done(planned)
 
     def _advance_cursor(self, planned: PlannedRead) -> None:
         planned.read.finish()

@@ -39,10 +39,6 @@ class PlannedRead:
     def cost(self) -> int:
         return self.estimate.cost
 
-    @property
-    def work(self) -> ReadEstimate:
-        return self.estimate
-
 
 class ReadPlan(NamedTuple):
     """The reads that a sync makes, and those that it has to put off."""

@@ -45,7 +45,6 @@ _LEAST_OVERDRAFT = 4
 # The parts of the budget that retries, and repeated look-ups of accounts, may take in a day.
 RETRY_SHARE = 0.2
 LOOK_UP_SHARE = 0.2
-SHARE = LOOK_UP_SHARE
 # While this part of the budget is unspent, whatever failed is asked again at every sync.
 PLENTY_SHARE = 0.9
 

@@ -8,7 +8,7 @@ from source_google_ads.common.problems import ConfigError, some_of
 from source_google_ads.engine.connection_state import ConnectionState
 from source_google_ads.engine.running.dispatcher import Dispatcher
 from source_google_ads.engine.running.jobs import LOOK_UP
-from source_google_ads.engine.scheduling.scheduler import SHARE
+from source_google_ads.engine.scheduling.scheduler import LOOK_UP_SHARE
 from source_google_ads.engine.status.statuses import statuses_of
 from source_google_ads.google.accounts.directory import Directory, LookUpLimits
 from source_google_ads.state.positions import EntityCursor
@@ -48,7 +48,7 @@ def _look_up_limits(connection: ConnectionState, dispatcher: Dispatcher) -> Look
     return LookUpLimits(
         tree_interval=budget.look_up_interval(directory.repeated_look_ups),
         refusal_interval=0 if budget.has_plenty else budget.look_up_interval(2 * len(directory.refusals)),
-        most=budget.left * SHARE + 1,
+        most=budget.left * LOOK_UP_SHARE + 1,
     )
 
 

@@ -83,10 +83,10 @@ def _saved_types(resource: Resource, connection: ConnectionState) -> FieldTypes 
 def _is_recheck_due(resource: Resource, connection: ConnectionState) -> bool:
     """Tell whether to see if a missing field is back: after a week, or for the stream's first `resync`."""
     saved = connection.streams[resource.name].saved
-    if saved.refit_at is None:
+    if saved.refetch_types_at is None:
         return False
     is_first_resync = bool(connection.config.resync) and not saved.resyncs
-    return connection.now >= saved.refit_at or is_first_resync
+    return connection.now >= saved.refetch_types_at or is_first_resync
 
 
 def _renew_types(resource: Resource, fields: Fields, connection: ConnectionState) -> FieldTypes | ApiError:
@@ -99,7 +99,7 @@ def _renew_types(resource: Resource, fields: Fields, connection: ConnectionState
     saved = connection.streams[resource.name].saved
     saved.field_types = FieldTypes.of(resource, fields, saved.field_types)
     saved.query = _query_hash(resource, connection)
-    saved.refit_at = connection.now + WEEK if saved.field_types.missing else None
+    saved.refetch_types_at = connection.now + WEEK if saved.field_types.missing else None
     return saved.field_types
 
 

@@ -10,6 +10,7 @@ from source_google_ads.common.days import ALL_DAYS, Span
 from source_google_ads.google.accounts.account import Account
 from source_google_ads.readers.contract import Reader, StreamContext
 from source_google_ads.state.ledgers.contents import key_hashes
+from source_google_ads.state.reopening import Reason
 
 # Stands in for columns that were not recorded. It lacks every real column, and never counts as lost.
 _UNKNOWN_COLUMNS = 0
@@ -52,7 +53,7 @@ def _note_changed_columns(stream: StreamContext[Any], reader: Reader, account_id
             accounts_to_resend.append(account_id)
     if accounts_to_resend:
         stream.warn(f"The columns of {stream.resource.name} have changed, so past days are read and sent again.")
-        _resend(stream, reader, accounts_to_resend, ALL_DAYS, is_repair=False)
+        _resend(stream, reader, accounts_to_resend, ALL_DAYS, Reason.CHANGED_COLUMNS)
 
 
 def _column_hashes(stream: StreamContext[Any], reader: Reader) -> tuple[set[int], set[int]]:
@@ -74,7 +75,7 @@ def _note_regained_fields(stream: StreamContext[Any], reader: Reader) -> None:
     """Schedule a re-read of the accounts in which Google serves a field that it refused before."""
     positions = stream.state.positions
     account_ids = [account_id for account_id, position in positions.items() if position.health.has_regained_field]
-    _resend(stream, reader, account_ids, ALL_DAYS, is_repair=False)
+    _resend(stream, reader, account_ids, ALL_DAYS, Reason.CHANGED_COLUMNS)
     for account_id in account_ids:
         positions[account_id].health.has_regained_field = False
 
@@ -91,7 +92,7 @@ def _note_resyncs(stream: StreamContext[Any], reader: Reader) -> None:
         account_ids = list(stream.state.positions)
         if entry.customer_ids:
             account_ids = [account_id for account_id in account_ids if account_id in entry.customer_ids]
-        _resend(stream, reader, account_ids, entry.days, is_repair=True)
+        _resend(stream, reader, account_ids, entry.days, Reason.RESYNC)
         saved.resyncs = [*saved.resyncs, name_hash]
 
         unknown = sorted(set(entry.customer_ids) - set(account_ids))
@@ -100,10 +101,10 @@ def _note_resyncs(stream: StreamContext[Any], reader: Reader) -> None:
 
 
 def _resend(
-    stream: StreamContext[Any], reader: Reader, account_ids: Collection[str], days: Span, *, is_repair: bool
+    stream: StreamContext[Any], reader: Reader, account_ids: Collection[str], days: Span, reason: Reason
 ) -> None:
     """Schedule some days of each account to be sent again, and free its ledger afterwards."""
     stream.state.ledgers.prefetch(account_ids)
     for account_id in account_ids:
-        reader.resend(account_id, days, is_repair)
+        reader.resend(account_id, days, reason)
         stream.state.ledgers.release(account_id)

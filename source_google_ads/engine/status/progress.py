@@ -34,7 +34,7 @@ class Progress:
         self._started_at = time.time()
         self._logged_at = self._started_at
 
-    def task_done(self, planned: PlannedRead) -> None:
+    def read_done(self, planned: PlannedRead) -> None:
         self._reads_left[planned.account.id] -= 1
 
     @property

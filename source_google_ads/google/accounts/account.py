@@ -80,7 +80,7 @@ class Account(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
         listed = zip(fields, (f"customers/{self.id}", *values), strict=True)
         return {field: None if value == "" else value for field, value in listed}
 
-    def explained(self, error: ApiError) -> ApiError:
+    def reword_refusal(self, error: ApiError) -> ApiError:
         """Reword the refusal of an account that its manager has led to before, since the login is not at fault."""
         is_denied = error.rule is RULES["USER_PERMISSION_DENIED"] and not error.code.startswith("HTTP")
         if not is_denied or self.login in (None, self.id):

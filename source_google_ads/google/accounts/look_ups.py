@@ -231,7 +231,7 @@ class LookUps:
     def _note_failed_renewal(self, root: str, error: ApiError, now: int) -> None:
         """Keep a root's saved listing in use, and record why it could not be renewed."""
         listing = self.listings[root]
-        self.errors[root] = listing.account.explained(error)
+        self.errors[root] = listing.account.reword_refusal(error)
         if not error.postpones:
             listing.failed_at = now
             listing.note_error(error, now)

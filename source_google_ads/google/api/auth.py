@@ -64,7 +64,7 @@ class Tokens:
     @property
     def _source(self) -> Credentials:
         """Give the real credentials, which for the default ones are those that this machine has."""
-        return self._credentials.found if isinstance(self._credentials, DefaultCredentials) else self._credentials
+        return self._credentials.underlying if isinstance(self._credentials, DefaultCredentials) else self._credentials
 
     @property
     def _grant(self) -> Grant:

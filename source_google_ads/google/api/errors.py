@@ -21,12 +21,18 @@ class ApiError(SourceError):
     """A request that failed, with the rule for it and a message fit for the user."""
 
     def __init__(
-        self, code: str, rule: Rule, message: str, delay: float | None = None, said: str = "", request_id: str = ""
+        self,
+        code: str,
+        rule: Rule,
+        message: str,
+        delay: float | None = None,
+        explanation: str = "",
+        request_id: str = "",
     ) -> None:
         self.code = code
         self.rule = rule
         # Google's own words, without our advice.
-        self.said = said
+        self.explanation = explanation
         self.request_id = request_id
         # The daily operations limit of the access level that Google's refusal names, if it names one.
         self.access_limit: int | None = None
@@ -37,7 +43,9 @@ class ApiError(SourceError):
 
     def reworded(self, message: str) -> "ApiError":
         """Copy the error, with another message."""
-        return ApiError(self.code, self.rule, message, delay=self.delay, said=self.said, request_id=self.request_id)
+        return ApiError(
+            self.code, self.rule, message, delay=self.delay, explanation=self.explanation, request_id=self.request_id
+        )
 
     @property
     def brief(self) -> str:
@@ -99,7 +107,7 @@ def as_api_error(error: Exception) -> ApiError:
     if isinstance(error, OSError):  # the network's errors have become ApiErrors by now
         return disk_error(error)
     if isinstance(failure, Bug):
-        return ApiError("BUG", RULES["BUG"], str(failure), said=failure.summary)
+        return ApiError("BUG", RULES["BUG"], str(failure), explanation=failure.summary)
     if isinstance(failure, UnreadableValue):
         return own_error("BROKEN_REPLY", str(failure))
     return stream_error(str(failure))

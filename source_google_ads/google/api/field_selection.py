@@ -31,7 +31,7 @@ class FieldSelection:
         dispensable = [field for field in refused if field in self._optional]
         if not dispensable:
             message = f"The stream's id needs {', '.join(refused)}, so it cannot be read without. {error}"
-            raise ApiError(error.code, error.rule, message, said=error.said, request_id=error.request_id)
+            raise ApiError(error.code, error.rule, message, explanation=error.explanation, request_id=error.request_id)
         self.left_out.update(dispensable)
 
 
@@ -39,8 +39,8 @@ def _fields_named_in(error: ApiError, query: Query) -> list[str]:
     """List the fields of a query that Google's refusal names, or else those of a joined resource that it names."""
     if not _ABOUT_FIELDS.match(error.code):
         return []
-    words = set(re.findall(r"[\w.]*\w", error.said))
-    quoted = set(re.findall(r"'([\w.]+)'", error.said))
+    words = set(re.findall(r"[\w.]*\w", error.explanation))
+    quoted = set(re.findall(r"'([\w.]+)'", error.explanation))
     # Google names a metric without its prefix, and a resource in capitals.
     if named := [field for field in query.fields if field in words or field.removeprefix("metrics.") in quoted]:
         return named

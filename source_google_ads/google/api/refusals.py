@@ -114,7 +114,7 @@ def read_refusal(http_status: int, body: bytes, account_id: str, *, user: str, v
     message += f': "{explanation[:_MOST_CHARACTERS]}"' if explanation else "."
     message += " " + rule.advice.format(user=user, version=version)
 
-    error = ApiError(code, rule, message, delay=status.delay, said=explanation, request_id=status.request_id)
+    error = ApiError(code, rule, message, delay=status.delay, explanation=explanation, request_id=status.request_id)
     if rule is RULES["RESOURCE_EXHAUSTED"]:
         error.access_limit = _access_limit(status)
     return error

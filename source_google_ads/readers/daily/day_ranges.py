@@ -179,7 +179,7 @@ class _SpanQueries:
         page = self._client.page
         days_a_page = page.rows * (self._span.last - self._unread.last) / self._rows_read
         pages_left = int(self._unread.days / days_a_page)
-        periods = self._window.period.each(self._unread)
+        periods = self._window.period.pieces_of(self._unread)
         wanted = min(self._most_helpers, pages_left - 1, len(periods) - 1)
         if wanted < 2 or page.seconds < _SLOW_PAGE_SECONDS:
             return self._unread.first

@@ -92,13 +92,12 @@ class DailyReader:
         window = Window.of(context.resource, context.config, account, context.now, cursor.started_on)
         cursor.gaps = days.before(cursor.gaps, window.oldest_kept)
 
-    def resend(self, account_id: str, span: Span, is_repair: bool) -> None:
+    def resend(self, account_id: str, span: Span, reason: Reason) -> None:
         """Reopen days for a repair or for changed columns, and forget their hashes so that they are sent whole."""
         context = self._context
         cursor: DailyCursor = context.state.cursor(account_id)
         if span != days.ALL_DAYS:
             span = context.resource.period.around(span)
-        reason = Reason.REPAIR if is_repair else Reason.CHANGED_COLUMNS
         tomorrow = datetime.fromtimestamp(context.now, UTC).toordinal() + 1  # an account may be a day ahead of UTC
         repair_through = tomorrow if context.replaces_days else None
         reopened = read_again(context, account_id, span, reason, repair_through=repair_through)

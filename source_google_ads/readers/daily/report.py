@@ -57,7 +57,7 @@ class ReportRows:
         fetch_matching = partial(self._fetch, context.query, account, watch)
         if not context.resource.query_without_filter:
             return fetch_matching
-        query_without_filter = context.sent(context.resource.query_without_filter)
+        query_without_filter = context.as_sent(context.resource.query_without_filter)
         ledger = context.state.ledgers.copy_of(account.id)
 
         def fetch_filtered_report(client: Client, span: Span) -> Iterator[DatedRows]:

@@ -189,7 +189,7 @@ class Window:
         """Where each period takes a query, make each a read of its own."""
         if not self.is_one_period_a_query:
             return backfill
-        return [period for span in backfill for period in self.period.each(span)]
+        return [period for span in backfill for period in self.period.pieces_of(span)]
 
     def interrupted_poll(self, cursor: DailyCursor, now: int) -> InterruptedPoll | None:
         """Give what is left of an unfinished poll, if it began within a week and sent any days."""

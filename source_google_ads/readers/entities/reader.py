@@ -24,6 +24,7 @@ from source_google_ads.readers.recordings import Recording
 from source_google_ads.state.ledgers import entities, versions
 from source_google_ads.state.ledgers.interface import AccountLedger
 from source_google_ads.state.positions import EntityCursor
+from source_google_ads.state.reopening import Reason
 
 # The end of the name of a link whose type is newer than the API version. A filter may not find it by that name.
 _UNKNOWN_TYPE = "~UNKNOWN"
@@ -70,7 +71,7 @@ class EntityReader:
         self.output.rebuild_from_table(account_id, stored.rows)
         self._schedule_whole_read(account_id)
 
-    def resend(self, account_id: str, span: Span, is_repair: bool) -> None:
+    def resend(self, account_id: str, span: Span, reason: Reason) -> None:
         """Re-send all entities. A history is left alone, since Google does not serve past versions."""
         if not self.is_history:
             self.resend_unconfirmed(account_id)

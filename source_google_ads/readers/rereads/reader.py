@@ -20,6 +20,7 @@ from source_google_ads.readers.replacements import updates_for
 from source_google_ads.state.ledgers.entities import EntityRows
 from source_google_ads.state.ledgers.snapshot import Snapshot
 from source_google_ads.state.positions import Cursor
+from source_google_ads.state.reopening import Reason
 
 # The one partition of a stream that has no days.
 ALL_ROWS = 0
@@ -57,7 +58,7 @@ class RereadReader:
             self.history.rebuild_from_table(account_id, stored.rows)
         self.context.state.cursor(account_id).is_stale = True
 
-    def resend(self, account_id: str, span: Span, is_repair: bool) -> None:
+    def resend(self, account_id: str, span: Span, reason: Reason) -> None:
         """Re-send all rows. A history is left alone, since Google does not serve past versions."""
         if not self.history:
             self.resend_unconfirmed(account_id)

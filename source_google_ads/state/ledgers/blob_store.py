@@ -63,7 +63,7 @@ class BlobStore:
         for blob in listing:
             self.delete(blob["path"])
 
-    def prove(self) -> None:
+    def check_access(self) -> None:
         """Check access by writing, reading and deleting a test blob."""
         name = f"check-{secrets.token_hex(8)}"
         self.put_all({name: name.encode()})

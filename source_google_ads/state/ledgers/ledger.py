@@ -48,7 +48,7 @@ class Ledger:
         return partition in self._entries
 
     @property
-    def units(self) -> list[int]:
+    def partitions(self) -> list[int]:
         """List the partitions, oldest first."""
         return sorted(self._entries)
 

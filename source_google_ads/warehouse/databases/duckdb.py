@@ -183,7 +183,7 @@ class DuckDb(Database):
     def check_writable(self, name: str) -> None:
         """Whoever has the file open may write all its tables."""
 
-    def hold(self, shard: str) -> AbstractContextManager[None]:
+    def lock_shard(self, shard: str) -> AbstractContextManager[None]:
         """Whoever has the file open holds all its shards."""
         return nullcontext()
 

@@ -155,7 +155,7 @@ class Database(ABC):
     # Writing rows.
 
     @abstractmethod
-    def hold(self, shard: str) -> AbstractContextManager[None]:
+    def lock_shard(self, shard: str) -> AbstractContextManager[None]:
         """Lock a shard, such as `1/1`, against other runs, or raise WarehouseBusy. A run may hold several."""
 
     @abstractmethod

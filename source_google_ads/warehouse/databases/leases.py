@@ -32,7 +32,7 @@ class LeasedDatabase(Database):
         """Run statements that are safe to repeat, each committing by itself, and give the last one's rows."""
 
     @contextmanager
-    def hold(self, shard: str) -> Iterator[None]:
+    def lock_shard(self, shard: str) -> Iterator[None]:
         if not self.describe([LEASES]):
             self.create_schema()
             self.create_table(LEASES, _COLUMNS)

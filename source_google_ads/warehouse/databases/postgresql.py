@@ -143,7 +143,7 @@ class PostgreSql(Database):
         self.run(f"explain select * from {table}")
 
     @contextmanager
-    def hold(self, shard: str) -> Iterator[None]:
+    def lock_shard(self, shard: str) -> Iterator[None]:
         if list(self.rows("show transaction_read_only")) == [("on",)]:
             raise WarehouseLost(f"The warehouse {self.address} is read-only for this login. Use one that may write.")
         if not self._try_to_lock(shard):

@@ -22,18 +22,18 @@ from source_google_ads.warehouse.tables import SYNC_RUNS, Table
 from source_google_ads.warehouse.warehouse import Commit, Warehouse
 
 
-class RowCounts(NamedTuple):
+class WrittenAndDeleted(NamedTuple):
     """The rows that were written and deleted, by stream."""
 
     written: Counter[str]
     deleted: Counter[str]
 
-    def plus(self, added: "RowCounts") -> "RowCounts":
-        return RowCounts(self.written + added.written, self.deleted + added.deleted)
+    def plus(self, added: "WrittenAndDeleted") -> "WrittenAndDeleted":
+        return WrittenAndDeleted(self.written + added.written, self.deleted + added.deleted)
 
 
 # Adds to a run's last commit, given the run's rows as they will be after it. Its stages go on the stack.
-LastStep = Callable[[Commit, RowCounts, ExitStack], None]
+LastStep = Callable[[Commit, WrittenAndDeleted, ExitStack], None]
 
 
 class Committer:
@@ -46,7 +46,7 @@ class Committer:
         self._writer = BatchWriter(warehouse.database, sync.connection.synced_at)
         # By stream: its accounts' positions as of its last commit.
         self._saved_positions = {name: record.state.positions for name, record in warehouse.state.streams.items()}
-        self.committed = RowCounts(Counter(), Counter())
+        self.committed = WrittenAndDeleted(Counter(), Counter())
         # The streams that the next commit has to save.
         self.changed_streams = set(stream_names)
         # The accounts' owners to save. With None, the saved ones stay.
@@ -120,7 +120,7 @@ class Committer:
                     batches.append(status_batch)
             all_account_ids = self._sync.connection.directory.reached
             with self._writer.added_to(commit, batches, stored_tables, all_account_ids) as deleted:
-                rows_after_commit = self.committed.plus(RowCounts(written, deleted))
+                rows_after_commit = self.committed.plus(WrittenAndDeleted(written, deleted))
                 if last_step:
                     last_step(commit, rows_after_commit, staged)
                 self._warehouse.commit(commit)

@@ -6,7 +6,7 @@ from msgspec import structs
 
 from source_google_ads.catalog.resources.resource import Kind, Resource
 from source_google_ads.config import Config
-from source_google_ads.engine.events import SCHEDULED, Request, Selection
+from source_google_ads.engine.events import SCHEDULED, ManualRequest, Selection
 from source_google_ads.engine.sync import Sync
 from source_google_ads.google.accounts.directory import Listing
 from source_google_ads.warehouse.records import VERSION, ConnectionRecord, state_for_engine
@@ -14,7 +14,7 @@ from source_google_ads.warehouse.warehouse import Warehouse
 
 
 def engine_for(
-    warehouse: Warehouse, config: Config, resources: Sequence[Resource], request: Request = SCHEDULED
+    warehouse: Warehouse, config: Config, resources: Sequence[Resource], request: ManualRequest = SCHEDULED
 ) -> Sync:
     """Make the engine that reads these streams, starting from the state saved in the warehouse."""
     selections = [Selection(resource, is_incremental=resource.kind is not Kind.AS_WRITTEN) for resource in resources]

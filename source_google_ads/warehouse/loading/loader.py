@@ -12,7 +12,7 @@ from source_google_ads.catalog.resources import SYNC_STATUS
 from source_google_ads.catalog.resources.resource import Kind, Resource
 from source_google_ads.common.problems import SourceError, some_of
 from source_google_ads.config import Config
-from source_google_ads.engine.events import SCHEDULED, CommitPoint, Replacement, Request, StreamEnded
+from source_google_ads.engine.events import SCHEDULED, CommitPoint, ManualRequest, Replacement, StreamEnded
 from source_google_ads.engine.status.statuses import AccountStatus
 from source_google_ads.google.accounts.account import Account
 from source_google_ads.google.api.errors import ApiError
@@ -20,7 +20,7 @@ from source_google_ads.state.positions import Cause, Problem
 from source_google_ads.warehouse.databases.interface import WarehouseError, WarehouseLost
 from source_google_ads.warehouse.loading import table_setup
 from source_google_ads.warehouse.loading.audit import count_query
-from source_google_ads.warehouse.loading.committer import Committer, LastStep, RowCounts
+from source_google_ads.warehouse.loading.committer import Committer, LastStep, WrittenAndDeleted
 from source_google_ads.warehouse.loading.engine_state import engine_for
 from source_google_ads.warehouse.loading.isolation import IsolatedLoads
 from source_google_ads.warehouse.loading.ownership import Ownership
@@ -28,8 +28,6 @@ from source_google_ads.warehouse.loading.row_totals import count_rows
 from source_google_ads.warehouse.loading.stream_load import StreamLoad
 from source_google_ads.warehouse.tables import Table
 from source_google_ads.warehouse.warehouse import Warehouse
-
-__all__ = ["Loader", "RowCounts"]
 
 # The cap on the wait after a slow commit. It is well under the duration of a lease.
 _LONGEST_GAP_SECONDS = 600
@@ -44,7 +42,7 @@ class Loader:
         config: Config,
         resources: Sequence[Resource],
         reset: Collection[str] = (),
-        request: Request = SCHEDULED,
+        request: ManualRequest = SCHEDULED,
     ) -> None:
         """`reset` names the streams to read again from their start."""
         self._warehouse = warehouse
@@ -233,7 +231,7 @@ class Loader:
         return self._committer.statuses()
 
     @property
-    def committed(self) -> RowCounts:
+    def committed(self) -> WrittenAndDeleted:
         return self._committer.committed
 
     @property

@@ -11,6 +11,7 @@ from source_google_ads.common.problems import ConfigError, some_of
 from source_google_ads.engine.setup.field_types import row_definition_hash
 from source_google_ads.engine.sync import Sync
 from source_google_ads.readers.contract import Reader, StreamContext, TableRows
+from source_google_ads.state.reopening import Reason
 from source_google_ads.warehouse.databases.interface import StoredTable
 from source_google_ads.warehouse.loading import audit, table_setup
 from source_google_ads.warehouse.loading.backups import Backup
@@ -185,7 +186,8 @@ class StreamLoad:
             # These include the accounts that --account leaves to the next run.
             in_config = {account.id for account in self._sync.connection.directory.accounts_of(self._stream.resource)}
             audit.warn_of_differences(self._warehouse.log, self.name, result.differing & accounts.synced, in_config)
-        self.read_again({account_id: [ALL_DAYS] for account_id in to_read}, counts)
+        reason = Reason.RESET if self._is_reset else Reason.AUDIT
+        self.read_again({account_id: [ALL_DAYS] for account_id in to_read}, counts, reason)
         self.audit = result.audit
 
     def _audited_accounts(self) -> audit.AuditedAccounts:
@@ -199,7 +201,9 @@ class StreamLoad:
             synced=tried | with_ledgers, current=self._current_account_ids, with_ledgers=with_ledgers
         )
 
-    def read_again(self, spans_by_account: Mapping[str, Sequence[Span]], counts: Sequence[AccountCount]) -> None:
+    def read_again(
+        self, spans_by_account: Mapping[str, Sequence[Span]], counts: Sequence[AccountCount], reason: Reason
+    ) -> None:
         """Mark some accounts' days to be read again.
 
         `counts` tell which accounts have rows in the table. The reader gets those rows first, to rebuild its ledger.
@@ -210,9 +214,9 @@ class StreamLoad:
         remaining = dict(spans_by_account)
         for account_id, rows in stored_rows(self._warehouse.database, self.table, columns, with_rows, ALL_DAYS):
             spans = remaining.pop(account_id)
-            self._sync.read_again(self.name, account_id, spans, TableRows(rows, first_synced[account_id]))
+            self._sync.read_again(self.name, account_id, spans, TableRows(rows, first_synced[account_id]), reason)
         for account_id, spans in remaining.items():
-            self._sync.read_again(self.name, account_id, spans, TableRows((), first_synced.get(account_id)))
+            self._sync.read_again(self.name, account_id, spans, TableRows((), first_synced.get(account_id)), reason)
 
     def accept_counts(self, account_ids: Collection[str], counts: Sequence[AccountCount]) -> None:
         """Set some accounts' totals to the table's counts, since their rows have been compared with Google."""

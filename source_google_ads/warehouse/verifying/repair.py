@@ -8,6 +8,7 @@ from source_google_ads.common.schedule import DAY
 from source_google_ads.config import Config
 from source_google_ads.engine.sync import Sync
 from source_google_ads.state.positions import Cursor, Position
+from source_google_ads.state.reopening import Reason
 from source_google_ads.warehouse.databases.interface import Database
 from source_google_ads.warehouse.loading.audit import count_query
 from source_google_ads.warehouse.loading.loader import Loader
@@ -45,7 +46,8 @@ class Repair:
         results = count_rows(database, [count_query(load.table, load.audit) for load in loads])
         for load, counts in zip(loads, results, strict=True):
             of_table = [comparison for comparison in comparisons if comparison.table.name == load.name]
-            load.read_again({comparison.account.id: _spans_to_read(comparison) for comparison in of_table}, counts)
+            spans = {comparison.account.id: _spans_to_read(comparison) for comparison in of_table}
+            load.read_again(spans, counts, Reason.VERIFY)
             load.accept_counts([comparison.account.id for comparison in of_table if comparison.is_whole], counts)
 
 

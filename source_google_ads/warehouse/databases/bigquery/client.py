@@ -97,7 +97,7 @@ def _read_key(path: str) -> Credentials:
 def _default_credentials() -> Credentials:
     credentials = DefaultCredentials(_SCOPE)
     try:
-        _ = credentials.found  # look them up now, so that their absence is not taken for a fault of BigQuery's
+        _ = credentials.underlying  # look them up now, so that their absence is not taken for a fault of BigQuery's
     except GoogleAuthError as error:
         raise ConfigError(
             f"For BigQuery, Google's default credentials cannot be used. {error} Set GOOGLE_APPLICATION_CREDENTIALS, "

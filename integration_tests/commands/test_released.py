@@ -1,4 +1,4 @@
-"""A warehouse that release 0.2.0 wrote goes on with every row, and with no new backfill."""
+"""A warehouse that an earlier release wrote goes on with every row, and with no new backfill."""
 
 import lzma
 from datetime import timedelta
@@ -13,21 +13,23 @@ from integration_tests.commands.test_only_copy import contents
 
 RELEASED = Path(__file__).with_name("released")
 # What the old release's last sync said was left of the budget.
-LEFT = 14_781
+LEFT = {"0.2.0": 14_781, "0.3.0": 14_768}
 
 
-def restore(user):
+def restore(user, release):
     if user.target["type"] == "postgres":
-        sql = lzma.decompress((RELEASED / "0.2.0.sql.xz").read_bytes()).decode()
+        sql = lzma.decompress((RELEASED / f"{release}.sql.xz").read_bytes()).decode()
         user.query(sql.replace("CREATE SCHEMA released;", "").replace(" released.", f" {user.target['schema']}."))
     else:
-        Path(user.to).write_bytes(lzma.decompress((RELEASED / "0.2.0.duckdb.xz").read_bytes()))
+        Path(user.to).write_bytes(lzma.decompress((RELEASED / f"{release}.duckdb.xz").read_bytes()))
 
 
-@pytest.mark.parametrize("first", ["sync", "verify", "shards"])
-def test_it_goes_on_where_the_old_release_stopped(google, user, first):
+@pytest.mark.parametrize(
+    ("release", "first"), [("0.2.0", "sync"), ("0.2.0", "verify"), ("0.2.0", "shards"), ("0.3.0", "sync")]
+)
+def test_it_goes_on_where_the_old_release_stopped(google, user, release, first):
     clients = play(google, user, sync=lambda: None)
-    restore(user)
+    restore(user, release)
     before = contents(user, *STREAMS, "custom_live", "custom_names")
     places = sorted(user.values("select id from geo_target_constant"))
     assert (len(before["campaign_history"]), len(before["customer_history"])) == (4, 5)
@@ -42,7 +44,7 @@ def test_it_goes_on_where_the_old_release_stopped(google, user, first):
     assert contents(user, *before) == before
     assert sorted(user.values("select id from geo_target_constant")) == places != []
     if first != "shards":
-        assert LEFT - google.operations <= left_in(outcomes[0]) < LEFT
+        assert LEFT[release] - google.operations <= left_in(outcomes[0]) < LEFT[release]
 
     clients[0].drop(*clients[0].facts(clients[0].today() - timedelta(2)))
     clients[2].edit(clients[2].first("campaign"), name="Renamed")

@@ -1,6 +1,6 @@
-"""Write this folder's warehouses again, given a checkout of commit 612c254 that has its own .venv.
+"""Write a release's warehouses, given a checkout of it that has its own .venv. 0.2.0 is 612c254, and 0.3.0 is 2f1813d.
 
-python -m integration_tests.commands.released.record CHECKOUT
+python -m integration_tests.commands.released.record CHECKOUT RELEASE
 """
 
 import lzma
@@ -37,17 +37,17 @@ def fill(checkout, target, folder):
         return user.to
 
 
-def main(checkout):
+def main(checkout, release):
     with tempfile.TemporaryDirectory() as name, running_server(binaries := find_binaries()) as server:
         folder = Path(name)
         file = Path(fill(checkout, duckdb_target(folder / "ads.duckdb", "google_ads"), folder))
-        (HERE / "0.2.0.duckdb.xz").write_bytes(lzma.compress(file.read_bytes()))
+        (HERE / f"{release}.duckdb.xz").write_bytes(lzma.compress(file.read_bytes()))
         url = fill(checkout, server | {"schema": "released"}, folder)
         options = ["--schema=released", "--no-owner", "--inserts"]
         dump = subprocess.check_output([binaries / "pg_dump", *options, url], text=True)
         sql = re.sub(r"^(--|\\|SET |SELECT pg_catalog|$).*\n", "", dump, flags=re.MULTILINE)
-        (HERE / "0.2.0.sql.xz").write_bytes(lzma.compress(sql.encode()))
+        (HERE / f"{release}.sql.xz").write_bytes(lzma.compress(sql.encode()))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), sys.argv[2])

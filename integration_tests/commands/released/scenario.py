@@ -1,4 +1,4 @@
-"""What happened at Google while release 0.2.0 filled the two warehouses in this folder."""
+"""What happened at Google while an earlier release filled the warehouses in this folder."""
 
 from datetime import timedelta
 

@@ -9,6 +9,7 @@ from source_google_ads.catalog.gaql.query import DATE, Condition, unquoted
 from source_google_ads.common.periods import Period
 from source_google_ads.common.problems import quoted
 
+# The ranges that DURING takes. For these, how many days ago each starts.
 _DAYS_BACK = {"TODAY": 0, "YESTERDAY": 1, "LAST_7_DAYS": 7, "LAST_14_DAYS": 14, "LAST_30_DAYS": 30}
 # The day that the week starts on, from Monday's 0, and how many weeks back.
 _WEEKS = {
@@ -19,6 +20,9 @@ _WEEKS = {
     "LAST_WEEK_SUN_SAT": (6, 1),
 }
 DURING = (*_DAYS_BACK, *_WEEKS, "THIS_MONTH", "LAST_MONTH")
+# The other operators that a date can be filtered with.
+_OPERATORS = ("=", "IN", "BETWEEN", ">", ">=", "<", "<=", "!=", "NOT IN", "IS NOT NULL")
+# 2026-06-01, 2026-6-1 or 20260601.
 _DAY = re.compile(r"(\d{4})(?:-(\d\d?)-(\d\d?)|(\d\d)(\d\d))")
 
 
@@ -32,16 +36,27 @@ class DateRange(NamedTuple):
     lists: tuple[Condition, ...] = ()
 
     def picks(self, first: int, last: int) -> bool:
-        """Tell whether any of these days passes the filters in `lists`."""
-        days = set(map(date.fromordinal, range(first, last + 1)))
-        for each in self.lists:
-            bounds = [_bounds(each.field, unquoted(value)) for value in each.values]
-            days = {day for day in days if any(low <= day <= high for low, high in bounds) == (each.operator == "IN")}
+        """Tell whether any day from `first` to `last`, which are ordinals, passes the filters in `lists`."""
+        days = {date.fromordinal(day) for day in range(first, last + 1)}
+        for condition in self.lists:
+            periods = _periods_in(condition)
+            listed = {day for day in days if any(period.first <= day <= period.last for period in periods)}
+            days = listed if condition.operator == "IN" else days - listed
         return bool(days)
 
     def start(self, today: date) -> date | None:
-        starts = [*(_start_of(name, today) for name in self.during), *filter(None, [self.first])]
+        """Give the first day that all the filters allow, as of `today`, or None if they set none."""
+        starts = [_start_of(name, today) for name in self.during]
+        if self.first:
+            starts.append(self.first)
         return max(starts, default=None)
+
+
+class _Days(NamedTuple):
+    """The days that one value in a filter stands for: a day, or a whole week, month, quarter or year."""
+
+    first: date
+    last: date
 
 
 def date_range(conditions: Sequence[Condition]) -> DateRange:
@@ -50,29 +65,47 @@ def date_range(conditions: Sequence[Condition]) -> DateRange:
     >>> date_range([Condition("segments.month", "=", ("'2026-06-01'",)), Condition(DATE, "<", ("20260611",))])[:2]
     (datetime.date(2026, 6, 1), datetime.date(2026, 6, 10))
     """
-    firsts, lasts, during = [], [], []
+    firsts = []
+    lasts = []
+    during = []
     for condition in conditions:
-        operator = condition.operator
-        if operator == "DURING":
+        if condition.operator == "DURING":
             during.append(_known_range(unquoted(condition.values[0]).upper()))
-        elif operator not in ("=", "IN", "BETWEEN", ">", ">=", "<", "<=", "!=", "NOT IN", "IS NOT NULL"):
-            raise ValueError(
-                f"{condition.field} cannot be filtered with {operator}. Use BETWEEN, or remove the filter."
-            )
-        elif bounds := [_bounds(condition.field, unquoted(value)) for value in condition.values]:
-            if operator in ("=", "IN", "BETWEEN"):
-                ordered = bounds if operator == "BETWEEN" else sorted(bounds)
-                firsts.append(ordered[0][0])
-                lasts.append(ordered[-1][1])
-            elif operator in (">", ">="):
-                firsts.append(bounds[0][0] if operator == ">=" else bounds[0][1] + timedelta(1))
-            elif operator in ("<", "<="):
-                lasts.append(bounds[0][1] if operator == "<=" else bounds[0][0] - timedelta(1))
-    lists = tuple(each for each in conditions if each.operator in ("IN", "NOT IN", "!="))
-    found = DateRange(max(firsts, default=None), min(lasts, default=None), tuple(during), lists)
-    if found.first and found.last and found.first > found.last:
-        raise ValueError(f"its date filter starts on {found.first}, after it ends on {found.last}. Swap the dates.")
-    return found
+            continue
+        first, last = _limits_of(condition)
+        if first:
+            firsts.append(first)
+        if last:
+            lasts.append(last)
+    first = max(firsts, default=None)
+    last = min(lasts, default=None)
+    if first and last and first > last:
+        raise ValueError(f"its date filter starts on {first}, after it ends on {last}. Swap the dates.")
+    lists = tuple(condition for condition in conditions if condition.operator in ("IN", "NOT IN", "!="))
+    return DateRange(first=first, last=last, during=tuple(during), lists=lists)
+
+
+def _limits_of(condition: Condition) -> tuple[date | None, date | None]:
+    """Give the first and last day that one filter allows, with None for an open end."""
+    if condition.operator not in _OPERATORS:
+        raise ValueError(
+            f"{condition.field} cannot be filtered with {condition.operator}. Use BETWEEN, or remove the filter."
+        )
+    periods = _periods_in(condition)
+    match condition.operator:
+        case "=" | "IN":
+            return min(periods).first, max(periods).last
+        case "BETWEEN":
+            return periods[0].first, periods[1].last
+        case ">=":
+            return periods[0].first, None
+        case ">":
+            return periods[0].last + timedelta(days=1), None
+        case "<=":
+            return None, periods[0].last
+        case "<":
+            return None, periods[0].first - timedelta(days=1)
+    return None, None
 
 
 def _known_range(name: str) -> str:
@@ -84,22 +117,41 @@ def _known_range(name: str) -> str:
     return name
 
 
-def _bounds(field: str, text: str) -> tuple[date, date]:
+def _periods_in(condition: Condition) -> list[_Days]:
+    return [_period_of(condition.field, unquoted(value)) for value in condition.values]
+
+
+def _period_of(field: str, text: str) -> _Days:
+    """Read a value of a date segment, such as `segments.month`, as the period of that length that holds it."""
     period = Period.DAY if field == DATE else Period(field.partition(".")[2])
-    match = _DAY.fullmatch(f"{text}-01-01" if period is Period.YEAR and len(text) == 4 else text)
+    is_bare_year = period is Period.YEAR and len(text) == 4
+    day = _parse_day(f"{text}-01-01" if is_bare_year else text)
+    if day is None:
+        raise ValueError(f"{quoted(text)} is not a date. Write it as 'YYYY-MM-DD', or remove the filter on {field}.")
+    return _Days(date.fromordinal(period.start(day.toordinal())), date.fromordinal(period.end(day.toordinal())))
+
+
+def _parse_day(text: str) -> date | None:
+    match = _DAY.fullmatch(text)
+    if not match:
+        return None
+    year, month, day = (int(part) for part in match.groups() if part)
     try:
-        year, month, day_of_month = (int(part) for part in (match.groups() if match else ()) if part)
-        day = date(min(max(year, 1900), 9000), month, day_of_month).toordinal()
+        # Keep clear of the years 1 and 9999, where adding or subtracting days overflows.
+        return date(min(max(year, 1900), 9000), month, day)
     except ValueError:
-        said = f"{quoted(text)} is not a date. Write it as 'YYYY-MM-DD', or remove the filter on {field}."
-        raise ValueError(said) from None
-    return date.fromordinal(period.start(day)), date.fromordinal(period.end(day))
+        return None
 
 
 def _start_of(name: str, today: date) -> date:
+    """Give the first day of one of the ranges in `DURING`."""
     if name in _WEEKS:
-        weekday, weeks = _WEEKS[name]
-        return today - timedelta((today.weekday() - weekday) % 7 + 7 * weeks)
+        first_weekday, weeks_back = _WEEKS[name]
+        days_into_week = (today.weekday() - first_weekday) % 7
+        return today - timedelta(days=days_into_week, weeks=weeks_back)
     if name in _DAYS_BACK:
-        return today - timedelta(_DAYS_BACK[name])
-    return (today if name == "THIS_MONTH" else today.replace(day=1) - timedelta(1)).replace(day=1)
+        return today - timedelta(days=_DAYS_BACK[name])
+    first_of_month = today.replace(day=1)
+    if name == "THIS_MONTH":
+        return first_of_month
+    return (first_of_month - timedelta(days=1)).replace(day=1)

@@ -18,6 +18,7 @@ _OPERATORS = (
 _KEYWORDS = {"SELECT", "FROM", "WHERE", "AND", "ORDER", "LIMIT", "PARAMETERS", "DISTINCT", "NOT", "OR", "AS"}
 _NO_ARITHMETIC = "GAQL has no arithmetic. Select the fields and calculate in the warehouse."
 _NO_JOINS = "GAQL has no joins. Select the related resource's fields directly."
+# What to say when one of these tokens is unexpected.
 _SQL_HABITS = {
     "*": "GAQL has no * and no arithmetic. List the fields by name.",
     "(": "GAQL has no functions and no grouping parentheses. Use plain fields, and sum in the warehouse.",
@@ -45,7 +46,7 @@ def parse(text: str) -> Query:
     parser = _Parser(text)
     parser.expect("SELECT")
     fields = parser.fields()
-    parser.expect("FROM", "a comma or FROM")
+    parser.expect("FROM", wanted="a comma or FROM")
     resource = parser.name("a resource")
     conditions = parser.conditions() if parser.accept("WHERE") else ()
     return parser.closing_clauses(Query(fields, resource, conditions))
@@ -53,17 +54,20 @@ def parse(text: str) -> Query:
 
 def parse_parts(resource: str, fields: str, filter_text: str) -> Query:
     """Parse a query given in parts. Each is parsed separately, so that none can inject clauses into another."""
-    source, columns, conditions = _Parser(resource), _Parser(fields), _Parser(filter_text)
-    query = Query(columns.fields(), source.name("a resource"))
-    columns.finish()
-    source.finish()
-    if conditions.accept("WHERE") or conditions.token.text.upper() not in ("", "ORDER", "LIMIT", "PARAMETERS"):
-        query = replace(query, conditions=conditions.conditions())
-    return conditions.closing_clauses(query)
+    resource_parser = _Parser(resource)
+    fields_parser = _Parser(fields)
+    filter_parser = _Parser(filter_text)
+    query = Query(fields_parser.fields(), resource_parser.name("a resource"))
+    fields_parser.finish()
+    resource_parser.finish()
+    # The filter may leave out the word WHERE, or have no conditions at all.
+    if filter_parser.accept("WHERE") or filter_parser.token.text.upper() not in ("", "ORDER", "LIMIT", "PARAMETERS"):
+        query = replace(query, conditions=filter_parser.conditions())
+    return filter_parser.closing_clauses(query)
 
 
 class _Parser:
-    """Reads tokens from left to right."""
+    """Reads tokens from left to right. A method named after a part of a query reads that part, or raises GaqlError."""
 
     def __init__(self, text: str) -> None:
         self._text = text
@@ -75,13 +79,16 @@ class _Parser:
         return self._tokens[self._index]
 
     def accept(self, phrase: str) -> bool:
+        """Move past these words if they come next, and tell whether they did."""
         words = phrase.split()
-        found = [token.text.upper() for token in self._tokens[self._index : self._index + len(words)]]
-        if found == words:
-            self._index += len(words)
-        return found == words
+        upcoming = self._tokens[self._index : self._index + len(words)]
+        if [token.text.upper() for token in upcoming] != words:
+            return False
+        self._index += len(words)
+        return True
 
     def expect(self, phrase: str, wanted: str | None = None) -> None:
+        """Move past these words, or raise an error that says what was `wanted`."""
         if not self.accept(phrase):
             raise self._unexpected(wanted or phrase)
 
@@ -97,6 +104,7 @@ class _Parser:
         return self._separated(self._condition, "AND")
 
     def closing_clauses(self, query: Query) -> Query:
+        """Read ORDER BY, LIMIT and PARAMETERS into the query, and then the end of the text."""
         if self.accept("ORDER BY"):
             query = replace(query, order_by=self._separated(self._ordering))
         if self.accept("LIMIT"):
@@ -109,40 +117,53 @@ class _Parser:
         return query
 
     def finish(self) -> None:
+        """Check that nothing but semicolons is left."""
         while self.accept(";"):
             pass
         if self.token.kind != "end":
             raise self._unexpected("the end of the query")
 
     def _take(self) -> str:
+        """Give the next token's text, and move past it."""
+        text = self.token.text
         self._index += 1
-        return self._tokens[self._index - 1].text
+        return text
 
-    def _separated(self, item: Callable[[], T], separator: str = ",") -> tuple[T, ...]:
-        items = [item()]
+    def _accept_any(self, phrases: tuple[str, ...]) -> str | None:
+        """Move past the first of these phrases that comes next, and give it."""
+        for phrase in phrases:
+            if self.accept(phrase):
+                return phrase
+        return None
+
+    def _separated(self, read_item: Callable[[], T], separator: str = ",") -> tuple[T, ...]:
+        """Read one or more items with a separator between them."""
+        items = [read_item()]
         while self.accept(separator):
             if separator == "," and self.token.text.upper() in ("FROM", ")", ""):
                 comma = self._tokens[self._index - 1]
                 problem = "nothing follows this comma. Remove it, or put back what was lost after it."
                 raise error_at(self._text, comma.offset, problem)
-            items.append(item())
+            items.append(read_item())
         return tuple(items)
 
     def _condition(self) -> Condition:
         field = self.name()
-        operator = next(filter(self.accept, _OPERATORS), None)
+        operator = self._accept_any(_OPERATORS)
         if operator is None:
             raise self._unexpected("an operator such as =, IN or LIKE")
         if operator in LIST_OPERATORS:
-            self.expect("(", "a list in parentheses")
+            self.expect("(", wanted="a list in parentheses")
             values = self._separated(self._value)
-            self.expect(")", "a comma or )")
+            self.expect(")", wanted="a comma or )")
         elif operator == "BETWEEN":
             low = self._value()
             self.expect("AND")
             values = (low, self._value())
+        elif operator.endswith("NULL"):
+            values = ()
         else:
-            values = () if operator.endswith("NULL") else (self._value(),)
+            values = (self._value(),)
         return Condition(field, operator, values)
 
     def _value(self) -> str:
@@ -153,7 +174,9 @@ class _Parser:
         return self.name("a value").upper()
 
     def _ordering(self) -> tuple[str, str]:
-        return self.name(), next(filter(self.accept, ("ASC", "DESC")), "ASC")
+        field = self.name()
+        direction = self._accept_any(("ASC", "DESC")) or "ASC"
+        return field, direction
 
     def _parameter(self) -> tuple[str, str]:
         name = self.name("a parameter")
@@ -161,6 +184,7 @@ class _Parser:
         return name, self.name("true or false")
 
     def _unexpected(self, wanted: str) -> GaqlError:
-        found = "the end" if self.token.kind == "end" else quoted(self.token.text)
-        problem = _SQL_HABITS.get(self.token.text.upper(), f"expected {wanted}, but found {found}.")
+        """Make the error for a next token that is not what was `wanted`."""
+        actual = "the end" if self.token.kind == "end" else quoted(self.token.text)
+        problem = _SQL_HABITS.get(self.token.text.upper(), f"expected {wanted}, but found {actual}.")
         return error_at(self._text, self.token.offset, problem)

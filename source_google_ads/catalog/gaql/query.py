@@ -19,9 +19,15 @@ def literal(text: str) -> str:
     return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
 
 
+def is_quoted(value: str) -> bool:
+    return value[0] in "'\""
+
+
 def unquoted(value: str) -> str:
     """Read a literal without its quotes; other backslashes stay, since patterns need them."""
-    return re.sub(r"\\(['\"])", r"\1", value[1:-1]) if value[0] in "'\"" else value
+    if not is_quoted(value):
+        return value
+    return re.sub(r"\\(['\"])", r"\1", value[1:-1])
 
 
 def bare(value: str) -> str:
@@ -30,7 +36,8 @@ def bare(value: str) -> str:
     >>> bare("'paused'"), bare("'1 OR 2'")
     ('PAUSED', "'1 OR 2'")
     """
-    return text.upper() if re.fullmatch(r"\w+|-?\d+(\.\d+)?", text := unquoted(value), re.ASCII) else value
+    text = unquoted(value)
+    return text.upper() if re.fullmatch(r"\w+|-?\d+(\.\d+)?", text, re.ASCII) else value
 
 
 def is_metric(field: str) -> bool:
@@ -71,6 +78,7 @@ class Query:
     fields: tuple[str, ...]
     resource: str
     conditions: tuple[Condition, ...] = ()
+    # Pairs of a field and ASC or DESC.
     order_by: tuple[tuple[str, str], ...] = ()
     limit: int | None = None
     parameters: tuple[tuple[str, str], ...] = ()
@@ -81,15 +89,16 @@ class Query:
         clauses = {
             "SELECT": ", ".join(self.fields),
             "FROM": self.resource,
-            "WHERE": " AND ".join(map(str, self.conditions)),
-            "ORDER BY": ", ".join(map(" ".join, self.order_by)),
+            "WHERE": " AND ".join(str(condition) for condition in self.conditions),
+            "ORDER BY": ", ".join(f"{field} {direction}" for field, direction in self.order_by),
             "LIMIT": str(self.limit or ""),
-            "PARAMETERS": ", ".join(map("=".join, self.parameters)),
+            "PARAMETERS": ", ".join(f"{name}={value}" for name, value in self.parameters),
         }
         return " ".join(f"{keyword} {text}" for keyword, text in clauses.items() if text)
 
     def where(self, field: str, operator: str, *texts: str) -> Self:
-        condition = Condition(field, operator, tuple(map(literal, texts)))
+        """Add a condition, with each of `texts` as a quoted value."""
+        condition = Condition(field, operator, tuple(literal(text) for text in texts))
         return replace(self, conditions=(*self.conditions, condition))
 
     def newest_first(self, field: str) -> Self:
@@ -103,12 +112,26 @@ class Query:
         return tuple(dict.fromkeys(condition.field for condition in self.conditions))
 
     @property
+    def filters_on_dates(self) -> bool:
+        return any(field in DATE_SEGMENTS for field in self.filtered_fields)
+
+    @property
+    def sorted_fields(self) -> tuple[str, ...]:
+        """List the fields in ORDER BY."""
+        return tuple(field for field, _ in self.order_by)
+
+    @property
+    def used_fields(self) -> tuple[str, ...]:
+        """List each field in SELECT, WHERE or ORDER BY once."""
+        return tuple(dict.fromkeys((*self.fields, *self.filtered_fields, *self.sorted_fields)))
+
+    @property
     def canonical_text(self) -> str:
-        """Give a canonical form of the query, which ignores layout, order and quoting."""
-
-        def normal(condition: Condition) -> tuple[str, str, list[str]]:
-            values = list(map(unquoted, condition.values))
-            is_list = condition.operator in LIST_OPERATORS
-            return condition.field, condition.operator, sorted(set(values)) if is_list else values
-
-        return ascii((self.resource, sorted(self.fields), sorted(map(normal, self.conditions))))
+        """Give a form of the query that ignores layout, order and quoting. Saved hashes depend on its exact text."""
+        conditions = []
+        for condition in self.conditions:
+            values = [unquoted(value) for value in condition.values]
+            if condition.operator in LIST_OPERATORS:
+                values = sorted(set(values))
+            conditions.append((condition.field, condition.operator, values))
+        return ascii((self.resource, sorted(self.fields), sorted(conditions)))

@@ -1,5 +1,7 @@
 """Names that Google has retired or that people guess, and the real ones."""
 
+from source_google_ads.catalog.gaql.query import owner
+
 _ASSETS = "the asset resources (asset, campaign_asset, ad_group_asset)"
 _FEEDS = """
     feed feed_item feed_item_set feed_item_set_link feed_item_target feed_mapping feed_placeholder_view
@@ -9,9 +11,15 @@ _FEEDS = """
 
 
 def _metrics(names: dict[str, str]) -> dict[str, str]:
-    return {f"metrics.{old}": f"metrics.{new}" for olds, new in names.items() for old in olds.split()}
+    """Put `metrics.` before each name. A key may list several names that have one replacement."""
+    replacements = {}
+    for old_names, new_name in names.items():
+        for old_name in old_names.split():
+            replacements[f"metrics.{old_name}"] = f"metrics.{new_name}"
+    return replacements
 
 
+# Names that Google once had, and what replaced each.
 _RETIRED = {
     **_metrics(
         {
@@ -38,6 +46,7 @@ _RETIRED = {
     "customer_lifecycle_goal": "goal",
     **dict.fromkeys(_FEEDS.split(), _ASSETS),
 }
+# Names that this API never had, and what people mean by each.
 _GUESSED = {
     **_metrics(
         {
@@ -95,14 +104,20 @@ _DROPPED = {
 
 
 def is_dropped(name: str) -> bool:
+    """Tell whether Google removed a field and put nothing in its place."""
     ends = ("_performance_entities", "_performance_cost_percentage", "_performance_impression_percentage")
     return name in _DROPPED or name.endswith(ends)
 
 
 def real_name(name: str) -> str | None:
     """Give the name that took an old one's place, or that a common guess means."""
+    if name in _RETIRED:
+        return _RETIRED[name]
+    if name in _GUESSED:
+        return _GUESSED[name]
+    # Discovery campaigns became Demand Gen, in fields and in enum values.
     renamed = name.replace("discovery_", "demand_gen_").replace("DISCOVERY", "DEMAND_GEN")
-    return _RETIRED.get(name) or _GUESSED.get(name) or (renamed if renamed != name else None)
+    return renamed if renamed != name else None
 
 
 def rename_advice(name: str) -> str | None:
@@ -115,8 +130,10 @@ def rename_advice(name: str) -> str | None:
         return "Google dropped it with no replacement: remove it."
     if name.startswith("ad_group_ad.ad.call_ad."):
         return "Google replaced it: use the asset.call_asset fields."
-    replacement = None if name in _GUESSED else real_name(name) or _RETIRED.get(name.partition(".")[0])
-    return replacement and f"Google replaced it: use {replacement}."
+    if name in _GUESSED:
+        return None
+    replacement = real_name(name) or _RETIRED.get(owner(name))
+    return f"Google replaced it: use {replacement}." if replacement else None
 
 
 def column_advice(column: str) -> str:

@@ -35,6 +35,7 @@ class Token(NamedTuple):
 
 
 def error_at(text: str, offset: int, problem: str) -> GaqlError:
+    """Make the error for a problem at `offset` in a query, with its line and column."""
     line = text.count("\n", 0, offset) + 1
     column = offset - text.rfind("\n", 0, offset)
     return GaqlError(f"at line {line}, column {column}: {problem}")
@@ -48,7 +49,8 @@ def tokenize(text: str) -> list[Token]:
     """
     if len(text.encode(errors="replace")) > MOST_BYTES:
         raise GaqlError(f"it is longer than {MOST_BYTES:,} bytes. Split it into several queries.")
-    tokens, offset = [], 0
+    tokens = []
+    offset = 0
     while offset < len(text):
         match = _TOKEN.match(text, offset)
         if match is None:
@@ -61,6 +63,7 @@ def tokenize(text: str) -> list[Token]:
 
 
 def _describe_stray(text: str, offset: int) -> str:
+    """Say what to do about the character at `offset`, with which no token starts."""
     character = text[offset]
     if character in "\u2018\u2019\u201a\u201c\u201d\u201e":
         return f"the curly quote {character} does not delimit a string. Use straight quotes (' or \")."

@@ -1,4 +1,4 @@
-"""What `change_status` says of an entity, as columns."""
+"""What Google's change feed, `change_status`, says of an entity, as columns."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
@@ -9,25 +9,28 @@ from zoneinfo import ZoneInfo
 import msgspec
 import xxhash
 
-from source_google_ads.catalog.records import columns
-from source_google_ads.catalog.records.columns import column_name
+from source_google_ads.catalog.records.columns import TEXT, TIMESTAMP, column_name
 from source_google_ads.catalog.records.layout import Properties, RecordLayout
 from source_google_ads.catalog.resources.resource import Resource
 
 CHANGE_COLUMNS: Properties = {
-    "changed_at": columns.TIMESTAMP,
-    "change_status_last_change_date_time": columns.TEXT,
-    "change_status_resource_status": columns.TEXT,
+    "changed_at": TIMESTAMP,
+    "change_status_last_change_date_time": TEXT,
+    "change_status_resource_status": TEXT,
 }
+# How each parent is spelt in its resource name, as in customers/1/adGroups/2.
 _PARENT_COLLECTIONS = {"campaign": "campaigns", "ad_group": "adGroups", "asset": "assets"}
 
 
 class Change(NamedTuple):
     """An entity's latest change."""
 
-    name: str  # of the change itself
+    # The resource name of the change itself.
+    name: str
+    # In the account's time zone.
     local_time: str
     status: str
+    # The resource name of the entity's campaign, or "".
     campaign: str
 
     @property
@@ -38,11 +41,13 @@ class Change(NamedTuple):
     def utc(self, zone: ZoneInfo, now: float) -> str:
         """Convert the local time to UTC. It is ambiguous in the hour that repeats when clocks go back."""
         local = datetime.fromisoformat(self.local_time)
-        first, second = (local.replace(tzinfo=zone, fold=fold).astimezone(UTC) for fold in (0, 1))
+        earlier = local.replace(tzinfo=zone, fold=0).astimezone(UTC)
+        later = local.replace(tzinfo=zone, fold=1).astimezone(UTC)
         # The change's id starts with its epoch time. Failing that, take the later reading unless it is in the future.
-        stamp = self.name.rpartition("/")[2][:10]
-        hint = int(stamp) if stamp.isdecimal() and abs(int(stamp) - first.timestamp()) < 7200 else now
-        return (second if int(second.timestamp()) <= hint else first).isoformat()
+        epoch_text = self.name.rpartition("/")[2][:10]
+        is_epoch_time = epoch_text.isdecimal() and abs(int(epoch_text) - earlier.timestamp()) < 7200
+        latest_possible = int(epoch_text) if is_epoch_time else now
+        return (later if int(later.timestamp()) <= latest_possible else earlier).isoformat()
 
 
 def status_columns(resource: Resource, columns: Collection[str]) -> list[str]:
@@ -52,11 +57,12 @@ def status_columns(resource: Resource, columns: Collection[str]) -> list[str]:
 
 
 def change_columns(changes: Sequence[Change | None], zone: ZoneInfo, now: float) -> dict[str, Iterable[Any]]:
+    """Give the values of `CHANGE_COLUMNS` for some entities. One with no known change counts as changed `now`."""
     read_at = datetime.fromtimestamp(now, UTC).isoformat()
     return {
         "changed_at": [change.utc(zone, now) if change else read_at for change in changes],
-        "change_status_last_change_date_time": [change and change.local_time for change in changes],
-        "change_status_resource_status": [change and change.status for change in changes],
+        "change_status_last_change_date_time": [change.local_time if change else None for change in changes],
+        "change_status_resource_status": [change.status if change else None for change in changes],
     }
 
 
@@ -65,11 +71,12 @@ def with_columns(
 ) -> list[bytes]:
     """Append the selected columns of `added` to rows, which are JSON objects without their closing brace."""
     names = [name for name in added if selected is None or name in selected]
-    tails = (
-        msgspec.json.encode(dict(zip(names, values, strict=True)))
-        for values in zip(*map(added.__getitem__, names), strict=True)
-    )
-    return [b"%b,%b" % (line, tail[1:-1]) for line, tail in zip(lines, tails, strict=True)] if names else list(lines)
+    if not names:
+        return list(lines)
+    values_by_row = zip(*(added[name] for name in names), strict=True)
+    objects = (msgspec.json.encode(dict(zip(names, values, strict=True))) for values in values_by_row)
+    # Each object goes on the end of its line without its braces.
+    return [b"%b,%b" % (line, encoded[1:-1]) for line, encoded in zip(lines, objects, strict=True)]
 
 
 def gone_entities(
@@ -81,27 +88,32 @@ def gone_entities(
     now: float,
 ) -> list[bytes]:
     """Write rows for entities that Google no longer returns, with only their resource names, ids and REMOVED."""
-    known = [_left_of(resource, name, account_id, change) for name, change in changes.items()]
-    values: dict[str, Iterable[Any]] = {name: [each.get(name) for each in known] for name in layout.fields}
+    rows = [_row_from_name(resource, name, account_id, change) for name, change in changes.items()]
+    values: dict[str, Iterable[Any]] = {column: [row.get(column) for row in rows] for column in layout.fields}
     values |= change_columns(list(changes.values()), zone, now)
-    values |= {"id": changes, "customer_id": repeat(int(account_id))}
+    values["id"] = changes.keys()
+    values["customer_id"] = repeat(int(account_id))
     values["change_status_resource_status"] = repeat("REMOVED")
     return layout.writer.lines(len(changes), values)
 
 
-def _left_of(resource: Resource, name: str, account_id: str, change: Change | None) -> dict[str, Any]:
-    fields: dict[str, Any] = {
-        f"{resource.query.resource}.resource_name": name,
-        f"{resource.query.resource}.status": "REMOVED",
-    }
-    parts = dict(
-        zip(resource.name_parts or (f"{resource.query.resource}.id",), name.rpartition("/")[2].split("~"), strict=False)
-    )
+def _row_from_name(resource: Resource, name: str, account_id: str, change: Change | None) -> dict[str, Any]:
+    """Give the columns of a removed entity that its resource name and its last change reveal."""
+    entity_type = resource.query.resource
+    # The name ends in its ids, as in customers/1/adGroupAds/2~3.
+    id_fields = resource.name_parts or (f"{entity_type}.id",)
+    parts = dict(zip(id_fields, name.rpartition("/")[2].split("~"), strict=False))
     if change and change.campaign:
         parts.setdefault("campaign.id", change.campaign.rpartition("/")[2])
+
+    fields: dict[str, Any] = {f"{entity_type}.resource_name": name, f"{entity_type}.status": "REMOVED"}
     for field, part in parts.items():
-        fields[field] = (int(part) if part.lstrip("-").isdecimal() else None) if field.endswith("id") else part
+        fields[field] = _integer_or_none(part) if field.endswith("id") else part
     for parent, collection in _PARENT_COLLECTIONS.items():
         if parent_id := parts.get(f"{parent}.id"):
-            fields[f"{resource.query.resource}.{parent}"] = f"customers/{account_id}/{collection}/{parent_id}"
+            fields[f"{entity_type}.{parent}"] = f"customers/{account_id}/{collection}/{parent_id}"
     return {column_name(field): value for field, value in fields.items()}
+
+
+def _integer_or_none(text: str) -> int | None:
+    return int(text) if text.lstrip("-").isdecimal() else None

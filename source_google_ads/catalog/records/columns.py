@@ -25,7 +25,9 @@ class ValueType(StrEnum):
     RESOURCE_NAME = "r"
     ENUM = "e"
     DATE = "d"
+    # A time, or a date that is a setting, kept as the text that Google sent.
     TIME_TEXT = "w"
+    # These two are stored as JSON text.
     MESSAGE = "m"
     LIST = "l"
 
@@ -38,12 +40,17 @@ _BY_DATA_TYPE = {
     "RESOURCE_NAME": ValueType.RESOURCE_NAME,
     "MESSAGE": ValueType.MESSAGE,
 }
+# The Python type that each numeric column is parsed into.
+NUMBERS: dict[ValueType, type] = {ValueType.INTEGER: int, ValueType.NUMBER: float}
+
+# Google leaves out a field that has its type's default value.
 _DEFAULTS = {
     ValueType.INTEGER: 0,
     ValueType.NUMBER: 0.0,
     ValueType.BOOLEAN: False,
     ValueType.TEXT: "",
     ValueType.ENUM: "UNSPECIFIED",
+    ValueType.LIST: "[]",
 }
 
 # These stay null when Google leaves them out: it has no figure, and 0 would be wrong.
@@ -55,6 +62,9 @@ _NOT_ZERO_METRIC = re.compile(
 # Absent ids stay null too: as 0 or "", they would all join to each other.
 _JOINED_ON = re.compile(r"(^|_)(id|gclid|resource_name|experiment_arm)$")
 
+ColumnConverter = Callable[[Sequence[Any]], Sequence[Any]]
+
+# A column's JSON schema.
 Schema = dict[str, Any]
 TEXT: Schema = {"type": ["null", "string"]}
 INTEGER: Schema = {"type": ["null", "integer"]}
@@ -71,7 +81,7 @@ _SCHEMAS: dict[ValueType, Schema] = {
 
 @cache
 def column_name(field: str) -> str:
-    """Name a field's column, within PostgreSQL's 63 characters.
+    """Name a field's column, within PostgreSQL's 63 characters. A longer name is cut, and ends in a hash.
 
     >>> column_name("ad_group.id"), len(column_name("x" * 80))
     ('ad_group_id', 63)
@@ -83,6 +93,7 @@ def column_name(field: str) -> str:
 
 
 def type_of(field: Field) -> ValueType:
+    """Choose a column's type from Google's description of its field."""
     if field.is_repeated:
         return ValueType.LIST
     if field.data_type == "DATE":
@@ -96,45 +107,36 @@ def type_of(field: Field) -> ValueType:
 
 def guessed_type(field: str) -> ValueType:
     """Choose a type for the null column of a field that Google has never described."""
-    return ValueType.NUMBER if is_metric(field) else ValueType.INTEGER if field.endswith("_micros") else ValueType.TEXT
+    if is_metric(field):
+        return ValueType.NUMBER
+    return ValueType.INTEGER if field.endswith("_micros") else ValueType.TEXT
 
 
-def schema_of(kind: ValueType) -> Schema:
-    return dict(_SCHEMAS.get(kind, TEXT))
+def schema_of(value_type: ValueType) -> Schema:
+    return dict(_SCHEMAS.get(value_type, TEXT))
 
 
-def default_of(field: str, kind: ValueType) -> Any:
+def default_of(field: str, value_type: ValueType) -> Any:
     """Give the value of a field that Google left out.
 
     >>> default_of("metrics.clicks", ValueType.INTEGER), default_of("metrics.ctr", ValueType.NUMBER)
     (0, None)
     """
     name = field.rpartition(".")[2]
-    is_figure = kind in (ValueType.INTEGER, ValueType.NUMBER)
-    if _JOINED_ON.search(name) and kind is not ValueType.LIST:
+    if _JOINED_ON.search(name) and value_type is not ValueType.LIST:
         return None
-    if is_figure and (_NOT_ZERO.search(name) or (is_metric(field) and _NOT_ZERO_METRIC.search(name))):
+    if value_type in NUMBERS and (_NOT_ZERO.search(name) or (is_metric(field) and _NOT_ZERO_METRIC.search(name))):
         return None
-    return "[]" if kind is ValueType.LIST else _DEFAULTS.get(kind)
-
-
-NUMBERS: dict[ValueType, type] = {ValueType.INTEGER: int, ValueType.NUMBER: float}
+    return _DEFAULTS.get(value_type)
 
 
 @cache
-def finisher_of(field: str, kind: ValueType, omitted_as_null: bool) -> Callable[[Sequence[Any]], Sequence[Any]]:
-    """Make the function that turns a field's decoded values into its column's."""
-    default = None if omitted_as_null else default_of(field, kind)
-    convert: Callable[[Any], Any] | None = None
-    if kind in (ValueType.DATE, ValueType.RESOURCE_NAME) or field.endswith("gclid"):
-        convert = _unless_empty
-    elif kind in (ValueType.MESSAGE, ValueType.LIST):
-        convert = _text
-    elif field.count(".") > 1:
-        # Only a resource's own fields are typed by the decoder.
-        convert = _text if kind is ValueType.TEXT else NUMBERS.get(kind)
+def column_converter(field: str, value_type: ValueType, omitted_as_null: bool) -> ColumnConverter:
+    """Make the function that turns all of a field's decoded values into its column's, with defaults filled in."""
+    default = None if omitted_as_null else default_of(field, value_type)
+    convert = _value_converter(field, value_type)
 
-    def finish(values: Sequence[Any]) -> Sequence[Any]:
+    def convert_column(values: Sequence[Any]) -> Sequence[Any]:
         if not convert:
             return values if default is None else [default if value is None else value for value in values]
         try:
@@ -144,10 +146,22 @@ def finisher_of(field: str, kind: ValueType, omitted_as_null: bool) -> Callable[
                 raise
             raise UnreadableValue(f"Google sent an unreadable row: {field} is not a number.") from None
 
-    return finish
+    return convert_column
 
 
-def _unless_empty(value: Any) -> str | None:
+def _value_converter(field: str, value_type: ValueType) -> Callable[[Any], Any] | None:
+    """Choose the function that converts one decoded value, or None if it needs no converting."""
+    if value_type in (ValueType.DATE, ValueType.RESOURCE_NAME) or field.endswith("gclid"):
+        return _text_or_none
+    if value_type in (ValueType.MESSAGE, ValueType.LIST):
+        return _text
+    if field.count(".") > 1:
+        # The decoder parses only a resource's own fields, and leaves deeper ones as plain JSON.
+        return _text if value_type is ValueType.TEXT else NUMBERS.get(value_type)
+    return None
+
+
+def _text_or_none(value: Any) -> str | None:
     return _text(value) if value else None
 
 

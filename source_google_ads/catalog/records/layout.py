@@ -1,4 +1,4 @@
-"""A stream's columns, and the conversion of Google's rows into them, a slice at a time."""
+"""A stream's columns, and the conversion of Google's rows into them, a batch at a time."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -14,9 +14,10 @@ from source_google_ads.catalog.gaql.query import DATE, Query, bare, is_metric, o
 from source_google_ads.catalog.records.columns import (
     INTEGER,
     NUMBERS,
+    ColumnConverter,
     ValueType,
+    column_converter,
     column_name,
-    finisher_of,
     guessed_type,
     schema_of,
     type_of,
@@ -29,20 +30,24 @@ from source_google_ads.catalog.resources.resource import Kind, Resource
 from source_google_ads.catalog.resources.rules import UNMEASURED, also_split_by
 from source_google_ads.common.days import day_text
 
+# Each column's JSON schema, by its name.
 Properties = dict[str, dict[str, Any]]
 # A resource name's account, and the first of its ids.
 _FIRST_ID = re.compile(r"(customers/\d+)/\w+/(\d+)(~[^/]*)?$")
+_UNQUOTED_TYPES = (ValueType.ENUM, ValueType.BOOLEAN, ValueType.INTEGER, ValueType.NUMBER)
 _encode = msgspec.json.Encoder(decimal_format="number").encode
 
 
 class FieldTypes(msgspec.Struct, frozen=True, array_like=True):
     """All that a read needs of the field metadata, small enough for state."""
 
-    # A letter for each selected field, then for each filtered one.
+    # A ValueType's letter for each selected field, then for each filtered one.
     types: str
+    # The other resources whose fields split the rows, as a segment does.
     splitting_resources: tuple[str, ...]
     # The fields of a built-in stream that Google lacks.
     missing: tuple[str, ...] = ()
+    # Whether Google will split the report by its week, month, quarter or year.
     splits_by_period: bool = True
 
     @classmethod
@@ -50,34 +55,40 @@ class FieldTypes(msgspec.Struct, frozen=True, array_like=True):
         """Take the types from Google's field metadata. A field that Google lacks keeps its `earlier` type."""
         query = resource.query
         names = (*query.fields, *query.filtered_fields)
-        before = earlier.types if earlier and earlier.fits(query) else map(guessed_type, names)
+        fallbacks = earlier.types if earlier and earlier.fits(query) else [guessed_type(name) for name in names]
         types = "".join(
-            type_of(fields[name]) if name in fields else kind for name, kind in zip(names, before, strict=True)
+            type_of(fields[name]) if name in fields else fallback
+            for name, fallback in zip(names, fallbacks, strict=True)
         )
-        splitting = {owner(name) for name in query.fields} & fields.get(query.resource, Field("")).segments
+        source = fields.get(query.resource, Field(name=""))
+        splitting_resources = {owner(name) for name in query.fields} & source.segments
         return cls(
-            types,
-            tuple(sorted(splitting | also_split_by(resource))),
-            tuple(unusable_fields(resource, fields)),
-            splits_by_period(resource, fields),
+            types=types,
+            splitting_resources=tuple(sorted(splitting_resources | also_split_by(resource))),
+            missing=tuple(unusable_fields(resource, fields)),
+            splits_by_period=splits_by_period(resource, fields),
         )
 
     def fits(self, query: Query) -> bool:
+        """Tell whether these types, perhaps from saved state, have a known letter for each of a query's fields."""
         return len(self.types) == len(query.fields + query.filtered_fields) and set(self.types) <= set(ValueType)
 
     def spelled(self, query: Query, typed_as: Query | None = None) -> Query:
-        """Write enums, booleans and numbers unquoted and in capitals: Google takes no other case, and no mixed list."""
+        """Write enums, booleans and numbers unquoted and in capitals: Google takes no other case, and no mixed list.
+
+        `typed_as` is the query that these types were made for, if that is not `query` itself.
+        """
         types = self.types_by_field(typed_as or query)
-        conditions = [
-            replace(condition, values=tuple(map(bare, condition.values)))
-            if types[condition.field] in (ValueType.ENUM, ValueType.BOOLEAN, ValueType.INTEGER, ValueType.NUMBER)
-            else condition
-            for condition in query.conditions
-        ]
+        conditions = []
+        for condition in query.conditions:
+            if types[condition.field] in _UNQUOTED_TYPES:
+                condition = replace(condition, values=tuple(bare(value) for value in condition.values))
+            conditions.append(condition)
         return replace(query, conditions=tuple(conditions))
 
     def types_by_field(self, query: Query) -> dict[str, ValueType]:
-        return dict(zip((*query.fields, *query.filtered_fields), map(ValueType, self.types), strict=True))
+        names = (*query.fields, *query.filtered_fields)
+        return {name: ValueType(letter) for name, letter in zip(names, self.types, strict=True)}
 
 
 class KeyedRows(NamedTuple):
@@ -89,7 +100,7 @@ class KeyedRows(NamedTuple):
 
 @cache
 def _record_type(names: tuple[str, ...]) -> type[msgspec.Struct]:
-    # Names reach msgspec as data, under stand-in attribute names.
+    """Make a struct that encodes as these columns. Names reach msgspec as data, under stand-in attribute names."""
     renames = {f"c{index}": name for index, name in enumerate(names)}
     return msgspec.defstruct("Record", list(renames), rename=renames, gc=False)
 
@@ -99,98 +110,148 @@ class Writer:
 
     def __init__(self, properties: Properties, selected: Collection[str] | None) -> None:
         # The first column identifies the row, so it cannot be deselected.
-        first, *rest = properties
-        self.names = [first, *(name for name in rest if selected is None or name in selected)]
-        self._record = _record_type(tuple(self.names))
+        id_column, *other_columns = properties
+        self.names = [id_column, *(name for name in other_columns if selected is None or name in selected)]
+        self._record_type = _record_type(tuple(self.names))
 
     def lines(self, count: int, values: Mapping[str, Iterable[Any]]) -> list[bytes]:
-        """Write `count` rows; a column with no values is null."""
-        given = [values.get(name, repeat(None)) for name in self.names]
-        return [_encode(record)[:-1] for record in islice(map(self._record, *given), count)]
+        """Write `count` rows from each column's `values`, which may repeat for ever. A column with none is null."""
+        value_columns = [values.get(name, repeat(None)) for name in self.names]
+        # `map` takes one value from each column to make a record.
+        records = islice(map(self._record_type, *value_columns), count)
+        return [_encode(record)[:-1] for record in records]
+
+
+class _Column(NamedTuple):
+    """A selected column, the field that fills it, and the function that converts that field's values."""
+
+    name: str
+    field: str
+    convert: ColumnConverter
 
 
 class RecordLayout:
-    """One query's columns, its decoder, and the ids of its rows."""
+    """One query's columns, its decoder, and the ids of its rows.
+
+    `extras` are columns that no field fills. Only the `selected` columns are written, or all if that is None. With
+    `omitted_as_null`, a value that Google leaves out is null, and not its type's default.
+    """
 
     def __init__(
         self,
         resource: Resource,
-        shape: FieldTypes,
+        field_types: FieldTypes,
         *,
         extras: Properties | None = None,
         selected: Collection[str] | None = None,
         omitted_as_null: bool = False,
     ) -> None:
-        query, with_id = resource.query, resource.kind is not Kind.AS_WRITTEN
-        types = shape.types_by_field(query)
-        self.identity = Identity.of(resource, shape.splitting_resources)
-        numbers = {field: NUMBERS[kind] for field, kind in types.items() if kind in NUMBERS}
-        derived = [
-            each
-            for parent, source in resource.derived
-            for each in (f"{parent}.id", f"{parent}.resource_name", source)
-            if each
-        ]
-        self._unmeasured = UNMEASURED.get(query.resource) if resource.kind is Kind.REPORT else None
-        self._period = resource.period
-        # Google adds the name of each resource whose fields are selected.
-        holders = (holder_of(resource, field, shape.splitting_resources) for field in changing_attributes(resource))
-        others = [f"{each}.resource_name" for each in holders]
-        others += self._unmeasured[1:2] if self._unmeasured else ()
-        self.decoder = decoder_of(
-            (*query.fields, *self.identity.names, resource.period.segment, *derived, *others), numbers
-        )
-        self._derived = resource.derived
-        self._with_id = with_id
-        self.properties: Properties = {"id": {"type": "string"}} if with_id else {}
-        self.properties["customer_id"] = dict(INTEGER)
-        self.fields = {column_name(field): (field, types[field]) for field in query.fields}
+        self._resource = resource
+        self._has_id = resource.kind is not Kind.AS_WRITTEN
+        self._unmeasured = UNMEASURED.get(resource.query.resource) if resource.kind is Kind.REPORT else None
+        self.identity = Identity.of(resource, field_types.splitting_resources)
+
+        types = field_types.types_by_field(resource.query)
+        number_types = {field: NUMBERS[value_type] for field, value_type in types.items() if value_type in NUMBERS}
+        self.decoder = decoder_of(self._fields_to_decode(field_types.splitting_resources), number_types)
+
+        # By column name: the field that fills it, and its type.
+        self.fields = {column_name(field): (field, types[field]) for field in resource.query.fields}
         self.fields.pop("customer_id", None)  # customer.id is that column already
-        self.properties |= {name: schema_of(kind) for name, (_, kind) in self.fields.items()}
-        self.properties |= extras or {}
+        self.properties = self._schemas() | (extras or {})
         self.writer = Writer(self.properties, selected)
-        self._finishers = [
-            (name, field, finisher_of(field, kind, omitted_as_null))
-            for name, (field, kind) in self.fields.items()
+        self._columns = [
+            _Column(name, field, column_converter(field, value_type, omitted_as_null))
+            for name, (field, value_type) in self.fields.items()
             if name in self.writer.names
         ]
 
     def convert(self, rows: Sequence[Row], account_id: str, left_out: Collection[str] = ()) -> KeyedRows:
         """Convert Google's rows to records. The column of a field that was `left_out` of the query is null."""
-        for parent, source in self._derived:
-            names = column(rows, source or f"{parent}.resource_name")
-            found, collection = [_FIRST_ID.search(name or "") for name in names], f"{json_key(parent)}s"
-            numbers = [each and int(each[2]) for each in found]
-            parents = (each and f"{each[1]}/{collection}/{each[2]}" for each in found)
-            rows = with_column(with_column(rows, f"{parent}.id", numbers), f"{parent}.resource_name", parents)
-        keys, ids = self.identity.keys_and_ids(rows) if self._with_id else ([], [])
+        for parent, id_source in self._resource.derived:
+            rows = _with_parent(rows, parent, id_source)
+        keys, ids = self.identity.keys_and_ids(rows) if self._has_id else ([], [])
         values: dict[str, Iterable[Any]] = {"id": ids, "customer_id": repeat(int(account_id))}
-        decoded = columns(rows, (field for _, field, _ in self._finishers))
-        values |= {name: finish(next(decoded)) for name, _, finish in self._finishers}
+        decoded_columns = columns(rows, [output.field for output in self._columns])
+        for output, decoded in zip(self._columns, decoded_columns, strict=True):
+            values[output.name] = output.convert(decoded)
         values |= self._without_false_zeros(rows, values)
-        values |= {name: repeat(None) for name, field, _ in self._finishers if field in left_out}
+        for output in self._columns:
+            if output.field in left_out:
+                values[output.name] = repeat(None)
         return KeyedRows(keys, self.writer.lines(len(rows), values))
+
+    def tombstones(self, keys: Sequence[str], account_id: str, day: str) -> list[bytes]:
+        """Write the rows that stand for deleted ones: they have only their id, account, date and zeroed metrics."""
+        zeros = {ValueType.INTEGER: 0, ValueType.NUMBER: 0.0}
+        values: dict[str, Iterable[Any]] = {}
+        for name, (field, value_type) in self.fields.items():
+            if is_metric(field):
+                values[name] = repeat(zeros.get(value_type))
+        values["id"] = [self.identity.id_of(key, day) for key in keys]
+        values["customer_id"] = repeat(int(account_id))
+        values["segments_date"] = repeat(day)
+        return self.writer.lines(len(keys), values)
+
+    def _fields_to_decode(self, splitting_resources: Collection[str]) -> list[str]:
+        """List the fields that are columns, and the others that a reader takes from Google's rows."""
+        resource = self._resource
+        fields = [*resource.query.fields, *self.identity.names, resource.period.segment]
+        for parent, id_source in resource.derived:
+            fields += [f"{parent}.id", f"{parent}.resource_name"]
+            if id_source:
+                fields.append(id_source)
+        # Google adds the name of each resource whose fields are selected.
+        for field in changing_attributes(resource):
+            fields.append(f"{holder_of(resource, field, splitting_resources)}.resource_name")
+        if self._unmeasured:
+            fields.append(self._unmeasured.field)
+        return fields
+
+    def _schemas(self) -> Properties:
+        """Give the JSON schemas of the id, the account and the query's own columns."""
+        schemas: Properties = {}
+        if self._has_id:
+            schemas["id"] = {"type": "string"}
+        schemas["customer_id"] = dict(INTEGER)
+        for name, (_, value_type) in self.fields.items():
+            schemas[name] = schema_of(value_type)
+        return schemas
 
     def _without_false_zeros(self, rows: Sequence[Row], values: Mapping[str, Iterable[Any]]) -> dict[str, list[Any]]:
         """Give the columns in which Google has a 0 that it never measured, with null in its place."""
-        if not self._unmeasured:
+        are_unmeasured = self._flag_unmeasured(rows)
+        if not any(are_unmeasured):
             return {}
-        since, field, kind = self._unmeasured
-        first = day_text(self._period.start(since.toordinal()))
-        pairs = zip(column(rows, DATE), column(rows, field), strict=True)
-        are_unmeasured = [day < first and each in (kind, None) for day, each in pairs]
-        return {
-            name: [(value or None) if flag else value for value, flag in zip(values[name], are_unmeasured, strict=True)]
-            for name, metric, _ in (self._finishers if any(are_unmeasured) else ())
-            if is_metric(metric) and metric != "metrics.impressions"
-        }
+        corrected = {}
+        for output in self._columns:
+            if is_metric(output.field) and output.field != "metrics.impressions":
+                corrected[output.name] = [
+                    None if is_unmeasured and not value else value
+                    for value, is_unmeasured in zip(values[output.name], are_unmeasured, strict=True)
+                ]
+        return corrected
 
-    def tombstones(self, keys: Sequence[str], account_id: str, day: str) -> list[bytes]:
-        """Write tombstones: rows with only their id, account, date and zeroed metrics."""
-        zeros = {ValueType.INTEGER: 0, ValueType.NUMBER: 0.0}
-        values: dict[str, Iterable[Any]] = {
-            name: repeat(zeros.get(kind)) for name, (field, kind) in self.fields.items() if is_metric(field)
-        }
-        values["id"] = [self.identity.id_of(key, day) for key in keys]
-        values |= {"customer_id": repeat(int(account_id)), "segments_date": repeat(day)}
-        return self.writer.lines(len(keys), values)
+    def _flag_unmeasured(self, rows: Sequence[Row]) -> list[bool]:
+        """Tell for each row whether it is from before Google measured its kind. Empty if the stream has none."""
+        rule = self._unmeasured
+        if not rule:
+            return []
+        first_measured = day_text(self._resource.period.start(rule.before.toordinal()))
+        return [
+            day < first_measured and value in (rule.value, None)
+            for day, value in zip(column(rows, DATE), column(rows, rule.field), strict=True)
+        ]
+
+
+def _with_parent(rows: Sequence[Row], parent: str, id_source: str | None) -> list[Row]:
+    """Give rows the id and resource name of a parent that was not selected, cut from the field `id_source`.
+
+    An ad's `customers/1/adGroupAds/2~3` gives its ad group's id 2, and the name `customers/1/adGroups/2`.
+    """
+    matches = [_FIRST_ID.search(name or "") for name in column(rows, id_source or f"{parent}.resource_name")]
+    collection = f"{json_key(parent)}s"
+    ids = [int(match[2]) if match else None for match in matches]
+    names = (f"{match[1]}/{collection}/{match[2]}" if match else None for match in matches)
+    rows = with_column(rows, f"{parent}.id", ids)
+    return with_column(rows, f"{parent}.resource_name", names)

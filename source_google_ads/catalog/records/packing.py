@@ -8,15 +8,20 @@ import msgspec
 from xxhash import xxh32_intdigest, xxh64_hexdigest
 
 T = TypeVar("T")
+# Encodes with sorted keys, so that equal values give equal bytes.
 canonical_json = msgspec.json.Encoder(order="deterministic").encode
 
 
 def pack(values: Mapping[str, Any]) -> bytes:
+    """Compress a mapping as JSON. An empty one takes no bytes."""
     return zlib.compress(msgspec.json.encode(values)) if values else b""
 
 
 def unpack(packed: bytes, kind: type[T]) -> dict[str, T]:
-    return msgspec.json.decode(zlib.decompress(packed), type=dict[str, kind]) if packed else {}  # type: ignore[valid-type]
+    """Undo `pack`, for a mapping whose values are of the type `kind`."""
+    if not packed:
+        return {}
+    return msgspec.json.decode(zlib.decompress(packed), type=dict[str, kind])  # type: ignore[valid-type]
 
 
 def hashes(values: Iterable[Any]) -> list[int]:
@@ -25,4 +30,5 @@ def hashes(values: Iterable[Any]) -> list[int]:
 
 
 def digest(*parts: object) -> str:
+    """Hash values to 16 hex digits, by their `repr`."""
     return xxh64_hexdigest(ascii(parts).encode())

@@ -8,6 +8,7 @@ from operator import attrgetter
 from typing import Any
 
 import msgspec
+from msgspec.structs import astuple, replace
 
 # A row of some query's own type; `column` reads it.
 Row = Any
@@ -35,17 +36,19 @@ def decoder_of(fields: Iterable[str], numbers: Mapping[str, type] | None = None)
 
 @cache
 def _decoder(fields: tuple[str, ...], number_types: frozenset[tuple[str, type]]) -> RowDecoder:
-    resources: defaultdict[str, dict[str, Any]] = defaultdict(dict)
     numbers = dict(number_types)
+    types_by_resource: defaultdict[str, dict[str, Any]] = defaultdict(dict)
     for field in fields:
         resource, name, *deeper = field.split(".")
-        number = numbers.get(field)
-        resources[resource][name] = number | None if number and not deeper else Any
-    parts = {
-        resource: _struct([(name, kind, None) for name, kind in names.items()]) for resource, names in resources.items()
-    }
-    row = _struct([(resource, part, part()) for resource, part in parts.items()])
-    return msgspec.json.Decoder(list[row], strict=False)  # type: ignore[valid-type]
+        is_number = field in numbers and not deeper
+        types_by_resource[resource][name] = numbers[field] | None if is_number else Any
+    # A row has a struct for each resource. One that Google leaves out is a struct of Nones.
+    row_attributes = []
+    for resource, types in types_by_resource.items():
+        resource_type = _struct([(name, value_type, None) for name, value_type in types.items()])
+        row_attributes.append((resource, resource_type, resource_type()))
+    row_type = _struct(row_attributes)
+    return msgspec.json.Decoder(list[row_type], strict=False)  # type: ignore[valid-type]
 
 
 def column(rows: Sequence[Row], field: str) -> list[Any]:
@@ -60,38 +63,49 @@ def column(rows: Sequence[Row], field: str) -> list[Any]:
 
 
 def columns(rows: Sequence[Row], fields: Iterable[str]) -> Iterator[Sequence[Any]]:
-    """Give many fields' columns, transposing each resource's rows only once."""
+    """Give the `column` of each of many fields, faster: each resource's values are transposed only once."""
     by_resource: dict[str, dict[str, Sequence[Any]]] = {}
     for field in fields:
+        if not rows:
+            yield ()
+            continue
         resource, name, *deeper = field.split(".")
-        if rows and resource not in by_resource:
-            parts = list(map(attrgetter(resource), rows))
-            turned = zip(*map(msgspec.structs.astuple, parts), strict=True)
-            by_resource[resource] = dict(zip(parts[0].__struct_fields__, turned, strict=True))
-        yield _inside(by_resource[resource][name], deeper) if rows else ()
+        if resource not in by_resource:
+            by_resource[resource] = _transposed(rows, resource)
+        yield _inside(by_resource[resource][name], deeper)
 
 
 def with_column(rows: Sequence[Row], field: str, values: Iterable[Any]) -> list[Row]:
-    """Give rows a value that Google was not asked for."""
+    """Copy rows, giving each its value of a field that Google was not asked for."""
     resource, name = field.split(".")
-    replace = msgspec.structs.replace
     return [
         replace(row, **{resource: replace(getattr(row, resource), **{name: value})})
         for row, value in zip(rows, values, strict=False)
     ]
 
 
+def _transposed(rows: Sequence[Row], resource: str) -> dict[str, Sequence[Any]]:
+    """Give the column of each of one resource's fields, by the field's name."""
+    structs = list(map(attrgetter(resource), rows))
+    value_columns = zip(*map(astuple, structs), strict=True)
+    return dict(zip(structs[0].__struct_fields__, value_columns, strict=True))
+
+
 def _inside(values: Iterable[Any], path: list[str]) -> Any:
-    for key in map(json_key, path):
+    """Follow a path of keys into each JSON value. What is missing or empty on the way stays as it is."""
+    for part in path:
+        key = json_key(part)
+        # `value and` spares a call for each None, of which wide streams have many.
         values = [value.get(key) if type(value) is dict else value and _within_list(value, key) for value in values]
     return values
 
 
 def _within_list(items: list[Any], key: str) -> list[Any]:
     """Collect a field from every item, for the few fields that lie inside a list of messages."""
-    found = (item.get(key) if isinstance(item, dict) else _within_list(item, key) for item in items)
-    return [value for value in found if value is not None]
+    values = (item.get(key) if isinstance(item, dict) else _within_list(item, key) for item in items)
+    return [value for value in values if value is not None]
 
 
-def _struct(fields: list[tuple[str, Any, Any]]) -> type[msgspec.Struct]:
-    return msgspec.defstruct("Row", fields, rename=json_key, frozen=True, gc=False)
+def _struct(attributes: list[tuple[str, Any, Any]]) -> type[msgspec.Struct]:
+    """Make a struct from each attribute's name, type and default."""
+    return msgspec.defstruct("Row", attributes, rename=json_key, frozen=True, gc=False)

@@ -25,10 +25,21 @@ SPEND_COLUMNS: Properties = {
     "customer_id": INTEGER,
 }
 SPEND_IDENTITY = Identity(("resource_name",), dated=True, segments=())
+# These two are in the order of the attributes of Spend.
 _IDS = ("campaign.id", "ad_group.id", "ad_group_ad.ad.id")
 _FIGURES: dict[str, type] = {
-    **dict.fromkeys(("metrics.cost_micros", "metrics.impressions", "metrics.clicks"), int),
-    **dict.fromkeys(("metrics.conversions", "metrics.conversions_value"), float),
+    "metrics.cost_micros": int,
+    "metrics.impressions": int,
+    "metrics.clicks": int,
+    "metrics.conversions": float,
+    "metrics.conversions_value": float,
+}
+_COLUMN_OF_METRIC = {
+    "metrics.cost_micros": "cost_micros",
+    "metrics.impressions": "impressions",
+    "metrics.clicks": "clicks",
+    "metrics.conversions": "conversions",
+    "metrics.conversions_value": "conversion_value",
 }
 SPEND_DECODER = decoder_of(
     ("segments.date", "campaign.resource_name", "ad_group_ad.resource_name", *_IDS, *_FIGURES), _FIGURES
@@ -40,6 +51,7 @@ _ROUNDING_NOISE = 1e-4
 class Spend(NamedTuple):
     """One day's figures of an ad or a campaign."""
 
+    # The resource name of the ad or campaign.
     name: str
     campaign_id: str | None = None
     adgroup_id: str | None = None
@@ -61,9 +73,12 @@ class Owner(NamedTuple):
 
 
 def read_spend(rows: Sequence[Row], resource: str) -> list[Spend]:
+    """Read the rows of a query FROM `resource`, which is ad_group_ad or campaign."""
+    names = column(rows, f"{resource}.resource_name")
     ids = [column(rows, field) for field in _IDS]
-    figures = [map(_figure, column(rows, field), repeat(number(0))) for field, number in _FIGURES.items()]
-    return list(map(Spend, column(rows, f"{resource}.resource_name"), *ids, *figures))
+    figures = [map(_finite_or, column(rows, field), repeat(number_type(0))) for field, number_type in _FIGURES.items()]
+    # `map` takes one value from each column to make a Spend.
+    return list(map(Spend, names, *ids, *figures))
 
 
 def outside_ads(campaigns: Iterable[Spend], ads: Iterable[Spend]) -> list[Spend]:
@@ -72,40 +87,44 @@ def outside_ads(campaigns: Iterable[Spend], ads: Iterable[Spend]) -> list[Spend]
     >>> [rest.cost_micros for rest in outside_ads([Spend("c", "1", cost_micros=9)], [Spend("a", "1", cost_micros=4)])]
     [5]
     """
-    by_campaign: defaultdict[str | None, list[Spend]] = defaultdict(list)
+    ads_by_campaign: defaultdict[str | None, list[Spend]] = defaultdict(list)
     for ad in ads:
-        by_campaign[ad.campaign_id].append(ad)
-    rests = []
+        ads_by_campaign[ad.campaign_id].append(ad)
+    remainders = []
     for campaign in campaigns:
-        own = by_campaign[campaign.campaign_id]
-        rest = campaign._replace(
-            cost_micros=campaign.cost_micros - sum(ad.cost_micros for ad in own),
-            impressions=campaign.impressions - sum(ad.impressions for ad in own),
-            clicks=campaign.clicks - sum(ad.clicks for ad in own),
-            conversions=_less(campaign.conversions, [ad.conversions for ad in own]),
-            conversion_value=_less(campaign.conversion_value, [ad.conversion_value for ad in own]),
-        )
+        rest = _less_its_ads(campaign, ads_by_campaign[campaign.campaign_id])
         if rest.cost_micros or rest.impressions or rest.clicks or rest.conversions or rest.conversion_value:
-            rests.append(rest)
-    return rests
+            remainders.append(rest)
+    return remainders
+
+
+def _less_its_ads(campaign: Spend, ads: list[Spend]) -> Spend:
+    return campaign._replace(
+        cost_micros=campaign.cost_micros - sum(ad.cost_micros for ad in ads),
+        impressions=campaign.impressions - sum(ad.impressions for ad in ads),
+        clicks=campaign.clicks - sum(ad.clicks for ad in ads),
+        conversions=_rounded_remainder(campaign.conversions, [ad.conversions for ad in ads]),
+        conversion_value=_rounded_remainder(campaign.conversion_value, [ad.conversion_value for ad in ads]),
+    )
 
 
 def is_of_an_ad(key: str) -> bool:
+    """Tell whether a row's key is an ad's, and not that of what a campaign spent outside its ads."""
     return "adGroupAds/" in key
 
 
 def columns_of(fields: Iterable[str]) -> list[str]:
     """Name the columns that some of Google's fields fill."""
-    names = dict(zip(_FIGURES, Spend._fields[4:], strict=True))
-    return [names[field] for field in fields if field in names]
+    return [_COLUMN_OF_METRIC[field] for field in fields if field in _COLUMN_OF_METRIC]
 
 
 def counts_by_its_flags(action: dict[str, Any]) -> bool:
+    """Tell whether a conversion action's own settings say that it counts in `metrics.conversions`."""
     return bool(action.get("includeInConversionsMetric", action.get("primaryForGoal")))
 
 
 def attribution_setting(conversion_actions: Sequence[dict[str, Any]], converting: Collection[str] = ()) -> str:
-    """Describe the models and windows of the actions that count: by their flags, or as `converting` shows.
+    """Describe the models and windows of the actions that count: by their flags, or since they are among `converting`.
 
     >>> attribution_setting([{"conversionAction": {"status": "ENABLED", "includeInConversionsMetric": True,
     ...     "attributionModelSettings": {"attributionModel": "GOOGLE_ADS_LAST_CLICK"},
@@ -113,14 +132,20 @@ def attribution_setting(conversion_actions: Sequence[dict[str, Any]], converting
     'GOOGLE_ADS_LAST_CLICK 30d_click 1d_view'
     """
     settings = set()
-    for action in (row["conversionAction"] for row in conversion_actions):
-        if (counts_by_its_flags(action) or action.get("resourceName") in converting) and action.get(
-            "status"
-        ) == "ENABLED":
-            model = action.get("attributionModelSettings", {}).get("attributionModel", "UNSPECIFIED")
-            days = {kind: action.get(f"{kind}ThroughLookbackWindowDays") for kind in ("click", "view")}
-            settings.add(" ".join([model, *(f"{count}d_{kind}" for kind, count in days.items() if count)]))
+    for row in conversion_actions:
+        action = row["conversionAction"]
+        counts = counts_by_its_flags(action) or action.get("resourceName") in converting
+        if counts and action.get("status") == "ENABLED":
+            settings.add(_model_and_windows(action))
     return "; ".join(sorted(settings)) or "none"
+
+
+def _model_and_windows(action: dict[str, Any]) -> str:
+    words = [action.get("attributionModelSettings", {}).get("attributionModel", "UNSPECIFIED")]
+    for interaction in ("click", "view"):
+        if days := action.get(f"{interaction}ThroughLookbackWindowDays"):
+            words.append(f"{days}d_{interaction}")
+    return " ".join(words)
 
 
 class SpendLayout:
@@ -130,15 +155,19 @@ class SpendLayout:
         self._writer = Writer(SPEND_COLUMNS, selected)
 
     def convert(self, spends: Sequence[Spend], owner: Owner, day: str, left_out: Collection[str]) -> KeyedRows:
-        return self._write([f"{spend.name}|" for spend in spends], spends, owner, day, left_out)
+        """Write one account's day. The column of a field that was `left_out` of the query is null."""
+        keys = [f"{spend.name}|" for spend in spends]  # an id with its date left blank
+        return self._write(keys, spends, owner, day, left_out)
 
     def tombstones(self, keys: Sequence[str], owner: Owner, day: str) -> list[bytes]:
-        return self._write(list(keys), [Spend("")] * len(keys), owner, day).lines
+        """Write the rows that stand for deleted ones, with zero for every figure."""
+        return self._write(list(keys), [Spend(name="")] * len(keys), owner, day).lines
 
     def _write(
         self, keys: list[str], spends: Sequence[Spend], owner: Owner, day: str, left_out: Collection[str] = ()
     ) -> KeyedRows:
         shared = {**owner._asdict(), "platform": "google_ads", "stat_date": day, "customer_id": int(owner.account_id)}
+        # Transpose the spends into a column for each attribute.
         values: dict[str, Iterable[Any]] = dict(zip(Spend._fields, zip(*spends, strict=True), strict=False))
         values |= {name: repeat(value) for name, value in shared.items()}
         values |= {name: repeat(None) for name in columns_of(left_out)}
@@ -148,10 +177,11 @@ class SpendLayout:
         return KeyedRows(keys, self._writer.lines(len(keys), values))
 
 
-def _figure(value: float | None, zero: float) -> Any:
+def _finite_or(value: float | None, zero: float) -> Any:
+    """Give `zero` in place of a figure that is missing, NaN or infinite."""
     return value if value and math.isfinite(value) else zero
 
 
-def _less(total: float, parts: list[float]) -> float:
+def _rounded_remainder(total: float, parts: list[float]) -> float:
     rest = total - math.fsum(parts)
     return 0.0 if parts and abs(rest) < _ROUNDING_NOISE else round(rest, 6)

@@ -16,6 +16,7 @@ class Chunk(NamedTuple):
     stamp: bytes = b""
     # The columns that were not read. A host that can should keep the table's present values for them.
     unread: frozenset[str] = frozenset()
+    # Whether the rows are tombstones, which delete the rows with their ids.
     is_deletion: bool = False
 
 
@@ -23,30 +24,40 @@ def chunk_of(lines: Sequence[bytes], stamp: bytes = b"") -> Chunk:
     return Chunk(b"\n".join([*lines, b""]), len(lines), stamp)
 
 
+class _Entry(NamedTuple):
+    """What a spool remembers of a chunk whose lines are in its file."""
+
+    size: int
+    rows: int
+    stamp: bytes
+
+
 class Spool:
-    """A temporary file of chunks, to be read back in order."""
+    """A temporary file of chunks, to be read back in order. It keeps only their lines and stamps."""
 
     def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(_MEMORY_BYTES)  # noqa: SIM115
-        self._index: list[tuple[int, int, bytes]] = []
+        self._entries: list[_Entry] = []
+        # In bytes.
         self.size = 0
 
     def __del__(self) -> None:
         self._file.close()
 
     def add(self, chunk: Chunk) -> None:
-        size, rows = len(chunk.lines), chunk.rows
-        if not rows:
+        if not chunk.rows:
             return
+        size = len(chunk.lines)
         self._file.write(chunk.lines)
         self.size += size
-        # Small days are joined, so that each does not cost a write of its own.
-        if self._index and self._index[-1][2] == chunk.stamp and self._index[-1][0] < _CHUNK_BYTES:
-            earlier_size, earlier_rows, _ = self._index.pop()
-            size, rows = size + earlier_size, rows + earlier_rows
-        self._index.append((size, rows, chunk.stamp))
+        # A chunk is joined to a small one before it, so that each small day does not cost a write of its own.
+        last = self._entries[-1] if self._entries else None
+        if last and last.stamp == chunk.stamp and last.size < _CHUNK_BYTES:
+            self._entries[-1] = _Entry(last.size + size, last.rows + chunk.rows, chunk.stamp)
+        else:
+            self._entries.append(_Entry(size, chunk.rows, chunk.stamp))
 
     def __iter__(self) -> Iterator[Chunk]:
         self._file.seek(0)
-        for size, rows, stamp in self._index:
-            yield Chunk(self._file.read(size), rows, stamp)
+        for entry in self._entries:
+            yield Chunk(self._file.read(entry.size), entry.rows, entry.stamp)

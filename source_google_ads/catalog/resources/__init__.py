@@ -1,4 +1,17 @@
-"""The built-in resources and the presets, as data."""
+"""The built-in streams and the presets, as data. Each stream is a `Resource` (resource.py).
+
+To add a stream, copy an entry in the table of its kind:
+
+    entities.py         settings whose edits Google's change feed lists: campaign, ad_group, asset, ...
+    rereads.py          settings that the feed does not list: customer, label, conversion_action, ...
+    logs.py             events that have a time of their own: change_event, call_view, ...
+    reports.py          metrics by day, one report for each of Google's main resources
+    more_reports.py     metrics split another way: by hour, city, asset, month, ...
+    network_reports.py  metrics by device and network, as Fivetran has them
+
+Its columns, key and reader follow from that entry. If not_built_in.py lists the resource, remove it there.
+docs/architecture.md says what the tests and the docs then need.
+"""
 
 import fnmatch
 import glob
@@ -18,18 +31,23 @@ from source_google_ads.catalog.resources.rules import under_googles_rules
 
 def built_in(extra_fields: Mapping[str, Sequence[str]]) -> dict[str, Resource]:
     """List the built-in streams with the user's extra fields, each history right after its stream."""
-    found: dict[str, Resource] = {}
-    for plain in (*ENTITIES, *REREADS, *LOGS, *REPORTS, *MORE_REPORTS, *NETWORK_REPORTS, AD_SPEND_DAILY):
-        extra = tuple(
-            field for field in dict.fromkeys(extra_fields.get(plain.name, ())) if field not in plain.query.fields
-        )
-        query = replace(plain.query, fields=(*plain.query.fields, *extra))
-        resource = under_googles_rules(replace(plain, query=query, extra_fields=extra))
-        found |= {each.name: each for each in (resource, history_of(resource)) if each}
-    return found
+    streams: dict[str, Resource] = {}
+    for entry in (*ENTITIES, *REREADS, *LOGS, *REPORTS, *MORE_REPORTS, *NETWORK_REPORTS, AD_SPEND_DAILY):
+        resource = under_googles_rules(_with_extra_fields(entry, extra_fields.get(entry.name, ())))
+        streams[resource.name] = resource
+        if history := history_of(resource):
+            streams[history.name] = history
+    return streams
+
+
+def _with_extra_fields(resource: Resource, fields: Sequence[str]) -> Resource:
+    new_fields = tuple(field for field in dict.fromkeys(fields) if field not in resource.query.fields)
+    query = replace(resource.query, fields=(*resource.query.fields, *new_fields))
+    return replace(resource, query=query, extra_fields=new_fields)
 
 
 BUILT_IN = built_in({})
+# The stream in which the connector reports on its own syncs. It has no query, and so no Resource.
 SYNC_STATUS = "sync_status"
 
 _OVERVIEW = (
@@ -37,6 +55,7 @@ _OVERVIEW = (
     *("customer", "customer_performance", "campaign_performance", "ad_group_performance"),
 )
 _FIVETRAN_ENTITIES = ("customer", "campaign", "ad_group", "ad_group_ad", "ad_group_criterion")
+# Names that stand for several streams in the config's `resources`.
 PRESETS = {
     "overview": _OVERVIEW,
     "search": (*_OVERVIEW, "keyword_view", "search_term_view", "ad_group_ad_performance"),

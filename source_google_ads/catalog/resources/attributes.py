@@ -1,4 +1,4 @@
-"""Which of a report's fields can change, and with that on all its past days."""
+"""Which of a report's fields can change. Google gives today's value on every day, so a change alters past rows."""
 
 import re
 from collections.abc import Collection
@@ -9,8 +9,8 @@ from source_google_ads.catalog.resources.more_reports import MORE_REPORTS
 from source_google_ads.catalog.resources.reports import REPORTS
 from source_google_ads.catalog.resources.resource import Kind, Resource
 
-# The built-in reports select only what lasts.
-_LASTING = {
+# Fields that never change. The built-in reports select only such fields.
+_UNCHANGING = {
     *(field for report in (*REPORTS, *MORE_REPORTS) for field in report.query.fields),
     *("customer.time_zone", "campaign.advertising_channel_type", "ad_group_criterion.negative", "ad_group_ad.ad.type"),
 }
@@ -24,25 +24,43 @@ _EDITABLE_SEGMENTS = ("segments.conversion_action_name", "segments.conversion_ac
 
 @cache
 def changing_attributes(resource: Resource) -> tuple[str, ...]:
-    return tuple(
-        field
-        for field in (resource.query.fields if resource.kind is Kind.REPORT else ())
-        if not (is_metric(field) or is_segment(field) or field in _LASTING)
-        and (field.partition(".")[2] not in ("id", "resource_name", "criterion_id") or _can_move(resource, field))
-        and (not owner(field).endswith(("_view", "_insight")) or _STATE_OF_A_VIEW.search(field))
-    )
+    """List the attributes in a report that can be edited, such as `campaign.name`."""
+    if resource.kind is not Kind.REPORT:
+        return ()
+    return tuple(field for field in resource.query.fields if _can_change(resource, field))
 
 
 def editable_segments(resource: Resource) -> list[str]:
-    return [field for field in _EDITABLE_SEGMENTS if resource.kind is Kind.REPORT and field in resource.query.fields]
+    """List the segments in a report that can be edited, such as a conversion action's name."""
+    if resource.kind is not Kind.REPORT:
+        return []
+    return [field for field in _EDITABLE_SEGMENTS if field in resource.query.fields]
 
 
 def holder_of(resource: Resource, field: str, splitting: Collection[str]) -> str:
-    """Name the type of entity that has one value of an attribute, and that a row can never leave."""
-    if not _can_move(resource, field) or owner(field) in splitting:
+    """Name the type of entity that has one value of an attribute, and that a report's row always belongs to.
+
+    That is usually the field's owner. But a campaign can move to another budget, so the campaign holds the budget's
+    fields, unless the budget is among the resources `splitting` the rows.
+    """
+    if not _can_be_swapped(resource, field) or owner(field) in splitting:
         return owner(field)
-    return "campaign" if "campaign" in map(owner, resource.query.fields) else resource.query.resource
+    if any(owner(selected) == "campaign" for selected in resource.query.fields):
+        return "campaign"
+    return resource.query.resource
 
 
-def _can_move(resource: Resource, field: str) -> bool:
+def _can_change(resource: Resource, field: str) -> bool:
+    if is_metric(field) or is_segment(field) or field in _UNCHANGING:
+        return False
+    is_id = field.partition(".")[2] in ("id", "resource_name", "criterion_id")
+    if is_id and not _can_be_swapped(resource, field):
+        return False
+    if owner(field).endswith(("_view", "_insight")):
+        return _STATE_OF_A_VIEW.search(field) is not None
+    return True
+
+
+def _can_be_swapped(resource: Resource, field: str) -> bool:
+    """Tell whether a field is of a budget or the like, which a row's campaign can exchange for another."""
     return owner(field) in _OF_A_CAMPAIGN and owner(field) != resource.query.resource

@@ -1,18 +1,22 @@
-"""The resources whose edits `change_status` lists.
+"""The entity streams: campaigns, budgets, ad groups, ads, criteria, shared sets, assets and the links between them.
 
+Only a resource whose edits Google's change feed, `change_status`, lists belongs here. Others go in rereads.py.
 An entity carries its parents' ids, and of their settings only what it inherits.
 """
 
 import re
 
 from source_google_ads.catalog.gaql.query import owner
-from source_google_ads.catalog.resources.resource import OF_MANAGERS, Kind, Resource, attributes_of
+from source_google_ads.catalog.resources.resource import STREAMS_OF_MANAGERS, Kind, Resource, select_attributes
 
 # The entities whose settings others inherit.
 PARENTS = ("campaign", "ad_group")
-# By type of entity: the parent with which Google creates some of them, for devices, without listing them.
-CREATED_WITH = {"campaign_criterion": "campaign", "ad_group_bid_modifier": "ad_group"}
+# When one of these parents is created, Google creates such an entity for each device, and the feed does not list them.
+_CREATED_WITH = {"campaign_criterion": "campaign", "ad_group_bid_modifier": "ad_group"}
+# The fields whose values depend on a parent's settings.
 _INHERITED = re.compile(r"\w+\.(effective_|primary_status)")
+
+# Attributes that several entities share.
 _URL_OPTIONS = "tracking_url_template final_url_suffix url_custom_parameters"
 _ASSET_LINK = "asset field_type source status primary_status primary_status_reasons primary_status_details"
 _CRITERION = """
@@ -26,17 +30,26 @@ _CRITERION = """
 
 
 def _entity(name: str, name_parts: str, attributes: str, joins: str = "") -> Resource:
-    query = attributes_of(name, attributes, joins)
+    """Describe the entity stream for Google's resource `name`. The other arguments are lists, split at white space.
+
+    name_parts: the fields that the end of its resource name encodes, in order.
+    attributes: its own fields, without the `name.` before them.
+    joins: the ids of other resources, in full.
+    """
     return Resource(
-        name, Kind.ENTITY, query, name_parts=tuple(name_parts.split()), includes_managers=name in OF_MANAGERS
+        name=name,
+        kind=Kind.ENTITY,
+        query=select_attributes(name, attributes, joins),
+        name_parts=tuple(name_parts.split()),
+        includes_managers=name in STREAMS_OF_MANAGERS,
     )
 
 
 ENTITIES = (
     _entity(
         "campaign",
-        "campaign.id",
-        f"""
+        name_parts="campaign.id",
+        attributes=f"""
         id name status serving_status primary_status primary_status_reasons advertising_channel_type
         advertising_channel_sub_type start_date_time end_date_time campaign_budget campaign_group labels
         base_campaign experiment_type payment_mode optimization_score ad_serving_optimization_status
@@ -63,16 +76,16 @@ ENTITIES = (
     ),
     _entity(
         "campaign_budget",
-        "campaign_budget.id",
-        """
+        name_parts="campaign_budget.id",
+        attributes="""
         id name status type amount_micros total_amount_micros period delivery_method explicitly_shared
         reference_count aligned_bidding_strategy_id has_recommended_budget recommended_budget_amount_micros
         """,
     ),
     _entity(
         "campaign_criterion",
-        "campaign.id campaign_criterion.criterion_id",
-        f"""
+        name_parts="campaign.id campaign_criterion.criterion_id",
+        attributes=f"""
         campaign {_CRITERION} device.type content_label.type ip_block.ip_address carrier.carrier_constant
         ad_schedule.day_of_week ad_schedule.start_hour ad_schedule.start_minute ad_schedule.end_hour
         ad_schedule.end_minute proximity.radius proximity.radius_units proximity.address.city_name
@@ -83,8 +96,8 @@ ENTITIES = (
     ),
     _entity(
         "ad_group",
-        "ad_group.id",
-        f"""
+        name_parts="ad_group.id",
+        attributes=f"""
         id name campaign status primary_status primary_status_reasons type labels base_ad_group
         ad_rotation_mode cpc_bid_micros cpm_bid_micros cpv_bid_micros percent_cpc_bid_micros
         target_cpa_micros target_cpm_micros target_roas effective_cpc_bid_micros effective_target_cpa_micros
@@ -96,8 +109,8 @@ ENTITIES = (
     ),
     _entity(
         "ad_group_ad",
-        "ad_group.id ad_group_ad.ad.id",
-        """
+        name_parts="ad_group.id ad_group_ad.ad.id",
+        attributes="""
         ad_group status primary_status primary_status_reasons ad_strength labels start_date_time
         end_date_time policy_summary.approval_status policy_summary.review_status
         policy_summary.policy_topic_entries ad.id ad.name ad.type ad.added_by_google_ads ad.device_preference
@@ -123,8 +136,8 @@ ENTITIES = (
     ),
     _entity(
         "ad_group_criterion",
-        "ad_group.id ad_group_criterion.criterion_id",
-        f"""
+        name_parts="ad_group.id ad_group_criterion.criterion_id",
+        attributes=f"""
         ad_group {_CRITERION} primary_status primary_status_reasons system_serving_status approval_status
         disapproval_reasons labels cpc_bid_micros cpm_bid_micros cpv_bid_micros effective_cpc_bid_micros
         effective_cpc_bid_source effective_cpm_bid_micros quality_info.quality_score
@@ -138,21 +151,21 @@ ENTITIES = (
     ),
     _entity(
         "ad_group_bid_modifier",
-        "ad_group.id ad_group_bid_modifier.criterion_id",
-        "ad_group criterion_id bid_modifier bid_modifier_source base_ad_group device.type",
+        name_parts="ad_group.id ad_group_bid_modifier.criterion_id",
+        attributes="ad_group criterion_id bid_modifier bid_modifier_source base_ad_group device.type",
         joins="campaign.id ad_group.id",
     ),
-    _entity("shared_set", "shared_set.id", "id name type status member_count reference_count"),
+    _entity("shared_set", name_parts="shared_set.id", attributes="id name type status member_count reference_count"),
     _entity(
         "campaign_shared_set",
-        "campaign.id shared_set.id",
-        "campaign shared_set status",
+        name_parts="campaign.id shared_set.id",
+        attributes="campaign shared_set status",
         joins="campaign.id shared_set.id",
     ),
     _entity(
         "asset",
-        "asset.id",
-        f"""
+        name_parts="asset.id",
+        attributes=f"""
         id name type source final_urls final_mobile_urls {_URL_OPTIONS} policy_summary.approval_status
         policy_summary.review_status text_asset.text image_asset.full_size.url image_asset.mime_type
         image_asset.full_size.width_pixels image_asset.full_size.height_pixels image_asset.file_size
@@ -170,17 +183,25 @@ ENTITIES = (
         """,
     ),
     # Campaigns and ad groups split the rows of asset links, so the links name their parents instead.
-    _entity("customer_asset", "asset.id customer_asset.field_type", _ASSET_LINK, joins="asset.id"),
     _entity(
-        "campaign_asset", "campaign.id asset.id campaign_asset.field_type", f"campaign {_ASSET_LINK}", joins="asset.id"
+        "customer_asset", name_parts="asset.id customer_asset.field_type", attributes=_ASSET_LINK, joins="asset.id"
     ),
     _entity(
-        "ad_group_asset", "ad_group.id asset.id ad_group_asset.field_type", f"ad_group {_ASSET_LINK}", joins="asset.id"
+        "campaign_asset",
+        name_parts="campaign.id asset.id campaign_asset.field_type",
+        attributes=f"campaign {_ASSET_LINK}",
+        joins="asset.id",
+    ),
+    _entity(
+        "ad_group_asset",
+        name_parts="ad_group.id asset.id ad_group_asset.field_type",
+        attributes=f"ad_group {_ASSET_LINK}",
+        joins="asset.id",
     ),
     _entity(
         "asset_group",
-        "asset_group.id",
-        """
+        name_parts="asset_group.id",
+        attributes="""
         id name campaign status primary_status primary_status_reasons ad_strength final_urls
         final_mobile_urls path1 path2
         """,
@@ -188,37 +209,41 @@ ENTITIES = (
     ),
     _entity(
         "asset_set",
-        "asset_set.id",
-        """
+        name_parts="asset_set.id",
+        attributes="""
         id name type status merchant_center_feed.merchant_id merchant_center_feed.feed_label
         location_set.location_ownership_type location_group_parent_asset_set_id
         """,
     ),
     _entity(
-        "campaign_asset_set", "campaign.id asset_set.id", "campaign asset_set status", joins="campaign.id asset_set.id"
+        "campaign_asset_set",
+        name_parts="campaign.id asset_set.id",
+        attributes="campaign asset_set status",
+        joins="campaign.id asset_set.id",
     ),
-    _entity("combined_audience", "combined_audience.id", "id name description status"),
+    _entity("combined_audience", name_parts="combined_audience.id", attributes="id name description status"),
 )
 
 
 def parents_of(resource: Resource) -> list[str]:
     """Name the entities whose edits change a stream's rows, broadest first. The feed lists only the one edited.
 
-    >>> [parents_of(each) for each in ENTITIES if each.name in ("campaign_criterion", "ad_group_criterion")]
+    >>> [parents_of(entity) for entity in ENTITIES if entity.name in ("campaign_criterion", "ad_group_criterion")]
     [['campaign'], ['campaign', 'ad_group']]
     """
-    kind = resource.query.resource
+    entity_type = resource.query.resource
     parents = inherits_from(resource)
-    if kind in CREATED_WITH:
-        parents.add(CREATED_WITH[kind])
-    return [each.name for each in ENTITIES if each.name in parents - {kind}]
+    if entity_type in _CREATED_WITH:
+        parents.add(_CREATED_WITH[entity_type])
+    parents.discard(entity_type)
+    return [entity.name for entity in ENTITIES if entity.name in parents]
 
 
 def inherits_from(resource: Resource) -> set[str]:
     """Name the resources that a stream's rows take values from."""
     fields = resource.query.fields
-    parents = set(map(owner, resource.extra_fields))
-    if any(map(_INHERITED.match, fields)):
+    parents = {owner(field) for field in resource.extra_fields}
+    if any(_INHERITED.match(field) for field in fields):
         parents.update(name for name in PARENTS if f"{name}.id" in fields)
     if "ad_group_bid_modifier.bid_modifier_source" in fields:
         parents.add("campaign_criterion")

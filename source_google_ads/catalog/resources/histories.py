@@ -1,4 +1,4 @@
-"""The history streams: every version of a stream's rows."""
+"""The history streams, which keep every version of a row: `NAME_history` for each entity, and for three re-reads."""
 
 import re
 from dataclasses import replace
@@ -17,6 +17,7 @@ RECOMPUTED_PARTS = ("assetPerformanceLabel", "policySummaryInfo")
 
 
 def history_of(resource: Resource) -> Resource | None:
+    """Give the history stream of a built-in stream, or None if it has none."""
     if resource.kind is not Kind.ENTITY and resource.name not in _REREADS_WITH_HISTORY:
         return None
     return replace(resource, name=f"{resource.name}_history", base=resource.name, deletes=False)

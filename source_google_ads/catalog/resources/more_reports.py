@@ -1,4 +1,7 @@
-"""The reports that answer an analyst's usual questions: which hour, city, asset or network, and what share was lost."""
+"""More report streams: by hour, region, city, video, asset or month, and impression share, quality and conversions.
+
+Most split the traffic of a report in reports.py another way, so each has a `caution` against adding them up.
+"""
 
 from source_google_ads.catalog.resources.reports import (
     AD_GROUP,
@@ -23,13 +26,22 @@ _CONVERSIONS = """
     conversions_by_conversion_date conversions_value_by_conversion_date all_conversions_by_conversion_date
     all_conversions_value_by_conversion_date
 """
-_QUALITY = "quality_score creative_quality_score landing_page_quality_score search_predicted_ctr"
+_QUALITY = """
+    historical_quality_score historical_creative_quality_score historical_landing_page_quality_score
+    historical_search_predicted_ctr
+"""
 _QUARTILES = " ".join(f"video_quartile_p{share}_rate" for share in (25, 50, 75, 100))
 _KEYWORD = "ad_group_criterion.keyword.text ad_group_criterion.keyword.match_type"
 _GEOGRAPHY = f"{CAMPAIGN} geographic_view.country_criterion_id geographic_view.location_type"
+
+# Cautions that several reports share.
 _CAMPAIGN_TOTALS = "It is the campaigns' own traffic again: do not add it to `campaign_performance`."
 _ASSET_OVERLAP = (
     "Each asset is credited with all the traffic of the ads that showed it: never sum assets, or add them to"
+)
+_CONVERSIONS_OVERLAP = (
+    "The `by_conversion_date` metrics are the same conversions on other days: do not add them to the "
+    "plain ones, or either to `campaign_conversions`."
 )
 
 MORE_REPORTS = (
@@ -43,30 +55,30 @@ MORE_REPORTS = (
     report(
         "campaign_impression_share",
         CAMPAIGN,
-        f"{STANDARD_METRICS} {_SHARES}",
+        metrics=f"{STANDARD_METRICS} {_SHARES}",
         source="campaign",
         caution=f"Shares cannot be summed; `campaign_monthly_performance` has each month's. {_CAMPAIGN_TOTALS}",
     ),
     report(
         "keyword_quality",
         f"{CRITERION} {_KEYWORD}",
-        " ".join([STANDARD_METRICS, *(f"historical_{name}" for name in _QUALITY.split())]),
+        metrics=f"{STANDARD_METRICS} {_QUALITY}",
         source="keyword_view",
         caution="Scores are each day's own, and cannot be summed. Do not add its traffic to `keyword_view`.",
     ),
-    *(
-        report(
-            f"{name}_conversions",
-            f"{fields} segments.conversion_action",
-            _CONVERSIONS,
-            source=source,
-            caution="The `by_conversion_date` metrics are the same conversions on other days: do not add them to the "
-            "plain ones, or either to `campaign_conversions`.",
-        )
-        for name, fields, source in (
-            ("ad_group", AD_GROUP, "ad_group"),
-            ("keyword", f"{CRITERION} {_KEYWORD}", "keyword_view"),
-        )
+    report(
+        "ad_group_conversions",
+        f"{AD_GROUP} segments.conversion_action",
+        metrics=_CONVERSIONS,
+        source="ad_group",
+        caution=_CONVERSIONS_OVERLAP,
+    ),
+    report(
+        "keyword_conversions",
+        f"{CRITERION} {_KEYWORD} segments.conversion_action",
+        metrics=_CONVERSIONS,
+        source="keyword_view",
+        caution=_CONVERSIONS_OVERLAP,
     ),
     report(
         "search_term_keyword_view",
@@ -78,20 +90,24 @@ MORE_REPORTS = (
         source="search_term_view",
         caution="It is the part of `search_term_view` that has a keyword: do not add the two.",
     ),
-    *(
-        report(
-            f"geographic_{level}_view",
-            f"{_GEOGRAPHY} segments.geo_target_{level}",
-            without=SHARE_AND_ACTIVE_VIEW,
-            source="geographic_view",
-            caution=f"It lacks the traffic that has no known {level}. Do not add it to another geographic report.",
-        )
-        for level in ("region", "city")
+    report(
+        "geographic_region_view",
+        f"{_GEOGRAPHY} segments.geo_target_region",
+        without=SHARE_AND_ACTIVE_VIEW,
+        source="geographic_view",
+        caution="It lacks the traffic that has no known region. Do not add it to another geographic report.",
+    ),
+    report(
+        "geographic_city_view",
+        f"{_GEOGRAPHY} segments.geo_target_city",
+        without=SHARE_AND_ACTIVE_VIEW,
+        source="geographic_view",
+        caution="It lacks the traffic that has no known city. Do not add it to another geographic report.",
     ),
     report(
         "video_performance",
         f"{CAMPAIGN} video.id video.channel_id video.duration_millis",
-        f"{STANDARD_METRICS} {_QUARTILES} video_trueview_view_rate engagements",
+        metrics=f"{STANDARD_METRICS} {_QUARTILES} video_trueview_view_rate engagements",
         without=f"interactions {SHARE_AND_ACTIVE_VIEW}",
         caution=f"Quartile rates cannot be summed. {_CAMPAIGN_TOTALS}",
     ),
@@ -128,13 +144,13 @@ MORE_REPORTS = (
         {CAMPAIGN} performance_max_placement_view.placement performance_max_placement_view.placement_type
         performance_max_placement_view.display_name performance_max_placement_view.target_url
         """,
-        "impressions",
+        metrics="impressions",
         caution="It has only some of a campaign's impressions: do not add it to `campaign_performance`.",
     ),
     report(
         "campaign_monthly_performance",
         CAMPAIGN,
-        f"{STANDARD_METRICS} {_SHARES}",
+        metrics=f"{STANDARD_METRICS} {_SHARES}",
         source="campaign",
         period=Period.MONTH,
         caution=f"Shares cannot be summed over months or campaigns. {_CAMPAIGN_TOTALS}",
@@ -142,7 +158,7 @@ MORE_REPORTS = (
     report(
         "campaign_monthly_reach",
         CAMPAIGN,
-        "impressions unique_users average_impression_frequency_per_user",
+        metrics="impressions unique_users average_impression_frequency_per_user",
         source="campaign",
         period=Period.MONTH,
         caution="One person counts in each month and campaign that reached them: never sum reach.",

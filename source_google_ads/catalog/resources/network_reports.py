@@ -1,30 +1,36 @@
-"""The reports by device and network, which have the names and the grain of Fivetran's tables."""
+"""The `*_stats` report streams, by device and network, which have the names and the grain of Fivetran's tables."""
 
 from source_google_ads.catalog.resources.reports import AD_GROUP, CAMPAIGN, CRITERION, report
+from source_google_ads.catalog.resources.resource import Resource
 
-_KEYWORD = f"{CRITERION} ad_group_criterion.keyword.text ad_group_criterion.keyword.match_type"
-_SPLIT = "segments.device segments.ad_network_type"
 
-NETWORK_REPORTS = tuple(
-    report(
+def _by_network(name: str, fields: str, source: str, same_traffic_as: str, without: str = "") -> Resource:
+    """Describe a `report` that is also split by device and network."""
+    return report(
         name,
-        f"{ids} {_SPLIT}",
+        f"{fields} segments.device segments.ad_network_type",
         without=without,
         source=source,
-        caution=f"It is the traffic of `{twin}`, split further: do not add the two.",
+        caution=f"It is the traffic of `{same_traffic_as}`, split further: do not add the two.",
     )
-    for name, source, ids, twin, without in (
-        ("account_stats", "customer", "customer.currency_code", "customer_performance", ""),
-        ("campaign_stats", "campaign", CAMPAIGN, "campaign_performance", ""),
-        ("ad_group_stats", "ad_group", AD_GROUP, "ad_group_performance", ""),
-        # Fivetran also splits this one by keyword, which would drop the ads that have none.
-        (
-            "ad_stats",
-            "ad_group_ad",
-            f"{AD_GROUP} ad_group_ad.ad.id",
-            "ad_group_ad_performance",
-            "search_impression_share",
-        ),
-        ("keyword_stats", "keyword_view", _KEYWORD, "keyword_view", ""),
-    )
+
+
+NETWORK_REPORTS = (
+    _by_network("account_stats", "customer.currency_code", source="customer", same_traffic_as="customer_performance"),
+    _by_network("campaign_stats", CAMPAIGN, source="campaign", same_traffic_as="campaign_performance"),
+    _by_network("ad_group_stats", AD_GROUP, source="ad_group", same_traffic_as="ad_group_performance"),
+    # Fivetran also splits this one by keyword, which would drop the ads that have none.
+    _by_network(
+        "ad_stats",
+        f"{AD_GROUP} ad_group_ad.ad.id",
+        source="ad_group_ad",
+        same_traffic_as="ad_group_ad_performance",
+        without="search_impression_share",
+    ),
+    _by_network(
+        "keyword_stats",
+        f"{CRITERION} ad_group_criterion.keyword.text ad_group_criterion.keyword.match_type",
+        source="keyword_view",
+        same_traffic_as="keyword_view",
+    ),
 )

@@ -1,6 +1,6 @@
 """A first custom query for each resource of Google's that has no built-in stream.
 
-A word without a dot is an attribute of the resource's own.
+These are suggestions, not streams. Each table gives the fields to select; a word without a dot is the resource's own.
 """
 
 _METRICS = "metrics.impressions metrics.clicks metrics.cost_micros metrics.conversions"

@@ -1,11 +1,11 @@
-"""The resources with daily metrics.
+"""The main report streams: `*_performance` and `*_view` for Google's main resources, and ad_spend_daily.
 
 A report carries ids, and only text that never changes. A campaign's name would go stale on days that are
 no longer re-read, so names come from a join.
 """
 
 from source_google_ads.catalog.gaql.query import DATE, Query
-from source_google_ads.catalog.resources.resource import Kind, Resource, attributes_of, own
+from source_google_ads.catalog.resources.resource import Kind, Resource, own, select_attributes
 from source_google_ads.common.periods import Period
 
 STANDARD_METRICS = """
@@ -15,9 +15,12 @@ STANDARD_METRICS = """
     active_view_measurable_cost_micros active_view_measurability active_view_viewability active_view_cpm
     active_view_ctr
 """
+# Metrics that many resources lack, for `without`.
 _SHARE = "search_impression_share"
-SHARE_AND_ACTIVE_VIEW = " ".join([_SHARE, *(m for m in STANDARD_METRICS.split() if m.startswith("active_view"))])
+_ACTIVE_VIEW = " ".join(metric for metric in STANDARD_METRICS.split() if metric.startswith("active_view"))
+SHARE_AND_ACTIVE_VIEW = f"{_SHARE} {_ACTIVE_VIEW}"
 
+# The fields that a report at each level starts with: the currency, and the ids down to that level.
 CAMPAIGN = "customer.currency_code campaign.id"
 AD_GROUP = f"{CAMPAIGN} ad_group.id"
 CRITERION = f"{AD_GROUP} ad_group_criterion.criterion_id"
@@ -32,15 +35,27 @@ def report(
     period: Period = Period.DAY,
     caution: str = "",
 ) -> Resource:
-    source = source or (name if name.endswith(("_view", "_insight")) else name.rpartition("_")[0])
-    chosen = " ".join(metric for metric in metrics.split() if metric not in without.split())
-    return Resource(
-        name,
-        Kind.REPORT,
-        Query((DATE, *fields.split(), *own("metrics", chosen)), source),
-        period=period,
-        caution=caution,
-    )
+    """Describe a report stream. Its first column is the date. Lists are split at white space.
+
+    fields: the ids, attributes and segments, in full. Each segment splits the rows further.
+    metrics: the metrics, without the `metrics.` before them.
+    without: those of `metrics` to leave out, since Google does not have them there.
+    source: the resource in FROM, if the stream's name does not give it.
+    """
+    kept_metrics = " ".join(metric for metric in metrics.split() if metric not in without.split())
+    query = Query(fields=(DATE, *fields.split(), *own("metrics", kept_metrics)), resource=source or _source_of(name))
+    return Resource(name=name, kind=Kind.REPORT, query=query, period=period, caution=caution)
+
+
+def _source_of(report_name: str) -> str:
+    """Give the resource that a report is named after.
+
+    >>> _source_of("keyword_view"), _source_of("ad_group_performance")
+    ('keyword_view', 'ad_group')
+    """
+    if report_name.endswith(("_view", "_insight")):
+        return report_name
+    return report_name.rpartition("_")[0]
 
 
 _CLICK_VIEW = report(
@@ -137,16 +152,18 @@ REPORTS = (
 )
 
 _SPEND_METRICS = own("metrics", "cost_micros impressions clicks conversions conversions_value")
+# Each ad's spend. The companion gives each campaign's, from which records/spend.py works out what was outside any ad.
 AD_SPEND_DAILY = Resource(
-    "ad_spend_daily",
-    Kind.REPORT,
-    Query((DATE, "campaign.id", "ad_group.id", "ad_group_ad.ad.id", *_SPEND_METRICS), "ad_group_ad"),
+    name="ad_spend_daily",
+    kind=Kind.REPORT,
+    query=Query((DATE, "campaign.id", "ad_group.id", "ad_group_ad.ad.id", *_SPEND_METRICS), "ad_group_ad"),
     day_column="stat_date",
     companions=(Query((DATE, "campaign.id", *_SPEND_METRICS), "campaign"),),
     daily_queries=1,
 )
+# These two are not streams. They give ad_spend_daily its attribution_setting.
 CONVERSIONS_BY_ACTION = Query(("segments.conversion_action", "metrics.conversions"), "customer")
-COUNTED_ACTIONS = attributes_of(
+COUNTED_ACTIONS = select_attributes(
     "conversion_action",
     """
     status include_in_conversions_metric primary_for_goal attribution_model_settings.attribution_model

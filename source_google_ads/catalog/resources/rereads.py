@@ -1,9 +1,13 @@
-"""The resources that no change feed covers, so they are read whole and compared."""
+"""The re-read streams: accounts, labels, bidding strategies, conversion actions, audiences and other settings.
+
+Google's change feed does not cover them, so they are read whole and compared with the last read.
+"""
 
 from dataclasses import replace
 
-from source_google_ads.catalog.resources.resource import OF_MANAGERS, Kind, Resource, attributes_of
+from source_google_ads.catalog.resources.resource import STREAMS_OF_MANAGERS, Kind, Resource, select_attributes
 
+# The attributes that both kinds of exclusion list share.
 _EXCLUSION = """
     type placement.url mobile_application.app_id mobile_application.name
     mobile_app_category.mobile_app_category_constant youtube_channel.channel_id youtube_video.video_id
@@ -11,7 +15,17 @@ _EXCLUSION = """
 
 
 def _reread(name: str, attributes: str, joins: str = "") -> Resource:
-    return Resource(name, Kind.REREAD, attributes_of(name, attributes, joins), includes_managers=name in OF_MANAGERS)
+    """Describe the re-read stream for Google's resource `name`. The other arguments are lists, split at white space.
+
+    attributes: its own fields, without the `name.` before them.
+    joins: the ids of other resources, in full.
+    """
+    return Resource(
+        name=name,
+        kind=Kind.REREAD,
+        query=select_attributes(name, attributes, joins),
+        includes_managers=name in STREAMS_OF_MANAGERS,
+    )
 
 
 _CUSTOMER = _reread(

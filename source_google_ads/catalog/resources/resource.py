@@ -8,80 +8,104 @@ from source_google_ads.catalog.gaql.dates import DateRange
 from source_google_ads.catalog.gaql.query import DATE, Query
 from source_google_ads.common.periods import Period
 
-# The streams in which managers have rows: the accounts, and what a client may use of its manager's.
-OF_MANAGERS = ("customer", "customer_client", "label", "shared_set", "shared_criterion", "bidding_strategy")
+# The streams in which manager accounts have rows: the accounts, and what a client may use of its manager's.
+STREAMS_OF_MANAGERS = ("customer", "customer_client", "label", "shared_set", "shared_criterion", "bidding_strategy")
 
 
 class Kind(IntEnum):
     """How a resource is read, in the order that a sync reads them."""
 
+    # Settings. Read whole at first and now and then, and otherwise only where Google's change feed lists an edit.
     ENTITY = 1
+    # Settings that the change feed does not cover. Read whole, and compared with the last read.
     REREAD = 2
+    # Events, read by their own time.
     LOG = 3
+    # Metrics, read by day. Recent days are read again, since Google restates them.
     REPORT = 4
+    # A custom query that is sent as the user wrote it. Its rows have no id, so it is a full refresh only.
     AS_WRITTEN = 5
 
 
 class FanOut(NamedTuple):
-    """A listing query, such as of campaigns, for each row of which the main query is run once with a filter."""
+    """A way to read what Google serves only for, say, one campaign at a time: list them, and query each."""
 
     listing: Query
-    # Each listed field, and the field that it filters.
+    # Pairs of a field of the listing, and the field of the main query that must equal it.
     filters: tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True)
 class Resource:
-    """A stream's query, and the facts that decide how it is read."""
+    """A stream's query, and the facts that decide how it is read. Most streams need only the first three fields."""
 
+    # The name of the stream, and of its table.
     name: str
     kind: Kind
-    # Its fields are the columns. `sent_query` turns it into the query that is sent to Google.
+    # Its fields are the columns. `sent_query` in rules.py turns it into the query that is sent to Google.
     query: Query
 
-    # Entities: the fields encoded in the resource name, used when Google returns only the name of a removed entity.
+    # For an entity: the fields that its resource name encodes, as in `.../adGroupAds/{ad_group.id}~{ad.id}`.
+    # They fill the row of a removed entity, of which Google gives only the name.
     name_parts: tuple[str, ...] = ()
-
+    # Whether manager accounts are read too, and not only their clients.
     includes_managers: bool = False
-
-    # Re-reads. With `has_every_client`, a client that Google does not serve has a row too.
+    # For a re-read: whether a client that Google does not serve, such as a cancelled one, has a row too.
     has_every_client: bool = False
+    # For a re-read: whether it is a list of constants, and so is read from one account only.
     same_in_every_account: bool = False
 
-    # Reports and logs. Where a number of days is None, the rule for reports applies.
+    # --- Reports and logs ---
+    # The field that gives a row's day or time.
     time_field: str = DATE
+    # How many days back the first load goes if the config has no start date. None: two years.
     default_days: int | None = None
+    # How many days back Google serves it. None: as far as any report.
     kept_days: int | None = None
+    # How many days before today each poll reads again. None: the config's conversion window.
     lookback_days: int | None = None
+    # How long a time one row covers.
     period: Period = Period.DAY
+    # Whether each day, or longer period, needs a query of its own. Set by rules.py and fitting.py, as is the next.
     one_period_per_query: bool = False
-    # False where Google will not split by the period, which then only filters.
+    # False if Google will not split rows by the period, so that the query only filters on it.
     selects_period: bool = True
+    # The most days that one query may cover. None: no limit. Set by rules.py.
     most_days: int | None = None
+    # Whether a row that Google no longer returns is deleted. Logs and histories keep theirs.
     deletes: bool = True
+    # The column that holds a report's day.
     day_column: str = "segments_date"
-    # More queries for the same days, whose rows are combined with this query's.
+    # More queries for the same days, whose rows are combined with this query's. Only ad_spend_daily has one.
     companions: tuple[Query, ...] = ()
-    # How many other queries the stream needs each day.
+    # How many other queries the stream needs each day, for the estimates of its cost.
     daily_queries: int = 0
 
-    # Set by rules.py. `fan_outs` splits the query into several. `derived` lists each parent that is not
-    # selected, with the field that its id is read from.
+    # --- Set by rules.py ---
+    # The listings by which the query is split into several, outermost first.
     fan_outs: tuple[FanOut, ...] = ()
+    # The parents whose ids are columns, but are not selected, since that would drop rows. Each is paired with the
+    # field that its id is cut from, or with None if a second query fetches the id.
     derived: tuple[tuple[str, str | None], ...] = ()
 
+    # --- Built-in streams ---
+    # The fields that the user's config adds. They are in `query` too.
     extra_fields: tuple[str, ...] = ()
-    # For a history stream, the stream whose versions it records.
+    # For a history stream: the name of the stream whose versions it records.
     base: str | None = None
-    # For docs/resources.md: what it must not be summed with.
+    # A warning for docs/resources.md: what its figures must not be summed with.
     caution: str = ""
 
-    # Custom queries.
+    # --- Custom queries ---
+    # The query as the user typed it. None for a built-in stream.
     typed: Query | None = None
+    # The days that the typed date filters allow. Those filters are not in `query`.
     dates: DateRange = field(default_factory=DateRange)
+    # Why the connector will not run it, each reason with its fix. Empty if it will.
     refusals: tuple[str, ...] = ()
+    # The one account to run it in. None: every account.
     customer_id: str | None = None
-    # A report's query without its filters on attributes that can change, if it has any.
+    # For a report that filters on attributes that can change: `query` without those filters.
     query_without_filter: Query | None = None
 
     @property
@@ -100,7 +124,7 @@ class Resource:
 
 
 def own(resource: str, attributes: str) -> tuple[str, ...]:
-    """Spell out a resource's attributes.
+    """Give the full field names of a resource's attributes, which are separated by white space.
 
     >>> own("label", "id name")
     ('label.id', 'label.name')
@@ -108,6 +132,10 @@ def own(resource: str, attributes: str) -> tuple[str, ...]:
     return tuple(f"{resource}.{attribute}" for attribute in attributes.split())
 
 
-def attributes_of(resource: str, attributes: str, joins: str = "") -> Query:
-    """Select a resource's attributes after the ids that join it to others."""
-    return Query((*joins.split(), *own(resource, f"resource_name {attributes}")), resource)
+def select_attributes(resource: str, attributes: str, joins: str = "") -> Query:
+    """Build the query for a resource's name and attributes. `joins` are full fields: ids that join it to other tables.
+
+    >>> str(select_attributes("ad_group", "id", joins="campaign.id"))
+    'SELECT campaign.id, ad_group.resource_name, ad_group.id FROM ad_group'
+    """
+    return Query(fields=(*joins.split(), *own(resource, f"resource_name {attributes}")), resource=resource)

@@ -48,7 +48,7 @@ def reference() -> str:
         parts += [
             _section(each)
             for each in BUILT_IN.values()
-            if each.kind is kind and each.name != AD_SPEND_DAILY.name and not each.base
+            if each.kind is kind and each.name != AD_SPEND_DAILY.name and not each.history_of
         ]
     return "\n".join(parts) + "\n"
 

@@ -16,7 +16,7 @@ FIRST_DAY = date(2026, 8, 25)
 FIRST_SYNC, SECOND_SYNC, LAST_SYNC = (datetime(2026, 9, day, 15, tzinfo=UTC) for day in (10, 15, 24))
 # In New York this is still the 11th, and in Auckland it is the afternoon of the 12th.
 EDITED = datetime(2026, 9, 12, 2, tzinfo=UTC)
-HISTORIES = [resource.base for resource in BUILT_IN.values() if resource.base]
+HISTORIES = [resource.history_of for resource in BUILT_IN.values() if resource.history_of]
 STREAMS = [name for name in BUILT_IN if name != "click_view"]
 # One setting of each stream that has a history, for the newest entity of its kind.
 EDITS = {
@@ -92,7 +92,7 @@ class September:
         self._add_traffic()
         self.edited = {kind: self.boots.all(kind)[-1] for kind in HISTORIES}
 
-        histories = config_of(google, manager, *(name for name in streams if BUILT_IN[name].base))
+        histories = config_of(google, manager, *(name for name in streams if BUILT_IN[name].history_of))
         warehouse.sync(google, histories)
         self._change_settings()
         google.clock.set(SECOND_SYNC)

@@ -17,7 +17,9 @@ FIGURES = {"cost_micros": "costMicros", "impressions": "impressions", "all_conve
 
 def test_every_report_and_history_has_a_view():
     views = {path.stem for path in (PACKAGE / "models").rglob("*.sql")}
-    assert {f"google_ads__{each.name}" for each in BUILT_IN.values() if each.kind is Kind.REPORT or each.base} <= views
+    assert {
+        f"google_ads__{each.name}" for each in BUILT_IN.values() if each.kind is Kind.REPORT or each.history_of
+    } <= views
 
 
 @pytest.mark.parametrize(

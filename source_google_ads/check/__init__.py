@@ -120,9 +120,9 @@ def _readable_streams(config: Config, api: Requests, findings: Findings) -> dict
     offered = {resource.name for resource in config.offered}
     streams = {}
     for resource in config.offered:
-        if (resource.base or resource.name) in invalid:
+        if (resource.history_of or resource.name) in invalid:
             continue
-        if resource.base in offered:
+        if resource.history_of in offered:
             continue  # a history table has its entity's query, which is tested already
         types = FieldTypes.of(resource, fields)
         why_unreadable = unreadable(resource, types)
@@ -138,7 +138,7 @@ def _check_user_queries(config: Config, fields: Fields, findings: Findings, is_s
     extended = [
         resource
         for resource in config.built_in.values()
-        if (resource.extra_fields or resource.refusals) and not resource.base
+        if (resource.extra_fields or resource.refusals) and not resource.history_of
     ]
     invalid = set()
     for resource in (*extended, *config.custom_queries):

@@ -74,7 +74,7 @@ def estimated_cost(resources: Sequence[Resource], week: Span) -> int:
         operations += 2 * resource.daily_queries
         if resource.kind is Kind.LOG:
             operations += 1  # for its rows' parents
-        if resource.derived:
+        if resource.derived_parents:
             operations += 1  # for the account's goals
     return operations
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from source_google_ads.catalog.gaql.query import owner
+from source_google_ads.catalog.gaql.query import resource_of
 from source_google_ads.catalog.resources.resource import Resource
 from source_google_ads.catalog.resources.rules import has_idle_rows
 from source_google_ads.common.days import Span
@@ -56,7 +56,7 @@ def _bytes_an_account(resource: Resource, row_counts: Sequence[int]) -> float:
 
 
 def _has_rare_keys(resource: Resource) -> bool:
-    segments = [field for field in resource.query.fields if owner(field) == "segments"]
+    segments = [field for field in resource.query.fields if resource_of(field) == "segments"]
     names = " ".join([resource.query.resource, *segments])
     return any(word in names for word in _RARE)
 

@@ -159,7 +159,7 @@ def _try_query(resource: Resource, types: FieldTypes, yesterday: int, client: Cl
     """Send a stream's query as a sync would, for yesterday's period, and then its companion queries."""
     client.field_selection = FieldSelection(optional_fields(resource, types.splitting_resources), types.missing)
     span = Span(resource.period.start(yesterday), yesterday)
-    query = types.spelled(sent_query(resource, resource.query), resource.query)
+    query = types.with_bare_values(sent_query(resource, resource.query), resource.query)
     queries = fanned_out(client, query, resource.fan_outs, span if resource.kind is Kind.REPORT else None)
     # Where Google serves one campaign or category at a time, only the first is tried. There may be none.
     first_query = next(iter(queries), None)

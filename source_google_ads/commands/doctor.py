@@ -105,7 +105,7 @@ class _Doctor:
             accounts, unreadable = self._top_spenders()
         # History streams are left out: they only record the versions of their base stream's rows.
         every_resource = [*self._config.built_in.values(), *self._config.custom_queries]
-        resources = [resource for resource in every_resource if not resource.base]
+        resources = [resource for resource in every_resource if not resource.history_of]
         examinations = self._examine(accounts, resources)
         return DoctorResult(
             resources=resources,

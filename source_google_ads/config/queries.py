@@ -77,7 +77,7 @@ def with_extra_fields(entries: Sequence[Mapping[str, Any]], schema: Schema, find
             refusals.setdefault(name, []).append(f"in extra_fields, {error}")
     streams = dict(built_in(extra_fields) if extra_fields else BUILT_IN)
     for name, resource in streams.items():
-        if reasons := refusals.get(resource.base or name):
+        if reasons := refusals.get(resource.history_of or name):
             streams[name] = replace(resource, refusals=tuple(reasons))
     return streams
 
@@ -89,7 +89,7 @@ def _stream_to_extend(text: str) -> str:
         hint = "" if name in BUILT_IN else did_you_mean(name, BUILT_IN)
         raise ValueError(f"{quoted(name)} is not a built-in stream that takes more fields.{hint} Use a custom query.")
     # A history table has the same columns as its base stream, so the fields are added to that.
-    return BUILT_IN[name].base or name
+    return BUILT_IN[name].history_of or name
 
 
 def _query(values: Mapping[str, Any]) -> Query:

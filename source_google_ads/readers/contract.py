@@ -187,7 +187,7 @@ class StreamContext(Generic[C]):
     # The host replaces a day whole, as a warehouse does. Otherwise it upserts rows, as Airbyte does.
     replaces_days: bool
     # For a history stream: the state of its base stream, if this sync reads that too.
-    base: StreamState[Any] | None = None
+    base_state: StreamState[Any] | None = None
     # The host will replace the table with what this stream sends, if its job succeeds.
     is_truncating: bool = False
 
@@ -203,7 +203,7 @@ class StreamContext(Generic[C]):
 
     def as_sent(self, query: Query) -> Query:
         """Turn one of the stream's queries into what is sent to Google, by Google's rules for fields and values."""
-        return self.field_types.spelled(sent_query(self.resource, query), self.resource.query)
+        return self.field_types.with_bare_values(sent_query(self.resource, query), self.resource.query)
 
     def layout(self, extras: Properties | None = None) -> RecordLayout:
         """Make the layout that turns Google's rows into the stream's, with `extras` as further columns."""

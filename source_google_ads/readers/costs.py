@@ -50,7 +50,7 @@ def daily_operations(config: Config, accounts: Mapping[Resource, int], seconds_b
 
     names = {resource.name for resource in accounts}
     # A history is free if its base stream is selected.
-    paying = {resource: count for resource, count in accounts.items() if resource.base not in names}
+    paying = {resource: count for resource, count in accounts.items() if resource.history_of not in names}
     entity_accounts = [count for resource, count in paying.items() if resource.kind is Kind.ENTITY]
     # One change feed serves all of an account's entity streams.
     change_feeds = max(entity_accounts, default=0) * polls(config.entity_interval)

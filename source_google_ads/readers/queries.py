@@ -80,7 +80,9 @@ class SideQuery:
     ) -> None:
         """`known` maps resource names to parents that are already known, and so need no query."""
         # The field that names the parent; None if the resource needs no second query.
-        self.field = next((f"{parent}.resource_name" for parent, source in resource.derived if source is None), None)
+        self.field = next(
+            (f"{parent}.resource_name" for parent, source in resource.derived_parents if source is None), None
+        )
         self._client = client
         self._name_field = f"{query.resource}.resource_name"
         self._query = replace(query, fields=(self._name_field, self.field or ""), order_by=(), limit=None)

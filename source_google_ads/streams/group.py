@@ -47,7 +47,7 @@ class StreamGroup:
         # A catalog may still have a built-in stream that the config no longer offers, so all of them are here.
         self.streams: dict[str, ResourceStream] = {}
         for resource in (*config.built_in.values(), *config.custom_queries):
-            stream_class = HistoryStream if resource.base else _CLASS_OF_KIND[resource.kind]
+            stream_class = HistoryStream if resource.history_of else _CLASS_OF_KIND[resource.kind]
             self.streams[resource.name] = stream_class(resource, self)
         self.sync_status = SyncStatusStream(self)
         self.one_by_one = OneByOne(self)

@@ -27,7 +27,7 @@ def full(google):
 
 
 def test_there_are_77_resources_20_histories_and_the_spend_table():
-    kinds = [resource.kind for resource in BUILT_IN.values() if not resource.base]
+    kinds = [resource.kind for resource in BUILT_IN.values() if not resource.history_of]
     assert len(BUILT_IN) - len(kinds) == 20
     assert [kinds.count(kind) for kind in (Kind.ENTITY, Kind.REREAD, Kind.LOG, Kind.REPORT)] == [
         17,

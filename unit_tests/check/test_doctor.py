@@ -60,7 +60,9 @@ def test_it_runs_every_stream_in_three_accounts_for_what_it_says(google, doctor)
     about, at_most = map(int, re.search(r"about (\d+) operations, and (\d+) at most", result.output).groups())
     assert 0.8 * about <= google.operations <= at_most and f"Spent {google.operations} operations" in result.output
     assert all(
-        re.search(rf"^ {name} +(ok|no rows)", result.output, re.M) for name, each in BUILT_IN.items() if not each.base
+        re.search(rf"^ {name} +(ok|no rows)", result.output, re.M)
+        for name, each in BUILT_IN.items()
+        if not each.history_of
     )
     assert re.search(r"custom_hours +ok, \d+ rows", result.output) and re.search(
         r"spend agrees +yes +yes +yes", result.output

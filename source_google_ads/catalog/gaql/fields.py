@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import msgspec
 
-from source_google_ads.catalog.gaql.query import is_metric, is_segment, owner
+from source_google_ads.catalog.gaql.query import is_metric, is_segment, resource_of
 
 
 class Field(msgspec.Struct, frozen=True, rename="camel"):
@@ -34,12 +34,12 @@ def fits(name: str, source: Field) -> bool:
     """Tell whether a field can be used in a query FROM the resource `source`."""
     if is_metric(name) or is_segment(name):
         return name in source.metrics or name in source.segments
-    return owner(name) in (source.name, *source.attribute_resources, *source.segments)
+    return resource_of(name) in (source.name, *source.attribute_resources, *source.segments)
 
 
 def splits_rows(name: str, source: Field) -> bool:
     """Tell whether selecting a field splits each row of the resource `source` into several."""
-    return is_segment(name) or owner(name) in source.segments
+    return is_segment(name) or resource_of(name) in source.segments
 
 
 def goes_with(first: Field, second: Field) -> bool:

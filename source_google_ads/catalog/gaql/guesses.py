@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from source_google_ads.catalog.gaql.fields import Field, Fields, fits
-from source_google_ads.catalog.gaql.query import owner
+from source_google_ads.catalog.gaql.query import resource_of
 from source_google_ads.catalog.gaql.renames import real_name
 from source_google_ads.common.problems import nearest
 
@@ -36,7 +36,7 @@ def meant_value(value: str, enum_values: Collection[str]) -> str | None:
 
 def namesakes(name: str, source: Field, fields: Fields) -> list[str]:
     """List the fields that contain this name as a subfield, or else those with the same owner and last part."""
-    siblings = [field for field in fields if owner(field) == owner(name) and _is_field_of(field, source)]
+    siblings = [field for field in fields if resource_of(field) == resource_of(name) and _is_field_of(field, source)]
     if containers := [field for field in siblings if name.startswith(f"{field}.")]:
         return containers
     last_part = name.rpartition(".")[2]

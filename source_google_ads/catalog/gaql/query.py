@@ -48,7 +48,7 @@ def is_segment(field: str) -> bool:
     return field.startswith("segments.")
 
 
-def owner(field: str) -> str:
+def resource_of(field: str) -> str:
     """Name the resource that a field belongs to, or `metrics` or `segments`."""
     return field.partition(".")[0]
 

@@ -1,6 +1,6 @@
 """Names that Google has retired or that people guess, and the real ones."""
 
-from source_google_ads.catalog.gaql.query import owner
+from source_google_ads.catalog.gaql.query import resource_of
 
 _ASSETS = "the asset resources (asset, campaign_asset, ad_group_asset)"
 _FEEDS = """
@@ -132,7 +132,7 @@ def rename_advice(name: str) -> str | None:
         return "Google replaced it: use the asset.call_asset fields."
     if name in _GUESSED:
         return None
-    replacement = real_name(name) or _RETIRED.get(owner(name))
+    replacement = real_name(name) or _RETIRED.get(resource_of(name))
     return f"Google replaced it: use {replacement}." if replacement else None
 
 

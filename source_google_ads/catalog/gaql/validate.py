@@ -14,7 +14,7 @@ from source_google_ads.catalog.gaql.query import (
     is_metric,
     is_quoted,
     is_segment,
-    owner,
+    resource_of,
     unquoted,
 )
 from source_google_ads.catalog.gaql.renames import rename_advice
@@ -97,7 +97,7 @@ def _advise_source(names: list[str], fields: Fields) -> str:
     if not sources:
         return "Remove that, or split the query in two."
     # First a resource that owns one of the fields, then one that shares a word with them, then the shortest.
-    owners = {owner(name) for name in names}
+    owners = {resource_of(name) for name in names}
     words = {word for name in names for word in name.split(".")[1:]}
     sources.sort(key=lambda source: (source not in owners, words.isdisjoint(source.split("_")), len(source)))
     return f"Remove that, or use FROM {' or '.join(sources[:3])}."

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from source_google_ads.catalog.gaql.fields import Field, Fields
-from source_google_ads.catalog.gaql.query import DATE, Query, bare, is_metric, owner
+from source_google_ads.catalog.gaql.query import DATE, Query, bare, is_metric, resource_of
 from source_google_ads.catalog.records.columns import (
     INTEGER,
     NUMBERS,
@@ -61,7 +61,7 @@ class FieldTypes(msgspec.Struct, frozen=True, array_like=True):
             for name, fallback in zip(names, fallbacks, strict=True)
         )
         source = fields.get(query.resource, Field(name=""))
-        splitting_resources = {owner(name) for name in query.fields} & source.segments
+        splitting_resources = {resource_of(name) for name in query.fields} & source.segments
         return cls(
             types=types,
             splitting_resources=tuple(sorted(splitting_resources | also_split_by(resource))),
@@ -73,7 +73,7 @@ class FieldTypes(msgspec.Struct, frozen=True, array_like=True):
         """Tell whether these types, perhaps from saved state, have a known letter for each of a query's fields."""
         return len(self.types) == len(query.fields + query.filtered_fields) and set(self.types) <= set(ValueType)
 
-    def spelled(self, query: Query, typed_as: Query | None = None) -> Query:
+    def with_bare_values(self, query: Query, typed_as: Query | None = None) -> Query:
         """Write enums, booleans and numbers unquoted and in capitals: Google takes no other case, and no mixed list.
 
         `typed_as` is the query that these types were made for, if that is not `query` itself.
@@ -168,7 +168,7 @@ class RecordLayout:
 
     def convert(self, rows: Sequence[Row], account_id: str, left_out: Collection[str] = ()) -> KeyedRows:
         """Convert Google's rows to records. The column of a field that was `left_out` of the query is null."""
-        for parent, id_source in self._resource.derived:
+        for parent, id_source in self._resource.derived_parents:
             rows = _with_parent(rows, parent, id_source)
         keys, ids = self.identity.keys_and_ids(rows) if self._has_id else ([], [])
         values: dict[str, Iterable[Any]] = {"id": ids, "customer_id": repeat(int(account_id))}
@@ -197,7 +197,7 @@ class RecordLayout:
         """List the fields that are columns, and the others that a reader takes from Google's rows."""
         resource = self._resource
         fields = [*resource.query.fields, *self.identity.names, resource.period.segment]
-        for parent, id_source in resource.derived:
+        for parent, id_source in resource.derived_parents:
             fields += [f"{parent}.id", f"{parent}.resource_name"]
             if id_source:
                 fields.append(id_source)

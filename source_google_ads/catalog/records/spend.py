@@ -63,7 +63,7 @@ class Spend(NamedTuple):
     conversion_value: float = 0.0
 
 
-class Owner(NamedTuple):
+class AccountColumns(NamedTuple):
     """The columns that all of an account's rows share."""
 
     account_id: str
@@ -154,19 +154,31 @@ class SpendLayout:
     def __init__(self, selected: Collection[str] | None) -> None:
         self._writer = Writer(SPEND_COLUMNS, selected)
 
-    def convert(self, spends: Sequence[Spend], owner: Owner, day: str, left_out: Collection[str]) -> KeyedRows:
+    def convert(
+        self, spends: Sequence[Spend], account_columns: AccountColumns, day: str, left_out: Collection[str]
+    ) -> KeyedRows:
         """Write one account's day. The column of a field that was `left_out` of the query is null."""
         keys = [f"{spend.name}|" for spend in spends]  # an id with its date left blank
-        return self._write(keys, spends, owner, day, left_out)
+        return self._write(keys, spends, account_columns, day, left_out)
 
-    def tombstones(self, keys: Sequence[str], owner: Owner, day: str) -> list[bytes]:
+    def tombstones(self, keys: Sequence[str], account_columns: AccountColumns, day: str) -> list[bytes]:
         """Write the rows that stand for deleted ones, with zero for every figure."""
-        return self._write(list(keys), [Spend(name="")] * len(keys), owner, day).lines
+        return self._write(list(keys), [Spend(name="")] * len(keys), account_columns, day).lines
 
     def _write(
-        self, keys: list[str], spends: Sequence[Spend], owner: Owner, day: str, left_out: Collection[str] = ()
+        self,
+        keys: list[str],
+        spends: Sequence[Spend],
+        account_columns: AccountColumns,
+        day: str,
+        left_out: Collection[str] = (),
     ) -> KeyedRows:
-        shared = {**owner._asdict(), "platform": "google_ads", "stat_date": day, "customer_id": int(owner.account_id)}
+        shared = {
+            **account_columns._asdict(),
+            "platform": "google_ads",
+            "stat_date": day,
+            "customer_id": int(account_columns.account_id),
+        }
         # Transpose the spends into a column for each attribute.
         values: dict[str, Iterable[Any]] = dict(zip(Spend._fields, zip(*spends, strict=True), strict=False))
         values |= {name: repeat(value) for name, value in shared.items()}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from functools import cache
 
-from source_google_ads.catalog.gaql.query import is_metric, is_segment, owner
+from source_google_ads.catalog.gaql.query import is_metric, is_segment, resource_of
 from source_google_ads.catalog.resources.more_reports import MORE_REPORTS
 from source_google_ads.catalog.resources.reports import REPORTS
 from source_google_ads.catalog.resources.resource import Kind, Resource
@@ -43,9 +43,9 @@ def holder_of(resource: Resource, field: str, splitting: Collection[str]) -> str
     That is usually the field's owner. But a campaign can move to another budget, so the campaign holds the budget's
     fields, unless the budget is among the resources `splitting` the rows.
     """
-    if not _can_be_swapped(resource, field) or owner(field) in splitting:
-        return owner(field)
-    if any(owner(selected) == "campaign" for selected in resource.query.fields):
+    if not _can_be_swapped(resource, field) or resource_of(field) in splitting:
+        return resource_of(field)
+    if any(resource_of(selected) == "campaign" for selected in resource.query.fields):
         return "campaign"
     return resource.query.resource
 
@@ -56,11 +56,11 @@ def _can_change(resource: Resource, field: str) -> bool:
     is_id = field.partition(".")[2] in ("id", "resource_name", "criterion_id")
     if is_id and not _can_be_swapped(resource, field):
         return False
-    if owner(field).endswith(("_view", "_insight")):
+    if resource_of(field).endswith(("_view", "_insight")):
         return _STATE_OF_A_VIEW.search(field) is not None
     return True
 
 
 def _can_be_swapped(resource: Resource, field: str) -> bool:
     """Tell whether a field is of a budget or the like, which a row's campaign can exchange for another."""
-    return owner(field) in _OF_A_CAMPAIGN and owner(field) != resource.query.resource
+    return resource_of(field) in _OF_A_CAMPAIGN and resource_of(field) != resource.query.resource

@@ -6,7 +6,7 @@ An entity carries its parents' ids, and of their settings only what it inherits.
 
 import re
 
-from source_google_ads.catalog.gaql.query import owner
+from source_google_ads.catalog.gaql.query import resource_of
 from source_google_ads.catalog.resources.resource import STREAMS_OF_MANAGERS, Kind, Resource, select_attributes
 
 # The entities whose settings others inherit.
@@ -242,7 +242,7 @@ def parents_of(resource: Resource) -> list[str]:
 def inherits_from(resource: Resource) -> set[str]:
     """Name the resources that a stream's rows take values from."""
     fields = resource.query.fields
-    parents = {owner(field) for field in resource.extra_fields}
+    parents = {resource_of(field) for field in resource.extra_fields}
     if any(_INHERITED.match(field) for field in fields):
         parents.update(name for name in PARENTS if f"{name}.id" in fields)
     if "ad_group_bid_modifier.bid_modifier_source" in fields:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from source_google_ads.catalog.gaql.corrections import corrected
 from source_google_ads.catalog.gaql.fields import Field, Fields, fits, goes_with
-from source_google_ads.catalog.gaql.query import DATE, Query, is_metric, is_segment, owner
+from source_google_ads.catalog.gaql.query import DATE, Query, is_metric, is_segment, resource_of
 from source_google_ads.catalog.gaql.validate import problems_of
 from source_google_ads.catalog.resources.custom import custom_resource
 from source_google_ads.catalog.resources.reports import AD_SPEND_DAILY
@@ -60,7 +60,7 @@ def optional_fields(resource: Resource, splitting_resources: Collection[str]) ->
     query = resource.query
     needed: set[str | None] = {f"{query.resource}.resource_name", resource.time_field}
     needed.update(f"{parent}.id" for parent in splitting_resources)
-    needed.update(id_source for parent, id_source in resource.derived if parent in splitting_resources)
+    needed.update(id_source for parent, id_source in resource.derived_parents if parent in splitting_resources)
     if resource.name == AD_SPEND_DAILY.name:
         needed.add("metrics.cost_micros")
         needed.update(name for name in query.fields if not is_metric(name))
@@ -113,9 +113,13 @@ def _problems_of_extra_fields(resource: Resource, fields: Fields) -> Iterator[st
 
 def _extra_fields_that_change_rows(resource: Resource, source: Field, built_in_fields: list[str]) -> Iterator[str]:
     # Resources that would split the rows, and do not yet.
-    new_splitters = source.segments - {owner(name) for name in built_in_fields}
+    new_splitters = source.segments - {resource_of(name) for name in built_in_fields}
     for name in resource.extra_fields:
-        if is_segment(name) or owner(name) in new_splitters or (is_metric(name) and resource.kind is not Kind.REPORT):
+        if (
+            is_segment(name)
+            or resource_of(name) in new_splitters
+            or (is_metric(name) and resource.kind is not Kind.REPORT)
+        ):
             yield f"{name} in extra_fields would split its rows. Select it in a custom query instead."
-        elif drops_performance_max(source.name, owner(name)):
+        elif drops_performance_max(source.name, resource_of(name)):
             yield f"{name} in extra_fields would drop every Performance Max row. Join it on ad_group_id instead."

@@ -20,4 +20,4 @@ def history_of(resource: Resource) -> Resource | None:
     """Give the history stream of a built-in stream, or None if it has none."""
     if resource.kind is not Kind.ENTITY and resource.name not in _REREADS_WITH_HISTORY:
         return None
-    return replace(resource, name=f"{resource.name}_history", base=resource.name, deletes=False)
+    return replace(resource, name=f"{resource.name}_history", history_of=resource.name, deletes=False)

@@ -5,7 +5,7 @@ no longer re-read, so names come from a join.
 """
 
 from source_google_ads.catalog.gaql.query import DATE, Query
-from source_google_ads.catalog.resources.resource import Kind, Resource, own, select_attributes
+from source_google_ads.catalog.resources.resource import Kind, Resource, fields_of, select_attributes
 from source_google_ads.common.periods import Period
 
 STANDARD_METRICS = """
@@ -43,7 +43,9 @@ def report(
     source: the resource in FROM, if the stream's name does not give it.
     """
     kept_metrics = " ".join(metric for metric in metrics.split() if metric not in without.split())
-    query = Query(fields=(DATE, *fields.split(), *own("metrics", kept_metrics)), resource=source or _source_of(name))
+    query = Query(
+        fields=(DATE, *fields.split(), *fields_of("metrics", kept_metrics)), resource=source or _source_of(name)
+    )
     return Resource(name=name, kind=Kind.REPORT, query=query, period=period, caution=caution)
 
 
@@ -151,7 +153,7 @@ REPORTS = (
     _CLICK_VIEW,
 )
 
-_SPEND_METRICS = own("metrics", "cost_micros impressions clicks conversions conversions_value")
+_SPEND_METRICS = fields_of("metrics", "cost_micros impressions clicks conversions conversions_value")
 # Each ad's spend. The companion gives each campaign's, from which records/spend.py works out what was outside any ad.
 AD_SPEND_DAILY = Resource(
     name="ad_spend_daily",

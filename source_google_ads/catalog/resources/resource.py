@@ -86,13 +86,13 @@ class Resource:
     fan_outs: tuple[FanOut, ...] = ()
     # The parents whose ids are columns, but are not selected, since that would drop rows. Each is paired with the
     # field that its id is cut from, or with None if a second query fetches the id.
-    derived: tuple[tuple[str, str | None], ...] = ()
+    derived_parents: tuple[tuple[str, str | None], ...] = ()
 
     # --- Built-in streams ---
     # The fields that the user's config adds. They are in `query` too.
     extra_fields: tuple[str, ...] = ()
     # For a history stream: the name of the stream whose versions it records.
-    base: str | None = None
+    history_of: str | None = None
     # A warning for docs/resources.md: what its figures must not be summed with.
     caution: str = ""
 
@@ -123,10 +123,10 @@ class Resource:
         return f"Custom query '{self.name.removeprefix('custom_')}'" if self.is_custom else self.name
 
 
-def own(resource: str, attributes: str) -> tuple[str, ...]:
+def fields_of(resource: str, attributes: str) -> tuple[str, ...]:
     """Give the full field names of a resource's attributes, which are separated by white space.
 
-    >>> own("label", "id name")
+    >>> fields_of("label", "id name")
     ('label.id', 'label.name')
     """
     return tuple(f"{resource}.{attribute}" for attribute in attributes.split())
@@ -138,4 +138,4 @@ def select_attributes(resource: str, attributes: str, joins: str = "") -> Query:
     >>> str(select_attributes("ad_group", "id", joins="campaign.id"))
     'SELECT campaign.id, ad_group.resource_name, ad_group.id FROM ad_group'
     """
-    return Query(fields=(*joins.split(), *own(resource, f"resource_name {attributes}")), resource=resource)
+    return Query(fields=(*joins.split(), *fields_of(resource, f"resource_name {attributes}")), resource=resource)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import date
 from typing import NamedTuple
 
-from source_google_ads.catalog.gaql.query import DATE, Query, is_metric, is_segment, owner
+from source_google_ads.catalog.gaql.query import DATE, Query, is_metric, is_segment, resource_of
 from source_google_ads.catalog.resources.resource import FanOut, Kind, Resource
 from source_google_ads.common.periods import Period
 
@@ -102,7 +102,7 @@ def under_googles_rules(resource: Resource) -> Resource:
         one_period_per_query=resource.kind is Kind.REPORT and not selects_period,
         selects_period=selects_period,
         fan_outs=_fan_outs(query),
-        derived=_derived_parents(query),
+        derived_parents=_derived_parents(query),
     )
     if query.resource == "click_view":
         # Google serves clicks one day at a time, for the last 90 days.
@@ -130,8 +130,8 @@ def also_split_by(resource: Resource) -> set[str]:
 def sent_query(resource: Resource, query: Query) -> Query:
     """Turn a query that lists a resource's columns into the one that Google is asked, its dates aside."""
     # In place of a derived parent's fields, select the field that its id is cut from.
-    id_sources = dict(resource.derived)
-    fields = [field for field in query.fields if owner(field) not in id_sources]
+    id_sources = dict(resource.derived_parents)
+    fields = [field for field in query.fields if resource_of(field) not in id_sources]
     fields += [field for field in id_sources.values() if field]
     fields += [f"{parent}.resource_name" for parent in also_split_by(resource)]
     if resource.kind is Kind.REPORT:
@@ -162,8 +162,8 @@ def _derived_parents(query: Query) -> tuple[tuple[str, str | None], ...]:
     """List the optional parents of which a query only selects the id or resource name, each with that id's source."""
     derived = []
     for parent, id_source in _OPTIONAL_PARENTS.get(query.resource, {}).items():
-        selected = {field for field in query.fields if owner(field) == parent}
-        is_filtered = any(owner(field) == parent for field in query.filtered_fields)
+        selected = {field for field in query.fields if resource_of(field) == parent}
+        is_filtered = any(resource_of(field) == parent for field in query.filtered_fields)
         if selected and selected <= {f"{parent}.id", f"{parent}.resource_name"} and not is_filtered:
             derived.append((parent, id_source))
     return tuple(derived)
@@ -180,7 +180,7 @@ def _fan_outs(query: Query) -> tuple[FanOut, ...]:
 
 
 def _fan_out_by_parent(query: Query) -> FanOut | None:
-    used_parents = {owner(field) for field in (*query.fields, *query.filtered_fields)}
+    used_parents = {resource_of(field) for field in (*query.fields, *query.filtered_fields)}
     for parent, fan_out in _ONE_AT_A_TIME.get(query.resource, {}).items():
         if parent == _ANY_QUERY or parent in used_parents:
             return fan_out

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from source_google_ads.catalog.gaql.dates import DateRange
-from source_google_ads.catalog.gaql.query import DATE, PERIODS, Query, is_metric, owner, unquoted
+from source_google_ads.catalog.gaql.query import DATE, PERIODS, Query, is_metric, resource_of, unquoted
 from source_google_ads.catalog.resources.resource import Kind, Resource
 from source_google_ads.catalog.resources.rules import drops_performance_max
 from source_google_ads.common.periods import Period
@@ -44,9 +44,9 @@ def _distorted_totals(query: Query) -> Iterator[str]:
 
 def _dropped_rows(resource: Resource) -> Iterator[str]:
     query = resource.query
-    used_parents = {owner(field) for field in (*query.fields, *query.filtered_fields)}
+    used_parents = {resource_of(field) for field in (*query.fields, *query.filtered_fields)}
     # A derived parent's fields are not sent to Google, so they drop nothing.
-    sent_parents = used_parents - dict(resource.derived).keys()
+    sent_parents = used_parents - dict(resource.derived_parents).keys()
     if any(drops_performance_max(query.resource, parent) for parent in sent_parents):
         yield "fields of the ad group or ad drop every Performance Max row. Select only ad_group.id, and join the rest."
 
@@ -58,7 +58,7 @@ def _misleading_fields(report: Resource) -> Iterator[str]:
         elif _NOT_ADDITIVE.match(field):
             yield f"{field} cannot be summed or averaged over rows. Set period to the one that you report on."
         elif _SETTING.match(field) and not is_metric(field):
-            past = "the keyword_quality stream" if "quality" in field else f"{owner(field)}_history"
+            past = "the keyword_quality stream" if "quality" in field else f"{resource_of(field)}_history"
             yield f"{field} has today's value on every past day. For what it was then, use {past}."
 
 

@@ -88,7 +88,7 @@ def _notes(resources: list[str], options: dict[str, Any]) -> list[str]:
     notes = []
     if options["daily_operations_budget"] == ACCESS_LEVELS["explorer"]:
         notes.append("daily_operations_budget is 2880, for Explorer access. With Basic access, raise it to 15000.")
-    keeps_history = any(resource.base for resource in _trial_config({"resources": resources}).resources)
+    keeps_history = any(resource.history_of for resource in _trial_config({"resources": resources}).resources)
     if not keeps_history:
         notes.append("Past budgets, bids and statuses will not be kept. To keep them, add history to resources.")
     return notes

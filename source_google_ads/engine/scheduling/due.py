@@ -63,7 +63,7 @@ class DueReads:
                 account=account,
                 read=read,
                 estimate=self._estimate(stream, account.id, read),
-                source=stream.resource.base or stream.resource.name,
+                source=stream.resource.history_of or stream.resource.name,
                 shared_request=read.shared_request,
                 is_unbudgeted=stream.is_truncating or not stream.is_incremental,
                 is_blocked=is_blocked,
@@ -103,8 +103,10 @@ class DueReads:
         interval = self.interval(stream, account_id)
         # A history table is due whenever its entity is, so that one read serves both.
         is_base_due = False
-        if stream.base and stream.resource.base:
-            is_base_due = self._is_due(stream.resource.base, stream.base.position(account_id), interval, stream.now)
+        if stream.base_state and stream.resource.history_of:
+            is_base_due = self._is_due(
+                stream.resource.history_of, stream.base_state.position(account_id), interval, stream.now
+            )
         if stream.is_truncating and stream.is_incremental:
             # A refresh polls each account once. If its retries polled them again, it might never reach the last.
             return not position.cursor.polled_at or position.cursor.is_stale or _is_refused(position)

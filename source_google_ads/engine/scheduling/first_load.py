@@ -52,7 +52,7 @@ def account_load(
     loads = []
     entity_polls = []
     for resource, position in positions.items():
-        if resource.base in names:
+        if resource.history_of in names:
             continue  # a history is read with its base stream
         if resource.kind is Kind.ENTITY:
             entity_polls.append(position.cursor.polled_at if position else None)
@@ -96,7 +96,7 @@ def _unread_older_days(
     config: Config, resource: Resource, account: Account, position: Position[Any] | None, now: int
 ) -> Span | None:
     """Give the days before the window that have never been read. Days that wait to be read again are no first load."""
-    if resource.kind not in (Kind.REPORT, Kind.LOG) or resource.base:
+    if resource.kind not in (Kind.REPORT, Kind.LOG) or resource.history_of:
         return None
     cursor = position.cursor if position and isinstance(position.cursor, DailyCursor) else DailyCursor()
     window = Window.of(resource, config, account, now, cursor.started_on)

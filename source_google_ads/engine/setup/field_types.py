@@ -92,7 +92,7 @@ def _is_recheck_due(resource: Resource, connection: ConnectionState) -> bool:
 def _renew_types(resource: Resource, fields: Fields, connection: ConnectionState) -> FieldTypes | ApiError:
     """Check a stream's query against Google's list of fields, and save its types in its state."""
     # A history table has its entity's extra fields, and the same words for a fault in them.
-    configured = connection.config.built_in[resource.base] if resource.base else resource
+    configured = connection.config.built_in[resource.history_of] if resource.history_of else resource
     is_later_version = connection.endpoint.version != connection.config.api_version
     if problems := user_problems(configured, fields, is_later_version):
         return _invalid_query(problems)

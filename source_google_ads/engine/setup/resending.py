@@ -49,7 +49,7 @@ def _note_changed_columns(stream: StreamContext[Any], reader: Reader, account_id
             # This sync does not read the account, so keep its columns for the sync that does.
             if packed != saved.columns:
                 position.sent.columns = packed
-        elif sent_columns and not columns <= sent_columns and not stream.resource.base:
+        elif sent_columns and not columns <= sent_columns and not stream.resource.history_of:
             accounts_to_resend.append(account_id)
     if accounts_to_resend:
         stream.warn(f"The columns of {stream.resource.name} have changed, so past days are read and sent again.")

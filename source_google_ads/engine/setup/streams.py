@@ -71,7 +71,7 @@ class SelectedStreams:
         types_by_stream = load_field_types(resources, self._connection, self._fetch_fields)
         # The entity streams that are read together with their history streams.
         names = {resource.name for resource in resources}
-        bases = {resource.base for resource in resources if resource.base and resource.base in names}
+        bases = {resource.history_of for resource in resources if resource.history_of and resource.history_of in names}
         recordings = Recordings(bases)
 
         streams = {}
@@ -112,7 +112,7 @@ class SelectedStreams:
             warn=self._warn,
             recordings=recordings,
             replaces_days=self._output.replaces_days,
-            base=states[resource.base] if resource.base and resource.base in bases else None,
+            base_state=states[resource.history_of] if resource.history_of and resource.history_of in bases else None,
             is_truncating=selection.is_truncating,
         )
 

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import msgspec
 
 from source_google_ads.catalog.gaql.query import Query
-from source_google_ads.catalog.resources.resource import own
+from source_google_ads.catalog.resources.resource import fields_of
 from source_google_ads.common.problems import quoted
 from source_google_ads.google.api.client import Client
 from source_google_ads.google.api.errors import RULES, ApiError, own_error
@@ -76,7 +76,7 @@ class Account(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
     def listed_fields(self) -> dict[str, Any]:
         """Give the fields of `customer` that a manager's list has too."""
         values = (int(self.id), self.name, self.time_zone, self.currency, self.is_manager, self.is_test, self.status)
-        fields = own("customer", f"resource_name {_ATTRIBUTES}")
+        fields = fields_of("customer", f"resource_name {_ATTRIBUTES}")
         listed = zip(fields, (f"customers/{self.id}", *values), strict=True)
         return {field: None if value == "" else value for field, value in listed}
 
@@ -114,8 +114,8 @@ NO_ACCOUNT = Account("")
 
 def fetch_account(client: Client) -> Account:
     """Look up the client's own account."""
-    client.field_selection = FieldSelection(own("customer", _OPTIONAL_ATTRIBUTES))
-    rows = client.search_all(Query(own("customer", _ATTRIBUTES), "customer"))
+    client.field_selection = FieldSelection(fields_of("customer", _OPTIONAL_ATTRIBUTES))
+    rows = client.search_all(Query(fields_of("customer", _ATTRIBUTES), "customer"))
     if not rows:
         raise own_error("BROKEN_REPLY", f"Google's reply for account {client.account_id} lacks the account's own row.")
     return _account(rows[0]["customer"], login=client.logins[0], labels={})
@@ -130,9 +130,9 @@ def fetch_tree(client: Client, manager: Account, labels: Mapping[str, str] | Non
     """List a manager and all accounts under it, each with those of `labels` that it has."""
     login = manager.login or manager.id
     client.logins = [login]
-    client.field_selection = FieldSelection(own("customer_client", _OPTIONAL_ATTRIBUTES))
+    client.field_selection = FieldSelection(fields_of("customer_client", _OPTIONAL_ATTRIBUTES))
     attributes = f"{_ATTRIBUTES} applied_labels" if labels else _ATTRIBUTES
-    rows = client.search_all(Query(own("customer_client", attributes), "customer_client"))
+    rows = client.search_all(Query(fields_of("customer_client", attributes), "customer_client"))
     if not rows:
         raise own_error("BROKEN_REPLY", f"Google's list of clients for account {manager.id} lacks even the manager.")
     return [_account(row["customerClient"], login, labels or {}) for row in rows]
@@ -141,7 +141,7 @@ def fetch_tree(client: Client, manager: Account, labels: Mapping[str, str] | Non
 def fetch_labels(client: Client, manager: Account, expects_some: bool = False) -> dict[str, str]:
     """Give the names of a manager's labels, by id. With `expects_some`, a reply with no rows is an error."""
     client.logins = [manager.login or manager.id]
-    rows = [row["label"] for row in client.search_all(Query(own("label", "id name status"), "label"))]
+    rows = [row["label"] for row in client.search_all(Query(fields_of("label", "id name status"), "label"))]
     if expects_some and not rows:
         raise own_error("EMPTY_LIST", f"Google lists no label for account {manager.id}, which had some.")
     return {str(row["id"]): row.get("name", "") for row in rows if row.get("status") != "REMOVED"}

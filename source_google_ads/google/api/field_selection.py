@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from source_google_ads.catalog.gaql.query import Query, owner
+from source_google_ads.catalog.gaql.query import Query, resource_of
 from source_google_ads.google.api.errors import ApiError
 
 _ABOUT_FIELDS = re.compile("UNRECOGNIZED_FIELD|BAD_FIELD_NAME|PROHIBITED_")
@@ -44,4 +44,6 @@ def _fields_named_in(error: ApiError, query: Query) -> list[str]:
     # Google names a metric without its prefix, and a resource in capitals.
     if named := [field for field in query.fields if field in words or field.removeprefix("metrics.") in quoted]:
         return named
-    return [field for field in query.fields if owner(field).upper() in quoted and owner(field) != query.resource]
+    return [
+        field for field in query.fields if resource_of(field).upper() in quoted and resource_of(field) != query.resource
+    ]

@@ -9,7 +9,7 @@ from collections import defaultdict, deque
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from source_google_ads.catalog.gaql.query import is_segment, owner
+from source_google_ads.catalog.gaql.query import is_segment, resource_of
 from source_google_ads.catalog.records.columns import column_name
 from source_google_ads.catalog.records.packing import hashes
 from source_google_ads.catalog.records.rows import Row, column
@@ -71,7 +71,7 @@ class AttributeWatch:
         # A name is a tuple that starts with the holder's, since a product has a status of its own in each campaign.
         entity_types = (holder, *sorted(also_split_by(resource)))
         names = zip(*(column(rows, f"{entity_type}.resource_name") for entity_type in entity_types), strict=True)
-        source_field = dict(resource.derived).get(owner(field)) or field
+        source_field = dict(resource.derived_parents).get(resource_of(field)) or field
         values = {name: value for name, value in zip(names, column(rows, source_field), strict=True) if name[0]}
         name_hashes = attribute_hashes.name_hashes(values.keys(), are_long=self._context.replaces_days)
         return dict(zip(name_hashes, hashes(values.values()), strict=True))
@@ -81,7 +81,7 @@ class AttributeWatch:
         by_entity_type: defaultdict[str, list[Sighting]] = defaultdict(list)
         while self._sightings:
             sighting = self._sightings.popleft()
-            by_entity_type[owner(sighting.field)].append(sighting)
+            by_entity_type[resource_of(sighting.field)].append(sighting)
 
         for entity_type, sightings in by_entity_type.items():
             entities = self._cursor.attributes.setdefault(entity_type, Entities())

@@ -8,7 +8,7 @@ from source_google_ads.catalog.gaql.query import Query
 from source_google_ads.catalog.records.columns import column_name
 from source_google_ads.catalog.records.layout import KeyedRows
 from source_google_ads.catalog.records.rows import Row, column
-from source_google_ads.catalog.resources.resource import Resource, own
+from source_google_ads.catalog.resources.resource import Resource, fields_of
 from source_google_ads.common.days import Span, day_text
 from source_google_ads.google.accounts.account import Account
 from source_google_ads.google.api.client import Client
@@ -23,7 +23,7 @@ from source_google_ads.state.positions import DailyCursor
 
 _CHANGE_EVENT = "change_event"
 # The fields by which a query is split when more changes share one instant than Google lists.
-_SPLITTERS = own(_CHANGE_EVENT, "change_resource_type campaign ad_group resource_change_operation")
+_SPLITTERS = fields_of(_CHANGE_EVENT, "change_resource_type campaign ad_group resource_change_operation")
 
 
 def over_times(resource: Resource, query: Query, span: Span) -> Query:
@@ -56,7 +56,7 @@ class LogRows:
 
     def fetcher(self, account: Account, watch: AttributeWatch, check_reply_end: ReplyEndCheck) -> SpanFetch:
         """Make the fetch of an account's rows. If their parents take a second query, the ledger can save that."""
-        has_side_query = any(source is None for _parent, source in self._resource.derived)
+        has_side_query = any(source is None for _parent, source in self._resource.derived_parents)
         ledger = self._context.state.ledgers.copy_of(account.id) if has_side_query else None
         return partial(self._fetch, account, ledger)
 

@@ -40,7 +40,7 @@ class SpendReader(DailyReader):
         """Also read every day again if the account's client key has changed, since each row holds it."""
         super().note_config(account)
         cursor: SpendCursor = self._context.state.cursor(account.id)
-        client_key = digest(_owner(self._context, account).client_key)
+        client_key = digest(_account_columns(self._context, account).client_key)
         if cursor.client_key != client_key:
             cursor.client_key = client_key
             cursor.is_stale = True
@@ -58,11 +58,11 @@ class SpendReader(DailyReader):
         return reads
 
 
-def _owner(context: StreamContext[SpendCursor], account: Account) -> spend.Owner:
+def _account_columns(context: StreamContext[SpendCursor], account: Account) -> spend.AccountColumns:
     """Gather the values that all of an account's rows share."""
     client_key = context.config.client_keys.get(account.id, account.id)
     attribution = context.state.cursor(account.id).attribution
-    return spend.Owner(account.id, client_key, account.currency, attribution)
+    return spend.AccountColumns(account.id, client_key, account.currency, attribution)
 
 
 class _SpendRows:
@@ -76,7 +76,9 @@ class _SpendRows:
         self.identity = spend.SPEND_IDENTITY
 
     def fetcher(self, account: Account, watch: AttributeWatch, check_reply_end: ReplyEndCheck) -> SpanFetch:
-        return partial(self._fetch, _owner(self._context, account), self._days_with_ads(account.id), check_reply_end)
+        return partial(
+            self._fetch, _account_columns(self._context, account), self._days_with_ads(account.id), check_reply_end
+        )
 
     def _days_with_ads(self, account_id: str) -> list[Span]:
         """List the stored days that have rows of ads. After an upgrade or lost state, ask the table or the ledger."""
@@ -107,11 +109,11 @@ class _SpendRows:
         return spend.columns_of(fields)
 
     def tombstones(self, account: Account, day: str, keys: Sequence[str]) -> list[bytes]:
-        return self._layout.tombstones(keys, _owner(self._context, account), day)
+        return self._layout.tombstones(keys, _account_columns(self._context, account), day)
 
     def _fetch(
         self,
-        owner: spend.Owner,
+        account_columns: spend.AccountColumns,
         days_with_ads: Sequence[Span],
         check_reply_end: ReplyEndCheck,
         client: Client,
@@ -135,7 +137,7 @@ class _SpendRows:
                 check_reply_end(day, vanished_days)
             spends = ads.take(day)
             spends += spend.outside_ads(campaigns.take(day), spends)
-            rows = self._layout.convert(spends, owner, day_text(day), client.field_selection.left_out)
+            rows = self._layout.convert(spends, account_columns, day_text(day), client.field_selection.left_out)
             yield [day] * len(spends), rows
 
 

@@ -13,7 +13,7 @@ from source_google_ads.catalog.gaql.query import Query
 from source_google_ads.catalog.records.changes import Change
 from source_google_ads.catalog.records.packing import pack, unpack
 from source_google_ads.catalog.records.rows import Row, column, decoder_of
-from source_google_ads.catalog.resources.resource import own
+from source_google_ads.catalog.resources.resource import fields_of
 from source_google_ads.common.schedule import DAY, HOUR
 from source_google_ads.google.accounts.account import Account
 from source_google_ads.google.api.client import Client
@@ -153,7 +153,7 @@ def _read_pages(client: Client, resources: list[str], earliest: str, needed_from
 def _feed_query(resources: list[str]) -> Query:
     """Ask for the changes to some types of entity. The feed names a changed entity in the field of its type."""
     names = dict.fromkeys([_COMMON_FIELDS, "campaign", *resources])
-    query = Query((*own("change_status", " ".join(names)), _ZONE), "change_status")
+    query = Query((*fields_of("change_status", " ".join(names)), _ZONE), "change_status")
     return query.where("change_status.resource_type", "IN", *(resource.upper() for resource in resources))
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from xxhash import xxh32_intdigest
 
-from source_google_ads.catalog.gaql.query import owner
+from source_google_ads.catalog.gaql.query import resource_of
 from source_google_ads.catalog.records.changes import with_columns
 from source_google_ads.catalog.records.columns import TIMESTAMP, column_name
 from source_google_ads.catalog.records.layout import KeyedRows, RecordLayout
@@ -39,7 +39,7 @@ class History(EntityOutput):
         super().__init__(context)
         resource = context.resource
         self.columns = self.columns | {"valid_from": TIMESTAMP}
-        self._has_parents_fields = any(owner(field) != resource.base for field in resource.extra_fields)
+        self._has_parents_fields = any(resource_of(field) != resource.history_of for field in resource.extra_fields)
         settings = {column_name(field) for field in resource.query.fields if not RECOMPUTED.match(field)}
         # What counts as a new version must not depend on the selected columns or on omitted_as_null.
         self._settings_layout = RecordLayout(resource, context.field_types, selected=settings, omitted_as_null=True)

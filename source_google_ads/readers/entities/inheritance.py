@@ -7,7 +7,7 @@ targets. Wherever they are unknown, the children are read.
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
-from source_google_ads.catalog.gaql.query import owner
+from source_google_ads.catalog.gaql.query import resource_of
 from source_google_ads.catalog.records.changes import Change
 from source_google_ads.catalog.records.packing import hashes
 from source_google_ads.catalog.records.rows import Row, column
@@ -98,7 +98,7 @@ def perhaps_new(
 
 def is_affected(child: Resource, parent: str, difference: int | None) -> bool:
     """Tell whether a parent's edit may change a child's rows. `difference` is from `differences`; None if unknown."""
-    selects_parents_fields = any(owner(field) == parent for field in child.extra_fields)
+    selects_parents_fields = any(resource_of(field) == parent for field in child.extra_fields)
     if difference is None or selects_parents_fields:
         return True
     if difference & _STATUS_BITS:

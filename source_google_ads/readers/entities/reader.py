@@ -36,7 +36,7 @@ class EntityReader:
     def __init__(self, context: StreamContext[EntityCursor], feed: ChangeFeed) -> None:
         self.context = context
         self.feed = feed
-        self.is_history = bool(context.resource.base)
+        self.is_history = bool(context.resource.history_of)
         self.output = History(context) if self.is_history else PresentState(context)
         self.columns = self.output.columns
         self.columns_for_rebuild = self.output.columns_for_rebuild
@@ -82,7 +82,7 @@ class EntityReader:
         # The weekly read starts with a poll. If the budget defers it, it stays due between polls too.
         as_of = self.context.now if is_poll_due else self.context.now - self.context.config.entity_interval
         age = as_of - (cursor.whole_at or 0)
-        if self.context.base:
+        if self.context.base_state:
             # A history shares its base stream's weekly read, and makes its own only after 2 weeks without one.
             return abs(age) > 2 * WEEK
         return age > 0 and is_week_over(cursor.whole_at, as_of)
@@ -226,7 +226,7 @@ class EntityRead(Read[EntityItem]):
         last_costs = self._position.schedule.costs
         if self.purpose is Purpose.POLL:
             return last_costs.get(REFETCH_COST, 0), 0
-        base = self._context.base
+        base = self._context.base_state
         if base and not self.last_made and _needs_whole_read(base.cursor(self._account.id), self._context.now):
             return 0, 0  # it reuses the base stream's whole read
         return last_costs.get(WHOLE_COST, 1), 1
@@ -258,7 +258,7 @@ class EntityRead(Read[EntityItem]):
 
     def _take_recording_of_base(self) -> Recording | None:
         """For a history: give its base stream's replies in this sync, if they cover all that this read needs."""
-        recording = self._context.recordings.take(self._context.resource.base, self._account.id)
+        recording = self._context.recordings.take(self._context.resource.history_of, self._account.id)
         if recording is None or recording.is_whole:
             return recording
         has_all_names = set(self._changes.names_to_refetch()).issubset(recording.names or ())

@@ -32,7 +32,7 @@ class RereadReader:
     def __init__(self, context: StreamContext[Cursor]) -> None:
         self.context = context
         self.layout = context.layout()
-        self.history = History(context) if context.resource.base else None
+        self.history = History(context) if context.resource.history_of else None
         self.columns = self.history.columns if self.history else self.layout.properties
         self.updates = updates_for(context, self.layout.identity)
         self.columns_for_rebuild = self.history.columns_for_rebuild if self.history else ()
@@ -93,7 +93,7 @@ class WholeRead(Read[Item]):
 
     def start(self) -> Fetch[Item]:
         # A history replays what its base stream has fetched in this sync.
-        recording = self._context.recordings.take(self._context.resource.base, self._account.id)
+        recording = self._context.recordings.take(self._context.resource.history_of, self._account.id)
 
         def read_rows(client: Client) -> Item:
             left_out = recording.left_out if recording else client.field_selection.left_out
@@ -174,7 +174,7 @@ class _VersionsRead(WholeRead[EntityRows]):
         super().__init__(reader, account)
         self._history = history
         # If this sync reads the base stream too, this read only replays its recording.
-        self.cost = 0 if reader.context.base else 1
+        self.cost = 0 if reader.context.base_state else 1
         self.usual_cost = self.cost
 
     def item_of(self, slices: Iterable[list[Row]], left_out: Collection[str]) -> EntityRows:

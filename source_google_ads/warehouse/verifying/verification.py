@@ -24,7 +24,7 @@ from source_google_ads.warehouse.warehouse import Commit, Warehouse
 
 def is_comparable(resource: Resource) -> bool:
     """Exclude history tables and logs, whose old rows Google does not serve, and `as_written` queries (no ids)."""
-    return resource.kind in (Kind.REPORT, Kind.ENTITY, Kind.REREAD) and not resource.base
+    return resource.kind in (Kind.REPORT, Kind.ENTITY, Kind.REREAD) and not resource.history_of
 
 
 class Verification:

@@ -135,7 +135,7 @@ class SimulatedAgency:
             field_types=SimpleNamespace(splitting_resources=()),
             is_incremental=True,
             is_truncating=False,
-            base=None,
+            base_state=None,
         )
 
     def _events(self, reads, budget):

@@ -111,8 +111,8 @@ def test_a_stream_that_breaks_off_halfway_saves_no_state_ahead_of_its_rows(accou
     user.sync()
     restate_all(account)
 
-    def failing(self, *arguments):
-        update = note(self, *arguments)
+    def failing(self, *arguments, **options):
+        update = note(self, *arguments, **options)
         if update.replaces and self._context.resource.name == REPORT:
             raise OSError(errno.ENOSPC, "No space left on device")
         return update

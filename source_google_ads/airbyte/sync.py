@@ -20,7 +20,7 @@ from source_google_ads.engine.sync import Sync
 _COPIES_OF_SPENDING = 2
 
 
-class Outcome(NamedTuple):
+class SyncOutcome(NamedTuple):
     """How a sync went, for sync_status to report."""
 
     statuses: list[AccountStatus]
@@ -76,9 +76,9 @@ class AirbyteSync:
         for problem in owed_refreshes(self._checkpointed_states).values():
             AIRBYTE_LOG.warn(problem.message)
 
-    def outcome(self) -> Outcome:
+    def outcome(self) -> SyncOutcome:
         """After `events`: tell how each account stands in each stream."""
-        return Outcome(
+        return SyncOutcome(
             statuses=with_owed_refreshes(self._engine.statuses(), owed_refreshes(self._checkpointed_states)),
             failure=self._failure,
             has_read=self._engine.has_read,

@@ -9,10 +9,10 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from source_google_ads.airbyte.listed_statuses import room_for_listing
 from source_google_ads.airbyte.pending_rows import PendingRows
 from source_google_ads.airbyte.state_limit import LedgerRules, StateTooLarge, nearly_full_warning, share_of
 from source_google_ads.airbyte.store_owner import open_store
+from source_google_ads.airbyte.undated_statuses import room_for_due_times
 from source_google_ads.catalog.resources.resource import Resource
 from source_google_ads.common.problems import ConfigError, some_of
 from source_google_ads.common.schedule import DAY, MINUTE
@@ -179,7 +179,7 @@ class UpsertingOutput(Output):
         self._directory_stream = self._directory_stream or name
         if name == self._directory_stream:
             # The state of sync_status counts with this stream's, so that the limit holds for all state.
-            status_bytes = room_for_listing(len(connection.directory.errors), len(connection.streams))
+            status_bytes = room_for_due_times(len(connection.directory.errors), len(connection.streams))
         else:
             status_bytes = 0
             shared.directory = {}

@@ -12,7 +12,7 @@ import msgspec
 from source_google_ads.catalog.resources.resource import Kind, Resource
 from source_google_ads.common.days import Span, before, joined, missing, without
 from source_google_ads.state.ledgers.figures import Checksums
-from source_google_ads.state.reopening import Outcome, Reason
+from source_google_ads.state.reopening import Reason, Settlement
 
 
 class Cause(StrEnum):
@@ -179,12 +179,12 @@ class DailyCursor(Cursor):
             self.repairs = _union(self.repairs, were_settled)
         return parts
 
-    def settle(self, span: Span, outcome: Outcome) -> None:
+    def settle(self, span: Span, settlement: Settlement) -> None:
         """Note that a span's days need no more reading for now."""
         self.to_ask_again = without(self.to_ask_again, span)
-        if outcome is not Outcome.NOT_WANTED:
+        if settlement is not Settlement.NOT_WANTED:
             self.settled = joined(self.settled, span)
-        if outcome is Outcome.READ:
+        if settlement is Settlement.READ:
             self.repairs = without(self.repairs, span)
             self.days_to_resend = without(self.days_to_resend, span)
 

@@ -7,6 +7,10 @@ A `DailyCursor` has four sets of days. Only its `reopen` and `settle` change the
     repairs         To be replaced in the table, even if Google has no rows for them.
     to_ask_again    Came back empty, and wait for the next poll instead of being read as backfill.
 
+A day that is read again is sent, with a new `synced_at`, if it has changed or the ledger has no hash of it. The ledger
+has none of days before the weekly read's, unless it is in a store, and a repair or a changed column makes it forget
+them.
+
 A day is also read again if it was never settled: its read failed, its sync died, or the state was lost. That takes no
 reopening. With GOOGLE_ADS_DEBUG, a sync logs the days that it reopens and why. See readers/daily/read_again.py.
 """
@@ -52,7 +56,7 @@ class Reason(Enum):
         return self in (Reason.CHANGED_ATTRIBUTE, Reason.AFTER_OUTAGE, Reason.WRONG_CLOCK, Reason.CHANGED_COLUMNS)
 
 
-class Outcome(Enum):
+class Settlement(Enum):
     """Why days need no more reading for now. Each takes them out of `to_ask_again`."""
 
     # They join `settled`, and leave `repairs` and `days_to_resend`.

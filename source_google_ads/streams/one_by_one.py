@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from source_google_ads.airbyte.log import AIRBYTE_LOG
 from source_google_ads.airbyte.refreshes import marked_as_owed, owed_refreshes, with_owed_refreshes
 from source_google_ads.airbyte.shared_copies import copies_in, join_copies, shared_state_in
-from source_google_ads.airbyte.sync import AirbyteSync, Outcome
+from source_google_ads.airbyte.sync import AirbyteSync, SyncOutcome
 from source_google_ads.engine.events import Checkpoint, Event, Selection
 from source_google_ads.engine.shared_state import SharedState
 from source_google_ads.engine.sync import Sync
@@ -24,7 +24,7 @@ class OneByOne:
     def __init__(self, group: "StreamGroup") -> None:
         self._group = group
         # How the last read of each stream went.
-        self.outcomes: dict[str, Outcome] = {}
+        self.outcomes: dict[str, SyncOutcome] = {}
         # As the last read left it. No saved state has it if that was a full refresh.
         self._latest_shared = SharedState()
         # The streams that this job refreshes, which owe that refresh again if any stream fails.
@@ -81,7 +81,7 @@ class OneByOne:
             yield Checkpoint(name, marked_as_owed(self._group.states[name]))
         self._refreshed = []
 
-    def outcome_so_far(self) -> Outcome:
+    def outcome_so_far(self) -> SyncOutcome:
         """Join the outcomes of the streams that were read with the saved statuses of the others."""
         unread = self._unread_streams_with_state()
         shared = self._shared_for(unread)
@@ -94,7 +94,7 @@ class OneByOne:
         for outcome in self.outcomes.values():
             statuses += outcome.statuses
         failures = [outcome.failure for outcome in self.outcomes.values() if outcome.failure]
-        return Outcome(
+        return SyncOutcome(
             statuses=with_owed_refreshes(statuses, owed_refreshes(self._group.states)),
             failure=failures[0] if failures else None,
             has_read=any(outcome.has_read for outcome in self.outcomes.values()),

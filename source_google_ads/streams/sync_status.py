@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from source_google_ads.airbyte.listed_statuses import Listed, listed_in, state_listing
-from source_google_ads.airbyte.sync import Outcome
+from source_google_ads.airbyte.sync import SyncOutcome
+from source_google_ads.airbyte.undated_statuses import DueTimes, due_times_in, state_with
 from source_google_ads.catalog.records.layout import Properties
 from source_google_ads.catalog.records.stamps import Stamps
 from source_google_ads.catalog.resources import SYNC_STATUS
@@ -36,29 +36,29 @@ class SyncStatusStream(GoogleAdsStream):
         # Only a read can tell that a failed look-up has been cured, so the rows of the unread streams stay listed.
         still_listed = {
             (account_id, stream): due_at
-            for (account_id, stream), due_at in listed_in(self.state).items()
+            for (account_id, stream), due_at in due_times_in(self.state).items()
             if stream not in self.group.one_by_one.outcomes
         }
         return self._report(self.group.one_by_one.outcome_so_far(), options.columns, still_listed)
 
-    def events_after(self, outcome: Outcome, options: ReadOptions) -> Iterator[Event]:
+    def events_after(self, outcome: SyncOutcome, options: ReadOptions) -> Iterator[Event]:
         """Report on a sync that has read all the selected streams together."""
         return self._report(outcome, options.columns, still_listed={})
 
-    def _report(self, outcome: Outcome, columns: Collection[str] | None, still_listed: Listed) -> Iterator[Event]:
+    def _report(self, outcome: SyncOutcome, columns: Collection[str] | None, still_listed: DueTimes) -> Iterator[Event]:
         """Yield the rows, and a deletion for each listed row that is gone and not `still_listed`."""
         if outcome.failure and _is_retried(outcome.failure) and not outcome.has_read:
             # The platform takes any record for progress, and would retry 20 times at once instead of 5 with back-off.
             yield StreamEnded(self.name, outcome.failure)
             return
-        listed_before = listed_in(self.state)
+        listed_before = due_times_in(self.state)
         rows = StatusRows(outcome.now, outcome.synced_at, listed_before, columns)
         gone = listed_before.keys() - still_listed.keys() - {status.key for status in outcome.statuses}
         for chunk in chain(rows.chunks(outcome.statuses), rows.deletions(sorted(gone))):
             yield UpsertedRows(self.name, chunk)
 
         listed = still_listed | {status.key: rows.due_at(status) for status in outcome.statuses if _is_undated(status)}
-        checkpoint = Checkpoint(self.name, state_listing(listed) if listed else None)
+        checkpoint = Checkpoint(self.name, state_with(listed) if listed else None)
         if outcome.failure:
             # After a failure, the platform shows a stream as complete only if its last state comes after its end.
             yield StreamEnded(self.name)

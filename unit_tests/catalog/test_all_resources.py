@@ -26,14 +26,14 @@ def full(google):
     return seed_account(google.add_account(1112223333), days=8)
 
 
-def test_there_are_77_resources_20_histories_and_the_spend_table():
+def test_the_catalog_has_as_many_streams_as_the_readme_says():
     kinds = [resource.kind for resource in BUILT_IN.values() if not resource.history_of]
     assert len(BUILT_IN) - len(kinds) == 20
     assert [kinds.count(kind) for kind in (Kind.ENTITY, Kind.REREAD, Kind.LOG, Kind.REPORT)] == [
         17,
-        16 + 3,
+        19,
         4,
-        21 + 17 + 5 + 1,
+        43 + 1,  # with ad_spend_daily
     ]
 
 

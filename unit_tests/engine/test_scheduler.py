@@ -3,6 +3,7 @@
 import math
 from itertools import cycle, islice
 
+import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
@@ -79,6 +80,18 @@ def test_a_read_that_no_budget_could_pay_for_is_tried_daily_and_holds_no_smaller
     huge, middling = Chore(5_000), Chore(10)
     log = simulate([huge, middling, Chore()], 700, [HOUR] * 120)
     assert 3 <= len(huge.turns) <= 6 and middling.longest_wait(0, log[-1][0]) <= 4 * HOUR
+
+
+@pytest.mark.parametrize(("waited", "has_backfill"), [(math.inf, False), (HOUR, True)])
+def test_a_backfills_savings_give_way_to_first_reads_alone(waited, has_backfill):
+    backfill = ReadEstimate(1, 1, HOUR, is_backfill=True)
+    polls = [ReadEstimate(1, 1, waited) for _ in range(500)]
+    chosen = plan([backfill, *polls], Usage(saving_since=NOW - DAY), 100, 5_000, NOW).chosen
+    assert (backfill in chosen) == has_backfill
+
+
+def test_a_dormant_account_ranks_at_an_eighth_of_an_active_one():
+    assert ReadEstimate(1, 1, 8 * HOUR, is_dormant=True).rank == ReadEstimate(1, 1, HOUR).rank
 
 
 def test_with_no_budget_everything_is_read():

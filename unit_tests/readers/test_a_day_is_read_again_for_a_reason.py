@@ -8,7 +8,7 @@ import pytest
 from dev.harness import Connection
 from source_google_ads.common.days import Span
 from source_google_ads.state.positions import Attribute, DailyCursor
-from source_google_ads.state.reopening import Outcome, Reason
+from source_google_ads.state.reopening import Reason, Settlement
 
 ALL, NONE = [Span(1, 9)], []
 NAMED = "custom_named"
@@ -45,7 +45,7 @@ def test_what_each_reason_does_to_the_cursor(reason):
 
 @pytest.mark.parametrize(
     ("outcome", "settled", "owed"),
-    [(Outcome.READ, ALL, NONE), (Outcome.NOT_SERVED, ALL, ALL), (Outcome.NOT_WANTED, NONE, ALL)],
+    [(Settlement.READ, ALL, NONE), (Settlement.NOT_SERVED, ALL, ALL), (Settlement.NOT_WANTED, NONE, ALL)],
 )
 def test_what_each_outcome_does_to_the_cursor(outcome, settled, owed):
     cursor = DailyCursor(days_to_resend=ALL, repairs=ALL, to_ask_again=ALL)

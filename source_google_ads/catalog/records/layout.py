@@ -52,7 +52,10 @@ class FieldTypes(msgspec.Struct, frozen=True, array_like=True):
 
     @classmethod
     def of(cls, resource: Resource, fields: Fields, earlier: "FieldTypes | None" = None) -> "FieldTypes":
-        """Take the types from Google's field metadata. A field that Google lacks keeps its `earlier` type."""
+        """Take from Google's field metadata all that a read needs: types, what splits the rows, and missing fields.
+
+        A field that Google lacks keeps its `earlier` type.
+        """
         query = resource.query
         names = (*query.fields, *query.filtered_fields)
         fallbacks = earlier.types if earlier and earlier.fits(query) else [guessed_type(name) for name in names]

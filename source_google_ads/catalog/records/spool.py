@@ -2,7 +2,9 @@
 
 import tempfile
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import msgspec
 
 _MEMORY_BYTES = 1_000_000
 _CHUNK_BYTES = 500_000
@@ -30,6 +32,11 @@ class _Entry(NamedTuple):
     size: int
     rows: int
     stamp: bytes
+
+
+def decode_line(line: bytes) -> dict[str, Any]:
+    """Decode one row's line, which is left without its closing brace so that a stamp can be added."""
+    return msgspec.json.decode(line + b"}", type=dict[str, Any])
 
 
 class Spool:

@@ -22,7 +22,7 @@ _MOST_LOADS = 240
 _MOST_PIECES = 4
 
 
-class StreamLoad(NamedTuple):
+class OwedFirstLoad(NamedTuple):
     """What one account's first load still owes in one stream. Its entities, polled together, count as one stream."""
 
     poll_cost: int
@@ -41,7 +41,7 @@ class StreamLoad(NamedTuple):
 
 
 # The loads of all of one account's streams.
-AccountLoad = tuple[StreamLoad, ...]
+AccountLoad = tuple[OwedFirstLoad, ...]
 
 
 def account_load(
@@ -65,11 +65,11 @@ def account_load(
 
 def _stream_load(
     config: Config, resource: Resource, account: Account, position: Position[Any] | None, now: int
-) -> StreamLoad:
+) -> OwedFirstLoad:
     last_poll = position.cursor.polled_at if position else None
     poll_cost = round(queries_a_poll(config, resource))
     older_days = _unread_older_days(config, resource, account, position, now)
-    return StreamLoad(
+    return OwedFirstLoad(
         poll_cost=poll_cost,
         interval=config.interval_of(resource),
         is_report=resource.kind is Kind.REPORT,
@@ -80,10 +80,10 @@ def _stream_load(
     )
 
 
-def _entities_load(config: Config, last_polls: Sequence[int | None]) -> StreamLoad:
+def _entities_load(config: Config, last_polls: Sequence[int | None]) -> OwedFirstLoad:
     """Count an account's entity streams as one: a poll is one query of the change feed, plus one for each unread."""
     unread = last_polls.count(None)
-    return StreamLoad(
+    return OwedFirstLoad(
         poll_cost=1,
         interval=config.entity_interval,
         is_report=False,
@@ -111,7 +111,7 @@ def _unread_older_days(
 class _SimulatedStream:
     """A stream's load as the syncs to come would leave it, in each of the accounts that it stands for."""
 
-    load: StreamLoad
+    load: OwedFirstLoad
     accounts: int
     backfilled_at: int
 

@@ -6,6 +6,8 @@ Nothing here does I/O, and every tuned number is at the top. The numbered rules 
 2. On a short budget it takes an even share: `_even_share`.
 3. Polls go first, by rank: `ReadEstimate.rank`, `_take_polls`.
 4. Bulk reads get what polls leave: `ReadEstimate.is_bulk`, `_bulk_savings`, `_take_bulk`.
+   Rules 2 and 4 both give way to an account that has never been read: `has_first_reads` in `plan`. A first poll also
+   leaves its older days to a backfill: `Window.poll_and_backfill` in readers/daily/windows.py.
 5. Retries and unforeseen queries: `overdraft`, and in budget.py `take_retry` and `look_up_interval`.
 6. Dormant accounts: in due.py, `_dormant_accounts` and `DueReads.interval`.
 
@@ -29,7 +31,8 @@ _HOURLY_SYNCS_A_DAY = 25
 
 # Rule 3. The rank of an entity, re-read or log, against a report's.
 _NON_REPORT_WEIGHT = 0.7
-# The rank of a dormant account, against an active one's.
+# The rank of a dormant account, against an active one's. The alarm's due times follow from these weights, by
+# `stretched_interval`, and docs/sync.md quotes them.
 _DORMANT_WEIGHT = 1 / 8
 # A read with a long interval gains one rank for each such part of the interval by which it is late.
 _LATENESS_STEP = 1 / 6
@@ -165,9 +168,10 @@ def plan(owed: Sequence[ReadEstimate], usage: Usage, budget: float, daily_demand
     full_savings = budget * _BULK_SHARE
     savings = _bulk_savings(full_savings, usage.saving_since, now)
     kept_for_bulk = min(savings, sum(read.cost for read in bulk))
-    if any(poll.is_first_read for poll in polls):
+    has_first_reads = any(poll.is_first_read for poll in polls)
+    if has_first_reads:
         kept_for_bulk = 0  # an account that has no data at all goes before any backfill
-    elif daily_demand > budget:
+    if daily_demand > budget and not has_first_reads:
         tokens = min(tokens, kept_for_bulk + _even_share(budget, since_last_poll, is_bulk_waiting=bool(bulk)))
     kept_for_bulk = max(0, min(kept_for_bulk, tokens))
 

@@ -76,7 +76,7 @@ class AttributeWatch:
         name_hashes = attribute_hashes.name_hashes(values.keys(), are_long=self._context.replaces_days)
         return dict(zip(name_hashes, hashes(values.values()), strict=True))
 
-    def compare(self) -> None:
+    def note_changes(self) -> None:
         """Record what was seen so far, and mark each attribute that has changed as owed."""
         by_entity_type: defaultdict[str, list[Sighting]] = defaultdict(list)
         while self._sightings:

@@ -20,7 +20,7 @@ from source_google_ads.state.ledgers.snapshot import Snapshot
 from source_google_ads.state.positions import DailyCursor
 
 
-class Changes(NamedTuple):
+class DayChanges(NamedTuple):
     """What comparing some days with the ledger gives."""
 
     # The rows to send, by day.
@@ -53,10 +53,10 @@ class DayUpdates:
         is_upserted = context.is_incremental and not context.replaces_days
         self._needs_old_keys = is_upserted and bool(editable_segments(context.resource))
 
-    def changes_in(self, item: Days, kept_days: Collection[int], unread_columns: frozenset[str]) -> Changes:
+    def changes_in(self, item: Days, kept_days: Collection[int], unread_columns: frozenset[str]) -> DayChanges:
         """Compare each of these days, newest first. The stored rows of `kept_days` are left as they are."""
         ledger = self._context.state.ledgers.of(self._account.id)
-        changes = Changes(updates={}, checksums_to_save=[])
+        changes = DayChanges(updates={}, checksums_to_save=[])
         if not item.is_served:
             return changes
         for day in range(item.span.last, item.span.first - 1, -1):

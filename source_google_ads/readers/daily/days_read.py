@@ -15,7 +15,7 @@ from source_google_ads.readers.contract import Delivery, Fetch, Purpose, Read, S
 from source_google_ads.readers.costs import POLL_COST, queries_a_piece, queries_for
 from source_google_ads.readers.daily.attributes import AttributeWatch
 from source_google_ads.readers.daily.day_ranges import Days, read_days
-from source_google_ads.readers.daily.day_updates import Changes, DayUpdates
+from source_google_ads.readers.daily.day_updates import DayChanges, DayUpdates
 from source_google_ads.readers.daily.old_ends import OldEnds, Ruling
 from source_google_ads.readers.daily.read_again import read_again
 from source_google_ads.readers.daily.rows import DailyRows
@@ -24,7 +24,7 @@ from source_google_ads.readers.empty_answers import MANY
 from source_google_ads.readers.replacements import Replacements
 from source_google_ads.readers.upserts import Upserts
 from source_google_ads.state.positions import DailyCursor
-from source_google_ads.state.reopening import Outcome, Reason
+from source_google_ads.state.reopening import Reason, Settlement
 
 # The most extra workers for one read. Each holds a page in memory, and more would gain little.
 _MOST_HELPERS = 7
@@ -109,7 +109,7 @@ class DaysRead(Read[Days]):
         wanted = self._window.wanted
         for unwanted in days.missing([wanted] if wanted.days else [], days.ALL_DAYS):
             self._old_ends.answers.record(unwanted)
-            self._cursor.settle(unwanted, Outcome.NOT_WANTED)
+            self._cursor.settle(unwanted, Settlement.NOT_WANTED)
 
     def start(self) -> Fetch[Days]:
         """Make the function that a worker runs to fetch the days."""
@@ -128,12 +128,14 @@ class DaysRead(Read[Days]):
     def take(self, item: Days) -> Delivery:
         """Turn some complete days into the rows to send, with a callback that settles them once they are sent."""
         unread_columns = frozenset(self._rows.columns_of(item.left_out))
-        self._attributes.compare()
+        self._attributes.note_changes()
+        # Stored days that came back empty are kept if they are in doubt, or past Google's retention.
         ruling = self._old_ends.ruling_on(item)
         changes = self._day_updates.changes_in(item, kept_days=ruling.kept, unread_columns=unread_columns)
         self._count(item)
         if ruling.doubted:
             self._doubts_empty_answer = True
+        # If its ledger was dropped to save space, these days have started a new one.
         self._context.state.position(self._account.id).sent.is_untracked = False
         return Delivery(
             chunks=chain.from_iterable(update.chunks for update in changes.updates.values()),
@@ -153,13 +155,13 @@ class DaysRead(Read[Days]):
         if item.snapshot.count and self._window.period.end(day) < (self._cursor.through or 0):
             self._past_days_with_rows += 1
 
-    def _settle(self, item: Days, ruling: Ruling, changes: Changes) -> None:
+    def _settle(self, item: Days, ruling: Ruling, changes: DayChanges) -> None:
         """Once their rows are sent, settle the days, except for the empty ones that are to be asked for again."""
         self._old_ends.answers.record(item.span, ruling.doubted)
         for span in ruling.to_ask_again:
             read_again(self._context, self._account.id, span, Reason.EMPTY_ANSWER)
         for span in days.missing(sorted(ruling.to_ask_again), item.span):
-            self._cursor.settle(span, Outcome.NOT_SERVED if ruling.is_still_owed else Outcome.READ)
+            self._cursor.settle(span, Settlement.NOT_SERVED if ruling.is_still_owed else Settlement.READ)
         if item.is_served and not ruling.kept:
             self._rows.note_sent(self._account, item)
         for save_checksum in changes.checksums_to_save:

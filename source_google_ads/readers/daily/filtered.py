@@ -64,15 +64,16 @@ class _DayIterator:
     def skip_to(self, day: int) -> None:
         """Pass over the rows of any newer days."""
         while self._next and self._next[0] > day:
-            self._advance(self._next[0])
+            self._advance_checking_order(self._next[0])
 
     def rows_of(self, day: int) -> Iterator[KeyedRows]:
+        """Yield this day's rows, skipping newer ones. Raise if Google's days are out of order."""
         self.skip_to(day)
         while self._next and self._next[0] == day:
             yield self._next[1]
-            self._advance(day)
+            self._advance_checking_order(day)
 
-    def _advance(self, last_day_seen: int) -> None:
+    def _advance_checking_order(self, last_day_seen: int) -> None:
         self._next = next(self._runs, None)
         if self._next and self._next[0] > last_day_seen:
             raise own_error("BROKEN_REPLY", "Google sent days out of order.")

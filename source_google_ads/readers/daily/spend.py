@@ -47,7 +47,7 @@ class SpendReader(DailyReader):
             read_again(self._context, account.id, days.ALL_DAYS, Reason.CHANGED_CLIENT_KEY)
 
     def reads(self, account: Account, is_due: bool) -> Sequence[Read[Any]]:
-        """Put a read of the conversion actions, when that is due, before a poll that has days to read."""
+        """Before a poll, refresh `attribution_setting` from the conversion actions, once each `reread_interval`."""
         context = self._context
         cursor: SpendCursor = context.state.cursor(account.id)
         reads = super().reads(account, is_due)
@@ -121,11 +121,11 @@ class _SpendRows:
     ) -> Iterator[DatedRows]:
         """Yield each day's rows, newest first: its ads, and what each campaign spent outside them."""
         # Query ads before campaigns, so that spend between the 2 queries cannot make the remainder negative.
-        ads = _Reply(client, AD_SPEND_DAILY.query, span)
-        campaigns = _Reply(client, AD_SPEND_DAILY.companions[0], span)
+        ads = _RowsByDay(client, AD_SPEND_DAILY.query, span)
+        campaigns = _RowsByDay(client, AD_SPEND_DAILY.companions[0], span)
         if ads.has_ended and not campaigns.has_ended and span.first < self._today - REOPENED_DAYS:
             # No later poll reads these days, and their rows would be the campaigns' for good. So ask once more.
-            ads = _Reply(client, AD_SPEND_DAILY.query, span)
+            ads = _RowsByDay(client, AD_SPEND_DAILY.query, span)
         # The stored days with ads that the reply of ads lacks, counted when it ends.
         vanished_days = 0
         while not (ads.has_ended and campaigns.has_ended):
@@ -171,7 +171,7 @@ class _AttributionRead(Read[str]):
         return Delivery()
 
 
-class _Reply:
+class _RowsByDay:
     """The rows of one of the two queries, taken day by day, newest first."""
 
     def __init__(self, client: Client, query: Query, span: Span) -> None:

@@ -14,7 +14,7 @@ from source_google_ads.catalog.records.changes import with_columns
 from source_google_ads.catalog.records.columns import TIMESTAMP, column_name
 from source_google_ads.catalog.records.layout import KeyedRows, RecordLayout
 from source_google_ads.catalog.records.rows import Row
-from source_google_ads.catalog.records.spool import Chunk, chunk_of
+from source_google_ads.catalog.records.spool import Chunk, chunk_of, decode_line
 from source_google_ads.catalog.resources.histories import RECOMPUTED, RECOMPUTED_PARTS
 from source_google_ads.readers.contract import StreamContext
 from source_google_ads.readers.entities.outputs import EntityOutput, FetchedEntities
@@ -92,7 +92,7 @@ class History(EntityOutput):
             line = _NULL_COLUMN.sub(b"", line)
             if any(part in line for part in _RECOMPUTED_BYTES):
                 gathered.former_fingerprints[name] = xxh32_intdigest(line)  # release 0.2.0 hashed the ratings too
-                settings = msgspec.json.decode(line + b"}")
+                settings = decode_line(line)
                 line = msgspec.json.encode({key: _without_ratings(value) for key, value in settings.items()})[:-1]
             yield xxh32_intdigest(line)
 
@@ -128,11 +128,11 @@ class History(EntityOutput):
         return (changed_at - _EPOCH) // timedelta(microseconds=1)
 
     def _table_fingerprints(self, rows: EntityRows) -> dict[str, int]:
-        """Hash fetched rows as if they had been read from the warehouse, by name."""
+        """Hash fetched rows as if they had been read from the warehouse, by resource name."""
         fingerprints = {}
-        for names, lines in rows.wanted(None):
+        for names, lines in rows.batches():
             for name, line in zip(names, lines, strict=True):
-                fingerprints[name] = self._table_fingerprint(msgspec.json.decode(line + b"}"))
+                fingerprints[name] = self._table_fingerprint(decode_line(line))
         return fingerprints
 
     def _table_fingerprint(self, row: Mapping[str, Any]) -> int:
@@ -147,7 +147,7 @@ class History(EntityOutput):
         times = [(_EPOCH + timedelta(microseconds=new[name].valid_from)).isoformat() for name in rows.keys]
         lines = []
         for line, valid_from in zip(rows.lines, times, strict=True):
-            row = msgspec.json.decode(line + b"}")
+            row = decode_line(line)
             row["id"] = f"{row['id']}|{valid_from}"
             lines.append(msgspec.json.encode(row)[:-1])
         return with_columns(lines, {"valid_from": times}, self._context.selected)

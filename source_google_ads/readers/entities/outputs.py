@@ -110,7 +110,7 @@ class EntityOutput(ABC):
         """Yield the fetched rows that are `wanted`, or all, with their change columns added."""
         # If no parent was edited, a row's cause is its own change, which is quicker to look up.
         cause_of = fetched.cause if fetched.rows.inherited else fetched.changes.get
-        for rows in fetched.rows.wanted(wanted):
+        for rows in fetched.rows.batches(wanted):
             added = {}
             if self._change_columns:
                 added = change_columns(list(map(cause_of, rows.keys)), fetched.account.zone, self._context.now)

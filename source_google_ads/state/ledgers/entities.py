@@ -59,7 +59,7 @@ class EntityRows:
             self._in_this_query.add(name)
         self._spool.add(chunk_of(lines))
 
-    def wanted(self, flags: Sequence[bool] | None) -> Iterator[KeyedRows]:
+    def batches(self, flags: Sequence[bool] | None = None) -> Iterator[KeyedRows]:
         """Yield, in batches, the rows whose flag is true, or all rows if `flags` is None."""
         all_names = list(self.names)
         start = 0

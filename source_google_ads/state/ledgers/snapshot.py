@@ -9,7 +9,7 @@ import msgspec
 from xxhash import xxh32_intdigest
 
 from source_google_ads.catalog.records.layout import KeyedRows
-from source_google_ads.catalog.records.spool import Chunk, Spool, chunk_of
+from source_google_ads.catalog.records.spool import Chunk, Spool, chunk_of, decode_line
 from source_google_ads.state.ledgers.contents import digest_of
 
 
@@ -75,5 +75,5 @@ class Snapshot:
 
 def _with_id_suffix(line: bytes, suffix: str) -> bytes:
     """Append to the `id` of a line, which is a JSON object without its closing brace."""
-    record = msgspec.json.decode(line + b"}")
+    record = decode_line(line)
     return msgspec.json.encode({**record, "id": record["id"] + suffix})[:-1]

@@ -63,7 +63,7 @@ class WholeComparison(Comparison):
         self._served_id_hashes = set(map(hash, served_fingerprints))
 
         def served_chunks() -> Iterator[Chunk]:
-            return (chunk_of(rows.lines) for rows in served.wanted(None))
+            return (chunk_of(rows.lines) for rows in served.batches())
 
         def has_changed_since_sync(row: Row) -> bool:
             entity_id = row[0]

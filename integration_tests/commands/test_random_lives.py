@@ -199,6 +199,7 @@ class Life:
     def sync_with_a_wrong_clock(self):
         with wrong_clock(timedelta(days=self.random.choice([365, 20, -5, -365]))):
             self.command("sync")
+        self.is_history_touched = True  # a version that was dated wrongly is sent again
 
     def sync_and_die(self):
         reset = ["--reset", FILTERED] * (self.owes_reset and self.random.random() < 0.5)

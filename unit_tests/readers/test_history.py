@@ -6,6 +6,7 @@ import pytest
 
 from dev.harness import Connection
 from dev.harness.crashes import cuts, fork
+from dev.harness.wrong_clock import wrong_clock
 from dev.sandbox import seed_account
 
 BUDGETS, AMOUNT = "campaign_budget_history", "campaign_budget_amount_micros"
@@ -126,3 +127,20 @@ def test_a_crash_anywhere_loses_no_version_and_adds_no_false_one(google, account
         retried.sync(days=7)
         assert [amount == 500 for _, amount in versions(retried, BUDGETS, AMOUNT)] == [False, True][is_first_sync:]
         assert len(retried.warehouse.rows("customer_history")) == 2 - is_first_sync
+
+
+@pytest.mark.parametrize("change", ["rename", "drop"])
+def test_a_version_that_a_clock_behind_dated_too_early_becomes_the_latest_again(google, account, change):
+    campaign = account.first("campaign")
+    connection = Connection(google, account, ["campaign_history"])
+    connection.sync(days=100)
+    account.edit(campaign, name="New") if change == "rename" else account.delete(campaign)
+    with wrong_clock(timedelta(days=-365)):
+        connection.sync(hours=1)
+    for _ in range(2):
+        connection.sync(days=8)
+
+    versions = [row for row in connection.warehouse.rows("campaign_history") if row["campaign_id"] == campaign.id]
+    latest = max(versions, key=lambda row: row["valid_from"])
+    assert len(versions) == 3
+    assert latest["campaign_name"] == "New" if change == "rename" else latest["campaign_status"] == "REMOVED"

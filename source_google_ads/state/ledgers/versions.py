@@ -24,6 +24,8 @@ class Version(NamedTuple):
     is_live: bool
     valid_from: int  # epoch microseconds
     seen_at: int  # the time of the sync that sent it, in epoch seconds
+    # The `valid_from` of an older version, if a wrong clock has dated that after this one.
+    overtaken_at: int = 0
 
     @property
     def is_from_table(self) -> bool:
@@ -111,7 +113,10 @@ class _Update:
             last = self._before.get(name)
             if last and last.fingerprint == GONE and name in self.to_send:
                 continue  # that last version is being sent again
-            if last and not last.is_live:
+            if last and last.overtaken_at and not last.is_live:
+                if self._is_overtaken(last):
+                    self._add_version(name, GONE, is_live=False)
+            elif last and not last.is_live:
                 del self.after[name]
                 self.to_send.pop(name, None)
             else:
@@ -126,11 +131,19 @@ class _Update:
             if last and last.fingerprint in (table_fingerprints.get(name), self._present.former_fingerprints.get(name)):
                 # The row is unchanged, and was only hashed in another way.
                 self.after[name] = last._replace(fingerprint=fingerprint)
-            elif not last or last.fingerprint != fingerprint:
+            elif not last or last.fingerprint != fingerprint or self._is_overtaken(last):
                 self._add_version(name, fingerprint, is_live)
 
+    def _is_overtaken(self, version: Version) -> bool:
+        """Tell whether an older version now passes for the latest, so that this one has to be sent under a new date."""
+        return 0 < version.overtaken_at < self._now * _MICROSECONDS
+
     def _add_version(self, name: str, fingerprint: int, is_live: bool) -> None:
-        version = Version(fingerprint, is_live, valid_from=self._valid_from(name), seen_at=self._now)
+        last = self._before.get(name)
+        valid_from = self._valid_from(name)
+        latest_so_far = max(last.valid_from, last.overtaken_at) if last else 0
+        overtaken_at = latest_so_far if latest_so_far > valid_from else 0
+        version = Version(fingerprint, is_live, valid_from, seen_at=self._now, overtaken_at=overtaken_at)
         self.after[name] = version
         self.to_send[name] = version
 
@@ -142,6 +155,8 @@ class _Update:
         # A version from the future was dated by a wrong clock, and must not push later ones after it.
         if last and last.valid_from <= (self._now + _CLOCK_SLACK) * _MICROSECONDS:
             earliest = last.valid_from + 1
+        if last and self._is_overtaken(last):
+            earliest = last.overtaken_at + 1
         is_new_to_ledger = last is None or is_from_table
         changed_at = self._present.changed_at(name, is_new_to_ledger)
         # A change may be as old as the last version, unless that is from the table: it is then that version's change.
@@ -152,16 +167,19 @@ class _Update:
 
 
 def _record(ledger: AccountLedger, versions: Mapping[str, Version], is_confirmed: bool) -> None:
-    """Save each version as a key: its name, and its 4 fields in hexadecimal."""
-    keys = [
-        f"{name} {version.fingerprint:x} {version.is_live:d} {version.valid_from:x} {version.seen_at:x}"
-        for name, version in versions.items()
-    ]
+    keys = [_as_key(name, version) for name, version in versions.items()]
     digest = digest_of(key_hashes(keys)) if is_confirmed else None
     ledger.record(_PARTITION, Contents(digest, keys))
 
 
+def _as_key(name: str, version: Version) -> str:
+    """Write a version as a ledger key: its name, 4 fields in hexadecimal, and any `overtaken_at` after a colon."""
+    key = f"{name} {version.fingerprint:x} {version.is_live:d} {version.valid_from:x} {version.seen_at:x}"
+    return f"{key}:{version.overtaken_at:x}" if version.overtaken_at else key
+
+
 def _from_key(key: str) -> tuple[str, Version]:
     name, *numbers = key.rsplit(" ", 4)
+    numbers[-1], _, overtaken_at = numbers[-1].partition(":")
     fingerprint, is_live, valid_from, seen_at = (int(number, 16) for number in numbers)
-    return name, Version(fingerprint, bool(is_live), valid_from, seen_at)
+    return name, Version(fingerprint, bool(is_live), valid_from, seen_at, int(overtaken_at or "0", 16))

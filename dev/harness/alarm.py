@@ -32,13 +32,13 @@ _OUT_OF_BUDGET, _FAULT = own_error("BUDGET_SPENT", "Spent."), stream_error("Goog
 class _Read(Read):
     """A read that only moves its cursor."""
 
-    def __init__(self, reader, account, purpose, cost, last_made=None):
+    def __init__(self, reader, account, purpose, cost, last_whole_read_at=None):
         self._reader = reader
         self._account = account
         self.purpose = purpose
         self.cost = reader.agency.costs.get((reader.resource.name, account.id, purpose), cost)
         self.usual_cost = cost
-        self.last_made = last_made
+        self.last_whole_read_at = last_whole_read_at
         self.shared_request = "change feed" if reader.resource.kind is Kind.ENTITY else None
 
     def start(self):

@@ -45,8 +45,13 @@ class AirbyteSync:
         shared: SharedState,
         state_limit: int,
         unreadable: Sequence[StreamEnded] = (),
+        is_whole_job: bool = True,
     ) -> None:
-        """`unreadable` has the failures of the catalog's streams that cannot be read at all."""
+        """`unreadable` has the failures of the catalog's streams that cannot be read at all.
+
+        `is_whole_job` is false if the job has other streams, which are read before or after these.
+        """
+        self._is_whole_job = is_whole_job
         output = partial(UpsertingOutput, rules=rules, state_limit=state_limit)
         self._engine = Sync(config, selections, AIRBYTE_LOG, saved, shared, output)
         self._selections = selections
@@ -62,13 +67,13 @@ class AirbyteSync:
         yield from self._rate_limits()
         yield from self._checkpoints_of_spending()
         try:
-            self._engine.finish()
+            self._engine.finish(has_all_streams=self._is_whole_job)
         except SourceError as error:
             self._refusal = error
         else:
             self._warn_of_accounts_behind()
-        # Only an exit with 0 replaces a table, so a refresh is still owed if any other stream has failed.
-        if not self._failure:
+        # Only an exit with 0 replaces a table, so a refresh is still owed if any other stream has failed, or yet may.
+        if self._is_whole_job and not self._failure:
             for selection in self._selections:
                 if selection.is_truncating and selection.is_incremental:
                     yield self._amend_checkpoint(selection.resource.name, owes_refresh=False)

@@ -59,13 +59,15 @@ def merged(parts: Iterable[SharedState]) -> SharedState:
     for part in parts:
         whole.spent += part.spent
         whole.retried += part.retried
+        if (part.synced_at or "") > (whole.synced_at or ""):
+            whole.outages = {}  # a count that was cleared is not saved, so an older part must not bring it back
         if (part.synced_at or "") >= (whole.synced_at or ""):
             whole.synced_at = part.synced_at or None
             whole.saving_since = part.saving_since
             whole.access_limit = part.access_limit
+            whole.outages |= part.outages
         whole.last_poll = max(whole.last_poll, part.last_poll)
         whole.api_versions = whole.api_versions or part.api_versions
-        whole.outages |= part.outages
         whole.explained |= part.explained
         # Both are sorted by time, so that of two entries with one key the later one stays.
         pauses = [*whole.pauses.items(), *part.pauses.items()]

@@ -118,10 +118,10 @@ class Sync:
             if name in streams:
                 read_failure = yield from self._read_stream(streams[name], plan, router, progress)
                 failure = read_failure or failure
-                deferred = {account_id: _why_deferred(read) for account_id, read in plan.deferred[name].items()}
+                why_deferred = {account_id: _why_deferred(read) for account_id, read in plan.deferred[name].items()}
             else:
-                deferred = dict.fromkeys(self.connection.directory.reached, DEFERRED)
-            failure = yield from self._end_stream(selection, failure, deferred)
+                why_deferred = dict.fromkeys(self.connection.directory.reached, DEFERRED)
+            failure = yield from self._end_stream(selection, failure, why_deferred)
             self._log.info(f"{name}: {progress.rows_read:,} rows read, {progress.rows_sent:,} sent.")
             if selection.is_incremental:
                 incremental_ends.append(StreamEnded(name, failure))
@@ -173,11 +173,11 @@ class Sync:
         return None
 
     def _end_stream(
-        self, selection: Selection, failure: Exception | None, deferred: dict[str, ApiError]
+        self, selection: Selection, failure: Exception | None, why_deferred: dict[str, ApiError]
     ) -> Generator[Event, None, Exception | None]:
         """Record each account's status, let the output finish the stream, and return the stream's first failure."""
         name = selection.resource.name
-        verdict = judge_stream(selection, self.connection, deferred, self._now)
+        verdict = judge_stream(selection, self.connection, why_deferred, self._now)
         failure = failure or verdict
         if self.connection.policy.has_succeeded(name) and not failure:
             note_query_warnings_given(self.connection, selection.resource)
@@ -187,13 +187,13 @@ class Sync:
             return failure or error
         return failure
 
-    def finish(self) -> None:
+    def finish(self, has_all_streams: bool = True) -> None:
         """Give the closing warnings, and raise if every account is refused."""
         statuses = self.statuses()
         for warning in self.warnings():
             self._warn(warning)
         log_summary(self._log, statuses, self.progress, self.connection.budget, self.operations_spent)
-        if is_every_account_refused(statuses, self.connection.directory):
+        if is_every_account_refused(statuses, self.connection.directory, has_all_streams):
             problems = shared_problems_of(statuses, self.connection)
             refusals = [str(shared) for shared in problems if shared.problem.is_refusal]
             raise ConfigError("Google refuses every account, so there is nothing to sync.", *refusals)

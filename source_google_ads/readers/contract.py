@@ -82,8 +82,8 @@ class Read(ABC, Generic[Item]):
     usual_cost = 1
     # Names a request that it shares with the account's other reads. The costs leave that request out.
     shared_request: str | None = None
-    # When it was last made, in epoch seconds, for a periodic read such as an entity's weekly one.
-    last_made: int | None = None
+    # Set only in an entity's weekly whole read: when the one before it was made, in epoch seconds.
+    last_whole_read_at: int | None = None
     # The days that it covers; 0 if the stream has no days.
     days = 0
     purpose = Purpose.POLL

@@ -18,7 +18,7 @@ from source_google_ads.state.positions import Cursor, Position
 
 VERSION = 4
 # Allows for the message that wraps a state, and for this hour's operation count, which is added after measuring.
-_ENVELOPE_BYTES = 220
+ENVELOPE_BYTES = 220
 T = TypeVar("T")
 C = TypeVar("C", bound=Cursor)
 
@@ -129,7 +129,7 @@ class StreamState(Generic[C]):
         """Update the saved form, and return its size in bytes as a host's JSON message, without the ledgers."""
         self.saved.positions = pack(self.positions)
         without_ledgers = msgspec.to_builtins(msgspec.structs.replace(self.saved, ledgers={}))
-        return len(json.dumps(without_ledgers | self.shared_copy)) + _ENVELOPE_BYTES
+        return len(json.dumps(without_ledgers | self.shared_copy)) + ENVELOPE_BYTES
 
 
 def damaged(stream: str, cause: object) -> ConfigError:

@@ -3,6 +3,7 @@
 import logging
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, MutableMapping
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 from airbyte_cdk.models import AirbyteMessage, AirbyteStream, ConfiguredAirbyteStream, SyncMode
@@ -79,9 +80,11 @@ class GoogleAdsStream(Stream, CheckpointMixin):
         The inherited method saves state only after a slice. These streams also save it before each batch of rows, to
         list the batch as unconfirmed, so the engine says when.
         """
+        options = ReadOptions.of(configured_stream)
         if state_manager:
             self.group.learn_states_from(state_manager)
-        for event in self._events(ReadOptions.of(configured_stream), stream_state):
+            options = options._replace(is_part_of_job=True)
+        for event in self._events(options, stream_state):
             if isinstance(event, Checkpoint):
                 if not state_manager:
                     continue
@@ -95,20 +98,26 @@ class GoogleAdsStream(Stream, CheckpointMixin):
         stream_slice: Mapping[str, Any] | None = None,
         stream_state: Mapping[str, Any] | None = None,
     ) -> Iterator[AirbyteMessage]:
-        """Yield a RECORD message for each row, and keep `state` up to date.
+        """Yield a RECORD message for each row. An incremental read keeps `state` up to date, and no other touches it.
 
         There is one slice, since the engine chooses which accounts and days to read, and reads them in parallel.
         """
-        options = ReadOptions(is_incremental=sync_mode is SyncMode.incremental)
-        for event in self._events(options, stream_state):
-            if isinstance(event, UpsertedRows):
-                yield from messages_of_event(event, sends_pages=False)
+        options = ReadOptions(is_incremental=SyncMode(sync_mode) is SyncMode.incremental)
+        with nullcontext() if options.is_incremental else self._state_left_as_it_is():
+            for event in self._events(options, stream_state):
+                if isinstance(event, UpsertedRows):
+                    yield from messages_of_event(event, sends_pages=False)
 
     def read_only_records(self, state: Mapping[str, Any] | None = None) -> Iterator[StreamData]:
         """Read the changes since `state`, or else all rows, and leave the stream's own state as it was."""
+        with self._state_left_as_it_is():
+            yield from super().read_only_records(state)
+
+    @contextmanager
+    def _state_left_as_it_is(self) -> Iterator[None]:
         state_before = self.state
         try:
-            yield from super().read_only_records(state)
+            yield
         finally:
             self.state = state_before
 

@@ -11,6 +11,7 @@ from source_google_ads.airbyte.sync import AirbyteSync, SyncOutcome
 from source_google_ads.engine.events import Checkpoint, Event, Selection
 from source_google_ads.engine.shared_state import SharedState
 from source_google_ads.engine.sync import Sync
+from source_google_ads.state.saved import ENVELOPE_BYTES
 from source_google_ads.streams.options import ReadOptions
 from source_google_ads.streams.resource import ResourceStream
 
@@ -27,28 +28,18 @@ class OneByOne:
         self.outcomes: dict[str, SyncOutcome] = {}
         # As the last read left it. No saved state has it if that was a full refresh.
         self._latest_shared = SharedState()
-        # The streams that this job refreshes, which owe that refresh again if any stream fails.
-        self._refreshed: list[str] = []
-        self._has_failed = False
 
     def read(self, stream: ResourceStream, options: ReadOptions) -> Iterator[Event]:
         """Read one stream, with the accounts, the budget and the room for state that the others have left it."""
         if options.is_incremental_refresh:
-            self._refreshed.append(stream.name)
             yield Checkpoint(stream.name, marked_as_owed(stream.state))
-        try:
-            yield from self._run_engine(stream.selection(options))
-        except Exception:
-            self._has_failed = True
-            yield from self._owe_refreshes_again()
-            raise
-        if self._has_failed:
-            yield from self._owe_refreshes_again()
+        yield from self._run_engine(stream.selection(options), is_whole_job=not options.is_part_of_job)
 
-    def _run_engine(self, selection: Selection) -> Iterator[Event]:
+    def _run_engine(self, selection: Selection, is_whole_job: bool) -> Iterator[Event]:
         """Run the engine over one stream, and keep what the next stream and sync_status need. Raise if it fails."""
         name = selection.resource.name
-        taken_bytes = sum(len(json.dumps(state)) for stream, state in self._group.states.items() if stream != name)
+        other_states = [state for stream, state in self._group.states.items() if stream != name]
+        taken_bytes = sum(len(json.dumps(state)) + ENVELOPE_BYTES for state in other_states)
         sync = AirbyteSync(
             self._group.config,
             [selection],
@@ -56,6 +47,7 @@ class OneByOne:
             saved=self._group.states,
             shared=self._shared_for([selection]),
             state_limit=max(1, self._group.config.state_limit - taken_bytes),
+            is_whole_job=is_whole_job,
         )
         try:
             yield from sync.events()
@@ -74,12 +66,6 @@ class OneByOne:
         selected_states = {name: state for name, state in self._group.states.items() if name in names}
         shared.last_poll = shared_state_in(selected_states, selections).last_poll
         return shared
-
-    def _owe_refreshes_again(self) -> Iterator[Checkpoint]:
-        """Mark every refresh so far as owed, since a job in which any stream fails replaces no table."""
-        for name in self._refreshed:
-            yield Checkpoint(name, marked_as_owed(self._group.states[name]))
-        self._refreshed = []
 
     def outcome_so_far(self) -> SyncOutcome:
         """Join the outcomes of the streams that were read with the saved statuses of the others."""

@@ -13,6 +13,8 @@ class ReadOptions(NamedTuple):
     columns: set[str] | None = None
     # The platform will replace the table with what the stream sends, if the job succeeds.
     is_truncating: bool = False
+    # The CDK's `read` is taking the catalog's streams one by one, so this one cannot know how the others go.
+    is_part_of_job: bool = False
 
     @classmethod
     def of(cls, configured: ConfiguredAirbyteStream) -> "ReadOptions":

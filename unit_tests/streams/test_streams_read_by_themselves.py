@@ -16,6 +16,7 @@ from dev.harness import Connection, Platform, entities, facts
 from dev.harness.crashes import fork
 from dev.sandbox import faults
 from source_google_ads import SourceGoogleAds
+from source_google_ads.engine.shared_state import SharedState, merged
 
 REPORT = "campaign_performance"
 EVERY_KIND = ["campaign", "campaign_history", "label", "change_event", REPORT]
@@ -122,10 +123,10 @@ def test_read_records_goes_on_from_the_streams_own_state(google, account):
         report = streams[REPORT]
         all_rows = len(list(report.read_records(SyncMode.incremental)))
         state = report.state
-        assert all_rows and not list(report.read_records(SyncMode.incremental))
+        assert all_rows and not list(report.read_records("incremental"))
         assert len(list(report.read_only_records())) == all_rows
-        assert report.state["positions"] == state["positions"]
         assert len(list(report.read_records(SyncMode.full_refresh))) == all_rows
+        assert report.state["positions"] == state["positions"]
 
 
 def test_a_deselected_column_is_not_sent(google, account):
@@ -187,8 +188,43 @@ def test_a_stream_that_fails_stops_no_other_and_leaves_a_refresh_owed(google, ac
         assert "is owed" in job.last.statuses(name)[account.id]["message"]
 
     google.clear_faults()
-    assert platform.job(refresh=["campaign", REPORT], days=1).succeeded
-    assert not any(state.get("owes_refresh") for state in connection.state.values())
+    ours = Connection(google, account, ["campaign", "label", REPORT])
+    ours.state, ours.warehouse = connection.state, connection.warehouse
+    assert Platform(ours).job(refresh=["campaign", REPORT], days=1).succeeded
+    assert not any(state.get("owes_refresh") for state in ours.state.values())
+
+
+def test_a_refresh_stays_owed_when_the_job_dies_in_a_later_stream(google, account):
+    account.create("label")
+    connection = CdkConnection(google, account, ["label", REPORT])
+    connection.refreshing = {"label"}
+    messages = connection.read().messages
+    types = [message["record"]["stream"] if message["type"] == "RECORD" else "" for message in messages]
+    assert types.index("label") < types.index(REPORT)
+    connection.deliver(messages[: types.index(REPORT)])
+    assert connection.state["label"]["owes_refresh"]
+
+
+def test_one_refused_stream_is_not_taken_for_the_refusal_of_the_account(google, account):
+    connection = CdkConnection(google, account, ["label", REPORT])
+    connection.discover()
+    refusal = faults.ads_error("authorizationError", "ACTION_NOT_PERMITTED")
+    google.inject(refusal, lambda request: request.resource == "label")
+    assert connection.sync().statuses("label")[account.id]["status"] == "refused"
+    assert connection.warehouse.totals(REPORT) == facts(account)
+    google.clock.advance(timedelta(days=1))
+    with streams_of(connection) as streams, pytest.raises(AirbyteTracedException):
+        list(streams["label"].read_records(SyncMode.incremental))
+
+    google.inject(faults.ads_error("authorizationError", "USER_PERMISSION_DENIED"))
+    assert "refuses every account" in str(connection.read().errors)
+
+
+def test_an_older_copy_of_the_shared_state_does_not_bring_an_outage_back():
+    older = SharedState(synced_at="2026-09-01T06:00:00Z", outages={"change_status": 2})
+    newer = SharedState(synced_at="2026-09-01T07:00:00Z")
+    assert merged([older, newer]).outages == merged([newer, older]).outages == {}
+    assert merged([older, SharedState(synced_at=older.synced_at)]).outages == older.outages
 
 
 def test_damaged_state_raises_the_cdks_exception(google, account):

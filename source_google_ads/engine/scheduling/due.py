@@ -56,7 +56,7 @@ class DueReads:
             return
         for read in reader.reads(account, is_poll_due):
             # A weekly read takes the place of the poll, so one that keeps failing is tried only daily.
-            if read.last_made and not is_due(position.schedule.whole_tried_at, DAY, stream.now):
+            if read.last_whole_read_at and not is_due(position.schedule.whole_tried_at, DAY, stream.now):
                 continue
             planned = PlannedRead(
                 stream=stream.resource.name,
@@ -82,7 +82,7 @@ class DueReads:
 
     def _estimate(self, stream: StreamContext[Any], account_id: str, read: Read[Any]) -> ReadEstimate:
         is_backfill = read.purpose is Purpose.BACKFILL
-        if read.last_made:
+        if read.last_whole_read_at:
             interval: float = WEEK
         elif is_backfill:
             interval = HOUR
@@ -152,8 +152,8 @@ def _is_refused(position: Position[Any]) -> bool:
 
 def _seconds_waited(read: Read[Any], position: Position[Any], now: int) -> float:
     """Give the time since a read last had a turn, whether or not it succeeded. A first read has waited for ever."""
-    if read.last_made:
-        last_turn: int | None = max(read.last_made, position.schedule.whole_tried_at or 0)
+    if read.last_whole_read_at:
+        last_turn: int | None = max(read.last_whole_read_at, position.schedule.whole_tried_at or 0)
     elif read.purpose is Purpose.BACKFILL:
         problem = position.health.problem
         if problem and problem.cause is not Cause.NOT_ASKED:

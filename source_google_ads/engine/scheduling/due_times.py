@@ -53,7 +53,9 @@ class DueTimes:
         schedule = position.schedule
         owed = reader.reads(account, False)  # all but the poll
         due_times = [self._poll_due_at(stream, account)]
-        due_times += [self._weekly_due_at(stream, account, read.last_made) for read in owed if read.last_made]
+        due_times += [
+            self._weekly_due_at(stream, account, read.last_whole_read_at) for read in owed if read.last_whole_read_at
+        ]
         if any(read.purpose is Purpose.BACKFILL for read in owed):
             schedule.backfill_owed_at = min(schedule.backfill_owed_at or stream.now, stream.now)
             due_times.append(self._backfill_due_at(schedule, schedule.backfill_owed_at))
@@ -89,12 +91,12 @@ class DueTimes:
             return due_at
         return max(due_at, polled_at + self._stretched_interval(stream, account, interval))
 
-    def _weekly_due_at(self, stream: StreamContext[Any], account: Account, last_made: int) -> float:
+    def _weekly_due_at(self, stream: StreamContext[Any], account: Account, last_whole_read_at: int) -> float:
         """Give the end of the week, or later for a read that has not failed and only waits for the budget."""
-        has_failed = (stream.state.position(account.id).schedule.whole_tried_at or 0) > last_made
+        has_failed = (stream.state.position(account.id).schedule.whole_tried_at or 0) > last_whole_read_at
         if has_failed:
-            return last_made + WEEK
-        return last_made + max(WEEK, self._stretched_interval(stream, account, WEEK))
+            return last_whole_read_at + WEEK
+        return last_whole_read_at + max(WEEK, self._stretched_interval(stream, account, WEEK))
 
     def _backfill_due_at(self, schedule: Schedule, owed_at: int) -> float:
         """Backfills take turns. One that still waits for its turn is not late while the queue moves."""

@@ -39,7 +39,8 @@ _LATENESS_STEP = 1 / 6
 # On a budget that is short but sound, every read has its turn before it reaches this rank.
 _HIGHEST_USUAL_RANK = 5
 
-# Rule 4. The part of the budget that bulk reads save up in a day.
+# Rule 4. The part of the budget that bulk reads save up in a day. The bucket's inflow (rule 1) and the polls' even
+# share (rule 2) leave that much room, and the alarm allows for the saving, by `time_to_save_for`.
 _BULK_SHARE = 0.2
 
 # Rule 5. A sync may overspend by this part of the budget, or by `_LEAST_OVERDRAFT` operations if that is more.

@@ -129,7 +129,9 @@ def has_left(resource: Resource, directory: Directory, account_id: str, position
     return is_of_each_account and was_synced and directory.has_left(account_id, position.health.found_under)
 
 
-def is_every_account_refused(statuses: Sequence[AccountStatus], directory: Directory) -> bool:
+def is_every_account_refused(
+    statuses: Sequence[AccountStatus], directory: Directory, has_all_streams: bool = True
+) -> bool:
     """Tell whether each account is refused, whole or in every stream. Managers count only if there are no clients."""
     managers = {account.id for account in directory.accounts if account.is_manager}
     has_clients = len(managers) < len(directory.accounts)
@@ -141,12 +143,12 @@ def is_every_account_refused(statuses: Sequence[AccountStatus], directory: Direc
         cause = status.problem.cause if status.problem else None
         if cause is not Cause.LEFT:
             causes[status.account_id].add(cause)
-    return bool(causes) and all(_is_refused(account_causes) for account_causes in causes.values())
+    return bool(causes) and all(_is_refused(account_causes, has_all_streams) for account_causes in causes.values())
 
 
-def _is_refused(causes: set[Cause | None]) -> bool:
-    """Tell from its causes in all streams whether an account is refused whole, or in every one of them."""
-    return Cause.ACCOUNT_REFUSED in causes or causes == {Cause.STREAM_REFUSED}
+def _is_refused(causes: set[Cause | None], has_all_streams: bool) -> bool:
+    """Tell from its causes in the streams whether an account is refused whole, or in every one of them."""
+    return Cause.ACCOUNT_REFUSED in causes or (has_all_streams and causes == {Cause.STREAM_REFUSED})
 
 
 @dataclass(frozen=True)

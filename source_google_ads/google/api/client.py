@@ -102,7 +102,7 @@ class Client:
                 rows += decoded
                 _, last_slice = self._in_use[query.fields]
                 all_slices += last_slice
-            # The caller gets every row, so all of them are in use.
+            # The caller gets every row at once, so `fault_behind` needs them all to find one that breaks it.
             self._in_use[query.fields] = (query, all_slices)
             return rows
 

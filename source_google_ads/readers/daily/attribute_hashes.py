@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from source_google_ads.catalog.records.packing import hashes
 from source_google_ads.state.positions import Attribute, Entities
 
-# The key in `Entities.fields` of the second halves.
-SECOND_HALF = "name_hash"
+# Under `sync` a name's hash has 64 bits, saved in two halves. This is the key in `Entities.fields` of the second ones.
+NAME_HASH_SECOND_HALF = "name_hash"
 _HALF_BITS = 32
 _FIRST_HALF_MASK = (1 << _HALF_BITS) - 1
 _UNKNOWN = 0
@@ -42,7 +42,7 @@ def start_second_halves(entities: Entities) -> None:
         entities.are_too_many = False
         for attribute in entities.fields.values():
             attribute.followed_at = None
-    entities.fields[SECOND_HALF] = Attribute(bytes(len(entities.names)))
+    entities.fields[NAME_HASH_SECOND_HALF] = Attribute(bytes(len(entities.names)))
 
 
 def size_of(entities: Entities) -> int:
@@ -74,7 +74,7 @@ def record(entities: Entities, sightings: Sequence[Sighting], is_new_value_a_cha
 def _places_of(entities: Entities, names: Collection[int]) -> dict[int, int]:
     """Give the index in the arrays of each of these hashes of names, appending those that are new."""
     # Under Airbyte the second halves are all 0, and are not saved.
-    saved_second_halves = entities.fields.get(SECOND_HALF) or Attribute(bytes(len(entities.names)))
+    saved_second_halves = entities.fields.get(NAME_HASH_SECOND_HALF) or Attribute(bytes(len(entities.names)))
     first_halves = array("I", entities.names)
     second_halves = array("I", saved_second_halves.values)
 

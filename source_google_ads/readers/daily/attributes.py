@@ -18,7 +18,7 @@ from source_google_ads.catalog.resources.rules import also_split_by
 from source_google_ads.common.schedule import DAY, WEEK, is_due
 from source_google_ads.readers.contract import StreamContext
 from source_google_ads.readers.daily import attribute_hashes
-from source_google_ads.readers.daily.attribute_hashes import SECOND_HALF, Sighting
+from source_google_ads.readers.daily.attribute_hashes import NAME_HASH_SECOND_HALF, Sighting
 from source_google_ads.state.positions import DailyCursor, Entities
 
 # Under Airbyte: the part of the state's limit that the hashes of all streams may take.
@@ -77,7 +77,7 @@ class AttributeWatch:
         return dict(zip(name_hashes, hashes(values.values()), strict=True))
 
     def note_changes(self) -> None:
-        """Record what was seen so far, and mark each attribute that has changed as owed."""
+        """Record what was seen so far, and mark each changed attribute as owed. Drop hashes that have no room."""
         by_entity_type: defaultdict[str, list[Sighting]] = defaultdict(list)
         while self._sightings:
             sighting = self._sightings.popleft()
@@ -85,7 +85,7 @@ class AttributeWatch:
 
         for entity_type, sightings in by_entity_type.items():
             entities = self._cursor.attributes.setdefault(entity_type, Entities())
-            if self._context.replaces_days and SECOND_HALF not in entities.fields:
+            if self._context.replaces_days and NAME_HASH_SECOND_HALF not in entities.fields:
                 attribute_hashes.start_second_halves(entities)
             if entities.are_too_many:
                 continue
@@ -117,7 +117,7 @@ class AttributeWatch:
 
     def _forget_unfollowed_fields(self) -> None:
         """Drop the hashes of the fields that the stream no longer has."""
-        wanted = (*self._fields, SECOND_HALF)
+        wanted = (*self._fields, NAME_HASH_SECOND_HALF)
         for entity_type, entities in list(self._cursor.attributes.items()):
             entities.fields = {field: attribute for field, attribute in entities.fields.items() if field in wanted}
             if entities.fields.keys().isdisjoint(self._fields):

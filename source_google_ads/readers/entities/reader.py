@@ -60,7 +60,7 @@ class EntityReader:
         if is_due:
             reads.append(EntityRead(self, account, Purpose.POLL))
         if self._is_weekly_read_due(cursor, is_poll_due=is_due):
-            reads.append(EntityRead(self, account, Purpose.WHOLE, last_made=cursor.whole_at))
+            reads.append(EntityRead(self, account, Purpose.WHOLE, last_whole_read_at=cursor.whole_at))
         return reads
 
     def resend_unconfirmed(self, account_id: str) -> None:
@@ -110,7 +110,9 @@ class EntityRead(Read[EntityItem]):
 
     shared_request = "change feed"
 
-    def __init__(self, reader: EntityReader, account: Account, purpose: Purpose, last_made: int | None = None) -> None:
+    def __init__(
+        self, reader: EntityReader, account: Account, purpose: Purpose, last_whole_read_at: int | None = None
+    ) -> None:
         self._reader = reader
         self._context = reader.context
         self._position = reader.context.state.position(account.id)
@@ -118,7 +120,7 @@ class EntityRead(Read[EntityItem]):
         self._entity_type = reader.context.resource.query.resource
         self.listed_types = (self._entity_type, *reader.parents)
         self.purpose = purpose
-        self.last_made = last_made
+        self.last_whole_read_at = last_whole_read_at
 
         # The place in the feed that the last read left, and the zone that it is in.
         self._saved_feed_from = self._cursor.feed_from
@@ -227,7 +229,7 @@ class EntityRead(Read[EntityItem]):
         if self.purpose is Purpose.POLL:
             return last_costs.get(REFETCH_COST, 0), 0
         base = self._context.base_state
-        if base and not self.last_made and _needs_whole_read(base.cursor(self._account.id), self._context.now):
+        if base and not self.last_whole_read_at and _needs_whole_read(base.cursor(self._account.id), self._context.now):
             return 0, 0  # it reuses the base stream's whole read
         return last_costs.get(WHOLE_COST, 1), 1
 

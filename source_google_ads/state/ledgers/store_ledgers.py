@@ -124,6 +124,7 @@ class StoredLedger:
                 self.is_changed = True
 
     def expire(self, fingerprints_from: int, is_obsolete: Callable[[int], bool]) -> None:
+        """Forget the obsolete partitions, and the fingerprints of those before `fingerprints_from`."""
         for partition, entry in list(self.index.entries.items()):
             if is_obsolete(partition):
                 del self.index.entries[partition]

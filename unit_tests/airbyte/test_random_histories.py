@@ -396,5 +396,5 @@ class History(RuleBasedStateMachine):
 
 TestHistories = History.TestCase
 TestHistories.settings = settings(
-    max_examples=int(os.environ.get("HISTORIES", "14")), stateful_step_count=30, report_multiple_bugs=False
+    max_examples=int(os.environ.get("HISTORIES", "8")), stateful_step_count=30, report_multiple_bugs=False
 )

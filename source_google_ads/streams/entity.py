@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from source_google_ads.state.ledgers.entities import HANDED_DOWN
+from source_google_ads.state.ledgers.ledger import Needs
 from source_google_ads.state.ledgers.size_limit import LedgerKind
 from source_google_ads.state.saved import StreamState
 from source_google_ads.streams.resource import ResourceStream
@@ -21,6 +23,10 @@ class EntityStream(ResourceStream):
     @property
     def ledger_kind(self) -> LedgerKind:
         return LedgerKind.NAMES
+
+    def ledger_needs(self, state: StreamState[Any], now: int) -> Needs:
+        """Keep the hashes of what children inherit. Without them, a parent's every edit costs its children a query."""
+        return Needs(untrimmed_partition=HANDED_DOWN)
 
     def size_warnings(self, state: StreamState[Any]) -> Iterator[str]:
         yield from super().size_warnings(state)

@@ -241,6 +241,15 @@ def test_children_follow_their_parents_edit_at_the_next_poll(google, account):
     assert not output.records(f"{KEYWORDS}_history")
 
 
+def test_a_rename_costs_children_no_query_when_state_has_no_room_for_fingerprints(google, account):
+    connection = Connection(google, account, ["ad_group", "ad_group_ad", KEYWORDS], state_limit_mb=0.01)
+    connection.sync()
+    assert connection.state_bytes > 10_000 / 5
+    google.clock.advance(timedelta(minutes=10))
+    account.edit(account.first("ad_group"), name="Renamed")
+    assert [request.resource for request in connection.sync(minutes=10).queries()] == ["change_status", "ad_group"]
+
+
 def test_children_that_could_not_be_read_follow_later(google, account):
     connection = Connection(google, account, ["ad_group", KEYWORDS])
     connection.sync()

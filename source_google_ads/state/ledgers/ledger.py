@@ -26,6 +26,8 @@ class Needs(NamedTuple):
     first_partition: int = 0
     # The partitions from this one on keep their own keys; those before may share a list.
     first_own_keys: int = 0
+    # A partition whose fingerprints save operations, and not only re-sending, so they are never trimmed.
+    untrimmed_partition: int | None = None
 
 
 class Ledger:
@@ -139,8 +141,8 @@ class Ledger:
         self.expire(needs.first_partition, is_obsolete)
         self.share_keys(needs)
         excess = len(self.encode()) - target_size
-        for entry in self._oldest_first():
-            if excess > 0 and entry.fingerprints:
+        for partition, entry in sorted(self._entries.items()):
+            if excess > 0 and entry.fingerprints and partition != needs.untrimmed_partition:
                 if entry.is_delivered:  # unconfirmed fingerprints are not encoded, so dropping them frees nothing
                     excess -= len(entry.fingerprints)
                 entry.fingerprints = None

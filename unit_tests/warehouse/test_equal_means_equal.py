@@ -56,7 +56,7 @@ def follows(cursor, names, *, in_warehouse=True, state_limit=5_000_000):
     rows = ",".join(f'{{"campaign":{{"resourceName":"{key}","name":"{name}"}}}}' for key, name in names.items())
     watch = AttributeWatch(context, cursor, is_poll=True)
     watch.see(list(names), DECODER.decode(f"[{rows}]"), ())
-    watch.compare()
+    watch.note_changes()
     return watch.follow()
 
 

@@ -173,6 +173,7 @@ def test_a_slow_account_cannot_spend_what_was_planned_for_the_others(google):
 def test_a_slow_spell_is_forgotten_at_the_next_poll(google):
     connection, accounts = agency(google, 7, streams=[*REPORTS, "ad_group_performance"])
     connection.sync()
+    connection.sync(hours=1)  # the empty backfill's second try, which would take a query for every 2 days
     google.inject(faults.too_slow(2))
     assert ok_in(connection.sync(hours=1), CAMPAIGNS) == ids(accounts)
     google.clear_faults()

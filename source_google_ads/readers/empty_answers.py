@@ -18,8 +18,8 @@ from source_google_ads.state.positions import Cause, Cursor, Doubt, Problem
 # Google drops a day or an entity now and then. It takes this many at once to raise a doubt.
 MANY = 3
 _BELIEVED_AFTER = 3 * DAY
-# A longer gap between two answers may only be a wrong clock.
-_LONGEST_GAP = 2 * WEEK
+# A longer gap between two polls, or two answers, may only be a wrong clock.
+LONG_GAP = 2 * WEEK
 # The day that stands for all of an account's entities in a doubt.
 _ALL_ENTITIES = 0
 
@@ -80,7 +80,7 @@ class EmptyAnswers:
             # The wait starts, or starts over because the clock was put back. If this machine's clock is behind the
             # last poll's, putting it right must not pass for days of waiting.
             return max(self._now, self._cursor.polled_at or 0)
-        if self._now - doubt.last_seen_at > _LONGEST_GAP:
+        if self._now - doubt.last_seen_at > LONG_GAP:
             # Leave a second of the wait, so that the next poll decides, if its clock agrees.
             return self._now - _BELIEVED_AFTER + 1
         return doubt.since

@@ -20,7 +20,7 @@ from source_google_ads.readers.daily.old_ends import OldEnds, Ruling
 from source_google_ads.readers.daily.read_again import read_again
 from source_google_ads.readers.daily.rows import DailyRows
 from source_google_ads.readers.daily.windows import Window
-from source_google_ads.readers.empty_answers import MANY
+from source_google_ads.readers.empty_answers import LONG_GAP, MANY
 from source_google_ads.readers.replacements import Replacements
 from source_google_ads.readers.upserts import Upserts
 from source_google_ads.state.positions import DailyCursor
@@ -28,8 +28,6 @@ from source_google_ads.state.reopening import Reason, Settlement
 
 # The most extra workers for one read. Each holds a page in memory, and more would gain little.
 _MOST_HELPERS = 7
-# A longer gap between two polls may only be a wrong clock.
-_LONG_GAP = 2 * WEEK
 
 
 class DaysRead(Read[Days]):
@@ -92,7 +90,7 @@ class DaysRead(Read[Days]):
         cursor.poll_began_at = now if window.is_one_period_a_query else None
         if warning := window.warning(self._context.resource.name, self._account, cursor, self._context.state.saved):
             self._context.warn(warning)
-        if cursor.polled_at and now - cursor.polled_at > _LONG_GAP and not cursor.resumed_at:
+        if cursor.polled_at and now - cursor.polled_at > LONG_GAP and not cursor.resumed_at:
             cursor.horizon_before_gap = window.horizon(cursor)
         cursor.gaps = window.gaps(cursor)
 
@@ -201,7 +199,7 @@ class DaysRead(Read[Days]):
         """Save when the poll was made, how far it reached, and whether it came after a long gap."""
         cursor = self._cursor
         now = self._context.now
-        if cursor.polled_at and abs(now - cursor.polled_at) > _LONG_GAP:
+        if cursor.polled_at and abs(now - cursor.polled_at) > LONG_GAP:
             # A second long gap in a row is a slow schedule, or the clock being put right.
             is_second_gap = cursor.resumed_at == cursor.polled_at
             cursor.resumed_at = None if is_second_gap else now

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from enum import StrEnum
+from types import MappingProxyType
 from typing import Any, ClassVar, NamedTuple
 
 from source_google_ads.common.problems import SourceError
@@ -24,6 +25,10 @@ class ColumnType(StrEnum):
 
 Columns = Mapping[str, ColumnType]
 Row = Sequence[Any]
+# Comments by column name. The table's own is under `TABLE`.
+Comments = Mapping[str, str]
+TABLE = ""
+NO_COMMENTS: Comments = MappingProxyType({})
 
 
 class StoredTable(NamedTuple):
@@ -55,6 +60,15 @@ def brief(message: str) -> str:
     return " ".join(message.split())[:600]
 
 
+def check_staged(written: int, staged: int) -> None:
+    """Raise unless a stage holds all the rows that were written to it, since old rows are deleted in their favour."""
+    if staged != written:
+        raise WarehouseError(
+            f"The warehouse took {staged:,} of the {written:,} rows that were sent to it, so no row was replaced. The "
+            "next sync tries again."
+        )
+
+
 class Stage(ABC):
     """A staging table or file: rows that a commit's SQL can read once they are all written."""
 
@@ -64,7 +78,10 @@ class Stage(ABC):
 
     @abstractmethod
     def finish(self) -> str:
-        """Give the name under which SQL reads the rows, of which there may be none."""
+        """Give the name under which SQL reads the rows, of which there may be none.
+
+        Unless the warehouse counts as many rows there as were written, this raises, or the commit that reads them does.
+        """
 
     @abstractmethod
     def drop(self) -> None:
@@ -131,7 +148,9 @@ class Database(ABC):
         """Create the schema unless it exists. Called before the first sync, so it refuses what cannot work."""
 
     @abstractmethod
-    def create_table(self, name: str, columns: Columns, day: str | None = None) -> None:
+    def create_table(
+        self, name: str, columns: Columns, day: str | None = None, comments: Comments = NO_COMMENTS
+    ) -> None:
         """Create a table unless it exists, laid out for reads by `day`, if given, and by customer_id, if it has one."""
 
     @abstractmethod
@@ -147,6 +166,13 @@ class Database(ABC):
 
     @abstractmethod
     def drop_table(self, name: str) -> None: ...
+
+    def read_comments(self, name: str) -> dict[str, str]:
+        """Give those comments of a table and its columns that are not empty."""
+        return {}
+
+    def write_comments(self, name: str, comments: Comments) -> None:  # noqa: B027
+        """Set these comments, and leave the table's others as they are."""
 
     @abstractmethod
     def check_writable(self, name: str) -> None:

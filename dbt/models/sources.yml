@@ -164,3 +164,7 @@ sources:
         identifier: "{{ var('google_ads_table_prefix', '') }}bidding_strategy_history"
       - name: conversion_action_history
         identifier: "{{ var('google_ads_table_prefix', '') }}conversion_action_history"
+      - name: campaign_performance_history
+        identifier: "{{ var('google_ads_table_prefix', '') }}campaign_performance_history"
+      - name: change_event
+        identifier: "{{ var('google_ads_table_prefix', '') }}change_event"

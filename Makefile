@@ -54,7 +54,7 @@ stand-ins: .venv-bigquery/ready .venv-snowflake/ready ## Install the emulators o
 
 .venv/ready: pyproject.toml requirements/constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint requirements/constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --constraint requirements/constraints.txt --editable '.[bigquery,snowflake,dev]'
 	touch $@
 
 # PyAirbyte and the google-ads package pin different versions of OpenTelemetry, so they live apart.

@@ -1,0 +1,1 @@
+"""Answer a question from the warehouse alone. Nothing is written, and Google is not asked."""

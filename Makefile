@@ -7,6 +7,8 @@ BIGQUERY := .venv-bigquery/bin
 export DO_NOT_TRACK := 1
 export AIRBYTE_OFFLINE_MODE := 1
 export DBT_SEND_ANONYMOUS_USAGE_STATS := false
+# With it, each process would compile all our code anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: help dev host stand-ins demo test lint format docs sandbox bench bench-sync bench-bigquery
 

@@ -21,6 +21,9 @@ from source_google_ads.common.redaction import known_secrets
 pytest_plugins = ["airbyte_cdk.test.standard_tests.pytest_hooks"]
 
 os.environ.update(DO_NOT_TRACK="1", AIRBYTE_OFFLINE_MODE="1", DBT_SEND_ANONYMOUS_USAGE_STATS="false")
+# Python's Docker images and many CI machines set this. Each process that a test starts would compile all our code anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")
 

@@ -121,12 +121,14 @@ def test_shards_share_tables_and_leave_each_others_rows_alone(google, manager, c
     check()
 
 
-def with_files_up_to(size):
-    """As on a full disk, a write past this size fails."""
-    return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))}
+@pytest.fixture
+def with_files_up_to(monkeypatch):
+    """As on a full disk, a write past a size fails."""
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # Python would keep the part that it could write
+    return lambda size: {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))}
 
 
-def test_a_full_disk_under_duckdb_is_named_and_the_file_opens_again(google, on_duckdb, tmp_path):
+def test_a_full_disk_under_duckdb_is_named_and_the_file_opens_again(google, on_duckdb, tmp_path, with_files_up_to):
     user, account = on_duckdb, seed_bulk(google.add_account(1112223333), keywords=100, days=10)
     user.configure(account, "keyword_view")
     for size in (5_000, 100_000):
@@ -139,7 +141,7 @@ def test_a_full_disk_under_duckdb_is_named_and_the_file_opens_again(google, on_d
     assert user.totals("keyword_view") == facts(account)
 
 
-def test_a_full_temporary_folder_is_named_and_leaves_no_gap(google, on_postgres):
+def test_a_full_temporary_folder_is_named_and_leaves_no_gap(google, on_postgres, with_files_up_to):
     user, account = on_postgres, seed_bulk(google.add_account(1112223333), keywords=2500, days=1)
     user.configure(account, "keyword_view", "campaign_performance")
     with user.start_sync(**with_files_up_to(100_000)) as process:

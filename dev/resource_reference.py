@@ -62,7 +62,6 @@ def _section(resource: Resource) -> str:
         f"Each poll re-reads today and the {resource.lookback_days} days before.": resource.lookback_days,
         f"Each row is of a {resource.period}.": resource.period != "day",
         f"Each {resource.period} read costs an operation.": resource.one_period_per_query,
-        resource.caution: True,
         f"Its history is `{resource.name}_history`.": f"{resource.name}_history" in BUILT_IN,
     }
     fields = resource.query.fields

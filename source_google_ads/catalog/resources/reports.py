@@ -33,7 +33,6 @@ def report(
     without: str = "",
     source: str = "",
     period: Period = Period.DAY,
-    caution: str = "",
 ) -> Resource:
     """Describe a report stream. Its first column is the date. Lists are split at white space.
 
@@ -46,7 +45,7 @@ def report(
     query = Query(
         fields=(DATE, *fields.split(), *fields_of("metrics", kept_metrics)), resource=source or _source_of(name)
     )
-    return Resource(name=name, kind=Kind.REPORT, query=query, period=period, caution=caution)
+    return Resource(name=name, kind=Kind.REPORT, query=query, period=period)
 
 
 def _source_of(report_name: str) -> str:

@@ -93,8 +93,6 @@ class Resource:
     extra_fields: tuple[str, ...] = ()
     # For a history stream: the name of the stream whose versions it records.
     history_of: str | None = None
-    # A warning for docs/resources.md: what its figures must not be summed with.
-    caution: str = ""
 
     # --- Custom queries ---
     # The query as the user typed it. None for a built-in stream.

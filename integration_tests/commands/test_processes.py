@@ -10,6 +10,8 @@ from contextlib import contextmanager, suppress
 from datetime import timedelta
 from itertools import count
 
+import pytest
+
 from dev.harness import facts
 from dev.sandbox import faults, seed_bulk
 from integration_tests.commands import paced_commits

@@ -1,0 +1,225 @@
+"""Print a report. Names are strangers' text, so they reach rich only as `Text`, and without control characters."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from source_google_ads.cli.common import warn
+from source_google_ads.commands.report.outputs.excerpt import Excerpt, Layout, Line, Namer, cost_change
+from source_google_ads.commands.report.outputs.wording import (
+    NO_FIGURE,
+    by_text,
+    number_text,
+    printable,
+    trend_of,
+)
+from source_google_ads.commands.report.result import Column, Days, Figures, Kind, Report, Total
+
+# Of each currency. The others are summed in one row.
+_MOST_ROWS = 1000
+_MOST_RANKED_ROWS_ON_SCREEN = 50
+_MOST_MOVERS = 5
+# A narrow terminal loses these figures, in this order.
+_DROPPED_FIRST = ("impressions", "ctr", "conversion_value", "cpc", "clicks", "roas", "cpa", "conversions")
+_SHORT_LABELS = {"impressions": "Impr.", "conversions": "Conv.", "conversion_value": "Conv. value"}
+# A name is wrapped to this width before a figure is dropped for it.
+_NARROWEST_NAME = 22
+_GAP = 2
+_UNLIMITED_WIDTH = 100_000
+_STYLES = {"better": "green", "worse": "red"}
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """A column as it is printed."""
+
+    # That of the report's column which it shows.
+    name: str
+    heading: str
+    cells: Sequence[Text]
+    total: Text
+    is_label: bool = False
+
+    @property
+    def width(self) -> int:
+        return max(len(self.heading), self.total.cell_len, *(cell.cell_len for cell in self.cells))
+
+    @property
+    def least_width(self) -> int:
+        return min(self.width, _NARROWEST_NAME) if self.is_label else self.width
+
+
+def print_report(report: Report) -> None:
+    """Print a table for each currency, and then the notes."""
+    _Display(report).print_tables()
+    _print_notes(report)
+
+
+def print_written(report: Report, path: Path) -> None:
+    click.echo(printable(f"Wrote {path}: {_title(report)}."))
+    _print_notes(report)
+
+
+def _title(report: Report) -> str:
+    title = f"Google Ads by {by_text(report.by)}, {_days_text(report.period)}"
+    if report.compare:
+        title += f", against {_days_text(report.period_before)}"
+    if report.as_of:
+        title += f", as it stood on {report.as_of}"
+    return title
+
+
+def _days_text(days: Days) -> str:
+    return str(days.first) if days.first == days.last else f"{days.first} to {days.last}"
+
+
+def _print_notes(report: Report) -> None:
+    """Warnings come last, so that they stay on screen, and on standard error, which cron mails."""
+    for note in report.notes:
+        if not note.is_warning:
+            click.echo(f"Note: {printable(str(note))}")
+    for note in report.notes:
+        if note.is_warning:
+            warn(printable(str(note)))
+
+
+class _Display:
+    """A report's tables on standard output."""
+
+    def __init__(self, report: Report) -> None:
+        self._report = report
+        self._layout = Layout(report)
+        self._console = Console(markup=False, emoji=False, highlight=False)
+        if not self._console.is_terminal and "COLUMNS" not in os.environ:
+            self._console.width = _UNLIMITED_WIDTH  # a pipe gets each row whole, on one line
+        self._left_out: dict[str, None] = {}
+
+    def print_tables(self) -> None:
+        report = self._report
+        is_ranked_on_screen = self._console.is_terminal and not self._layout.is_by_time
+        most = _MOST_RANKED_ROWS_ON_SCREEN if is_ranked_on_screen else _MOST_ROWS
+        excerpts = self._layout.excerpts(report.rows(), most)
+
+        self._say(_title(report), "bold")
+        if len(report.accounts) == 1:
+            self._say(f"{report.accounts[0].name} ({report.accounts[0].id})".strip())
+        if report.is_partial:
+            self._say("INCOMPLETE: these figures are only a part. See the warnings.", "bold red")
+        if not excerpts:
+            self._say("There are no figures for this period.")
+            return
+        self._print_currencies(excerpts)
+        if self._left_out:
+            self._say(f"Left out to fit: {', '.join(self._left_out)}. Widen the terminal, or use --out.", "dim")
+        if any(excerpt.rest.count for excerpt in excerpts.values()):
+            self._say(f"Rows after the first {most:,} are summed in one. A .csv file from --out has them all.", "dim")
+
+    def _print_currencies(self, excerpts: dict[str, Excerpt]) -> None:
+        report = self._report
+        totals = {total.currency: total for total in report.totals()}
+        mover_rows = report.movers(_MOST_MOVERS) if report.compare else []
+        for currency, excerpt in excerpts.items():
+            movers = self._layout.movers(mover_rows, currency)
+            namer = Namer(self._layout.labels, [*excerpt.lines, *movers])
+            self._print_table(f"Money in {currency}", self._rows(excerpt, totals[currency], namer), has_total=True)
+            if report.compare and totals[currency].before:
+                self._print_table(f"Totals in {currency}", self._totals(totals[currency]))
+            if movers and len(excerpt.lines) > 1:
+                self._print_table(f"Moved most, by cost in {currency}", self._movers(movers, namer))
+        self._console.print()
+
+    def _rows(self, excerpt: Excerpt, total: Total, namer: Namer) -> list[_Cells]:
+        lines = [*excerpt.lines, excerpt.rest] if excerpt.rest.count else excerpt.lines
+        columns = self._labels(excerpt.lines, namer, rest=str(excerpt.rest) if excerpt.rest.count else None)
+        for column in self._layout.figures:
+            heading = _SHORT_LABELS.get(column.name, column.label)
+            values = [_number(column, line.figures, total.currency) for line in lines]
+            columns.append(_Cells(column.name, heading, values, _number(column, total.figures, total.currency)))
+            if self._report.compare:
+                trends = [self._trend(column, line.figures, line.before) for line in lines]
+                columns.append(_Cells(column.name, "Change", trends, self._trend(column, total.figures, total.before)))
+        return columns
+
+    def _labels(self, lines: Sequence[Line], namer: Namer, rest: str | None = None) -> list[_Cells]:
+        """Make the columns that name the rows. The first that is sure to be shown also names the sums."""
+        main = next(column for column in self._layout.labels if not column.is_context)
+        columns = []
+        for column in self._layout.labels:
+            names = [Text(printable(namer.name(column, line))) for line in lines]
+            if rest:
+                names.append(Text(rest if column is main else "", "italic"))
+            total = Text("Total" if column is main else "")
+            columns.append(_Cells(column.name, column.label, names, total, is_label=True))
+        return columns
+
+    def _totals(self, total: Total) -> list[_Cells]:
+        figures = self._layout.figures
+        trends = [trend_of(column, total.figures, total.before, not self._report.is_partial) for column in figures]
+        verdicts = [trend.verdict if trend else "" for trend in trends]
+        return [
+            _Cells("", "Figure", [Text(column.label) for column in figures], Text(), is_label=True),
+            _Cells("", "Now", [_number(column, total.figures, total.currency) for column in figures], Text()),
+            _Cells("", "Before", [_number(column, total.before, total.currency) for column in figures], Text()),
+            _Cells("", "Change", [self._trend(column, total.figures, total.before) for column in figures], Text()),
+            _Cells("", "", [Text(verdict, _STYLES.get(verdict, "")) for verdict in verdicts], Text()),
+        ]
+
+    def _movers(self, movers: Sequence[Line], namer: Namer) -> list[_Cells]:
+        cost = next(column for column in self._layout.figures if column.name == "cost")
+        differences = []
+        for line in movers:
+            sign = "+" if cost_change(line) > 0 else ""
+            differences.append(Text(sign + number_text(cost_change(line), Kind.MONEY, line.currency)))
+        return [
+            *self._labels(movers, namer),
+            _Cells("", "Now", [_number(cost, line.figures, line.currency) for line in movers], Text()),
+            _Cells("", "Before", [_number(cost, line.before, line.currency) for line in movers], Text()),
+            _Cells("", "Difference", differences, Text()),
+            _Cells("", "Change", [self._trend(cost, line.figures, line.before) for line in movers], Text()),
+        ]
+
+    def _trend(self, column: Column, figures: Figures, before: Figures | None) -> Text:
+        trend = trend_of(column, figures, before, may_judge=not self._report.is_partial)
+        return Text(str(trend), _STYLES.get(trend.verdict, "dim")) if trend else Text("-", "dim")
+
+    def _print_table(self, heading: str, columns: list[_Cells], has_total: bool = False) -> None:
+        table = Table(box=box.SIMPLE, show_edge=False, show_footer=has_total, padding=(0, 1, 0, 0), pad_edge=False)
+        columns = self._that_fit(columns)
+        for column in columns:
+            if column.is_label:
+                table.add_column(column.heading, column.total, overflow="fold")
+            else:
+                table.add_column(column.heading, column.total, justify="right", no_wrap=True)
+        for cells in zip(*(column.cells for column in columns), strict=True):
+            table.add_row(*cells)
+        self._console.print()
+        self._say(heading, "bold")
+        self._console.print(table)
+
+    def _that_fit(self, columns: list[_Cells]) -> list[_Cells]:
+        """Leave out the columns that matter least until the others fit, so that no number is ever cut."""
+        labels = {column.name: column.label for column in self._report.columns}
+        context = [column.name for column in self._layout.labels if column.is_context]
+        lesser_figures, greater_figures = _DROPPED_FIRST[:4], _DROPPED_FIRST[4:]
+        for name in (*lesser_figures, *context, *greater_figures):
+            if sum(column.least_width + _GAP for column in columns) - _GAP <= self._console.width:
+                break
+            if any(column.name == name for column in columns):
+                columns = [column for column in columns if column.name != name]
+                self._left_out[labels[name]] = None
+        return columns
+
+    def _say(self, text: str, style: str = "") -> None:
+        self._console.print(Text(printable(text), style))
+
+
+def _number(column: Column, figures: Figures | None, currency: str) -> Text:
+    value = figures[column.name] if figures else None
+    return Text(number_text(value, column.kind, currency).replace(NO_FIGURE, "-"))

@@ -15,7 +15,7 @@ from airbyte_cdk.sources.utils.slice_logger import SliceLogger
 
 from source_google_ads.airbyte.failures import tracing
 from source_google_ads.airbyte.messages import messages_of_event
-from source_google_ads.catalog.records.layout import Properties
+from source_google_ads.catalog.records.columns import Schema
 from source_google_ads.engine.events import Checkpoint, Event, StreamEnded, UpsertedRows
 from source_google_ads.streams.options import ReadOptions
 
@@ -37,8 +37,8 @@ class GoogleAdsStream(Stream, CheckpointMixin):
         self.group = group
 
     @abstractmethod
-    def columns(self) -> Properties:
-        """Give the JSON schema of each column."""
+    def table_schema(self) -> Schema:
+        """Give the `description` of the stream's JSON schema, and its `properties`, which are the columns."""
 
     @abstractmethod
     def events_alone(self, options: ReadOptions) -> Iterator[Event]:
@@ -58,7 +58,7 @@ class GoogleAdsStream(Stream, CheckpointMixin):
             "$schema": "http://json-schema.org/draft-07/schema#",
             "type": "object",
             "additionalProperties": True,
-            "properties": self.columns(),
+            **self.table_schema(),
         }
 
     def as_airbyte_stream(self) -> AirbyteStream:

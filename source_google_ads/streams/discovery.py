@@ -3,22 +3,24 @@
 from collections.abc import Sequence
 
 from source_google_ads.airbyte.log import AIRBYTE_LOG
-from source_google_ads.catalog.records.layout import Properties
+from source_google_ads.catalog.descriptions.streams import describe_stream, schema_with
+from source_google_ads.catalog.records.columns import Schema
 from source_google_ads.catalog.resources.resource import Resource
 from source_google_ads.common.problems import ConfigError
 from source_google_ads.config import Config
 from source_google_ads.engine.events import Selection
 from source_google_ads.engine.running.requests import MOST_SECONDS
 from source_google_ads.engine.setup.field_types import INVALID_QUERY
+from source_google_ads.engine.setup.streams import OpenStream
 from source_google_ads.engine.sync import Sync
 from source_google_ads.google.api.errors import STREAM_STOPPED
 
 
-def discover_columns(config: Config, resources: Sequence[Resource]) -> dict[str, Properties]:
-    """Give each stream's columns. One that Google can no longer serve is left out, with a warning."""
+def discover_schemas(config: Config, resources: Sequence[Resource]) -> dict[str, Schema]:
+    """Give each stream's description and columns. One that Google can no longer serve is left out, with a warning."""
     selections = [Selection(resource, is_incremental=False) for resource in resources]
     engine = Sync(config, selections, AIRBYTE_LOG, seconds=MOST_SECONDS)
-    columns = engine.columns()
+    schemas = {stream.context.resource.name: _schema_of(stream) for stream in engine.streams()}
     errors = list(engine.unopened.values())
     # An invalid query fails `discover`: left out, its stream could be dropped from the connection unnoticed.
     invalid_queries = [str(error) for error in errors if _code_of(error) == INVALID_QUERY]
@@ -31,7 +33,13 @@ def discover_columns(config: Config, resources: Sequence[Resource]) -> dict[str,
         AIRBYTE_LOG.warn(str(error))
     for warning in engine.warnings():
         AIRBYTE_LOG.warn(warning)
-    return columns
+    return schemas
+
+
+def _schema_of(stream: OpenStream) -> Schema:
+    context, reader = stream
+    properties = reader.columns | context.stamps.columns
+    return schema_with(describe_stream(context.resource, context.field_types, properties), properties)
 
 
 def _code_of(error: Exception) -> str:

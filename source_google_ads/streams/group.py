@@ -8,13 +8,13 @@ from airbyte_cdk.sources.connector_state_manager import ConnectorStateManager
 
 from source_google_ads.airbyte.shared_copies import shared_state_in
 from source_google_ads.airbyte.sync import AirbyteSync
-from source_google_ads.catalog.records.layout import Properties
+from source_google_ads.catalog.records.columns import Schema
 from source_google_ads.catalog.resources.resource import Kind, Resource
 from source_google_ads.common.problems import ConfigError, did_you_mean, quoted
 from source_google_ads.config import Config
 from source_google_ads.engine.events import Checkpoint, Event, StreamEnded
 from source_google_ads.streams.base import GoogleAdsStream
-from source_google_ads.streams.discovery import discover_columns
+from source_google_ads.streams.discovery import discover_schemas
 from source_google_ads.streams.entity import EntityStream
 from source_google_ads.streams.history import HistoryStream
 from source_google_ads.streams.log import LogStream
@@ -58,18 +58,18 @@ class StreamGroup:
 
     def discover(self) -> list[GoogleAdsStream]:
         """List the offered streams that Google can still serve."""
-        served = [self.streams[resource.name] for resource in self.config.offered if resource.name in self._columns]
+        served = [self.streams[resource.name] for resource in self.config.offered if resource.name in self._schemas]
         return [*served, self.sync_status]
 
-    def columns_of(self, resource: Resource) -> Properties:
-        if resource.name not in self._columns:
+    def schema_of(self, resource: Resource) -> Schema:
+        if resource.name not in self._schemas:
             raise ConfigError(f"{resource.label} is not offered: the config lacks it, or Google cannot serve it.")
-        return self._columns[resource.name]
+        return self._schemas[resource.name]
 
     @cached_property
-    def _columns(self) -> dict[str, Properties]:
+    def _schemas(self) -> dict[str, Schema]:
         """One look-up gives the columns of all the offered streams."""
-        return discover_columns(self.config, self.config.offered)
+        return discover_schemas(self.config, self.config.offered)
 
     def read_together(self, catalog: Mapping[str, ReadOptions]) -> Iterator[Event]:
         """Read the catalog's streams under one plan, so that the budget goes to whatever is most due in any."""

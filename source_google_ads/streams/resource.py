@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from source_google_ads.airbyte.state_limit import accounts_without_keys
-from source_google_ads.catalog.records.layout import Properties
+from source_google_ads.catalog.records.columns import Schema
 from source_google_ads.catalog.resources.resource import Resource
 from source_google_ads.common.problems import ConfigError
 from source_google_ads.engine.events import Event, Selection
@@ -31,8 +31,8 @@ class ResourceStream(GoogleAdsStream):
         self.resource = resource
         self.config = group.config
 
-    def columns(self) -> Properties:
-        return self.group.columns_of(self.resource)
+    def table_schema(self) -> Schema:
+        return self.group.schema_of(self.resource)
 
     def events_alone(self, options: ReadOptions) -> Iterator[Event]:
         return self.group.one_by_one.read(self, options)

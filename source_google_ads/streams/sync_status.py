@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from source_google_ads.airbyte.sync import SyncOutcome
 from source_google_ads.airbyte.undated_statuses import DueTimes, due_times_in, state_with
-from source_google_ads.catalog.records.layout import Properties
+from source_google_ads.catalog.descriptions.streams import SYNC_STATUS_DESCRIPTIONS, schema_with
+from source_google_ads.catalog.records.columns import Schema
 from source_google_ads.catalog.records.stamps import Stamps
 from source_google_ads.catalog.resources import SYNC_STATUS
 from source_google_ads.common.problems import SourceError
@@ -29,8 +30,8 @@ class SyncStatusStream(GoogleAdsStream):
     def __init__(self, group: "StreamGroup") -> None:
         super().__init__(SYNC_STATUS, group)
 
-    def columns(self) -> Properties:
-        return STATUS_COLUMNS | Stamps(None, None, "").columns
+    def table_schema(self) -> Schema:
+        return schema_with(SYNC_STATUS_DESCRIPTIONS, STATUS_COLUMNS | Stamps(None, None, "").columns)
 
     def events_alone(self, options: ReadOptions) -> Iterator[Event]:
         # Only a read can tell that a failed look-up has been cured, so the rows of the unread streams stay listed.

@@ -1,0 +1,77 @@
+"""What a description needs to know of the table that it is written for."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from source_google_ads.catalog.descriptions.subjects import Subject, subject_of
+from source_google_ads.catalog.gaql.query import DATE_SEGMENTS, is_segment
+from source_google_ads.catalog.records.columns import ValueType, column_name
+from source_google_ads.catalog.records.layout import FieldTypes
+from source_google_ads.catalog.resources.reports import AD_SPEND_DAILY
+from source_google_ads.catalog.resources.resource import Kind, Resource
+
+# By the start of a segment's name: the rows that it makes share impressions or clicks.
+_OVERLAPPING_SEGMENTS = (
+    "segments.click_type",
+    "segments.asset_interaction_target",
+    "segments.auction_insight_domain",
+    "segments.budget_campaign_association_status",
+    "segments.product_sold_",
+    "segments.sk_ad_network_postback_sequence_index",
+)
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A stream's table or view: the fields that are its columns, and what tells its rows apart."""
+
+    resource: Resource
+    # By field: its column's name, and its type.
+    columns: Mapping[str, str]
+    types: Mapping[str, ValueType]
+    # The other resources whose fields split the rows.
+    splitting_resources: tuple[str, ...] = ()
+    # True of a dbt view, which has divided every figure in micros by a million.
+    is_in_units: bool = False
+
+    @classmethod
+    def of(cls, resource: Resource, field_types: FieldTypes, names: Collection[str]) -> "Shape":
+        """Take the shape of a stream's table, which has the columns `names`."""
+        columns = {field: column_name(field) for field in resource.query.fields if column_name(field) in names}
+        columns.pop("customer.id", None)  # customer_id is the connector's own column
+        if resource.name == AD_SPEND_DAILY.name:
+            columns = {}  # its campaign_id is text, and no field's column
+        return cls(resource, columns, field_types.types_by_field(resource.query), field_types.splitting_resources)
+
+    @cached_property
+    def subject(self) -> Subject:
+        return subject_of(self.resource.query.resource)
+
+    @cached_property
+    def segments(self) -> list[str]:
+        """List the segments that split the rows, besides the date. A deselected one still does."""
+        return [field for field in self.resource.query.fields if is_segment(field) and field not in DATE_SEGMENTS]
+
+    @cached_property
+    def overlaps(self) -> list[str]:
+        """Name what must not be summed across, since the same traffic may stand in several of its rows."""
+        names = [column_name(field) for field in self.segments if field.startswith(_OVERLAPPING_SEGMENTS)]
+        if self.subject.overlap:
+            names.insert(0, self.subject.overlap)
+        return names
+
+    @property
+    def is_report(self) -> bool:
+        return self.resource.kind is Kind.REPORT
+
+    @property
+    def currency(self) -> str:
+        """Name the currency of the table's money, and where to find it."""
+        if self.resource.query.resource == "bidding_strategy":
+            return self.with_column("the bid strategy's currency", "bidding_strategy.effective_currency_code")
+        return self.with_column("the account's currency", "customer.currency_code")
+
+    def with_column(self, words: str, field: str) -> str:
+        """Put a field's column in brackets after the words for it, if the table has that column."""
+        return f"{words} ({self.columns[field]})" if field in self.columns else words

@@ -168,3 +168,21 @@ sources:
         identifier: "{{ var('google_ads_table_prefix', '') }}campaign_performance_history"
       - name: change_event
         identifier: "{{ var('google_ads_table_prefix', '') }}change_event"
+      - name: ad_group_criterion
+        identifier: "{{ var('google_ads_table_prefix', '') }}ad_group_criterion"
+      - name: campaign_criterion
+        identifier: "{{ var('google_ads_table_prefix', '') }}campaign_criterion"
+      - name: shared_set
+        identifier: "{{ var('google_ads_table_prefix', '') }}shared_set"
+      - name: campaign_shared_set
+        identifier: "{{ var('google_ads_table_prefix', '') }}campaign_shared_set"
+      - name: shared_criterion
+        identifier: "{{ var('google_ads_table_prefix', '') }}shared_criterion"
+      - name: customer_negative_criterion
+        identifier: "{{ var('google_ads_table_prefix', '') }}customer_negative_criterion"
+      - name: customer_asset
+        identifier: "{{ var('google_ads_table_prefix', '') }}customer_asset"
+      - name: campaign_asset
+        identifier: "{{ var('google_ads_table_prefix', '') }}campaign_asset"
+      - name: ad_group_asset
+        identifier: "{{ var('google_ads_table_prefix', '') }}ad_group_asset"

@@ -6,6 +6,7 @@ Most split the traffic of a report in reports.py another way, and their descript
 from source_google_ads.catalog.resources.reports import (
     AD_GROUP,
     CAMPAIGN,
+    CONVERSIONS,
     CRITERION,
     SHARE_AND_ACTIVE_VIEW,
     STANDARD_METRICS,
@@ -20,11 +21,6 @@ _SHARES = """
     search_rank_lost_absolute_top_impression_share search_exact_match_impression_share search_click_share
     top_impression_percentage absolute_top_impression_percentage content_impression_share
     content_budget_lost_impression_share content_rank_lost_impression_share
-"""
-_CONVERSIONS = """
-    conversions conversions_value all_conversions all_conversions_value view_through_conversions
-    conversions_by_conversion_date conversions_value_by_conversion_date all_conversions_by_conversion_date
-    all_conversions_value_by_conversion_date
 """
 _QUALITY = """
     historical_quality_score historical_creative_quality_score historical_landing_page_quality_score
@@ -41,11 +37,11 @@ MORE_REPORTS = (
     report(
         "keyword_quality", f"{CRITERION} {_KEYWORD}", metrics=f"{STANDARD_METRICS} {_QUALITY}", source="keyword_view"
     ),
-    report("ad_group_conversions", f"{AD_GROUP} segments.conversion_action", metrics=_CONVERSIONS, source="ad_group"),
+    report("ad_group_conversions", f"{AD_GROUP} segments.conversion_action", metrics=CONVERSIONS, source="ad_group"),
     report(
         "keyword_conversions",
         f"{CRITERION} {_KEYWORD} segments.conversion_action",
-        metrics=_CONVERSIONS,
+        metrics=CONVERSIONS,
         source="keyword_view",
     ),
     report(

@@ -15,6 +15,12 @@ STANDARD_METRICS = """
     active_view_measurable_cost_micros active_view_measurability active_view_viewability active_view_cpm
     active_view_ctr
 """
+# The metrics of a report by conversion action: by the day of the click, and by the day of the conversion.
+CONVERSIONS = """
+    conversions conversions_value all_conversions all_conversions_value view_through_conversions
+    conversions_by_conversion_date conversions_value_by_conversion_date all_conversions_by_conversion_date
+    all_conversions_value_by_conversion_date
+"""
 # Metrics that many resources lack, for `without`.
 _SHARE = "search_impression_share"
 _ACTIVE_VIEW = " ".join(metric for metric in STANDARD_METRICS.split() if metric.startswith("active_view"))
@@ -87,7 +93,7 @@ REPORTS = (
     report(
         "campaign_conversions",
         f"{CAMPAIGN} segments.conversion_action",
-        metrics="conversions conversions_value all_conversions all_conversions_value view_through_conversions",
+        metrics=CONVERSIONS,
     ),
     report(
         "geographic_view",

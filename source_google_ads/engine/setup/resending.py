@@ -14,6 +14,8 @@ from source_google_ads.state.reopening import Reason
 
 # Stands in for columns that were not recorded. It lacks every real column, and never counts as lost.
 _UNKNOWN_COLUMNS = 0
+# The built-in reports that have gained columns since release 0.2.0, the last that did not record them.
+_WIDENED_REPORTS = ("campaign_conversions",)
 
 
 def schedule_resends(stream: StreamContext[Any], reader: Reader, accounts: Sequence[Account]) -> None:
@@ -34,8 +36,8 @@ def _note_changed_columns(stream: StreamContext[Any], reader: Reader, account_id
     saved = stream.state.saved
     columns, not_lost = _column_hashes(stream, reader)
     last_columns = saved.columns
-    if not last_columns and stream.resource.extra_fields:
-        # Migrated state lists no columns, and was written before there were extra fields.
+    if not last_columns and (stream.resource.extra_fields or stream.resource.name in _WIDENED_REPORTS):
+        # Migrated state lists no columns, and was written before the stream had these.
         last_columns = array("I", [_UNKNOWN_COLUMNS]).tobytes()
     saved.columns = array("I", sorted(columns)).tobytes()
 

@@ -4,16 +4,15 @@
     {%- set dialect = source_google_ads.dialect() -%}
     {%- set types = {} -%}
     {%- for column in adapter.get_columns_in_relation(view) if execute -%}
-        {%- do types.update({column.name | lower: column.dtype | lower}) -%}
+        {%- do types.update({column.name | lower: source_google_ads.kind_of(column)}) -%}
     {%- endfor -%}
 
     {#- Ids never change, and the rest only follow a change that is listed elsewhere. -#}
     {%- set unlisted = stream ~ '_(resource_name|(budget_|criterion_|ad_)?id|display_name|effective_.*|.*_count)' -%}
     {%- set settings, numbers = {}, [] -%}
     {%- for column, type in types.items() if column.startswith(stream ~ '_') and not modules.re.fullmatch(unlisted, column) -%}
-        {%- set is_number = modules.re.search('int|decimal|numeric|double|float|real', type) is not none -%}
         {%- do settings.update({column: "'" ~ column[stream | length + 1:] ~ "'"}) -%}
-        {%- do numbers.append(settings[column]) if is_number -%}
+        {%- do numbers.append(settings[column]) if type != 'text' -%}
     {%- endfor -%}
 
     {%- set parents = {} -%}

@@ -13,6 +13,7 @@
     {%- endfor -%}
     {%- set table = source_google_ads.synced_table(stream ~ '_history', ['id', 'customer_id'] + keys.values() | map('last') | list) -%}
     {%- set key = keys | join(', ') -%}
+    {%- set bar = source_google_ads.position('stored.id', "'|'") -%}
     {%- set times = {'updated_at': 'timestamp', '_fivetran_synced': 'timestamp'} %}
 
 with versions as (
@@ -25,7 +26,7 @@ with versions as (
             {{ "nullif(" ~ source_column ~ ", '')" if type == 'text' else source_column }} as {{ column }},
         {%- endfor %}
             customer_id as account_id,
-            {{ source_google_ads.as_type("substr(stored.id, strpos(stored.id, '|') + 1)", 'timestamp') }} as updated_at,
+            {{ source_google_ads.as_type('substr(stored.id, ' ~ bar ~ ' + 1)', 'timestamp') }} as updated_at,
             synced_at as _fivetran_synced,
             coalesce(change_status_resource_status = 'REMOVED', false) as is_removal
         from ({{ source_google_ads.select_typed(table, stored) }}) as stored

@@ -31,10 +31,11 @@
     {%- set old_table = source_google_ads.old_fivetran_table(name) -%}
     {%- set old_columns = source_google_ads.columns_of(old_table) if old_table else [] -%}
     {%- set others = old_columns | reject('in', columns) | list -%}
-    {%- for column in (adapter.get_columns_in_relation(table) if others else []) if column.name[:8] == 'metrics_' and column.name[8:] in others -%}
-        {%- set kind = column.dtype | lower -%}
-        {%- set type = 'integer' if 'int' in kind else 'float' if modules.re.search('dec|num|double|float', kind) else 'text' -%}
-        {%- do columns.update({column.name[8:]: (type, column.name)}) -%}
+    {%- for column in (adapter.get_columns_in_relation(table) if others else []) -%}
+        {%- set metric = column.name | lower -%}
+        {%- if metric.startswith('metrics_') and metric[8:] in others -%}
+            {%- do columns.update({metric[8:]: (source_google_ads.kind_of(column), metric)}) -%}
+        {%- endif -%}
     {%- endfor -%}
 
     {%- set stored, types = {'revision': 'integer', '_ab_cdc_deleted_at': 'timestamp'}, {} -%}

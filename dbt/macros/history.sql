@@ -22,13 +22,14 @@
     {%- endfor -%}
     {%- set status = [stream ~ '_status', 'change_status_resource_status'] | select('in', columns) | list -%}
     {%- set in_order = 'over (partition by customer_id, resource_name order by valid_from)' -%}
+    {%- set bar = source_google_ads.position('id', "'|'") -%}
 
 with stored as (
     select
         stored.*,
-        substr(id, 1, strpos(id, '|') - 1) as resource_name,
+        substr(id, 1, {{ bar }} - 1) as resource_name,
         {#- The id's time has its offset, which some loaders drop from the column. #}
-        {{ source_google_ads.as_type("substr(id, strpos(id, '|') + 1)", 'timestamp') }} as valid_from,
+        {{ source_google_ads.as_type('substr(id, ' ~ bar ~ ' + 1)', 'timestamp') }} as valid_from,
         {{ 'min(synced_at) over (partition by customer_id)' if 'synced_at' in columns else source_google_ads.as_type('null', 'timestamp') }}
             as first_read,
         {{ 'coalesce(' ~ status[0] ~ " = 'REMOVED', false)" if status else 'false' }} as is_removed

@@ -6,6 +6,12 @@ with accounts as ({{ source_google_ads.account_days() }}),
 figures as ({{ source_google_ads.daily_figures('campaign_performance', {'campaign_id': 'integer'}) }}),
 reported as ({{ source_google_ads.reported_days('figures', 'campaign_performance') }}),
 
+read_accounts as (
+    select accounts.*, reported.first_day, reported.last_day
+    from accounts
+    inner join reported on reported.customer_id = accounts.customer_id
+),
+
 campaigns as (
     select versions.*, {{ source_google_ads.last_budget_id() }}
     from ({{ source_google_ads.versions_for_all_time('campaign', {
@@ -27,14 +33,10 @@ days as (
         {{ source_google_ads.spelled('end_of_day', 'segments_date', 'time_zone') }} as day_end,
         -- A day was read to its end only if a later one was read too.
         segments_date < least(today, last_day) as is_whole
-    from (
-        select accounts.*, reported.first_day, reported.last_day
-        from accounts
-        inner join reported on reported.customer_id = accounts.customer_id
-    ) as spans
-    cross join {{ source_google_ads.spelled(
-        'each_day', source_google_ads.month_of(since), source_google_ads.spelled('month_end', 'today'), 'segments_date'
-    ) }}
+    from ({{ source_google_ads.with_each_day(
+        'select * from read_accounts',
+        source_google_ads.month_of(since), source_google_ads.spelled('month_end', 'today'), 'segments_date'
+    ) }}) as account_days
     -- A past month that was never read did not spend nothing.
     where segments_date >= first_day
         and ({{ source_google_ads.month_of('segments_date') }} <= last_day or segments_date >= {{ source_google_ads.month_of('today') }})

@@ -58,8 +58,7 @@ days as (
         select customer_id, campaign_id, segments_date from figures
         union distinct
         select customer_id, campaign_id, segments_date
-        from lives
-        cross join {{ source_google_ads.spelled('each_day', 'first_day', 'last_day', 'segments_date') }}
+        from ({{ source_google_ads.with_each_day('select * from lives', 'first_day', 'last_day', 'segments_date') }}) as lived
     ) as listed
     left join accounts on accounts.customer_id = listed.customer_id
 )

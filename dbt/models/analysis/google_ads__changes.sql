@@ -20,7 +20,7 @@ tidied as (
     select customer_id, valid_from, entity, resource_name, entity_name, campaign_id, ad_group_id, event, setting
     {%- for value in ('old_value', 'new_value') %},
         case
-            when is_number and strpos({{ value }}, '.') > 0 then rtrim(rtrim({{ value }}, '0'), '.')
+            when is_number and {{ source_google_ads.position(value, "'.'") }} > 0 then rtrim(rtrim({{ value }}, '0'), '.')
             when {{ value }} not in ('', 'UNSPECIFIED', '[]') then {{ value }}
         end as {{ value }}
     {%- endfor %}

@@ -14,10 +14,21 @@ Number = int | float | Decimal
 # Shown for a rate that would divide by 0.
 NO_FIGURE = "\N{EN DASH}"
 
-# Only symbols that mean one currency wherever they are read. Any other is written as its code.
-_SYMBOLS = {
-    **{"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹", "KRW": "₩"},
-    **{"AUD": "A$", "BRL": "R$", "CAD": "CA$", "HKD": "HK$", "MXN": "MX$", "NZD": "NZ$", "TWD": "NT$"},
+# Any other currency is written as its code.
+SYMBOLS = {
+    "AUD": "A$",
+    "BRL": "R$",
+    "CAD": "CA$",
+    "EUR": "€",
+    "GBP": "£",
+    "HKD": "HK$",
+    "INR": "₹",
+    "JPY": "¥",
+    "KRW": "₩",
+    "MXN": "MX$",
+    "NZD": "NZ$",
+    "TWD": "NT$",
+    "USD": "$",
 }
 # ISO 4217's, where they are not 2.
 _DECIMALS = {
@@ -60,12 +71,14 @@ def number_text(value: Number | None, kind: Kind, currency: str) -> str:
 
 
 def figure_text(value: Number | None, kind: Kind, currency: str) -> str:
-    """Write a figure with its currency, if it has one.
+    """Write a figure that stands alone: with its currency, and whole conversions without decimals.
 
     >>> figure_text(-1234.5, Kind.PRICE, "USD"), figure_text(1234.5, Kind.PRICE, "JPY")
     ('-$1,234.50', '¥1,235')
     """
     text = number_text(value, kind, currency)
+    if kind is Kind.NUMBER:
+        return text.removesuffix(".00")
     if value is not None and kind in (Kind.MONEY, Kind.PRICE):
         return with_currency(text, currency)
     return text
@@ -73,7 +86,7 @@ def figure_text(value: Number | None, kind: Kind, currency: str) -> str:
 
 def with_currency(amount: str, currency: str) -> str:
     sign = amount[0] if amount[0] in "+-" else ""
-    symbol = _SYMBOLS.get(currency, f"{currency}\N{NO-BREAK SPACE}")
+    symbol = SYMBOLS.get(currency, f"{currency}\N{NO-BREAK SPACE}")
     return f"{sign}{symbol}{amount.removeprefix(sign)}"
 
 

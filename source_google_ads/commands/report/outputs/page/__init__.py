@@ -46,6 +46,8 @@ def _environment() -> Environment:
         day_text=wording.day_text,
         days_text=wording.days_text,
         figure_text=wording.figure_text,
+        number_text=wording.number_text,
+        symbols=wording.SYMBOLS,
         trend_of=wording.trend_of,
     )
     return environment

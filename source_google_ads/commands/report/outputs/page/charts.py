@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import groupby
 
-from source_google_ads.commands.report.outputs.wording import day_text, figure_text, with_currency
+from source_google_ads.commands.report.outputs.wording import SYMBOLS, day_text, figure_text, with_currency
 from source_google_ads.commands.report.result import Column, DailyTotal, Days, Figures, Kind
 
-# With more days, bars would be too thin on a phone, and a line is drawn.
+# With more days, bars would be too thin on a phone. They become an area, under lines of a week's average.
 _MOST_BARS = 62
+_WEEK = 7
 _BAR_SHARE = 0.7
 _WIDEST_BAR = 8.0
 _MOST_STEPS = 4
@@ -69,9 +70,9 @@ def daily_chart(column: Column, totals: Sequence[DailyTotal], period: Days, curr
         column=column,
         description=_description(column, totals, currency),
         bars=plot.bars(values) if has_bars else "",
-        line="" if has_bars else plot.line(values),
+        line="" if has_bars else plot.line(_weekly_averages(values)),
         area="" if has_bars else plot.area(values),
-        line_before=plot.line(values_before),
+        line_before=plot.line(values_before if has_bars else _weekly_averages(values_before)),
         levels=[Tick(plot.y(level), _level_text(level, levels, column, currency)) for level in levels],
         dates=[Tick(plot.x(index), text) for index, text in _date_labels(days)],
         gaps=[plot.band(run[0], len(run), "No figures") for run in _runs([value is None for value in values])],
@@ -143,6 +144,20 @@ class _Plot:
         return stretches
 
 
+def _weekly_averages(values: Sequence[float | None]) -> list[float | None]:
+    """Average the 7 days around each day, where all are known.
+
+    >>> _weekly_averages([1, 2, 3, 4, 5, 6, 7, None])
+    [None, None, None, 4.0, None, None, None, None]
+    """
+    averages: list[float | None] = []
+    for index in range(len(values)):
+        around = values[max(index - _WEEK // 2, 0) : index + _WEEK // 2 + 1]
+        known = [value for value in around if value is not None]
+        averages.append(sum(known) / _WEEK if len(known) == _WEEK else None)
+    return averages
+
+
 def _runs(flags: Sequence[bool]) -> list[list[int]]:
     """List the indexes of each run of true flags."""
     return [list(run) for flag, run in groupby(range(len(flags)), flags.__getitem__) if flag]
@@ -161,7 +176,7 @@ def _level_text(level: float, levels: Sequence[float], column: Column, currency:
     for size, letter in ((1e3, "k"), (1e6, "M"), (1e9, "B")):
         if level and max(levels[-1], -levels[0]) >= max(size, 1e4):
             text = f"{level / size:,g}{letter}"
-    if column.kind is Kind.MONEY and len(with_currency("0", currency)) <= len("NZ$0"):
+    if column.kind is Kind.MONEY and currency in SYMBOLS:
         return with_currency(text, currency)
     return text
 

@@ -9,12 +9,14 @@ from source_google_ads.commands.report.outputs.page.charts import Chart, daily_c
 from source_google_ads.commands.report.result import Account, Column, DailyTotal, Days, Figures, Report, Total
 
 # Rows after these are summed in one, so that the page stays small.
-MOST_ROWS = 1000
+_MOST_ROWS = 1000
 # A longer table shows its costliest rows, until the reader asks for all.
 _MOST_UNFOLDED_ROWS = 40
 _ROWS_WHEN_FOLDED = 25
 _MOST_MOVERS = 5
-# The first four of each that are not 0 are used, so a client without conversions is not shown a page of dashes.
+# A client without conversions is not shown a page of dashes: other figures are left out if they are 0 in both periods.
+_ALWAYS_SHOWN = ("cost", "conversions", "clicks", "impressions")
+# The first four of each that are not 0 are used.
 _HEADLINES = ("cost", "conversions", "cpa", "roas", "clicks", "cpc", "ctr", "impressions")
 _CHARTED = ("cost", "conversions", "clicks", "conversion_value", "impressions")
 _HOW_MANY = 4
@@ -45,7 +47,8 @@ class Section:
     currency: str
     accounts: Sequence[Account]
     total: Total
-    # The figures in large type, and the others.
+    # The figures that the table shows. Some are in large type above it, and the others in small.
+    columns: Sequence[Column]
     headlines: Sequence[Column]
     details: Sequence[Column]
     charts: Sequence[Chart]
@@ -64,7 +67,7 @@ class Section:
 
 
 def sections_of(report: Report, layout: Layout) -> list[Section]:
-    excerpts = layout.excerpts(report.rows(), MOST_ROWS)
+    excerpts = layout.excerpts(report.rows(), _MOST_ROWS)
     daily_totals = report.daily_totals()
     mover_rows = report.movers(_MOST_MOVERS) if report.compare else []
     sections = []
@@ -96,13 +99,15 @@ def _section(
     rows = [_table_row(line, layout, namer) for line in lines]
     is_folded = len(lines) > _MOST_UNFOLDED_ROWS and not layout.is_by_time
     shown = _ROWS_WHEN_FOLDED if is_folded else len(lines)
+    columns = [column for column in layout.figures if column.name in _ALWAYS_SHOWN or _is_in_use(column.name, total)]
     headlines = _first_in_use(_HEADLINES, layout, total)
     return Section(
         currency=total.currency,
         accounts=accounts,
         total=total,
+        columns=columns,
         headlines=headlines,
-        details=[column for column in layout.figures if column not in headlines],
+        details=[column for column in columns if column not in headlines],
         charts=_charts(layout, total, accounts, days),
         days=days,
         movers=[_table_row(line, layout, namer) for line in movers] if len(lines) > 1 else [],
@@ -123,8 +128,12 @@ def _charts(layout: Layout, total: Total, accounts: Sequence[Account], days: Seq
 
 def _first_in_use(names: Sequence[str], layout: Layout, total: Total) -> list[Column]:
     columns = {column.name: column for column in layout.figures}
-    in_use = [name for name in names if total.figures[name] or (total.before and total.before[name])]
+    in_use = [name for name in names if _is_in_use(name, total)]
     return [columns[name] for name in in_use[:_HOW_MANY]]
+
+
+def _is_in_use(name: str, total: Total) -> bool:
+    return bool(total.figures[name] or (total.before and total.before[name]))
 
 
 def _table_row(line: Line, layout: Layout, namer: Namer) -> TableRow:

@@ -9,6 +9,8 @@ SETTINGS = {
     "agency_conversions_table": "orders",
     "agency_exchange_rates_table": "exchange_rates",
     "agency_reporting_currency": "USD",
+    "agency_verticals_table": "verticals",
+    "google_ads_mature_after_days": 10,
 }
 _SHAPE = """
     id text, stat_date date, platform text, client_key text, account_id text, currency text, spend decimal(38, 9),
@@ -29,12 +31,19 @@ OTHER_TABLES = f"""
     create table meta_raw ({_SHAPE}, _ab_cdc_deleted_at timestamp);
     insert into meta_raw values
         ('1', '2026-08-02', 'meta', 'alpine', 'act_1', 'USD', 200, 50000, 500, 15, '7d_click', null),
-        ('2', '2026-08-03', 'meta', 'alpine', 'act_1', 'USD', 999, 1, 1, 1, '7d_click', '2026-08-04');
+        ('2', '2026-08-03', 'meta', 'alpine', 'act_1', 'USD', 999, 1, 1, 1, '7d_click', '2026-08-04'),
+        ('j2', '2026-07-02', 'meta', 'boots', 'act_2', 'USD', 10, 1000, 10, 1, '7d_click', null),
+        ('j3', '2026-07-02', 'meta', 'elm', 'act_3', 'USD', 20, 1000, 20, 2, '7d_click', null),
+        ('j4', '2026-07-02', 'meta', 'fir', 'act_4', 'USD', 30, 2000, 30, 2, '7d_click', null),
+        ('j5', '2026-07-02', 'meta', 'gum', 'act_5', 'USD', 50, 2000, 50, 4, '7d_click', null),
+        ('j6', '2026-07-02', 'meta', 'hazel', 'act_6', 'USD', 60, 3000, 60, 8, '7d_click', null);
+    create table industries (client_key text, vertical text);
+    insert into industries values ('boots', 'Retail'), (' Elm', 'retail '), ('fir', 'Retail'), ('gum', 'Retail');
     create table shop_orders (client text, placed date, source text);
     insert into shop_orders values
         ('alpine', '2026-08-01', 'google_ads'), ('alpine', '2026-08-02', 'google_ads'),
         ('alpine', '2026-08-09', 'meta'), ('alpine', '2026-08-20', null), ('alpine', '2026-08-31', null),
-        ('birch', '2026-08-06', null), ('cedar', '2026-09-06', null);
+        ('birch', '2026-08-06', null), ('cedar', '2026-09-06', null), ('boots', '2026-07-03', 'meta');
 """
 
 
@@ -49,6 +58,7 @@ def install(warehouse, folder, models=None, more_settings=None, more_packages=()
         "models/meta_spend.sql": _select("*", "meta_raw"),
         "models/orders.sql": _select(orders, "shop_orders"),
         "models/exchange_rates.sql": _select("*", "rates"),
+        "models/verticals.sql": _select("*", "industries"),
         **{f"models/{name}.sql": sql for name, sql in (models or {}).items()},
     }
     for name, text in files.items():

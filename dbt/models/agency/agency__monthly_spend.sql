@@ -1,21 +1,2 @@
-select
-    client_key,
-    stat_month,
-    platform,
-    currency,
-    sum(spend) as spend,
-    sum(impressions) as impressions,
-    sum(clicks) as clicks,
-    sum(conversions) as conversions,
-    sum(conversion_value) as conversion_value,
-    -- The connector lists an account's several settings with semicolons.
-    case when count(distinct setting) = 1 and min(setting) not like '%;%' then min(setting) else 'mixed' end
-        as attribution_setting
-from (
-    select
-        daily.*,
-        {{ source_google_ads.month_of('stat_date') }} as stat_month,
-        coalesce(attribution_setting, 'unknown') as setting
-    from {{ ref('agency__ad_spend_daily') }} as daily
-) as dated
-group by client_key, stat_month, platform, currency
+{{ source_google_ads.dashboard_model() }}
+{{ source_google_ads.monthly_spend(ref('agency__ad_spend_daily')) }}

@@ -1,4 +1,5 @@
 {% macro report_view(stream) %}
+    {{ source_google_ads.dashboard_model() }}
     {{ source_google_ads.current_view(source('source_google_ads', stream), is_dated=true) }}
 {% endmacro %}
 
@@ -14,7 +15,7 @@
     {%- set start = sibling.identifier[:-('customer' | length)] ~ 'custom_' -%}
     {%- set as_typed = sibling.replace_path(identifier=start ~ name) -%}
     {#- `sync` keeps a name's capitals, and some destinations do not. -#}
-    {%- set has_capitals = name != name | lower and source_google_ads.columns_of(as_typed) -%}
+    {%- set has_capitals = name != name | lower and sibling.quote_policy.identifier and source_google_ads.columns_of(as_typed) -%}
     {%- set table = as_typed if has_capitals else sibling.replace_path(identifier=start ~ name | lower) -%}
     {%- set columns = source_google_ads.columns_of(table) -%}
     {%- if execute and not columns -%}

@@ -25,5 +25,5 @@ def _recipe(section):
     return Recipe({name for selector in selectors for name in matching(selector, BUILT_IN)}, blocks(section, "sql"))
 
 
-*_QUESTIONS, CLIENT_ACCESS = (ROOT / "docs/recipes.md").read_text().split("\n## ")
+*_QUESTIONS, GA4_ORDERS, CLIENT_ACCESS = (ROOT / "docs/recipes.md").read_text().split("\n## ")
 RECIPES = {section.partition("\n")[0].strip("# "): _recipe(section) for section in _QUESTIONS}

@@ -5,17 +5,15 @@ from collections import Counter
 import pytest
 
 from dev.host.client import PACKAGE, HostError
-from integration_tests.dbt.warehouse import Warehouse
+from integration_tests.dbt.client_access import signed_in
 
-
-def signed_in(september, user):
-    owner = september.warehouse
-    return Warehouse(owner.host, owner.target | {"user": user, "password": "change me"})
+AGENCY_MODELS = {path.stem for path in (PACKAGE / "models/agency").glob("*.sql")}
+BY_CLIENT = sorted(AGENCY_MODELS - {"agency__current_spend", "agency__exchange_rates"})
 
 
 @pytest.fixture
 def client(september_postgres):
-    return signed_in(september_postgres, "harbour")
+    return signed_in(september_postgres.warehouse, "harbour")
 
 
 def test_every_table_and_model_shows_a_client_its_own_account_and_no_other(september_postgres, client):
@@ -40,8 +38,6 @@ def test_every_table_and_model_shows_a_client_its_own_account_and_no_other(septe
     [
         "google_ads__geographic_city_view",
         "google_ads__campaign_days",
-        "agency__ad_spend_daily",
-        "agency__monthly_spend",
     ],
 )
 def test_a_clients_rows_are_whole(september_postgres, client, model):
@@ -49,15 +45,46 @@ def test_a_clients_rows_are_whole(september_postgres, client, model):
     assert Counter(client.query(f"select * from {model}")) == Counter(expected) != Counter()
 
 
+@pytest.mark.parametrize("model", BY_CLIENT)
+def test_an_agency_model_shows_a_client_all_its_own_rows_and_no_other(september_postgres, client, model):
+    owner, sql = september_postgres.warehouse, f"select * from {model}"
+    assert Counter(client.query(sql)) == Counter(owner.query(f"{sql} where client_key = 'boots'")) != Counter()
+    assert owner.query(f"{sql} where client_key <> 'boots'")
+
+
+def test_a_client_can_read_all_that_it_is_granted(september_postgres, client):
+    granted = client.query(
+        f"""select relname from pg_class where relnamespace = '{client.target["schema"]}'::regnamespace
+        and relkind = 'v' and has_table_privilege(oid, 'select')"""
+    )
+    assert {"agency__converted_spend", "agency__exchange_rates", "agency__blended_cpa"} < {name for (name,) in granted}
+    assert client.query(";".join(f'select * from "{name}" limit 0' for (name,) in granted)) == []
+
+
+def test_a_login_without_a_key_sees_only_the_google_spend_of_its_accounts(september_postgres):
+    owner, boots = september_postgres.warehouse, september_postgres.boots
+    owner.query(f"""
+        create role branch login password 'change me' in role clients;
+        insert into client_access.accounts values ('branch', {boots.id})
+    """)
+    branch = signed_in(owner, "branch")
+    assert branch.query("select distinct account_id from agency__converted_spend") == [(str(boots.id),)]
+    for table in ("agency__benchmarks", "agency__actual_conversions", "client_access.client_keys"):
+        assert branch.query(f"select * from {table}") == []
+
+
 @pytest.mark.parametrize(
     "sql",
     [
         "select * from _google_ads_state",
         "select * from meta_spend",
+        "select * from orders",
+        "select * from verticals",
         "select * from agency__current_spend",
         "select customer_id from geo_target_constant",
         "select * from {}.campaign_history",
         "insert into client_access.accounts values ('harbour', 4445556666)",
+        "insert into client_access.client_keys values ('harbour', 'alpine')",
     ],
 )
 def test_what_has_no_policy_is_closed(september_postgres, client, sql):
@@ -73,6 +100,6 @@ def test_an_unlisted_client_sees_nothing_and_staff_see_all(september_postgres):
         grant usage on schema {owner.target["schema"]} to analyst;
         grant select on campaign, google_ads__campaigns to analyst
     """)
-    assert signed_in(september_postgres, "unlisted").query(sql) == [(0,)]
-    assert signed_in(september_postgres, "unlisted").query("select * from client_access.accounts") == []
-    assert signed_in(september_postgres, "analyst").query(sql) == [(2,)]
+    assert signed_in(owner, "unlisted").query(sql) == [(0,)]
+    assert signed_in(owner, "unlisted").query("select * from client_access.accounts") == []
+    assert signed_in(owner, "analyst").query(sql) == [(2,)]

@@ -1,5 +1,6 @@
 """Spend in the reporting currency."""
 
+import re
 from datetime import date
 from decimal import Decimal
 
@@ -8,6 +9,7 @@ import pytest
 from integration_tests.dbt.september import rate_on, units
 
 MODEL = "agency__converted_spend"
+RATES = "agency__exchange_rates"
 DAY = date(2026, 9, 20)
 FAULTS = {
     "missing": f"delete from rates where rate_date = '{DAY}'",
@@ -36,7 +38,7 @@ def test_each_day_is_converted_at_its_own_rate_even_if_that_is_listed_twice(sept
             expected = (units(totals.cost_micros) * rate, Decimal(totals.conversions_value) * rate)
             assert stored.pop((account.id, day)) == pytest.approx(expected, abs=error)
     assert stored == {}
-    assert warehouse.query(f"select reporting_currency, reporting_spend from {MODEL} where platform = 'meta'") == [
+    assert warehouse.query(f"select reporting_currency, reporting_spend from {MODEL} where id = 'meta|1'") == [
         ("USD", 200)
     ]
 
@@ -65,10 +67,12 @@ def test_a_rate_is_carried_only_as_far_as_allowed_and_only_to_the_reporting_curr
     )
     pairs = f"{warehouse.target['schema']}.pairs"
 
-    run = warehouse.succeed("compile", "--select", MODEL, agency_exchange_rates_table=pairs, agency_rate_max_age_days=2)
+    settings = {"agency_exchange_rates_table": pairs, "agency_rate_max_age_days": 2}
+    nodes = warehouse.succeed("compile", "--select", RATES, MODEL, **settings).nodes
+    converted = re.sub(rf'\S+"{RATES}"', lambda _: f"({nodes[RATES].sql})", nodes[MODEL].sql)
 
     rates = warehouse.query(
-        f"""select distinct stat_date, rate from ({run.nodes[MODEL].sql}) as converted
+        f"""select distinct stat_date, rate from ({converted}) as converted
         where currency = 'NZD' and stat_date between '2026-09-16' and '2026-09-21' order by 1"""
     )
     expected = [day and float(rate_on(date(2026, 9, day))) for day in (16, 17, 17, 17, None, 21)]

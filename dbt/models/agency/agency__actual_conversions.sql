@@ -1,5 +1,6 @@
+{#- A table, so that a client's login can read its sums without any right to the user's own table. -#}
 {%- set setting = 'agency_conversions_table' -%}
-{{ config(enabled=true if var(setting, none) else false) }}
+{{ config(materialized='table', enabled=true if var(setting, none) else false) }}
 
 {%- if var(setting, none) %}
 {%- set table = source_google_ads.named_table(var(setting), setting) %}

@@ -1,4 +1,5 @@
 {{ config(enabled=true if var('agency_conversions_table', none) else false) }}
+{{ source_google_ads.dashboard_model() }}
 
 with claimed as (
     select

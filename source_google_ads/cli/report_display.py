@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import click
@@ -16,6 +16,7 @@ from source_google_ads.commands.report.outputs.excerpt import Excerpt, Layout, L
 from source_google_ads.commands.report.outputs.wording import (
     NO_FIGURE,
     by_text,
+    judged_columns,
     number_text,
     printable,
     trend_of,
@@ -27,7 +28,8 @@ _MOST_ROWS = 1000
 _MOST_RANKED_ROWS_ON_SCREEN = 50
 _MOST_MOVERS = 5
 # A narrow terminal loses these figures, in this order.
-_DROPPED_FIRST = ("impressions", "ctr", "conversion_value", "cpc", "clicks", "roas", "cpa", "conversions")
+_LESSER_FIGURES = ("impressions", "ctr", "conversion_value", "cpc")
+_GREATER_FIGURES = ("clicks", "roas", "cpa", "conversions")
 _SHORT_LABELS = {"impressions": "Impr.", "conversions": "Conv.", "conversion_value": "Conv. value"}
 # A name is wrapped to this width before a figure is dropped for it.
 _NARROWEST_NAME = 22
@@ -96,6 +98,7 @@ class _Display:
     def __init__(self, report: Report) -> None:
         self._report = report
         self._layout = Layout(report)
+        self._judged = judged_columns(report)
         self._console = Console(markup=False, emoji=False, highlight=False)
         if not self._console.is_terminal and "COLUMNS" not in os.environ:
             self._console.width = _UNLIMITED_WIDTH  # a pipe gets each row whole, on one line
@@ -161,7 +164,7 @@ class _Display:
 
     def _totals(self, total: Total) -> list[_Cells]:
         figures = self._layout.figures
-        trends = [trend_of(column, total.figures, total.before, not self._report.is_partial) for column in figures]
+        trends = [trend_of(column, total.figures, total.before, column in self._judged) for column in figures]
         verdicts = [trend.verdict if trend else "" for trend in trends]
         return [
             _Cells("", "Figure", [Text(column.label) for column in figures], Text(), is_label=True),
@@ -186,7 +189,7 @@ class _Display:
         ]
 
     def _trend(self, column: Column, figures: Figures, before: Figures | None) -> Text:
-        trend = trend_of(column, figures, before, may_judge=not self._report.is_partial)
+        trend = trend_of(column, figures, before, column in self._judged)
         return Text(str(trend), _STYLES.get(trend.verdict, "dim")) if trend else Text("-", "dim")
 
     def _print_table(self, heading: str, columns: list[_Cells], has_total: bool = False) -> None:
@@ -204,17 +207,36 @@ class _Display:
         self._console.print(table)
 
     def _that_fit(self, columns: list[_Cells]) -> list[_Cells]:
-        """Leave out the columns that matter least until the others fit, so that no number is ever cut."""
-        labels = {column.name: column.label for column in self._report.columns}
-        context = [column.name for column in self._layout.labels if column.is_context]
-        lesser_figures, greater_figures = _DROPPED_FIRST[:4], _DROPPED_FIRST[4:]
-        for name in (*lesser_figures, *context, *greater_figures):
-            if sum(column.least_width + _GAP for column in columns) - _GAP <= self._console.width:
-                break
-            if any(column.name == name for column in columns):
+        """Give up what matters least until the columns fit, so that no number is ever cut."""
+        columns = self._without(_LESSER_FIGURES, columns)
+        if not self._fit(columns):
+            columns = self._with_context_beneath(columns)
+        return self._without(_GREATER_FIGURES, columns)
+
+    def _fit(self, columns: Sequence[_Cells]) -> bool:
+        return sum(column.least_width + _GAP for column in columns) - _GAP <= self._console.width
+
+    def _without(self, names: Sequence[str], columns: list[_Cells]) -> list[_Cells]:
+        labels = {column.name: column.label for column in self._layout.figures}
+        for name in names:
+            if not self._fit(columns) and any(column.name == name for column in columns):
                 columns = [column for column in columns if column.name != name]
                 self._left_out[labels[name]] = None
         return columns
+
+    def _with_context_beneath(self, columns: list[_Cells]) -> list[_Cells]:
+        """Move what a row belongs to, such as a keyword's campaign, to a line under the name that follows it."""
+        context_names = [column.name for column in self._layout.labels if column.is_context]
+        context: list[_Cells] = []
+        kept = []
+        for column in columns:
+            if column.name in context_names:
+                context.append(column)
+            else:
+                cells = [_over(*row) for row in zip(column.cells, *(other.cells for other in context), strict=True)]
+                kept.append(replace(column, cells=cells))
+                context = []
+        return kept
 
     def _say(self, text: str, style: str = "") -> None:
         self._console.print(Text(printable(text), style))
@@ -223,3 +245,8 @@ class _Display:
 def _number(column: Column, figures: Figures | None, currency: str) -> Text:
     value = figures[column.name] if figures else None
     return Text(number_text(value, column.kind, currency).replace(NO_FIGURE, "-"))
+
+
+def _over(name: Text, *places: Text) -> Text:
+    place = " > ".join(place.plain for place in places if place)
+    return Text.assemble(name, "\n  ", (place, "dim")) if place else name

@@ -107,6 +107,17 @@ def test_a_change_from_an_odd_figure(old, new, text, verdict):
     assert (str(trend), trend.verdict) == (text, verdict)
 
 
+def test_the_sums_of_a_month_that_is_not_over_are_not_judged_against_a_whole_one(tmp_path):
+    total = Total("EUR", figures_of([(1000, 100, 200, 20, 0)]), figures_of([(1000, 500, 1000, 50, 0)]))
+    text = Page(
+        made_up_report(["Brand"], period=ONE_DAY, period_before=NOVEMBER, totals=lambda: [total]), tmp_path
+    ).text
+
+    assert "Conversions 20 ▼ 60.0% Was 50" in text
+    assert "€10.00 ▼ 50.0% better" in text
+    assert "This period has 1 day, and the one that it is compared with has 30." in text
+
+
 def test_each_currency_has_totals_of_its_own(tmp_path, capsys):
     report = made_up_report(["Brand", "Generic"], currencies=("CHF", "EUR"))
     francs, euros = (total.figures["cost"] for total in report.totals())

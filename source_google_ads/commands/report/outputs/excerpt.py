@@ -88,6 +88,10 @@ class Layout:
         self._key_names = [column.name for column in keys]
         # The columns that tell people what a row is. Ids are left to the files.
         self.labels = [column for column in keys if column.kind is not Kind.ID]
+        if len(report.accounts) == 1:  # the heading names it
+            self.labels = [
+                column for column in self.labels if not (column.is_context and column.name == "account_name")
+            ]
         self.figures = sorted(figures, key=lambda column: order.index(column.name))
         self.is_by_time = any(column.kind is Kind.DATE for column in keys)
 

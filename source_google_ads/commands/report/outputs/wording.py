@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import date
 from decimal import ROUND_HALF_UP, Decimal
 
-from source_google_ads.commands.report.result import Column, Days, Figures, Kind
+from source_google_ads.commands.report.result import Column, Days, Figures, Kind, Report
 
 Number = int | float | Decimal
 # Shown for a rate that would divide by 0.
@@ -37,6 +37,8 @@ _DECIMALS = {
 }
 # A smaller change is shown, but is called neither better nor worse.
 _LEAST_JUDGED_CHANGE = 0.01
+# As February and March are.
+_MOST_DAYS_APART = 3
 _LINE_BREAKS = re.compile("[\t\n\v\f\r\x85\u2028\u2029]+")
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f]")
 _DIRECTION_OVERRIDES = re.compile("[\u202a-\u202e\u2066-\u2069]")
@@ -115,8 +117,20 @@ class Trend:
         return ("+" if self.direction == "up" else "-") + self.size
 
 
+def judged_columns(report: Report) -> list[Column]:
+    """List the figures whose change may be called better or worse.
+
+    A part is not judged against a whole: neither incomplete figures, nor the sums of a month that is not over.
+    """
+    if report.is_partial:
+        return []
+    if abs(day_count(report.period) - day_count(report.period_before)) > _MOST_DAYS_APART:
+        return [column for column in report.columns if column.kind in (Kind.PRICE, Kind.FRACTION, Kind.RATIO)]
+    return list(report.columns)
+
+
 def trend_of(column: Column, figures: Figures, before: Figures | None, may_judge: bool) -> Trend | None:
-    """Compare a figure with the one before, if both are known. A part of the figures is not to be judged."""
+    """Compare a figure with the one before, if both are known."""
     new = figures[column.name]
     old = before[column.name] if before else None
     if new is None or old is None:
@@ -130,6 +144,10 @@ def trend_of(column: Column, figures: Figures, before: Figures | None, may_judge
     if may_judge and column.is_more_better is not None and round(share, 3) >= _LEAST_JUDGED_CHANGE:
         verdict = "better" if is_up == column.is_more_better else "worse"
     return Trend("up" if is_up else "down", size, verdict)
+
+
+def day_count(days: Days) -> int:
+    return (days.last - days.first).days + 1
 
 
 def day_text(day: date) -> str:

@@ -19,7 +19,8 @@ def write(report: Report, draft: Path) -> None:
     template = _environment().get_template("page.html")
     html = template.render(
         report=report,
-        layout=layout,
+        columns={column.name: column for column in layout.figures},
+        judged=wording.judged_columns(report),
         sections=sections_of(report, layout),
         changes=report.changes(_MOST_CHANGES),
         account_names={account.id: account.name or _account_number(account.id) for account in report.accounts},
@@ -43,6 +44,7 @@ def _environment() -> Environment:
         account_number=_account_number,
         by_text=wording.by_text,
         counted=counted,
+        day_count=wording.day_count,
         day_text=wording.day_text,
         days_text=wording.days_text,
         figure_text=wording.figure_text,

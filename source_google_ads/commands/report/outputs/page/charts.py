@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import groupby
 
-from source_google_ads.commands.report.outputs.wording import SYMBOLS, day_text, figure_text, with_currency
+from source_google_ads.commands.report.outputs.wording import SYMBOLS, day_count, day_text, figure_text, with_currency
 from source_google_ads.commands.report.result import Column, DailyTotal, Days, Figures, Kind
 
 # With more days, bars would be too thin on a phone. They become an area, under lines of a week's average.
@@ -55,7 +55,7 @@ class Chart:
 def daily_chart(column: Column, totals: Sequence[DailyTotal], period: Days, currency: str) -> Chart:
     """Draw a figure over every day of the period, on an axis that includes 0."""
     by_day = {total.day: total for total in totals}
-    days = [period.first + timedelta(number) for number in range((period.last - period.first).days + 1)]
+    days = [period.first + timedelta(number) for number in range(day_count(period))]
     values = [_value(by_day[day].figures, column) if day in by_day else None for day in days]
     values_before = [_value(by_day[day].before, column) if day in by_day else None for day in days]
     levels = axis_levels([value for value in values + values_before if value is not None], column.kind is Kind.COUNT)

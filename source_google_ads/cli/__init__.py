@@ -1,6 +1,7 @@
 """The entry point. Each command's module is imported only when it runs, so that none slows another's start."""
 
 import gc
+import signal
 import sys
 from importlib import import_module
 from types import ModuleType
@@ -9,6 +10,7 @@ _USER_COMMANDS = {
     "init": "Sign in to Google, choose accounts and write a config.",
     "doctor": "Try every stream against Google, and say what works.",
     "sync": "Bring a warehouse up to date.",
+    "report": "Show spend and results from a warehouse, or write them to a file.",
     "verify": "Compare a warehouse with Google, and repair it.",
     "status": "Say how fresh each account is, and how the last runs went.",
     "purge": "Remove an account or a stream from a warehouse for good.",
@@ -40,6 +42,8 @@ def main() -> None:
         module = _import_command(name)
         # An account's name may not fit the console's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+        # So that a scheduler's SIGTERM frees locks and removes half-written files, as Ctrl-C does.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         module.command(sys.argv[2:], prog_name=f"source-google-ads {name}")
     elif name in _AIRBYTE_COMMANDS or name.startswith("-"):  # the CDK's options may come before its command
         _import_command("airbyte").run()

@@ -2,14 +2,14 @@
 
 import time
 from contextlib import closing, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NotRequired, TypedDict
 
 from source_google_ads.catalog.resources import SYNC_STATUS
 from source_google_ads.commands.choices import read_option
-from source_google_ads.commands.opening import Destination, address_of
+from source_google_ads.commands.opening import Destination
 from source_google_ads.commands.outcome import Outcome
+from source_google_ads.commands.read_only import connect_read_only
 from source_google_ads.commands.status.configs import (
     ConfigRuns,
     FailedConfig,
@@ -27,9 +27,6 @@ from source_google_ads.commands.status.freshness import (
 )
 from source_google_ads.commands.status.past_runs import Run, last_runs
 from source_google_ads.config import values
-from source_google_ads.config.file import load_config
-from source_google_ads.warehouse.address import System
-from source_google_ads.warehouse.databases import connect
 from source_google_ads.warehouse.databases.interface import Database, WarehouseError
 from source_google_ads.warehouse.records import ConnectionRecord
 from source_google_ads.warehouse.tables import SYNC_RUNS, is_sync_runs
@@ -67,7 +64,7 @@ def status(config_path: Path, to: Destination, schema: str, max_age: str, allows
     )
     with outcome.collecting():
         max_age_seconds = read_option("--max-age", values.seconds, max_age)
-        with closing(_connect(config_path, to, schema)) as database:
+        with closing(connect_read_only(config_path, to, schema)) as database:
             _fill_result(result, database, max_age_seconds, time.time())
         result["status"] = "ok" if _is_well(result, allows_deferred) else "behind"
     result["error"] = outcome.error
@@ -108,15 +105,3 @@ def _is_well(result: StatusResult, allows_deferred: bool) -> bool:
         return False
     accepted = ("ok", "deferred") if allows_deferred else ("ok",)
     return all(account["status"] in accepted for account in result["accounts"])
-
-
-def _connect(config_path: Path, to: Destination, schema: str) -> Database:
-    """Connect for reading. Load the config only if BigQuery signs in with it, so a monitor needs no Ads secret."""
-    address = address_of(to, schema)
-    if address.system is System.DUCKDB and not Path(address.location).exists():
-        raise nothing_synced(address)
-    credentials = None
-    has_own_login = "key_file=" in address.location or "credentials=" in address.location
-    if address.system is System.BIGQUERY and not has_own_login and config_path.exists():
-        credentials = load_config(config_path).credentials
-    return connect(replace(address, is_read_only=True), credentials)

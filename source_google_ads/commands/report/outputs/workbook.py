@@ -16,6 +16,8 @@ from source_google_ads.common.problems import ConfigError
 
 MOST_ROWS = 1_048_575  # a sheet's, less the header
 
+# An id is text, since Excel keeps 15 digits of a number and shows 12 as 1.2E+11.
+_AS_TEXT = (Kind.ID, Kind.TEXT)
 _NUMBER_FORMATS = {
     Kind.ID: "@",
     Kind.TEXT: "@",
@@ -28,7 +30,7 @@ _NUMBER_FORMATS = {
     Kind.RATIO: "#,##0.00",
 }
 # In characters. Excel shows ##### for a number that does not fit.
-_WIDTHS = {Kind.ID: 15, Kind.TEXT: 36, Kind.MONEY: 18}
+_WIDTHS = {Kind.ID: 17, Kind.TEXT: 36, Kind.MONEY: 18}
 _USUAL_WIDTH = 13
 _SHORT_TEXTS = ("currency", "device", "match_type")
 _FILTER_BUTTON_WIDTH = 4
@@ -69,10 +71,12 @@ def _add_rows(workbook: Workbook, report: Report) -> None:
 
 def _add_header(workbook: Workbook, sheet: Worksheet, report: Report) -> None:
     background = _WARNING_COLOR if report.is_partial else "#1F3A5F"
-    style = workbook.add_format({"bold": True, "font_color": "white", "bg_color": background})
+    look = {"bold": True, "font_color": "white", "bg_color": background}
+    over_text = workbook.add_format(look)
+    over_numbers = workbook.add_format(look | {"align": "right", "indent": 2})  # clear of the filter's button
     for position, column in enumerate(report.columns):
         sheet.set_column(position, position, _width(column))
-        sheet.write_string(0, position, column.name, style)
+        sheet.write_string(0, position, column.name, over_text if column.kind in _AS_TEXT else over_numbers)
     sheet.freeze_panes(1, 0)
     sheet.repeat_rows(0)
     sheet.set_landscape()
@@ -86,8 +90,7 @@ def _width(column: Column) -> int:
 
 def _cell_writer(sheet: Worksheet, column: Column) -> Callable[[int, int, Any, Format], object]:
     """Choose by the column, never by the value: XlsxWriter's own `write` makes formulas and links of some text."""
-    # An id is text, since Excel keeps 15 digits of a number and shows 12 as 1.2E+11.
-    if column.kind in (Kind.ID, Kind.TEXT):
+    if column.kind in _AS_TEXT:
         return partial(_write_text, sheet)
     writer: Callable[..., object] = sheet.write_datetime if column.kind is Kind.DATE else sheet.write_number
     return writer
@@ -127,6 +130,8 @@ def _facts(report: Report) -> list[tuple[str, str]]:
     if report.compare:
         facts.append(("Columns with _before", days_text(report.period_before)))
     facts.append(("Figures as they stood on", report.stood_on.isoformat()))
+    if report.repeat_options:
+        facts.append(("Options that repeat them", report.repeat_options))
     facts += [("Note", note.text) for note in report.notes if not note.is_warning]
     facts.append(("Sums", "Add money only within one currency. Do not add or average ctr, cpc, cpa or roas."))
     for account in report.accounts:

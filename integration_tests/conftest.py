@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from dev.host.postgres import find_binaries, running_server
+from dev.host.postgres import find_binaries, find_pgbouncer, running_pooler, running_server
 from dev.stand_ins import bigquery as bigquery_stand_in
 from dev.stand_ins import snowflake as snowflake_stand_in
 
@@ -17,6 +17,14 @@ def postgres():
         _missing("PostgreSQL's initdb is neither on the PATH nor in /usr/lib/postgresql")
     with running_server(binaries) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def pooler(postgres):
+    if not find_pgbouncer():
+        _missing("pgbouncer is neither on the PATH nor in /usr/sbin")
+    with running_pooler(postgres) as target:
+        yield target
 
 
 @pytest.fixture(scope="session")

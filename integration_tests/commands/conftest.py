@@ -5,6 +5,7 @@ import pytest
 from dev.host.values import duckdb_target
 from dev.sandbox import seed_account
 from dev.stand_ins.bigquery import rejected
+from integration_tests.commands.other_clients import OtherClients
 from integration_tests.commands.user import CloudUser, User
 
 
@@ -16,6 +17,15 @@ def on_duckdb(google, tmp_path):
 @pytest.fixture
 def on_postgres(google, postgres, tmp_path):
     return User(google, postgres | {"schema": f"test_{secrets.token_hex(4)}"}, tmp_path)
+
+
+@pytest.fixture
+def on_pooler(google, pooler, tmp_path):
+    """PostgreSQL through PgBouncer. Other applications use the pool meanwhile, and must find nothing of ours in it."""
+    with OtherClients(pooler) as others:
+        yield User(google, pooler | {"schema": f"test_{secrets.token_hex(4)}"}, tmp_path)
+        others.look_at_every_connection()
+    assert others.leaks == set()
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 from unittest import mock
 
 from source_google_ads.warehouse.databases.duckdb import DuckDb
-from source_google_ads.warehouse.databases.postgresql import PostgreSql
+from source_google_ads.warehouse.databases.postgresql.database import PostgreSql
 
 
 class Killed(BaseException):

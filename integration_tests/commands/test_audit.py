@@ -10,7 +10,7 @@ from integration_tests.commands.test_only_copy import column, restate_all
 from source_google_ads.readers.replacements import Replacements
 from source_google_ads.warehouse.databases.duckdb import DuckDb
 from source_google_ads.warehouse.databases.interface import Database
-from source_google_ads.warehouse.databases.postgresql import PostgreSql
+from source_google_ads.warehouse.databases.postgresql.database import PostgreSql
 
 READ_AGAIN = "does not hold the rows that sync wrote"
 
@@ -145,7 +145,7 @@ def test_a_quiet_poll_reads_no_more_of_a_report_than_whether_it_has_a_row(accoun
     user.configure(account, REPORT, "ad_spend_daily")
     user.sync()
     driver, sent = PostgreSql if user.target["type"] == "postgres" else DuckDb, []
-    for name in ("rows", "run", "commit"):
+    for name in ("rows", "commit", "_run" if driver is PostgreSql else "run"):
         method = getattr(driver, name)
         monkeypatch.setattr(driver, name, lambda self, *sql, call=method: sent.extend(sql) or call(self, *sql))
 

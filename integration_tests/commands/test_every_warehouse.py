@@ -1,4 +1,4 @@
-"""The same life of a warehouse, through the commands, on all four."""
+"""The same life of a warehouse, through the commands, on all four, and through a pooler."""
 
 import json
 import multiprocessing
@@ -21,7 +21,7 @@ from source_google_ads.warehouse import warehouse
 REPORT, SPEND = "campaign_performance", "custom_spend"
 
 
-@pytest.fixture(params=["duckdb", "postgres", "bigquery", "snowflake"])
+@pytest.fixture(params=["duckdb", "postgres", "pooler", "bigquery", "snowflake"])
 def user(request):
     return request.getfixturevalue(f"on_{request.param}")
 
@@ -164,8 +164,8 @@ def test_a_kill_at_any_step_of_a_commit_leaves_all_of_it_or_none(google, account
     old = facts(account)
     restate(account, 2)
 
-    # BigQuery is sent all the statements at once.
-    for step in count(step=100 if user.target["type"] == "bigquery" else 1):
+    # These two are sent all the statements at once.
+    for step in count(step=100 if user.target["type"] in ("bigquery", "postgres") else 1):
         google.clock.advance(timedelta(hours=1))
         process = multiprocessing.get_context("fork").Process(target=sync_until_killed, args=(user, step))
         process.start()

@@ -86,7 +86,9 @@ class User:
     def connect(self):
         schema = self.target["schema"]
         if self.target["type"] == "postgres":
-            connection = psycopg.connect(address_of(self.target), options=f"-c search_path={schema}", autocommit=True)
+            # Never through a pooler, which takes no search path.
+            address = address_of(self.target | {"port": self.target.get("server_port", self.target["port"])})
+            connection = psycopg.connect(address, options=f"-c search_path={schema}", autocommit=True)
             connection.cursor().execute(f"create schema if not exists {schema}")
             return connection
         return duckdb.connect(self.to, config=self.target["config_options"]).execute(

@@ -10,7 +10,7 @@ from source_google_ads.warehouse.databases.interface import Database
 
 _MODULES = {
     System.DUCKDB: "duckdb",
-    System.POSTGRESQL: "postgresql",
+    System.POSTGRESQL: "postgresql.database",
     System.BIGQUERY: "bigquery.database",
     System.SNOWFLAKE: "snowflake.database",
 }

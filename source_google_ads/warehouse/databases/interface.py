@@ -102,6 +102,8 @@ class Database(ABC):
 
     def __init__(self, address: Address) -> None:
         self.address = address
+        # True once a stopped run has only seconds left. A driver then takes the shortest way to commit and to close.
+        self.is_interrupted = False
 
     # SQL dialect.
 
@@ -124,6 +126,15 @@ class Database(ABC):
     def definitions(self, columns: Columns) -> str:
         """Write the names and types of columns, as CREATE TABLE takes them."""
         return ", ".join(f"{self.column(name)} {self.type_names[column_type]}" for name, column_type in columns.items())
+
+    def comment_statements(self, name: str, comments: Comments) -> list[str]:
+        """Write the COMMENT ON statements that set a table's comments."""
+        statements = []
+        for column, comment in comments.items():
+            table = self.table(name)
+            subject = f"table {table}" if column == TABLE else f"column {table}.{self.column(column)}"
+            statements.append(f"comment on {subject} is {self.text(comment)}")
+        return statements
 
     # Reading.
 
@@ -176,7 +187,7 @@ class Database(ABC):
 
     @abstractmethod
     def check_writable(self, name: str) -> None:
-        """Raise if a commit could not change a table, as far as that can be told for free. It changes nothing."""
+        """Raise if a commit could not change a table, as far as that can be told for free. It changes no row."""
 
     # Writing rows.
 

@@ -1,0 +1,158 @@
+"""PostgreSQL as hosts run it: behind a pooler, published for replication, and with limits on time."""
+
+import secrets
+import time
+from contextlib import closing
+
+import pytest
+
+from dev.harness import facts
+from dev.host.postgres import running_pooler
+from dev.host.values import address_of
+from dev.sandbox import faults, seed_account
+from integration_tests.commands.test_processes import stalled_sync
+from integration_tests.commands.user import User
+from source_google_ads.warehouse.address import read_address
+from source_google_ads.warehouse.databases import connect
+from source_google_ads.warehouse.databases.interface import ColumnType, WarehouseError
+from source_google_ads.warehouse.databases.postgresql import shard_lock
+
+REPORT = "campaign_performance"
+END_THE_LOCKS_SESSION = "select pg_terminate_backend(pid, 5000) from pg_locks where locktype = 'advisory'"
+
+
+@pytest.fixture
+def account(google):
+    return seed_account(google.add_account(1112223333), days=5, full=False)
+
+
+@pytest.fixture
+def own_database(google, on_postgres, tmp_path):
+    """A user whose database can be published or limited with no effect on other tests."""
+    name = f"test_{secrets.token_hex(4)}"
+    on_postgres.query(f"create database {name}")
+    return User(google, on_postgres.target | {"dbname": name}, tmp_path)
+
+
+def restate(account):
+    fact = account.facts(account.today())[0]
+    account.restate(fact, cost_micros=fact.cost_micros + 1)
+
+
+def during_the_report(google, action):
+    """Have Google wait for an action before it answers the report's next query."""
+    done = []
+
+    def act(request):
+        if "metrics." in (request.query or "") and not done:
+            done.append(action())
+
+    google.inject(faults.stall(), when=act)  # `act` gives None, so the request is answered
+    return done
+
+
+def test_a_pooler_lets_one_run_in_and_a_killed_one_frees_its_lock(google, account, on_pooler):
+    on_pooler.configure(account, REPORT)
+    with stalled_sync(google, on_pooler, lambda request: request.resource == "campaign"):
+        assert on_pooler.sync(code=4).operations == 0
+    on_pooler.sync()
+    assert on_pooler.totals(REPORT) == facts(account)
+
+
+def test_a_run_that_loses_its_lock_writes_nothing_more(google, account, on_postgres):
+    on_postgres.configure(account, REPORT)
+    on_postgres.sync()
+    old = facts(account)
+    restate(account)
+    during_the_report(google, lambda: on_postgres.query(END_THE_LOCKS_SESSION))
+    assert "has lost its lock" in on_postgres.sync(hours=1, code=1).text
+    assert on_postgres.totals(REPORT) == old
+    on_postgres.sync(minutes=1)
+    assert on_postgres.totals(REPORT) == facts(account)
+
+
+def test_the_lock_does_not_hold_vacuum_back(google, account, on_postgres):
+    on_postgres.configure(account, REPORT)
+    horizons = "select backend_xid from pg_stat_activity join pg_locks using (pid) where locktype = 'advisory'"
+    found = during_the_report(google, lambda: on_postgres.values(horizons))
+    on_postgres.sync()
+    assert found == [[None]]
+
+
+def test_published_tables_are_synced_and_those_of_earlier_releases_too(account, own_database):
+    user = own_database
+    user.query("create publication everything for all tables")
+    user.configure(account, REPORT, "campaign")
+    user.sync()
+    tables = user.values(f"select tablename from pg_tables where schemaname = '{user.target['schema']}'")
+    user.query("; ".join(f"delete from {table} where false" for table in tables))
+
+    user.query("; ".join(f"alter table {table} replica identity default" for table in tables))
+    user.query("alter table campaign add primary key (id)")
+    restate(account)
+    user.sync(hours=1)
+    assert user.totals(REPORT) == facts(account)
+    user.query("; ".join(f"delete from {table} where false" for table in tables))
+    identity = user.values("select relreplident from pg_class where oid = 'campaign'::regclass")
+    assert identity == ["d"], "a key that the user has added stays the identity"
+
+
+def test_an_old_table_that_is_not_published_does_not_wait_for_its_readers(account, on_postgres):
+    on_postgres.configure(account, REPORT)
+    on_postgres.sync()
+    on_postgres.query(f"alter table {REPORT} replica identity default")
+    restate(account)
+    with closing(on_postgres.connect()) as reader:
+        reader.execute(f"begin; select from {REPORT}")
+        on_postgres.sync(hours=1)
+    assert on_postgres.totals(REPORT) == facts(account)
+
+
+def test_the_servers_limits_on_time_stop_nothing(google, account, own_database):
+    user = own_database
+    user.configure(account, REPORT)
+    user.sync()
+    user.query(f"""
+        create function dawdle() returns trigger language plpgsql as 'begin perform pg_sleep(0.5); return null; end';
+        create trigger dawdle after insert on {REPORT} execute function dawdle()""")
+    limits = ("idle_session_timeout", "idle_in_transaction_session_timeout", "statement_timeout")
+    user.to += "?options=" + "%20".join(f"-c{limit}%3D400" for limit in limits)
+    restate(account)
+    during_the_report(google, lambda: time.sleep(0.5))
+    user.sync(hours=1)
+    assert user.totals(REPORT) == facts(account)
+
+
+def test_nor_do_a_poolers(google, account, pooler, on_postgres, monkeypatch):
+    monkeypatch.setattr(shard_lock, "_HEARTBEAT_SECONDS", 0.1)
+    on_postgres.configure(account, REPORT)
+    during_the_report(google, lambda: time.sleep(1.5))
+    with running_pooler(on_postgres.target, idle_transaction_timeout=1, client_idle_timeout=1) as limited:
+        on_postgres.to = address_of(limited)
+        on_postgres.sync()
+    assert on_postgres.totals(REPORT) == facts(account)
+
+
+def test_a_pool_of_one_connection_is_named_before_anything_is_spent(account, pooler, on_postgres):
+    on_postgres.configure(account, REPORT)
+    with running_pooler(on_postgres.target, default_pool_size=1, query_wait_timeout=0.3) as small:
+        on_postgres.to = address_of(small)
+        refused = on_postgres.sync(code=1)
+    assert "each run needs 2" in refused.text and refused.requests == []
+
+
+def test_no_row_is_deleted_if_its_stage_has_lost_rows(user):
+    user.query("create table kept as select 'old' as id")
+    with closing(connect(read_address(str(user.to), user.target["schema"]), None)) as database:
+        stage = database.stage({"id": ColumnType.TEXT})
+        stage.write(b'{"id":"first"}\n')
+        if user.target["type"] == "postgres":
+            stage._file.truncate(0)
+            stage._file.seek(0)
+        else:
+            stage._path.unlink()
+        stage.write(b'{"id":"other"}\n')
+        table = database.table("kept")
+        with pytest.raises(WarehouseError, match="no row was replaced"):
+            database.commit([f"delete from {table}", f"insert into {table} select id from {stage.finish()}"])
+    assert user.values("select id from kept") == ["old"]

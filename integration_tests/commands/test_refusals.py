@@ -7,6 +7,7 @@ import sys
 from contextlib import chdir, closing
 from pathlib import Path
 
+import duckdb
 import pytest
 
 from dev.harness import facts
@@ -28,6 +29,17 @@ def test_a_table_that_is_not_ours_is_never_touched(account, user, kind):
     assert "sync did not make" in refusal(user)
     assert "sync did not make" in user.sync("--reset", "campaign", code=1).text
     assert list(user.types("campaign")) == ["id"]
+
+
+def test_a_first_sync_into_another_tools_schema_changes_nothing_in_it(account, user):
+    user.query("create table campaign_history (id bigint, _fivetran_synced timestamp)")
+    user.configure(account, "overview", "history")
+    for arguments in ([], ["--stream", "campaign"]):
+        refused = user.sync(*arguments, code=1)
+        assert refused.requests == []
+        assert "in use by Fivetran" in refused.text and "--schema" in refused.text and "ename" not in refused.text
+    in_schema = f"table_schema = '{user.target['schema']}'"
+    assert user.values(f"select table_name from information_schema.tables where {in_schema}") == ["campaign_history"]
 
 
 def test_nor_is_one_that_took_the_place_of_ours(account, user):
@@ -107,6 +119,27 @@ def test_a_url_may_name_a_driver(account, on_postgres):
     assert on_postgres.values("select count(*) from campaign") == [1]
 
 
+def test_options_for_other_clients_are_dropped_and_unknown_ones_named(account, on_postgres):
+    on_postgres.configure(account, "campaign")
+    url = on_postgres.to
+    for options, said in {"sslmod=require": "option sslmod", "schema=public": "as --schema"}.items():
+        on_postgres.to = f"{url}?pgbouncer=true&{options}"
+        assert said in refusal(on_postgres)
+    on_postgres.to = f"{url}?pgbouncer=true&sslmode=disable&connection_limit=1&supa=base-pooler.x"
+    on_postgres.sync()
+
+
+def test_a_viewer_that_has_the_file_open_read_only_is_named(account, on_duckdb):
+    on_duckdb.configure(account, "campaign")
+    duckdb.connect(on_duckdb.to).close()
+    script = f"import duckdb; file = duckdb.connect({on_duckdb.to!r}, read_only=True); print(flush=True); input()"
+    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as viewer:
+        viewer.stdout.readline()
+        said = on_duckdb.sync(code=4).text
+        viewer.communicate(b"\n")
+    assert f"(PID {viewer.pid})" in said and "a copy of the file" in said and "read-only mode" not in said
+
+
 def test_a_database_that_cannot_hold_every_name(account, on_postgres):
     name = f"western_{secrets.token_hex(4)}"
     on_postgres.query(f"create database {name} encoding 'WIN1252' template template0")
@@ -121,7 +154,7 @@ def test_a_schema_that_duckdb_keeps_for_itself(account, on_duckdb):
         on_duckdb.target["schema"] = "temp"
         assert "keeps the name temp for itself" in refusal(on_duckdb)
         assert Path(on_duckdb.to).exists() == is_file_there
-        on_duckdb.target["schema"] = "ads"
+        on_duckdb.target["schema"] = "mine"
         on_duckdb.sync()
 
 
@@ -138,9 +171,18 @@ def test_a_file_that_is_no_database_or_has_no_folder(account, on_duckdb, tmp_pat
     assert "--schema" in refusal(on_duckdb)
 
 
-def test_a_file_named_like_its_schema_works(account, on_duckdb, tmp_path):
+@pytest.mark.parametrize("name", ["google_ads.duckdb", "Google_Ads.2026.db"])
+def test_a_new_file_named_like_its_schema_is_not_made(account, on_duckdb, tmp_path, name):
+    on_duckdb.configure(account, "campaign_performance")
+    on_duckdb.to = tmp_path / name
+    assert "ambiguous" in refusal(on_duckdb)
+    assert not on_duckdb.to.exists()
+
+
+def test_an_existing_file_named_like_its_schema_works(account, on_duckdb, tmp_path):
     on_duckdb.configure(account, "campaign_performance")
     on_duckdb.to = tmp_path / "google_ads.duckdb"
+    duckdb.connect(on_duckdb.to).close()
     on_duckdb.sync()
     on_duckdb.verify()
     on_duckdb.to = on_duckdb.to.rename(tmp_path / "other.duckdb")

@@ -265,7 +265,8 @@ def test_verify_prints_one_object(agency, clients):
 def test_trouble_with_the_table_of_runs_stops_no_sync(on_postgres, account):
     user = on_postgres
     user.configure(account, REPORT)
-    user.query("create table sync_runs (mine text)")
+    user.sync()
+    user.query("drop table sync_runs; create table sync_runs (mine text)")
     assert "not recorded in sync_runs" in user.sync().errors
     user.query("drop table sync_runs")
     user.sync(hours=1)

@@ -1,13 +1,15 @@
 """Open the warehouse that a command names."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from typing import Any
 
 from source_google_ads.common.log import Log
+from source_google_ads.common.stopping import StopRequest
 from source_google_ads.config import Config
 from source_google_ads.warehouse.address import Address, read_address
+from source_google_ads.warehouse.databases.interface import Database
 from source_google_ads.warehouse.warehouse import Warehouse
 
 DEFAULT_SCHEMA = "google_ads"
@@ -28,7 +30,21 @@ def address_of(to: Destination, schema: str | None) -> Address:
 
 
 def open_warehouse(
-    config: Config, address: Address, log: Log, *, may_create: bool = False, locks: bool = True
+    config: Config,
+    address: Address,
+    log: Log,
+    *,
+    stop_request: StopRequest | None = None,
+    before_creating: Callable[[Database], None] | None = None,
+    locks: bool = True,
 ) -> AbstractContextManager[Warehouse]:
     """Connect, and read the state of the config's shard. With `locks`, no other run can open that shard meanwhile."""
-    return Warehouse.opened(address, config.shard, config.credentials, log, may_create=may_create, locks_shard=locks)
+    return Warehouse.opened(
+        address,
+        config.shard,
+        config.credentials,
+        log,
+        stop_request=stop_request or StopRequest(),
+        before_creating=before_creating,
+        locks_shard=locks,
+    )

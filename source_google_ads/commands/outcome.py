@@ -7,6 +7,7 @@ from source_google_ads.common.debugging import debug_traceback
 from source_google_ads.common.log import Log
 from source_google_ads.common.problems import as_source_error
 from source_google_ads.common.redaction import redacted
+from source_google_ads.common.stopping import StopRequest
 from source_google_ads.google.api.errors import without_ids
 from source_google_ads.warehouse.databases.interface import WarehouseBusy
 
@@ -23,8 +24,9 @@ def error_text(errors: Iterable[Exception]) -> str:
 class Outcome:
     """The failures and warnings of one command."""
 
-    def __init__(self) -> None:
+    def __init__(self, stop_request: StopRequest | None = None) -> None:
         self.failures: list[Exception] = []
+        self._stop_request = stop_request or StopRequest()
         # An ordered set.
         self._warnings: dict[str, None] = {}
         self.log = Log(warn=self._keep_warning)
@@ -34,11 +36,20 @@ class Outcome:
         """Catch an exception that ends the block, and add it to the failures."""
         try:
             yield
+        except KeyboardInterrupt:
+            if not self._stop_request.signal:
+                raise
+            self.note_stop()
         except Exception as error:
             self.failures.append(error)
         finally:
             for failure in self.failures:
                 debug_traceback(failure)
+
+    def note_stop(self) -> None:
+        """Make the command fail if it has been told to stop."""
+        if self._stop_request.failure:
+            self.failures.insert(0, self._stop_request.failure)
 
     @property
     def error(self) -> str | None:

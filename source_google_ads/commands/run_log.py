@@ -1,7 +1,6 @@
 """The table sync_runs, which has a row for each run that reached the warehouse."""
 
 import json
-from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Any
 
@@ -13,6 +12,7 @@ from source_google_ads.warehouse.tables import SYNC_RUNS, SYNC_RUNS_COLUMNS, is_
 
 # A staged row costs BigQuery one more job, so only a row that is too long for a statement is staged.
 _MOST_LITERAL_BYTES = 100_000
+_IDENTIFYING_COLUMNS = ("started_at", "seconds", "shard", "config_id")
 
 
 class SyncRunsTable:
@@ -23,6 +23,8 @@ class SyncRunsTable:
         self._database = database
         self._config_id = config_id
         self._config_file = config_file
+        # The row that this run last tried to add.
+        self._earlier_row: dict[str, Any] | None = None
 
     def open(self) -> bool:
         """Prepare the table, and tell whether it can be written. If not, warn: the sync goes on without it."""
@@ -36,16 +38,30 @@ class SyncRunsTable:
         return True
 
     def insert_statement(self, result: SyncResult, shard: str, cleanup: ExitStack) -> str:
-        """Build the statement that adds a run's row. A long row is staged first, and `cleanup` drops its stage."""
+        """Build the statement that adds a run's row, unless a commit that was cut off has added one after all."""
         line = self._json_line(result, shard)
+        table = self._database.table(SYNC_RUNS)
         columns = ", ".join(self._database.column(name) for name in SYNC_RUNS_COLUMNS)
-        insert = f"insert into {self._database.table(SYNC_RUNS)} ({columns})"
+        insert = f"insert into {table} ({columns}) select {columns} from {self._source_of(line, cleanup)} as new_row"
+        if self._earlier_row:
+            matches = [
+                f"recorded.{self._database.column(name)} = {self._literal(name, self._earlier_row[name])}"
+                for name in _IDENTIFYING_COLUMNS
+            ]
+            insert += f" where not exists (select 1 from {table} as recorded where {' and '.join(matches)})"
+        self._earlier_row = json.loads(line)
+        return insert
+
+    def _source_of(self, line: bytes, cleanup: ExitStack) -> str:
+        """Give what SQL can select a row from. A long row is staged, and `cleanup` drops its stage."""
         if len(line) <= _MOST_LITERAL_BYTES:
-            return f"{insert} values ({self._literals(json.loads(line))})"
+            row = json.loads(line)
+            values = [f"{self._literal(name, value)} as {self._database.column(name)}" for name, value in row.items()]
+            return f"(select {', '.join(values)})"
         stage = self._database.stage(SYNC_RUNS_COLUMNS)
         cleanup.callback(stage.drop)
         stage.write(line + b"\n")
-        return f"{insert} select {columns} from {stage.finish()}"
+        return stage.finish()
 
     def _create_or_extend(self) -> None:
         """Create the table, or add the columns that an earlier release did not have."""
@@ -58,6 +74,7 @@ class SyncRunsTable:
         missing = {name: kind for name, kind in SYNC_RUNS_COLUMNS.items() if name not in stored.columns}
         if missing:
             self._database.add_columns(SYNC_RUNS, missing)
+        self._database.check_writable(SYNC_RUNS)
 
     def _json_line(self, result: SyncResult, shard: str) -> bytes:
         """Encode a run's row. Its lists and dicts become JSON text."""
@@ -68,10 +85,7 @@ class SyncRunsTable:
             row[name] = json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else value
         return without_nuls(json.dumps(row).encode())
 
-    def _literals(self, row: Mapping[str, Any]) -> str:
-        """Write a row's values as SQL, each cast to its column's type."""
-        literals = []
-        for name, kind in SYNC_RUNS_COLUMNS.items():
-            text = "null" if row[name] is None else self._database.text(str(row[name]))
-            literals.append(f"cast({text} as {self._database.type_names[kind]})")
-        return ", ".join(literals)
+    def _literal(self, name: str, value: object) -> str:
+        """Write a value as SQL, cast to its column's type."""
+        text = "null" if value is None else self._database.text(str(value))
+        return f"cast({text} as {self._database.type_names[SYNC_RUNS_COLUMNS[name]]})"

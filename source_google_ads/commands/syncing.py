@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -17,6 +18,7 @@ from source_google_ads.commands.outcome import Outcome
 from source_google_ads.commands.results import Behind, SyncResult
 from source_google_ads.commands.run_log import SyncRunsTable
 from source_google_ads.common.redaction import redacted
+from source_google_ads.common.stopping import Stopped, StopRequest
 from source_google_ads.config import Config
 from source_google_ads.config.file import load_config
 from source_google_ads.engine.events import ManualRequest
@@ -26,6 +28,7 @@ from source_google_ads.warehouse.databases.interface import WarehouseError
 from source_google_ads.warehouse.loading.committer import WrittenAndDeleted
 from source_google_ads.warehouse.loading.loader import Loader
 from source_google_ads.warehouse.loading.ownership import config_hash
+from source_google_ads.warehouse.loading.table_setup import refuse_taken_names
 from source_google_ads.warehouse.records import ConnectionRecord
 from source_google_ads.warehouse.resharding import reshard
 from source_google_ads.warehouse.warehouse import Commit, Warehouse
@@ -55,7 +58,8 @@ def sync(
 ) -> SyncResult:
     """Bring a warehouse up to date with Google Ads, as the command `sync` does.
 
-    It prints nothing and raises nothing for a failed run, so look at the result's `status`.
+    It prints nothing and raises nothing for a failed run, so look at the result's `status`. SIGTERM and Ctrl-C first
+    stop the run, and then act on the program as they otherwise would.
 
     Args:
         config: The path of a config file, or the config itself as a dict.
@@ -68,7 +72,7 @@ def sync(
         reset: Read these streams again from their start. Nothing is lost.
     """
     options = SyncOptions(accounts=_as_list(accounts), streams=_as_list(streams), reset=_as_list(reset), now=now)
-    return SyncRun().run(config, to, schema, options)
+    return SyncRun(StopRequest()).run(config, to, schema, options)
 
 
 def _as_list(one_or_more: str | int | Collection[str | int] | None) -> list[str]:
@@ -82,14 +86,15 @@ def _as_list(one_or_more: str | int | Collection[str | int] | None) -> list[str]
 class SyncRun:
     """Runs one sync. Afterwards it also has what only the command line shows."""
 
-    def __init__(self, watcher: Watcher = lambda _: nullcontext()) -> None:
+    def __init__(self, stop_request: StopRequest, watcher: Watcher = lambda _: nullcontext()) -> None:
         # None if the run failed before it could start loading.
         self.loader: Loader | None = None
         self.bytes_billed: int | None = None
         # The warnings that the config's last run gave too.
         self.repeated_warnings: list[str] = []
         self._watcher = watcher
-        self._outcome = Outcome()
+        self._stop_request = stop_request
+        self._outcome = Outcome(stop_request)
         self._started_at = datetime.now(UTC).isoformat(timespec="microseconds")
         self._timer_start = time.monotonic()
         # The duration is fixed when the run is written to sync_runs, whose row the result has to equal.
@@ -98,7 +103,7 @@ class SyncRun:
 
     def run(self, source: ConfigSource, to: Destination, schema: str | None, options: SyncOptions) -> SyncResult:
         """Read the config and the options, and sync. A failure is not raised, but told in the result."""
-        with self._outcome.collecting():
+        with self._stop_request.listening(), self._outcome.collecting():
             config = load_config(source, self._outcome.log)
             if not isinstance(source, Mapping):
                 self._config_file = redacted(Path(source).name)
@@ -106,7 +111,13 @@ class SyncRun:
             request = ManualRequest(account_ids=frozenset(account_ids_of(options.accounts)), looks_up_now=options.now)
             if options.now:
                 config = replace(config, entity_interval=0, report_interval=0, reread_interval=0)
-            with open_warehouse(config, address_of(to, schema), self._outcome.log, may_create=True) as warehouse:
+            with open_warehouse(
+                config,
+                address_of(to, schema),
+                self._outcome.log,
+                stop_request=self._stop_request,
+                before_creating=partial(refuse_taken_names, resources=config.offered),
+            ) as warehouse:
                 try:
                     self._load(warehouse, config, to_read, to_reset, request)
                 finally:
@@ -142,6 +153,7 @@ class SyncRun:
 
         def record_run(commit: Commit, rows: WrittenAndDeleted, cleanup: ExitStack) -> None:
             """Add the run's row and its warnings to its last commit."""
+            self._outcome.note_stop()
             self._recorded_seconds = self._elapsed_seconds()
             result = self._result(rows)
             if has_runs_table:
@@ -157,13 +169,21 @@ class SyncRun:
             self._started_at = self.loader.sync.connection.synced_at
             with self._watcher(self.loader.sync.progress):
                 self.loader.run(is_whole, record_run)
-        except Exception as error:
+        except BaseException as error:
             # The loader did not make its last commit, so the failed run gets a commit of its own.
-            self._outcome.failures.append(error)
+            self._stop_request.note_work_over()
+            if isinstance(error, Exception):
+                self._outcome.failures.append(error)
+            else:
+                warehouse.database.is_interrupted = True
+                if not self._stop_request.signal:  # the calling program has its own way to stop, as Airflow does
+                    self._outcome.failures.append(Stopped(type(error).__name__))
             with suppress(WarehouseError), ExitStack() as cleanup:
                 commit = Commit()
                 record_run(commit, self._committed_rows, cleanup)
                 warehouse.commit(commit)
+            if not isinstance(error, Exception):
+                raise
 
     def _remember_warnings(
         self, warnings: Sequence[str], config_id: str, old_record: ConnectionRecord, new_record: ConnectionRecord

@@ -11,6 +11,7 @@ from source_google_ads.commands.opening import ConfigSource, Destination, addres
 from source_google_ads.commands.outcome import Outcome
 from source_google_ads.common.days import ALL_DAYS, Span, day_text
 from source_google_ads.common.problems import ConfigError, SourceError, counted
+from source_google_ads.common.stopping import StopRequest
 from source_google_ads.config import Config, values
 from source_google_ads.config.file import load_config
 from source_google_ads.warehouse.verifying.comparison import Comparison, Difference
@@ -75,7 +76,8 @@ def verify(
     source: ConfigSource, to: Destination, schema: str, options: VerifyOptions, announce: Callable[[str], None]
 ) -> VerifyResult:
     """Compare the warehouse with Google, and repair it if asked. `announce` is told each step's cost beforehand."""
-    outcome = Outcome()
+    stop_request = StopRequest(owns_process=True)
+    outcome = Outcome(stop_request)
     result = VerifyResult(
         status="ok",
         estimated_operations=0,
@@ -89,22 +91,25 @@ def verify(
         warnings=[],
         error=None,
     )
-    with outcome.collecting():
+    with stop_request.listening(), outcome.collecting():
         config = load_config(source, outcome.log)
         days = _days_to_compare(options.first_day, options.last_day)
         resources = _streams_to_compare(config, options.streams, days)
         account_ids = account_ids_of(options.accounts)
-        with open_warehouse(config, address_of(to, schema), outcome.log, locks=not options.dry_run) as warehouse:
+        with open_warehouse(
+            config, address_of(to, schema), outcome.log, stop_request=stop_request, locks=not options.dry_run
+        ) as warehouse:
             verification = Verification(warehouse, config, resources, account_ids, days)
             _estimate(verification, result, announce)
             if not options.dry_run:
                 _compare(verification, result)
             differing = [comparison for comparison in verification.comparisons if comparison.differences]
-            if options.repair and differing:
+            if options.repair and differing and not stop_request.signal:
                 outcome.failures += _repair(warehouse, config, differing, result, announce)
             bytes_billed = warehouse.database.bytes_billed
             if bytes_billed is not None:
                 result["bytes_billed"] = bytes_billed
+    outcome.note_stop()
     result["warnings"] = outcome.warnings()
     result["error"] = outcome.error
     result["status"] = "failed" if outcome.failures else _status(result, is_dry_run=options.dry_run)

@@ -5,7 +5,7 @@ ledger, `SHARD|STREAM|ACCOUNT`. The *suffix* of an id is what follows the stream
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,6 +14,7 @@ import msgspec
 from google.auth.credentials import Credentials
 
 from source_google_ads.common.log import Log
+from source_google_ads.common.stopping import StopRequest
 from source_google_ads.config.values import Shard
 from source_google_ads.engine.shared_state import SharedState, merged
 from source_google_ads.google.accounts.directory import Listing
@@ -63,11 +64,12 @@ class Commit:
 class Warehouse:
     """The database, with the saved state of one shard and the records of all tables."""
 
-    def __init__(self, database: Database, shard: Shard, locks: ExitStack, log: Log) -> None:
+    def __init__(self, database: Database, shard: Shard, locks: ExitStack, log: Log, stop_request: StopRequest) -> None:
         self.database = database
         self.shard = shard
         self.label = label_of(shard)
         self.log = log
+        self.stop_request = stop_request
         self._locks = locks
         self.state = ShardState()
         self.tables: dict[str, TableRecord] = {}
@@ -84,24 +86,34 @@ class Warehouse:
         shard: Shard,
         credentials: Credentials | None,
         log: Log,
-        may_create: bool,
+        *,
+        stop_request: StopRequest,
+        before_creating: Callable[[Database], None] | None = None,
         locks_shard: bool = True,
     ) -> Iterator["Warehouse"]:
-        """Connect and read the state. With `locks_shard`, also lock the shard and check that its state is writable."""
-        if not may_create and address.system is System.DUCKDB and not Path(address.location).exists():
+        """Connect and read the state. With `locks_shard`, also lock the shard and check that its state is writable.
+
+        A schema that has no state is refused, unless `before_creating` is given and does not raise.
+        """
+        if not before_creating and address.system is System.DUCKDB and not Path(address.location).exists():
             raise nothing_synced(address)  # connecting would create the file
         with closing(connect(address, credentials)) as database, ExitStack() as locks:
             existing_tables = database.describe(_COLUMNS)
-            if not existing_tables and not may_create:
-                raise nothing_synced(address)
+            if not existing_tables:
+                if not before_creating:
+                    raise nothing_synced(address)
+                before_creating(database)
             if locks_shard:
                 locks.enter_context(database.lock_shard(label_of(shard)))
                 _ensure_state_tables(database, existing_tables)
             elif len(existing_tables) < len(_COLUMNS):
                 raise nothing_synced(address)
-            warehouse = cls(database, shard, locks, log)
+            warehouse = cls(database, shard, locks, log, stop_request)
             warehouse.read()
-            yield warehouse
+            try:
+                yield warehouse
+            finally:
+                stop_request.note_work_over()
 
     def read(self, of_all_shards: bool = False) -> dict[str, ShardState]:
         """Load `state`, `tables` and `labels` in one query, and give the states that were read, by shard.

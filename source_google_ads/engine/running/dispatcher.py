@@ -6,6 +6,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import TypeVar
 
+from source_google_ads.common.stopping import StopRequest
 from source_google_ads.engine.faults.policy import FaultPolicy
 from source_google_ads.engine.running.jobs import Arrival, Ended, Job, JobEvent
 from source_google_ads.engine.running.running_job import RunningJob, Split
@@ -14,9 +15,11 @@ from source_google_ads.engine.scheduling.budget import OperationsBudget
 from source_google_ads.google.accounts.account import Account
 from source_google_ads.google.api.client import Client
 from source_google_ads.google.api.endpoint import Endpoint
-from source_google_ads.google.api.errors import ApiError, own_error
+from source_google_ads.google.api.errors import NOT_ASKED, RULES, ApiError, own_error
 
 T = TypeVar("T")
+
+_STOPPED = ApiError(NOT_ASKED, RULES["BUDGET_SPENT"], "The run was stopped before it had read this.")
 
 
 class Dispatcher:
@@ -39,6 +42,8 @@ class Dispatcher:
         self.unbudgeted_steps = unbudgeted_steps
         # For an account that several managers lead to: their ids, with the one that last worked first.
         self.best_logins: dict[str, list[str | None]] = {}
+        # A host that can be told to stop puts its own here.
+        self.stop_request = StopRequest()
         self._deadline = time.monotonic() + seconds
         self._out_of_time = own_error("OUT_OF_TIME", f"The time limit of {seconds:g} s ran out before it finished.")
 
@@ -57,14 +62,15 @@ class Dispatcher:
         """Yield each job's events in order, and None at least each second. The jobs' costs must be promised."""
         queue = _JobQueue(self, step, jobs)
         try:
-            while queue.has_jobs and time.monotonic() < self._deadline:
+            while queue.has_jobs and not self.stop_request.signal and time.monotonic() < self._deadline:
                 if not queue.has_room:
                     yield queue.wait_for_event()
                 elif skipped := queue.start_or_skip_next():
                     yield skipped
+            reason = _STOPPED if self.stop_request.signal else self._out_of_time
             for job in queue.unfinished_jobs():
-                self.policy.note_skipped(step, job.account.id, self._out_of_time)
-                yield Ended(job, self._out_of_time)
+                self.policy.note_skipped(step, job.account.id, reason)
+                yield Ended(job, reason)
         finally:
             queue.abandon()
 

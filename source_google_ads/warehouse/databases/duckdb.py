@@ -6,10 +6,12 @@ import re
 import secrets
 import shutil
 import threading
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent import futures
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from itertools import chain
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import duckdb
 from google.auth.credentials import Credentials
@@ -17,8 +19,11 @@ from google.auth.credentials import Credentials
 from source_google_ads.common.problems import ConfigError
 from source_google_ads.warehouse.address import Address
 from source_google_ads.warehouse.databases.interface import (
+    NO_COMMENTS,
+    TABLE,
     Columns,
     ColumnType,
+    Comments,
     Database,
     Row,
     Stage,
@@ -28,6 +33,8 @@ from source_google_ads.warehouse.databases.interface import (
     WarehouseLost,
     brief,
 )
+
+T = TypeVar("T")
 
 _OPTIONS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -60,6 +67,7 @@ def _open(address: Address) -> "DuckDb":
     try:
         if not address.is_read_only and _is_missing_or_empty(path):
             _refuse_reserved_schema(address)
+            _refuse_name_of_schema(address)
             _create_file(path)
         return DuckDb(address, duckdb.connect(path, read_only=address.is_read_only, config=_OPTIONS))
     except (duckdb.Error, OSError) as error:
@@ -69,9 +77,13 @@ def _open(address: Address) -> "DuckDb":
 def _cannot_open(address: Address, error: Exception) -> WarehouseError:
     # "lock" in the file's own path, or in the word "block", says nothing of a lock.
     if "lock" in str(error).replace(address.location, "").lower().replace("block", ""):
+        # The rest of DuckDB's message advises opening the file read-only, which is of no use to a sync.
+        holder = re.search(r"held in (.+?\(PID \d+\))", str(error))
+        who = f": {holder[1]}" if holder else ""
         return WarehouseBusy(
-            f"Another sync or program has {address} open, and DuckDB allows one at a time. Close that, or wait "
-            f"for it. {error}"
+            f"Another sync or program has {address} open{who}. While one program writes to a DuckDB file, no other "
+            "may have it open, even read-only. Wait for it, or close it. Give a viewer that stays open a copy of the "
+            "file, or sync into PostgreSQL."
         )
     if "different configuration" in str(error):  # not WarehouseBusy, since no wait would end it
         fix = "This Python process has a connection of its own to the file. Close that first."
@@ -100,6 +112,15 @@ def _refuse_reserved_schema(address: Address) -> None:
         raise ConfigError(f"--schema: DuckDB keeps the name {address.schema} for itself. Choose another.")
 
 
+def _refuse_name_of_schema(address: Address) -> None:
+    """DuckDB names a database after its file, so `google_ads.campaign` could then mean either."""
+    if Path(address.location).name.partition(".")[0].lower() == address.schema.lower():
+        raise ConfigError(
+            f"--to: the file {address} would have the name of its schema, and DuckDB then refuses a query of "
+            f"{address.schema}.campaign as ambiguous. Name the file otherwise, such as warehouse.duckdb."
+        )
+
+
 class DuckDb(Database):
     """An open DuckDB file."""
 
@@ -116,6 +137,7 @@ class DuckDb(Database):
     def __init__(self, address: Address, connection: duckdb.DuckDBPyConnection) -> None:
         super().__init__(address)
         self._connection = connection
+        self._caller = futures.ThreadPoolExecutor(max_workers=1)
         self.file_lock = ExitStack()
         self._connection.execute(f"set memory_limit = '{_MEMORY_MB[0]}MB'")
         # No other run has the file open, so whatever is in this folder was left by one that was killed.
@@ -154,15 +176,19 @@ class DuckDb(Database):
     def rows(self, select: str) -> Iterator[Row]:
         self.run(select)
         with self._translating_errors():
-            while rows := self._connection.fetchmany(_ROWS_AT_ONCE):
+            while rows := self._interruptibly(lambda: self._connection.fetchmany(_ROWS_AT_ONCE)):
                 yield from rows
 
     def create_schema(self) -> None:
         _refuse_reserved_schema(self.address)
         self.run(f"create schema if not exists {self._schema}")
 
-    def create_table(self, name: str, columns: Columns, day: str | None = None) -> None:
-        self.run(f"create table if not exists {self.table(name)} ({self.definitions(columns)})")
+    def create_table(
+        self, name: str, columns: Columns, day: str | None = None, comments: Comments = NO_COMMENTS
+    ) -> None:
+        if not self.describe([name]):
+            create = f"create table {self.table(name)} ({self.definitions(columns)})"
+            self.commit([create, *self.comment_statements(name, comments)])
 
     def create_like(self, name: str, model: str) -> None:
         columns = ", ".join(self.column(column) for column in self.describe([model])[model].columns)
@@ -180,6 +206,20 @@ class DuckDb(Database):
     def drop_table(self, name: str) -> None:
         self.run(f"drop table if exists {self.table(name)}")
 
+    def read_comments(self, name: str) -> dict[str, str]:
+        of_table = (
+            f"database_name = {self.text(self._catalog)} and lower(schema_name) = "
+            f"{self.text(self.address.schema.lower())} and lower(table_name) = {self.text(name.lower())}"
+        )
+        listed = self.rows(
+            f"select column_name, comment from duckdb_columns() where {of_table} "
+            f"union all select {self.text(TABLE)}, comment from duckdb_tables() where {of_table}"
+        )
+        return {column: comment for column, comment in listed if comment}
+
+    def write_comments(self, name: str, comments: Comments) -> None:
+        self.commit(self.comment_statements(name, comments))
+
     def check_writable(self, name: str) -> None:
         """Whoever has the file open may write all its tables."""
 
@@ -196,8 +236,7 @@ class DuckDb(Database):
     def commit(self, statements: Sequence[str]) -> None:
         def run_transaction() -> None:
             try:
-                for statement in ("begin", *statements, "commit"):
-                    self._connection.execute(statement)
+                self._execute(chain(["begin"], statements, ["commit"]))
             except BaseException:
                 with suppress(duckdb.Error):  # a failed commit has rolled back by itself
                     self._connection.execute("rollback")
@@ -206,13 +245,30 @@ class DuckDb(Database):
         self._with_enough_memory(run_transaction)
 
     def close(self) -> None:
-        with self.file_lock:
+        with self.file_lock, self._caller:
             with suppress(duckdb.Error):  # the write-ahead log has all that was committed
                 self._connection.close()
             shutil.rmtree(self.stage_folder, ignore_errors=True)
 
     def run(self, statement: str) -> None:
-        self._with_enough_memory(lambda: self._connection.execute(statement))
+        self._with_enough_memory(lambda: self._execute([statement]))
+
+    def _execute(self, statements: Iterable[str]) -> None:
+        def execute_all() -> None:
+            for statement in statements:
+                self._connection.execute(statement)
+
+        self._interruptibly(execute_all)
+
+    def _interruptibly(self, call: Callable[[], T]) -> T:
+        """Have another thread call DuckDB. While the main thread is inside DuckDB, it may not notice a signal."""
+        result = self._caller.submit(call)
+        try:
+            return result.result()
+        finally:
+            while not result.done():
+                self._connection.interrupt()
+                futures.wait([result], timeout=0.05)
 
     def _with_enough_memory(self, execute: Callable[[], object]) -> None:
         """Call `execute`. Each time that it runs out of memory, raise the limit and call it again."""
@@ -258,12 +314,14 @@ class _JsonFile(Stage):
         # DuckDB must be told how long a row can be. None is longer than the write that it came in.
         self._most_row_bytes = 2**20
         self._money_keys = [name.encode() for name, column_type in columns.items() if column_type is ColumnType.MONEY]
+        self._bytes_written = 0
         self.write(b"")  # creates the file
 
     def write(self, lines: bytes) -> None:
         # Put amounts in quotes. Before version 2, DuckDB reads a bare number by way of a double, and loses digits.
         for key in self._money_keys:
             lines = re.sub(rb'("%b":)([-\d][^,}]*)' % key, rb'\1"\2"', lines)
+        self._bytes_written += len(lines)
         self._most_row_bytes = max(self._most_row_bytes, len(lines))
         try:
             self._path.parent.mkdir(mode=0o700, exist_ok=True)
@@ -274,6 +332,12 @@ class _JsonFile(Stage):
 
     def finish(self) -> str:
         database = self._database
+        # A cleaner of temporary files may have removed it between two writes.
+        if not self._path.exists() or self._path.stat().st_size != self._bytes_written:
+            raise WarehouseError(
+                f"Rows that waited in {database.stage_folder} were removed, so no row was replaced. Leave that folder "
+                "alone while a sync runs."
+            )
         types = ", ".join(
             f"{database.text(name)}: {database.text(database.type_names[column_type])}"
             for name, column_type in self._columns.items()

@@ -24,7 +24,9 @@ def engine_for(
         for name, record in warehouse.state.streams.items()
     }
     shared = warehouse.state.connection.shared
-    return Sync(config, selections, warehouse.log, saved=states, shared=shared, request=request)
+    sync = Sync(config, selections, warehouse.log, saved=states, shared=shared, request=request)
+    sync.dispatcher.stop_request = warehouse.stop_request
+    return sync
 
 
 def connection_record(warehouse: Warehouse, sync: Sync, owners: dict[str, str] | None = None) -> ConnectionRecord:

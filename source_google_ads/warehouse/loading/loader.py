@@ -213,6 +213,8 @@ class Loader:
             load.is_held_back = False
 
     def _is_commit_due(self) -> bool:
+        if self._warehouse.stop_request.signal:  # there may be time for only one more, the last
+            return False
         staged_bytes = sum(load.batch.staged_bytes for load in self.loads.running.values() if not load.is_held_back)
         return staged_bytes >= self._warehouse.database.commit_bytes or time.monotonic() >= self._next_commit_at
 

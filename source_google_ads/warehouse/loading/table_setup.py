@@ -4,20 +4,47 @@ A `Table` is what the stream needs, a `StoredTable` is what the warehouse has, a
 about it.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from msgspec import structs
 
 from source_google_ads.catalog.records.stamps import DELETED_AT
+from source_google_ads.catalog.resources import SYNC_STATUS
+from source_google_ads.catalog.resources.resource import Resource
 from source_google_ads.common.days import ALL_DAYS
+from source_google_ads.common.problems import ConfigError, some_of
 from source_google_ads.warehouse.databases.interface import Database, StoredTable, WarehouseError
 from source_google_ads.warehouse.records import VERSION, TableRecord
-from source_google_ads.warehouse.tables import Table, day_sql
+from source_google_ads.warehouse.tables import SYNC_RUNS, Table, day_sql, is_sync_runs
 from source_google_ads.warehouse.warehouse import Commit, Warehouse
 
 _KEY_COLUMNS = ("id", "customer_id", "synced_at")
 _ADVICE = "It is untouched. Rename it, and the next sync makes a new one; or choose another --schema."
+# Other tools, by the prefix of the columns that they add to every table.
+_OTHER_TOOLS = {"_fivetran": "Fivetran", "_airbyte": "Airbyte", "_sdc": "Stitch or Meltano", "_dlt": "dlt"}
+
+
+def refuse_taken_names(database: Database, resources: Sequence[Resource]) -> None:
+    """Before a first sync: raise if the schema has a table or view with one of our names, and none of our tables.
+
+    Beside a table of ours, whose records were lost, a taken name stops only its stream.
+    """
+    stored_tables = database.describe([*(resource.name for resource in resources), SYNC_STATUS, SYNC_RUNS])
+    if not stored_tables or any(_has_our_columns(stored) for stored in stored_tables.values()):
+        return
+    if SYNC_RUNS in stored_tables and is_sync_runs(stored_tables[SYNC_RUNS]):
+        return
+    columns = {column.lower() for stored in stored_tables.values() for column in stored.columns}
+    owner = "something else"
+    for prefix, tool in _OTHER_TOOLS.items():
+        if any(column.startswith(prefix) for column in columns):
+            owner = tool
+    raise ConfigError(
+        f"The schema {database.address.schema} of {database.address} is in use by {owner}: it has "
+        f"{some_of(sorted(stored_tables))}, which sync did not make. Nothing was changed. Choose another schema, such "
+        f"as --schema {database.address.schema[:58]}_sync, or set GOOGLE_ADS_SCHEMA."
+    )
 
 
 def check_is_ours(warehouse: Warehouse, name: str, stored: StoredTable, is_as_written: bool = False) -> None:
@@ -38,8 +65,13 @@ def _looks_ours(database: Database, name: str, stored: StoredTable, is_as_writte
         # An `as_written` table has no key columns to recognise, and a sync replaces all its rows. So accept it only if
         # it is empty, as after a crash between creating and recording it.
         return "customer_id" in stored.columns and database.is_empty(name)
-    is_made_by_airbyte = any(column.startswith("_airbyte") for column in stored.columns)
-    return {*_KEY_COLUMNS, DELETED_AT}.issubset(stored.columns) and not is_made_by_airbyte
+    return _has_our_columns(stored)
+
+
+def _has_our_columns(stored: StoredTable) -> bool:
+    """Tell whether a table has the columns that we add to every stream, and was not made by Airbyte from ours."""
+    is_made_by_airbyte = any(column.lower().startswith("_airbyte") for column in stored.columns)
+    return {*_KEY_COLUMNS, DELETED_AT}.issubset(stored.columns) and not is_made_by_airbyte and not stored.is_view
 
 
 def every_row(record: TableRecord | None) -> str:

@@ -1,5 +1,6 @@
 PYTHON ?= python3
 PYTHON_3_13 ?= python3.13
+PYTHON_3_14 ?= python3.14
 BIN := .venv/bin
 HOST := .venv-host/bin
 BIGQUERY := .venv-bigquery/bin
@@ -31,8 +32,8 @@ format: dev ## Fix the style
 	$(BIN)/ruff check --fix
 	$(BIN)/ruff format
 
-docs: dev ## Write the resource reference again
-	$(BIN)/python -m dev.resource_reference > docs/resources.md
+docs: dev ## Write the reference, dbt's descriptions and the enum values again
+	$(BIN)/python -m dev.generated
 
 sandbox: dev ## Serve a seeded agency on loopback, and write a config for it
 	$(BIN)/python -m dev.sandbox --config-out secrets/sandbox.json
@@ -52,7 +53,22 @@ dev: .venv/ready ## Install the connector, the sandbox and the test tools in .ve
 
 host: .venv-host/ready ## Install PyAirbyte and dbt in .venv-host
 
-stand-ins: .venv-bigquery/ready .venv-snowflake/ready ## Install the emulators of BigQuery and Snowflake
+stand-ins: .venv-bigquery/ready .venv-snowflake/ready .venv-dbt-snowflake/ready .venv-image/ready .venv-newest/ready ## Install the emulators of BigQuery and Snowflake, and Python 3.13 and 3.14
+
+# Make the target's folder a new environment on a version of Python: the given program if it runs, or else conda-forge's.
+define environment_on
+rm -rf $(@D)
+if $2 -c '' 2>/dev/null; then $2 -m venv $(@D); \
+elif command -v micromamba >/dev/null; then \
+	micromamba create --quiet --yes --prefix "$(CURDIR)/$(@D)" --override-channels --channel conda-forge python=$1 pip; \
+else echo "$(@D) needs $2 or micromamba on the PATH, or PYTHON_$(subst .,_,$1)=PATH." >&2; exit 1; fi
+endef
+
+# Leave in the target's folder what pip installs with the package, for the tests to install the package beside.
+define dependencies_of
+$(@D)/bin/python -m pip install --quiet --no-compile --constraint requirements/constraints.txt $1
+$(@D)/bin/python -m pip uninstall --quiet --yes source-google-ads
+endef
 
 .venv/ready: pyproject.toml requirements/constraints.txt
 	$(PYTHON) -m venv .venv
@@ -67,11 +83,7 @@ stand-ins: .venv-bigquery/ready .venv-snowflake/ready ## Install the emulators o
 
 # The emulator needs Python 3.13. DuckDB's extensions and the compiled analyser go under HOME.
 .venv-bigquery/ready: requirements/bigquery.txt requirements/bigquery-constraints.txt
-	rm -rf .venv-bigquery
-	if $(PYTHON_3_13) -c '' 2>/dev/null; then $(PYTHON_3_13) -m venv .venv-bigquery; \
-	elif command -v micromamba >/dev/null; then \
-		micromamba create --quiet --yes --prefix "$(CURDIR)/.venv-bigquery" --override-channels --channel conda-forge python=3.13 pip; \
-	else echo "BigQuery's emulator needs python3.13 or micromamba on the PATH, or PYTHON_3_13=PATH." >&2; exit 1; fi
+	$(call environment_on,3.13,$(PYTHON_3_13))
 	$(BIGQUERY)/python -m pip install --quiet --constraint requirements/bigquery-constraints.txt --requirement requirements/bigquery.txt
 	HOME="$(CURDIR)/.venv-bigquery" $(BIGQUERY)/python -c \
 		"from duckdb_extensions import import_extension as add; add('icu'); add('ducklake'); add('spatial')"
@@ -81,6 +93,22 @@ stand-ins: .venv-bigquery/ready .venv-snowflake/ready ## Install the emulators o
 .venv-snowflake/ready: requirements/snowflake.txt requirements/snowflake-constraints.txt
 	$(PYTHON) -m venv .venv-snowflake
 	.venv-snowflake/bin/pip install --quiet --constraint requirements/snowflake-constraints.txt --requirement requirements/snowflake.txt
+	touch $@
+
+# dbt-snowflake needs a connector that PyAirbyte forbids.
+.venv-dbt-snowflake/ready: requirements/dbt-snowflake.txt requirements/dbt-snowflake-constraints.txt
+	$(PYTHON) -m venv .venv-dbt-snowflake
+	.venv-dbt-snowflake/bin/pip install --quiet --constraint requirements/dbt-snowflake-constraints.txt --requirement requirements/dbt-snowflake.txt
+	touch $@
+
+.venv-image/ready: pyproject.toml requirements/constraints.txt
+	$(call environment_on,3.13,$(PYTHON_3_13))
+	$(call dependencies_of,.)
+	touch $@
+
+.venv-newest/ready: pyproject.toml requirements/constraints.txt
+	$(call environment_on,3.14,$(PYTHON_3_14))
+	$(call dependencies_of,'.[sync]')
 	touch $@
 
 .venv-peer/ready:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -17,10 +18,11 @@ from packaging.specifiers import SpecifierSet
 
 from dev.harness import Connection, Output, facts
 from dev.sandbox import Sandbox, seed_account
-from dev.stand_ins.bigquery import PYTHON_3_13
 
 ROOT = Path(__file__).resolve().parents[1]
 CONSTRAINTS = ROOT / "requirements" / "constraints.txt"
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+VERSIONS = [classifier.rpartition(" ")[2] for classifier in PROJECT["classifiers"] if "Python :: 3." in classifier]
 DOCKERFILE = [shlex.split(line) for line in (ROOT / "Dockerfile").read_text().splitlines() if line]
 
 
@@ -51,69 +53,101 @@ def as_the_dockerfile_does(folder):
     return context
 
 
-def wheel(folder):
-    build = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", folder]
-    subprocess.run([*build, as_the_dockerfile_does(folder)], check=True, capture_output=True)
-    return next(folder.glob("*.whl"))
+class Installation:
+    """A new environment outside the checkout, and a sandbox account to use it on."""
 
+    def __init__(self, google, folder, prepared):
+        """`prepared` is an environment that has the dependencies. With None, this Python is used and pip gets them."""
+        self._google = google
+        self._bin = folder / "environment" / "bin"
+        self._folder = folder / "user"
+        self._folder.mkdir()
+        self._account = seed_account(google.add_account(1112223333, name="Kaffeerösterei"), days=5)
+        self._connection = Connection(google, self._account, credentials=google.credentials("service_account"))
+        if prepared:
+            subprocess.run([prepared / "bin" / "python", "-m", "venv", "--without-pip", self._bin.parent], check=True)
+            (_site_packages(self._bin.parent) / "prepared.pth").write_text(str(_site_packages(prepared)))
+        else:
+            subprocess.run([sys.executable, "-m", "venv", self._bin.parent], check=True)
 
-@pytest.fixture(scope="module")
-def environment(tmp_path_factory):
-    """A new environment on the base image's Python, 3.13, which `make stand-ins` installs; or else on this one."""
-    folder = tmp_path_factory.mktemp("installed")
-    python = PYTHON_3_13 if PYTHON_3_13.exists() or os.environ.get("CI") else sys.executable
-    subprocess.run([python, "-m", "venv", folder], check=True)
-    return folder / "bin"
+    def install(self, source):
+        pip = [self._bin / "python", "-m", "pip", "install", "--quiet", "--no-compile", "--constraint", CONSTRAINTS]
+        subprocess.run([*pip, source], check=True, capture_output=True)
 
-
-def test_every_command_runs_from_a_wheel_and_from_a_git_url(live, environment, tmp_path):
-    account = seed_account(live.add_account(1112223333, name="Kaffeerösterei"), days=5)
-    connection = Connection(live, account, credentials=live.credentials("service_account"))
-    arguments = files_for(connection, tmp_path)
-
-    def run(*command):
-        env = {**os.environ, **live.env, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-        done = subprocess.run([environment / "source-google-ads", *command], cwd=tmp_path, env=env, capture_output=True)
-        assert (done.returncode, done.stderr) == (0, b""), done.stdout[-2000:]
-        return Output(done.stdout, failed=False)
-
-    def for_people(folder, *command, code=0):
-        options = {"cwd": folder, "env": os.environ | live.env, "stdin": subprocess.DEVNULL, "text": True}
-        done = subprocess.run([environment / "source-google-ads", *command], capture_output=True, **options)
+    def for_people(self, *command, code=0):
+        done = self._run(command, stdin=subprocess.DEVNULL, text=True)
         assert done.returncode == code, done.stderr
         return done.stdout + done.stderr
 
-    def install(source):
-        pip = [environment / "pip", "--quiet"]
-        subprocess.run([*pip, "uninstall", "--yes", "source-google-ads"], check=True, capture_output=True)
-        subprocess.run(
-            [*pip, "install", "--no-compile", "--constraint", CONSTRAINTS, source], check=True, capture_output=True
-        )
-
-    # One environment serves all, since installing the CDK is what takes the time.
-    built = wheel(tmp_path)
-    install(built)
-    assert "source-google-ads[sync]" in for_people(tmp_path, "sync", code=1), "the image has no extra"
-
-    for number, source in enumerate((f"{built}[sync]", f"source-google-ads[sync] @ git+file://localhost{ROOT}")):
-        install(source)
-        (folder := tmp_path / f"user-{number}").mkdir()
-        (folder / "key.json").write_text(connection.config["credentials"]["service_account_key"])
-        assert "Kaffee" in for_people(folder, "init", "--key-file", "key.json")
-        for_people(folder, "sync")
-        for_people(folder, "verify")
-        for_people(folder, "status")
-        assert sorted(each.name for each in folder.iterdir()) == ["ads.duckdb", "config.json", "key.json"]
-        with duckdb.connect(folder / "ads.duckdb") as warehouse:
+    def check_the_quick_start(self):
+        (self._folder / "key.json").write_text(self._connection.config["credentials"]["service_account_key"])
+        assert "Kaffee" in self.for_people("init", "--key-file", "key.json")
+        for command in ("sync", "verify", "status"):
+            self.for_people(command)
+        assert sorted(path.name for path in self._folder.iterdir()) == ["ads.duckdb", "config.json", "key.json"]
+        with duckdb.connect(self._folder / "ads.duckdb") as warehouse:
             spend = warehouse.sql("select sum(metrics_cost_micros) from google_ads.campaign_performance").fetchall()
-        assert spend == [(sum(facts(account).values()),)]
+        assert spend == [(sum(facts(self._account).values()),)]
 
-        assert "credentials" in run("spec").of_type("SPEC")[0]["connectionSpecification"]["properties"]
-        assert "Kaffeerösterei" in run("check", *arguments[:2]).connection_status["message"]
-        assert len(run("discover", *arguments[:2]).of_type("CATALOG")[0]["streams"]) == 11
-        connection.warehouse.tables.clear()
-        connection.deliver(run("read", *arguments).messages)
-        assert connection.warehouse.totals("campaign_performance") == facts(account)
+    def check_airbytes_commands(self):
+        connection = self._connection
+        arguments = files_for(connection, self._folder.parent)
+        assert "credentials" in self._for_airbyte("spec").of_type("SPEC")[0]["connectionSpecification"]["properties"]
+        assert "Kaffeerösterei" in self._for_airbyte("check", *arguments[:2]).connection_status["message"]
+        assert len(self._for_airbyte("discover", *arguments[:2]).of_type("CATALOG")[0]["streams"]) == 11
+        connection.deliver(self._for_airbyte("read", *arguments).messages)
+        assert connection.warehouse.totals("campaign_performance") == facts(self._account)
+
+    def _for_airbyte(self, *command):
+        ascii_locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+        done = self._run(command, folder=self._folder.parent, variables=ascii_locale)
+        assert (done.returncode, done.stderr) == (0, b""), done.stdout[-2000:]
+        return Output(done.stdout, failed=False)
+
+    def _run(self, command, folder=None, variables=None, **options):
+        env = os.environ | self._google.env | (variables or {})
+        program = self._bin / "source-google-ads"
+        return subprocess.run([program, *command], cwd=folder or self._folder, env=env, capture_output=True, **options)
+
+
+def _site_packages(environment):
+    return next(environment.glob("lib/python3.??/site-packages"))
+
+
+def prepared(name):
+    """Find an environment that `make stand-ins` has prepared. CI must have them all."""
+    is_ready = (ROOT / name / "ready").exists()
+    assert is_ready or not os.environ.get("CI"), "Run: make stand-ins"
+    return ROOT / name if is_ready else None
+
+
+@pytest.fixture(autouse=True)
+def without_the_checkout(monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+
+
+def test_the_image_runs_airbytes_commands_and_the_others_once_its_advice_is_followed(live, tmp_path):
+    image = Installation(live, tmp_path, prepared(".venv-image"))
+    context = as_the_dockerfile_does(tmp_path)
+    image.install(context)
+    shutil.rmtree(context)  # the advice must not need what the package was installed from
+    image.check_airbytes_commands()
+
+    advice = image.for_people("sync", code=1).partition("add only what is missing: ")[2]
+    assert advice and "source-google-ads" not in advice.partition(" install ")[2]
+    pinned = os.environ | {"PIP_CONSTRAINT": str(CONSTRAINTS), "PIP_COMPILE": "0"}
+    subprocess.run(advice, shell=True, env=pinned, check=True, capture_output=True)
+    image.check_the_quick_start()
+
+
+def test_every_command_runs_from_a_git_url_on_the_newest_python(live, tmp_path):
+    if not (newest := prepared(".venv-newest")):
+        pytest.skip("The newest Python is not installed. Run: make stand-ins")
+    assert _site_packages(newest).parent.name == f"python{VERSIONS[-1]}"
+    user = Installation(live, tmp_path, newest)
+    user.install(f"source-google-ads[sync] @ git+file://localhost{ROOT}")
+    user.check_the_quick_start()
+    user.check_airbytes_commands()
 
 
 def test_a_killed_process_is_resumed_from_what_it_printed(live, tmp_path):
@@ -131,18 +165,17 @@ def test_a_killed_process_is_resumed_from_what_it_printed(live, tmp_path):
 
 
 def test_the_image_the_metadata_and_the_package_agree():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     metadata = yaml.safe_load((ROOT / "metadata.yaml").read_text())["data"]
-    (command,) = project["scripts"]
+    (command,) = PROJECT["scripts"]
 
-    assert metadata["dockerImageTag"] == project["version"]
+    assert metadata["dockerImageTag"] == PROJECT["version"]
     assert ["FROM", metadata["connectorBuildOptions"]["baseImage"]] in DOCKERFILE
-    assert ["LABEL", f"io.airbyte.version={project['version']}"] in DOCKERFILE
+    assert ["LABEL", f"io.airbyte.version={PROJECT['version']}"] in DOCKERFILE
     assert ["ENV", f"AIRBYTE_ENTRYPOINT={command}"] in DOCKERFILE
-    versions = [each.rpartition(" ")[2] for each in project["classifiers"] if "Python :: 3." in each]
-    assert list(SpecifierSet(project["requires-python"]).filter(f"3.{minor}" for minor in range(20))) == versions
-    assert f"Python {versions[0]} to {versions[-1]}" in (ROOT / "README.md").read_text()
-    assert f"Python {versions[-1]}" in (ROOT / "Dockerfile").read_text()
+    assert list(SpecifierSet(PROJECT["requires-python"]).filter(f"3.{minor}" for minor in range(20))) == VERSIONS
+    assert f"Python {VERSIONS[0]} to {VERSIONS[-1]}" in (ROOT / "README.md").read_text()
+    (tested,) = re.findall(r"\.venv-image/ready: .*\n.*environment_on,(3\.\d+)", (ROOT / "Makefile").read_text())
+    assert tested in VERSIONS and f"Python {tested}" in (ROOT / "Dockerfile").read_text()
 
 
 def test_the_metadata_fits_airbytes_model_but_for_the_licence_which_the_owner_chooses():

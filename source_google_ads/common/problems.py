@@ -84,9 +84,11 @@ class ConfigError(SourceError):
 
 def missing_extra(purpose: str, extra: str) -> ConfigError:
     """Make the error for an optional dependency that is not installed."""
+    from source_google_ads.common.extras import install_command  # what it imports would slow every start
+
     return ConfigError(
-        f"{purpose} needs the extra `{extra}`. Install this package again with [{extra}] after its name or path: "
-        f"pip install 'source-google-ads[{extra}]'"
+        f"{purpose} needs the extra `{extra}`. Install this package again from its folder or URL, with [{extra}]. "
+        f"Or add only what is missing: {install_command(extra)}"
     )
 
 

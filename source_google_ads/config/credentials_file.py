@@ -19,6 +19,8 @@ _KINDS = "a service account's JSON key, gcloud's application_default_credentials
 _FEDERATED = ("external_account", "external_account_authorized_user", "impersonated_service_account")
 # YAML's words for nothing, and what Google's template has where a value should go.
 _UNSET = re.compile(r"|~|null|none|insert_\w+_here", re.IGNORECASE)
+# A google-ads.yaml names a key's file under one of these. The second is the older.
+_KEY_PATH_SETTINGS = ("json_key_file_path", "path_to_private_key_file")
 
 
 class SignIn(NamedTuple):
@@ -49,6 +51,11 @@ class CredentialsFile:
             return _sign_in_of(self.content, self.path.parent)
         except ValueError as error:
             raise ValueError(f"{self.name}: {error}") from None
+
+    def paths(self) -> list[Path]:
+        """List this file, and the key's file if it names one."""
+        named = [self.content[key] for key in _KEY_PATH_SETTINGS if isinstance(self.content.get(key), str)]
+        return [self.path, *(path_from(typed, self.path.parent) for typed in named)]
 
     def key(self) -> str:
         """Give the text of the service account's key that the file is, or names."""
@@ -175,7 +182,7 @@ def _credentials_of(content: Mapping[str, Any], given: Mapping[str, str], folder
     if given.keys() >= set(LOGIN_KEYS):
         kept = (name for name in (*LOGIN_KEYS, "quota_project_id") if name in given)
         return {"auth_type": "refresh_token", **{name: given[name] for name in kept}}
-    key_path = given.get("json_key_file_path") or given.get("path_to_private_key_file")
+    key_path = next((given[key] for key in _KEY_PATH_SETTINGS if key in given), None)
     if key_path:
         user = given.get("impersonated_email") or given.get("delegated_account")
         return _service_account_at(key_path, folder, user)

@@ -46,6 +46,8 @@ def write_config(path: Path, answers: Answers, user: Dialogue, log: Log) -> bool
         user.say(f"Note: {note}")
     options = {**account_options, "resources": resources, **options}
     user.say(files.write(signed_in, options))
+    for note in files.keep_out_of_git_and_images(signed_in):
+        user.say(f"Note: {note}")
     user.say(_forecast(options, choice, log))
     for problem in old.problems:
         user.say(f"Correct this in {path}: {problem}")

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from source_google_ads.commands.init.answers import Answers
+from source_google_ads.commands.init.ignoring import keep_default_warehouse_private, keep_private
 from source_google_ads.common.problems import ConfigError
-from source_google_ads.config.credentials import is_file_name
+from source_google_ads.config.credentials import APPLICATION_DEFAULT, is_file_name
 from source_google_ads.config.credentials_file import CredentialsFile, SignIn, file_text, path_from
 from source_google_ads.config.variables import with_variables
 
@@ -50,6 +51,16 @@ class OutputFiles:
         config = {"credentials": credentials, **options}
         _write_privately(self._config_path, json.dumps(config, indent=2, ensure_ascii=False) + "\n")
         return message
+
+    def keep_out_of_git_and_images(self, signed_in: SignIn) -> list[str]:
+        """Have the written file that holds the secret ignored, and the warehouse. Return notes that say so."""
+        notes = []
+        if self._secret_path:
+            if not self._reuses_key_file:
+                notes += keep_private(self._secret_path)
+        elif signed_in.credentials.get("auth_type") != APPLICATION_DEFAULT:
+            notes += keep_private(self._config_path)
+        return [*notes, *keep_default_warehouse_private()]
 
     def _reference_to(self, secret_path: Path, credentials: dict[str, Any]) -> dict[str, Any]:
         """Give the `credentials` option that names the secret's file, from the config's folder if it is in there."""

@@ -5,9 +5,10 @@ from pathlib import Path
 from source_google_ads.commands.init.answers import Answers, Dialogue
 from source_google_ads.commands.init.consent import OAuthClient, ask_for_consent, client_in
 from source_google_ads.commands.init.conversion import Conversion
+from source_google_ads.commands.init.ignoring import keep_private
 from source_google_ads.common.problems import ConfigError
 from source_google_ads.config.credentials import APPLICATION_DEFAULT
-from source_google_ads.config.credentials_file import CredentialsFile, SignIn
+from source_google_ads.config.credentials_file import CredentialsFile, SignIn, path_from
 
 _FILE_QUESTION = "The file of a service account's key, of gcloud's login, of an OAuth client, or a google-ads.yaml"
 _CANNOT_IMPERSONATE = "--impersonated-email is for a service account, and these credentials are a user's own."
@@ -38,6 +39,8 @@ def _credentials_or_client(answers: Answers, user: Dialogue, old: Conversion) ->
     given_flags = [flag for flag in (answers.key_file, answers.client_id, answers.application_default) if flag]
     if len(given_flags) > 1:
         raise ConfigError("Give only one of --key-file, --client-id and --application-default.")
+    if answers.old_config and old.sign_in:
+        _keep_private([path_from(answers.old_config, Path())], user)
     if answers.application_default:
         return SignIn({"auth_type": APPLICATION_DEFAULT})
     if answers.client_id:
@@ -50,6 +53,14 @@ def _credentials_or_client(answers: Answers, user: Dialogue, old: Conversion) ->
 
     def read_file(path: str) -> SignIn | OAuthClient:
         file = CredentialsFile(path, Path())
-        return client_in(file.content, answers.port) or file.sign_in()
+        source = client_in(file.content, answers.port) or file.sign_in()
+        _keep_private(file.paths(), user)
+        return source
 
     return user.ask(_FILE_QUESTION, "--key-file", read_file, given=answers.key_file, default=None)
+
+
+def _keep_private(paths: list[Path], user: Dialogue) -> None:
+    for path in paths:
+        for note in keep_private(path):
+            user.say(f"Note: {note}")

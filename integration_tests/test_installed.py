@@ -133,8 +133,9 @@ def test_the_image_runs_airbytes_commands_and_the_others_once_its_advice_is_foll
     shutil.rmtree(context)  # the advice must not need what the package was installed from
     image.check_airbytes_commands()
 
-    advice = image.for_people("sync", code=1).partition("add only what is missing: ")[2]
-    assert advice and "source-google-ads" not in advice.partition(" install ")[2]
+    said = image.for_people("sync", "--config", tmp_path / "config.json", code=1)
+    advice = said.partition("add only what is missing: ")[2]
+    assert advice and "source-google-ads" not in advice.partition(" install ")[2], said
     pinned = os.environ | {"PIP_CONSTRAINT": str(CONSTRAINTS), "PIP_COMPILE": "0"}
     subprocess.run(advice, shell=True, env=pinned, check=True, capture_output=True)
     image.check_the_quick_start()

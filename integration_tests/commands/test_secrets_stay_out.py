@@ -79,7 +79,7 @@ def test_in_a_users_repository_each_secret_is_listed_once_whatever_its_name(goog
     said = init(google, "--key-file", "ads.yaml", "--config", "keys/client.conf")
     assert "keys/client.conf is private, so it is now listed in .gitignore and .dockerignore and .gcloudignore" in said
     assert "is private" not in init(google, "--key-file", "ads.yaml", "--config", "keys/client.conf", "--force")
-    old_credentials = google.credentials() | {"developer_token": "made-up"}
+    old_credentials = google.credentials() | {"auth_type": "Client"}
     Path("old.txt").write_text(json.dumps({"credentials": old_credentials, "customer_id": "1112223333"}))
     init(google, "--from", "old.txt", "--config", "shared.json", "--secret-file", "token")
     assert run(google, "sync", "--config", "shared.json", "--stream", "campaign").code == 0

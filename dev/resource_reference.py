@@ -1,10 +1,15 @@
-"""Print docs/resources.md from the resource data."""
+"""Write docs/resources.md, and the tables of docs/columns.md, from the resource data and the descriptions."""
 
 import re
 import textwrap
+from collections.abc import Mapping
+from dataclasses import replace
 
-from source_google_ads.catalog.gaql.query import is_metric
-from source_google_ads.catalog.records.columns import column_name
+from dev.described_tables import described_tables, proto_fields, shape_of
+from source_google_ads.catalog.descriptions.own_columns import AD_SPEND_COLUMNS, SHARED_COLUMNS
+from source_google_ads.catalog.descriptions.streams import describe_field
+from source_google_ads.catalog.gaql.query import is_metric, is_segment, resource_of
+from source_google_ads.catalog.records.columns import column_name, type_of
 from source_google_ads.catalog.resources import BUILT_IN, PRESETS
 from source_google_ads.catalog.resources.reports import AD_SPEND_DAILY
 from source_google_ads.catalog.resources.resource import Kind, Resource
@@ -15,11 +20,6 @@ _KINDS = {
     Kind.LOG: ("Logs", "Read each hour by their own time, from 90 days back. Each row is sent once."),
     Kind.REPORT: ("Reports", "Read each hour over the conversion window, from two years back."),
 }
-# Google gives these in micros without saying so in their names. dbt/macros/arithmetic.sql converts the same ones.
-_UNMARKED_MICROS = re.compile(
-    r"metrics\.(average_(cost|cpc|cpe|cpm)|active_view_cpm|trueview_average_cpv|benchmark_average_max_cpc"
-    r"|cost_per_(all_conversions|(current_model_attributed_|platform_comparable_)?conversion))"
-)
 _INTRODUCTION = """\
 # Resources
 
@@ -27,58 +27,146 @@ _INTRODUCTION = """\
 
 Find the streams that you need here, and list them or a preset in the config, as in
 `"resources": ["overview", "campaign_hourly_performance"]`. Each is one table that holds every account's rows; the
-[glossary](glossary.md) explains the kinds. Other pages cover the [columns that all streams share](columns.md), the
-[history streams](history.md) and [`ad_spend_daily`](agency.md).
+[glossary](glossary.md) explains the kinds. [Columns](columns.md) describes the [metrics](columns.md#metrics), the
+[segments](columns.md#segments) and the columns that all streams share. Any other column is described here, under the
+first stream that owns it. Other pages cover the [history streams](history.md) and [`ad_spend_daily`](agency.md).
 
 Take an account's spend from `customer_performance` or `campaign_performance`. Performance Max has no ad groups, ads
 or keywords, so the reports below that level fall short of it, and `search_term_view` also leaves out rare terms.
-
-A column is in micros, or millionths, if its name ends in `_micros` or it is marked "(micros)" below. For 50 INR over 4
-clicks, `metrics_average_cpc` is 12500000. In a custom query, so are `metrics_average_cost`, `metrics_average_cpe`,
-`metrics_trueview_average_cpv`, `metrics_benchmark_average_max_cpc` and the `metrics_cost_per_` columns. Conversion
-values are in currency units. The [dbt views](dbt.md#query-a-report) convert micros to units.
 """
+# In docs/columns.md, all that follows this line is generated.
+COLUMNS_MARK = "<!-- `make docs` generates the rest of this page. -->\n"
+_STREAMS = [
+    resource
+    for kind in _KINDS
+    for resource in BUILT_IN.values()
+    if resource.kind is kind and resource.name != AD_SPEND_DAILY.name and not resource.history_of
+]
+# A formula, or a name with an underscore or a dot in it.
+_CODE = re.compile(r"(?:1000 \* )?sum\(.*, 0\)|\b[A-Za-z_]\w*(?:[._]\w+)+")
 
 
 def reference() -> str:
+    homes = _homes()
     parts = [_INTRODUCTION, "## Presets\n", "| Preset | Streams |\n|---|---|"]
     parts += [f"| `{name}` | {', '.join(streams)} |" for name, streams in PRESETS.items()]
     for kind, (title, how) in _KINDS.items():
+        shared = _shared_sentences(kind)
         parts.append(f"\n## {title}\n\n{how}")
-        parts += [
-            _section(each)
-            for each in BUILT_IN.values()
-            if each.kind is kind and each.name != AD_SPEND_DAILY.name and not each.history_of
-        ]
+        if shared:
+            parts.append("\n" + _paragraph(f"For all of them: {' '.join(shared)}"))
+        parts += [_section(resource, homes, shared) for resource in _STREAMS if resource.kind is kind]
     return "\n".join(parts) + "\n"
 
 
-def _section(resource: Resource) -> str:
+def columns_page(page: str) -> str:
+    """Give the page with its generated part written anew."""
+    tables = described_tables()
+    figures = _figures()
+    sections = {
+        "sync_runs": (tables["sync_runs"].table, tables["sync_runs"].columns),
+        "Columns that the connector adds": (
+            "Each stream has `id`, `customer_id`, `synced_at` and `_ab_cdc_deleted_at`. Reports and re-reads add "
+            "`revision`, entities the three about changes, and [histories](history.md) `valid_from`.",
+            SHARED_COLUMNS | {"id": "The primary key: see [Ids](#ids)."},
+        ),
+        "Metrics": (
+            "These are the metrics of the built-in reports, as `campaign_performance` would describe them. In a table "
+            "that lacks a formula's columns, or whose rows overlap, the description says so.",
+            {column_name(field): text for field, text in figures.items() if is_metric(field)},
+        ),
+        "Segments": (
+            "In a report by week, month, quarter or year, `segments_date` is the period's first day.",
+            {column_name(field): text for field, text in figures.items() if is_segment(field)},
+        ),
+        "ad_spend_daily": (tables["ad_spend_daily"].table, AD_SPEND_COLUMNS),
+    }
+    # The written part ends with what it has to say of sync_status.
+    parts = [
+        page.partition(COLUMNS_MARK)[0] + COLUMNS_MARK,
+        _table(_without_shared(tables["sync_status"].columns)) + "\n",
+    ]
+    for title, (introduction, columns) in sections.items():
+        parts.append(f"## {title}\n\n{_paragraph(introduction)}\n\n{_table(columns)}\n")
+    return "\n".join(parts)
+
+
+def _section(resource: Resource, homes: Mapping[str, str], said_above: list[str]) -> str:
     facts = {
         f"From `{resource.query.resource}`.": resource.query.resource != resource.name,
-        "Managers have rows too.": resource.includes_managers,
-        "Read weekly and once, since it is the same in every account.": resource.same_in_every_account,
+        "Read weekly and once.": resource.same_in_every_account,
         f"Reaches back {resource.kept_days} days at most.": resource.kept_days,
         f"Each poll re-reads today and the {resource.lookback_days} days before.": resource.lookback_days,
-        f"Each row is of a {resource.period}.": resource.period != "day",
         f"Each {resource.period} read costs an operation.": resource.one_period_per_query,
         f"Its history is `{resource.name}_history`.": f"{resource.name}_history" in BUILT_IN,
     }
-    fields = resource.query.fields
+    sentences = [sentence for sentence in _sentences(resource) if sentence not in said_above]
+    sentences += [text for text, holds in facts.items() if holds]
+    paragraphs = [f"\n### {resource.name}", _paragraph(" ".join(sentences))]
+
+    texts = described_tables()[resource.name].columns
+    fields = [field for field in resource.query.fields if field != "customer.id"]
+    own_fields = [field for field in fields if homes.get(field) == resource.name]
+    other_fields = [field for field in fields if not is_metric(field) and field not in own_fields]
     lists = {
-        "Columns": [field for field in fields if not is_metric(field)],
-        "Metrics": list(filter(is_metric, fields)),
+        "Other columns" if own_fields else "Columns": other_fields,
+        "Metrics": [field for field in fields if is_metric(field)],
     }
-    paragraphs = [" ".join(text for text, holds in facts.items() if holds)]
-    paragraphs += [f"{title}: {', '.join(map(_column, some))}" for title, some in lists.items() if some]
-    return "\n\n".join([f"\n### {resource.name}", *(textwrap.fill(text, 120) for text in paragraphs if text)])
+    if own_fields:
+        paragraphs.append(_table({column_name(field): texts[column_name(field)] for field in own_fields}))
+    for title, listed in lists.items():
+        if listed:
+            paragraphs.append(_paragraph(f"{title}: {', '.join(map(column_name, listed))}"))
+    return "\n\n".join(paragraphs)
 
 
-def _column(field: str) -> str:
-    name = column_name(field)
-    is_in_micros = field.endswith("_micros") or _UNMARKED_MICROS.fullmatch(field)
-    return f"`{name}` (micros)" if is_in_micros and not name.endswith("_micros") else f"`{name}`"
+def _homes() -> dict[str, str]:
+    """Choose the one stream under which each attribute is described: its own resource's, or else the first."""
+    homes: dict[str, str] = {}
+    for resource in _STREAMS:
+        for field in resource.query.fields:
+            is_attribute = not is_metric(field) and not is_segment(field)
+            if is_attribute and (field not in homes or resource_of(field) == resource.name):
+                homes[field] = resource.name
+    return homes
 
 
-if __name__ == "__main__":
-    print(reference(), end="")
+def _figures() -> dict[str, str]:
+    """Describe each built-in metric and segment, as in one report that had them all."""
+    fields = sorted({field for resource in _STREAMS for field in resource.query.fields})
+    shape = replace(
+        shape_of(BUILT_IN["campaign_performance"]),
+        columns={field: column_name(field) for field in fields},
+        types={field: type_of(proto_fields()[field]) for field in fields},
+    )
+    return {field: describe_field(field, shape) for field in fields if is_metric(field) or is_segment(field)}
+
+
+def _shared_sentences(kind: Kind) -> list[str]:
+    """List the sentences that most streams of a kind have, and that so need saying only once."""
+    streams = [_sentences(resource) for resource in _STREAMS if resource.kind is kind]
+    return [sentence for sentence in streams[0] if sum(sentence in other for other in streams) > 0.8 * len(streams)]
+
+
+def _sentences(resource: Resource) -> list[str]:
+    return re.split(r"(?<=\.) ", described_tables()[resource.name].table)
+
+
+def _without_shared(columns: Mapping[str, str]) -> dict[str, str]:
+    return {name: text for name, text in columns.items() if text != SHARED_COLUMNS.get(name)}
+
+
+def _table(columns: Mapping[str, str]) -> str:
+    rows = [f"| `{name}` | {_with_code(text).replace('|', '&#124;')} |" for name, text in columns.items()]
+    return "\n".join(["| Column | Description |", "|---|---|", *rows])
+
+
+def _paragraph(text: str) -> str:
+    return textwrap.fill(_with_code(text), 120)
+
+
+def _with_code(text: str) -> str:
+    """Put names and formulas in backticks, outside what is code or a link already."""
+    parts = re.split(r"(`.*?`|\]\(.*?\))", text)
+    parts[::2] = [_CODE.sub(r"`\g<0>`", part) for part in parts[::2]]
+    return "".join(parts)

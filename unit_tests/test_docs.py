@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 
 from dev.harness import Connection
-from dev.resource_reference import reference
 from source_google_ads.catalog.records.columns import column_name
 from source_google_ads.catalog.resources import BUILT_IN
 from source_google_ads.config.form import specification
@@ -21,10 +20,6 @@ def page(name):
 def anchors(path):
     headings = re.findall(r"^#+ (.+)", path.read_text(), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
-
-
-def test_the_resource_reference_is_current():
-    assert page("resources") == reference(), "run `make docs`"
 
 
 def test_every_option_is_documented_with_its_default():

@@ -28,7 +28,9 @@ _TARGETS = (
     ),
     (r"click_view\.keyword|segments\.webpage|.*\.parent_ad_group_criterion", "ad_group_criterion"),
     (r".*\.(owner|client|manager|conversion)_customer|.*\.google_ads_conversion_customer", "customer"),
+    (r".*\.user_interest_category", "user_interest"),
 )
+_ANY_TARGET = re.compile("|".join(pattern for pattern, _ in _TARGETS))
 
 
 def describe_join(field: str, shape: Shape) -> str:
@@ -37,7 +39,8 @@ def describe_join(field: str, shape: Shape) -> str:
         return "Join geo_target_constant on its geo_target_constant_id for the name."
     if field in _UNIQUE_WITHIN or field == f"{resource_of(field)}.id":
         return _join_on_id(field, shape)
-    if shape.types[field] is ValueType.RESOURCE_NAME:
+    # Google's metadata calls some resource names plain text.
+    if shape.types[field] is ValueType.RESOURCE_NAME or _ANY_TARGET.fullmatch(field):
         return _join_on_name(field, shape)
     return ""
 

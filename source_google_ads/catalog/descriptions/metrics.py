@@ -262,6 +262,8 @@ _QUALITY = {
 _SEARCHES = "Several rows may count the same search, so do not sum it."
 _UNPAID = {
     "search_volume": Metric("The range in which the number of searches lies, with min and max.", Unit.STATED, _NEVER),
+    "search_volume.min": Metric("The low end of the range in which the number of searches lies.", Unit.COUNT, _NEVER),
+    "search_volume.max": Metric("The high end of the range in which the number of searches lies.", Unit.COUNT, _NEVER),
     "organic_clicks": Metric("Clicks on the site's unpaid listings.", Unit.COUNT, _SEARCHES),
     "organic_impressions": Metric("How many unpaid listings of the site were shown.", Unit.COUNT, _SEARCHES),
     "organic_queries": Metric("Searches that showed an unpaid listing of the site.", Unit.COUNT, _SEARCHES),
@@ -341,7 +343,7 @@ def _shares() -> Iterator[tuple[str, Metric]]:
 # For each way of counting conversions: what it counts, the words for one, and how the names of its ratios spell one.
 _CONVERSION_KINDS = {
     "conversions": (
-        "Conversions of the actions that count towards the campaign's goals, which is the figure to report.",
+        "Conversions of the actions that count towards the campaign's goals, as in the column Conversions of Google Ads.",
         "conversion",
         "conversion",
     ),
@@ -478,7 +480,10 @@ _RULES = (
         r"(.+)_p90_upper_bound",
         Metric("The high end of the 90% confidence interval of {}, in its unit.", Unit.STATED, _STATISTIC),
     ),
-    (r"(.+)_p_value", Metric("The p-value of the measured effect on {}, from 0 to 1.", Unit.STATED, _STATISTIC)),
+    (
+        r"(.+?)(?:_micros)?_p_value",
+        Metric("The p-value of the measured effect on {}, from 0 to 1.", Unit.STATED, _STATISTIC),
+    ),
     (
         r"(.+)_winner_score",
         Metric("The chance, from 0 to 1, that this arm is the best in {}.", Unit.STATED, _STATISTIC),

@@ -4,7 +4,9 @@ from source_google_ads.catalog.descriptions.shape import Shape
 from source_google_ads.catalog.resources.reports import AD_SPEND_DAILY
 
 _ACCOUNT = "The Google Ads account, as its ten digits without dashes. Join customer on it for the account's name."
-_SYNCED_AT = "When the sync that last wrote the row started, in UTC. It is the cursor, and not the date of any figure."
+_SYNCED_AT = (
+    "The start of the sync that wrote the row, in UTC. It is no figure's date. As the cursor, it never goes back."
+)
 _DELETED_AT = (
     "Null, except on a row that Google no longer serves, which some Airbyte destinations keep with zeroed metrics. "
     "Leave those out of counts."

@@ -2,12 +2,6 @@
 
 import re
 
-from source_google_ads.catalog.descriptions.joins import describe_join
-from source_google_ads.catalog.descriptions.shape import Shape
-from source_google_ads.catalog.descriptions.values import describe_values
-from source_google_ads.catalog.gaql.query import DATE
-from source_google_ads.common.periods import Period
-
 _SEGMENTS = {
     # Time
     "date": "The day of the figures, in the account's time zone. Today's are not complete.",
@@ -73,6 +67,17 @@ _SEGMENTS = {
     "conversion_or_adjustment_lag_bucket": "How many days after the impression the conversion or its change came.",
     "conversion_value_rule_primary_dimension": "The kind of value rule behind this part of the conversions' value.",
     "external_conversion_source": "Where the conversion was recorded.",
+    # Travel
+    "advance_booking_window": "How many days ahead of its start the trip was searched for.",
+    "length_of_booking": "How many days the trip lasts.",
+    "start_date": "The first day of the booking, and not the day of the figures.",
+    "start_day_of_week": "The weekday on which the booking starts.",
+    "user_set_dates": "Whether the person chose the dates of the trip.",
+    "hotel_booking_window_days": "How many days ahead of its start the stay was searched for.",
+    "hotel_center_id": "The Hotel Center account that lists the hotel.",
+    "hotel_length_of_stay": "How many nights the stay lasts.",
+    "partner_hotel_id": "The advertiser's own id for the hotel.",
+    "external_activity_id": "The advertiser's own id for the activity.",
     # Products
     "product_item_id": "The product's id in Merchant Center.",
     "product_merchant_id": "The Merchant Center account that lists the product.",
@@ -81,6 +86,8 @@ _SEGMENTS = {
 # For the others: a pattern, and the sentence that takes the words that it captures.
 _RULES = (
     (r"geo_target_(.+)", "The {} of the traffic. Traffic with none has no row."),
+    (r"product_custom_attribute(\d)", "Custom label {} of the product that was advertised."),
+    (r"product_sold_custom_attribute(\d)", "Custom label {} of the product that was sold."),
     (r"product_sold_(.+)", "The {} of the product that was sold, which need not be the one advertised."),
     (r"product_(.+)", "The {} of the product that was advertised, as Merchant Center had it then."),
     (r"hotel_(.+)", "The {} of the hotel stay that the ad offered."),
@@ -88,34 +95,20 @@ _RULES = (
     (r"travel_destination_(.+)", "The {} that the person wanted to travel to."),
     (r"(?:.+\.)?sk_ad_network_(.+)", "The {} in the report from Apple's SKAdNetwork."),
     (r"(?:brand|conversion|search)_lift_(.+)", "The {} of the lift study."),
-    (r"(.+)", "Google's segment for the {}. Rows are split by it."),
 )
 
 
-def describe_segment(field: str, shape: Shape) -> str:
-    period = shape.resource.period
-    if field == DATE and period is not Period.DAY:
-        return (
-            f"The first day of the {period}, in the account's time zone. The row's figures are for the whole {period}."
-        )
-    value_type = shape.types[field]
-    sentences = (
-        _meaning(field.removeprefix("segments.")),
-        describe_values(field, value_type),
-        describe_join(field, shape),
-    )
-    return " ".join(sentence for sentence in sentences if sentence)
+def meaning_of_segment(field: str) -> str | None:
+    """Give a segment's sentence, or None if it is not known here.
 
-
-def _meaning(name: str) -> str:
-    """Give a segment's sentence.
-
-    >>> _meaning("product_sold_type_l2")
+    >>> meaning_of_segment("segments.product_sold_type_l2")
     'The type at level 2 of the product that was sold, which need not be the one advertised.'
     """
+    name = field.removeprefix("segments.")
     if name in _SEGMENTS:
         return _SEGMENTS[name]
-    sentence, match = next((text, found) for pattern, text in _RULES if (found := re.fullmatch(pattern, name)))
-    words = re.sub(r"[._]", " ", match[1])
-    words = re.sub(r" (?:l|level)(\d)$", r" at level \1", words)
-    return sentence.format(words)
+    for pattern, sentence in _RULES:
+        if match := re.fullmatch(pattern, name):
+            words = re.sub(r"_(?:l|level)(\d)$", r"_at_level_\1", match[1])
+            return sentence.format(words.replace("_", " "))
+    return None

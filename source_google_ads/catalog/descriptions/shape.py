@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from source_google_ads.catalog.descriptions.segments import meaning_of_segment
 from source_google_ads.catalog.descriptions.subjects import Subject, subject_of
 from source_google_ads.catalog.gaql.query import DATE_SEGMENTS, is_segment
 from source_google_ads.catalog.records.columns import ValueType, column_name
@@ -11,15 +12,15 @@ from source_google_ads.catalog.records.layout import FieldTypes
 from source_google_ads.catalog.resources.reports import AD_SPEND_DAILY
 from source_google_ads.catalog.resources.resource import Kind, Resource
 
-# By the start of a segment's name: the rows that it makes share impressions or clicks.
-_OVERLAPPING_SEGMENTS = (
-    "segments.click_type",
-    "segments.asset_interaction_target",
-    "segments.auction_insight_domain",
-    "segments.budget_campaign_association_status",
-    "segments.product_sold_",
-    "segments.sk_ad_network_postback_sequence_index",
-)
+# The segments whose rows may share impressions or clicks, by the start of their names, and the words for those rows.
+_OVERLAPPING_SEGMENTS = {
+    "segments.click_type": "click types",
+    "segments.asset_interaction_target": "the assets shown",
+    "segments.auction_insight_domain": "rivals",
+    "segments.budget_campaign_association_status": "associations",
+    "segments.product_sold_": "the products sold",
+    "segments.sk_ad_network_postback_sequence_index": "postbacks",
+}
 
 
 @dataclass(frozen=True)
@@ -56,9 +57,12 @@ class Shape:
     @cached_property
     def overlaps(self) -> list[str]:
         """Name what must not be summed across, since the same traffic may stand in several of its rows."""
-        names = [column_name(field) for field in self.segments if field.startswith(_OVERLAPPING_SEGMENTS)]
-        if self.subject.overlap:
-            names.insert(0, self.subject.overlap)
+        names = [self.subject.overlap] if self.subject.overlap else []
+        for prefix, rows in _OVERLAPPING_SEGMENTS.items():
+            if any(segment.startswith(prefix) for segment in self.segments):
+                names.append(rows)
+        if not all(meaning_of_segment(segment) for segment in self.segments):
+            names.append("the values of a segment that is not known here")
         return names
 
     @property

@@ -6,14 +6,17 @@ from typing import NamedTuple
 
 from source_google_ads.catalog.descriptions import own_columns
 from source_google_ads.catalog.descriptions.attributes import describe_attribute
-from source_google_ads.catalog.descriptions.segments import describe_segment
+from source_google_ads.catalog.descriptions.joins import describe_join
+from source_google_ads.catalog.descriptions.segments import meaning_of_segment
 from source_google_ads.catalog.descriptions.shape import Shape
 from source_google_ads.catalog.descriptions.tables import describe_table
 from source_google_ads.catalog.descriptions.totals import describe_metric
-from source_google_ads.catalog.gaql.query import is_metric, is_segment
+from source_google_ads.catalog.descriptions.values import describe_values
+from source_google_ads.catalog.gaql.query import DATE, is_metric, is_segment
 from source_google_ads.catalog.records.columns import Schema
 from source_google_ads.catalog.records.layout import FieldTypes, Properties
 from source_google_ads.catalog.resources.resource import Resource
+from source_google_ads.common.periods import Period
 
 # BigQuery refuses a column's description of over 1,024 characters.
 LONGEST = 1000
@@ -57,8 +60,17 @@ def describe_field(field: str, shape: Shape) -> str:
     if is_metric(field):
         return describe_metric(field, shape)
     if is_segment(field):
-        return describe_segment(field, shape)
+        return _describe_segment(field, shape)
     return describe_attribute(field, shape)
+
+
+def _describe_segment(field: str, shape: Shape) -> str:
+    period = shape.resource.period
+    if field == DATE and period is not Period.DAY:
+        return f"The first day of the {period}, in the account's time zone. The figures are for the whole {period}."
+    meaning = meaning_of_segment(field) or f"Rows are split by {field}: see Google's field reference."
+    sentences = (meaning, describe_values(field, shape.types[field]), describe_join(field, shape))
+    return " ".join(sentence for sentence in sentences if sentence)
 
 
 def _within_limit(text: str) -> str:

@@ -110,6 +110,8 @@ def _of_figures(shape: Shape) -> Iterator[str]:
     if shape.overlaps:
         yield f"Never sum across {_listed(shape.overlaps, 'or')}."
     yield _NOTES.get(resource.name, "")
+    if any(field.endswith("_by_conversion_date") for field in resource.query.fields):
+        yield "The by_conversion_date metrics are the same conversions on other days: never add them to the plain ones."
     yield f"Never add it to {_same_traffic_as(shape)} or any other report: they split the same traffic in other ways."
     yield "To compare two reports, sum each before joining them."
     if any(field.endswith(("cost_micros", "conversions_value")) for field in resource.query.fields):

@@ -85,7 +85,8 @@ def test_each_formula_gives_googles_own_figure_for_the_rows_together(account):
     together = Totals(*map(sum, zip(*days, strict=True)))
     terms = {term for dividend, divisor, _ in RATIOS.values() for term in (dividend, divisor)}
     fields = [f"metrics.{name}" for name in (*RATIOS, *terms - {"video_views"}, "video_trueview_views")]
-    rows = ", ".join(f"({', '.join(str(metric(field)(day) or 'null') for field in fields)})" for day in days)
+    values = [[f"{metric(field)(day) or 0}::double" for field in fields] for day in days]
+    rows = ", ".join(f"({', '.join(row)})" for row in values)
     table = f"(values {rows}) as report({', '.join(map(column_name, fields))})"
     with_every_term = in_campaigns(*fields)
     for name, (_, divisor, _) in RATIOS.items():

@@ -343,7 +343,7 @@ def _shares() -> Iterator[tuple[str, Metric]]:
 # For each way of counting conversions: what it counts, the words for one, and how the names of its ratios spell one.
 _CONVERSION_KINDS = {
     "conversions": (
-        "Conversions of the actions that count towards the campaign's goals, as in the column Conversions of Google Ads.",
+        "Conversions of the actions that count towards the campaign's goals, which Google Ads shows by default.",
         "conversion",
         "conversion",
     ),

@@ -88,21 +88,21 @@ def test_each_formula_gives_googles_own_figure_for_the_rows_together(account):
     values = [[f"{metric(field)(day) or 0}::double" for field in fields] for day in days]
     rows = ", ".join(f"({', '.join(row)})" for row in values)
     table = f"(values {rows}) as report({', '.join(map(column_name, fields))})"
-    with_every_term = in_campaigns(*fields)
-    for name, (_, divisor, _) in RATIOS.items():
-        field = f"metrics.{name}"
-        weight = "metrics.impressions" if divisor == "video_views" else f"metrics.{divisor}"
-        with_divisor_alone = in_campaigns(field, weight, "metrics.video_trueview_views")
-        for text in (with_every_term[column_name(field)], with_divisor_alone[column_name(field)]):
-            is_money = RATIOS[name][0].endswith("micros")
-            assert ("In micros" in text) == is_money and "Never sum or average it" in text, text
-            ((value,),) = duckdb.sql(f"select {re.search(r'use (.*, 0[)])', text)[1]} from {table}").fetchall()
-            assert float(value) == pytest.approx(metric(field)(together) / (1e6 if is_money else 1)), text
+    texts = in_campaigns(*fields)
+    assert any(day.cost_micros and not day.conversions for day in days)  # which a weighted mean would miss
+    for name, (dividend, _, _) in RATIOS.items():
+        text = texts[f"metrics_{name}"]
+        is_money = dividend.endswith("micros")
+        assert ("In micros" in text) == is_money and "Never sum or average it" in text, text
+        formula = re.search(r"(?:use|estimate it as) (.*, 0\))", text)[1]
+        ((value,),) = duckdb.sql(f"select {formula} from {table}").fetchall()
+        assert value == pytest.approx(metric(f"metrics.{name}")(together) / (1e6 if is_money else 1)), text
 
 
-def test_a_ratio_without_its_divisor_gets_no_formula(schemas):
-    text = texts_of(schemas["custom_weeks"])["metrics_ctr"]
-    assert "lacks the impressions" in text and "sum(" not in text
+def test_a_ratio_gets_no_formula_in_a_table_that_lacks_one_of_its_terms():
+    texts = in_campaigns("metrics.ctr", "metrics.clicks", "metrics.cost_per_conversion", "metrics.conversions")
+    assert "lacks the impressions" in texts["metrics_ctr"] and "lacks the cost" in texts["metrics_cost_per_conversion"]
+    assert "sum(" not in str(texts)
 
 
 def test_every_field_of_googles_is_described_and_no_rate_is_said_to_add_up():

@@ -27,7 +27,7 @@ class Ratio(NamedTuple):
     dividend: str | None
     divisor: str
     factor: int = 1
-    # False if `divisor` only comes close to Google's own, which is no metric.
+    # False if the terms only come close to Google's own, which are no metrics.
     is_exact: bool = True
 
 
@@ -64,7 +64,7 @@ def _credit(meaning: str) -> Metric:
     return Metric(meaning, Unit.CREDIT, SUMMED)
 
 
-def _rate(meaning: str, dividend: str | None, divisor: str) -> Metric:
+def _rate(meaning: str, dividend: str, divisor: str) -> Metric:
     return Metric(meaning, Unit.FRACTION, Ratio(dividend, divisor))
 
 
@@ -139,9 +139,9 @@ _ACTIVE_VIEW = {
     "active_view_measurability": _rough_rate(
         "The part of the impressions that Active View could measure.", "impressions"
     ),
-    "active_view_ctr": _rate("Measured clicks for each viewable impression.", None, "active_view_impressions"),
+    "active_view_ctr": _rough_rate("Measured clicks for each viewable impression.", "active_view_impressions"),
     "active_view_cpm": Metric(
-        "Cost for 1,000 viewable impressions.", Unit.MICROS, Ratio(None, "active_view_impressions")
+        "Cost for 1,000 viewable impressions.", Unit.MICROS, Ratio(None, "active_view_impressions", is_exact=False)
     ),
     "active_view_audibility_measurable_impressions": _count(
         "Impressions for which Active View could tell if sound was on."
@@ -382,15 +382,17 @@ def _conversions() -> Iterator[tuple[str, Metric]]:
         yield f"cost_per_{spelling}", Metric(f"Cost for each {one} (CPA).", Unit.MICROS, Ratio("cost_micros", count))
         return_on_spend = f"Return on ad spend (ROAS), counting each {one}: value over cost, as a ratio, so 4 is 400%."
         yield f"{value}_per_cost", Metric(return_on_spend, Unit.STATED, Ratio(value, "cost_micros"))
-        # Conversions that followed no interaction are left out of these two, so no metric is their dividend.
+        # Google leaves the conversions that followed no interaction out of these two, and has no metric for the rest.
+        rate = Ratio(count, "interactions", is_exact=False)
+        value_rate = Ratio(value, "interactions", is_exact=False)
         yield (
             f"{count}_from_interactions_rate",
-            _rate(f"Conversion rate: how often an interaction led to a {one}.", None, "interactions"),
+            Metric(f"Conversion rate: how often an interaction led to a {one}.", Unit.FRACTION, rate),
         )
-        per_interaction = Metric(
-            f"Value for each interaction, counting each {one}.", Unit.MONEY, Ratio(None, "interactions")
+        yield (
+            f"{count}_from_interactions_value_per_interaction",
+            Metric(f"Value for each interaction, counting each {one}.", Unit.MONEY, value_rate),
         )
-        yield f"{count}_from_interactions_value_per_interaction", per_interaction
     for name in ("cross_device_conversions", "cross_device_conversions_value"):
         plain = _OTHER_CONVERSIONS[name]
         yield f"{name}_by_conversion_date", plain._replace(meaning=f"{plain.meaning} {_ON_OWN_DAY}")
@@ -456,7 +458,7 @@ def _plays() -> Iterator[tuple[str, Metric]]:
         played = f"The part of a video ad's impressions in which {percent}% of it was played."
         yield f"video_quartile_p{percent}_rate", _rough_rate(played, "impressions")
         heard = f"The part of the measured impressions that had sound on at {percent}% of the video."
-        yield f"active_view_audible_quartile_p{percent}_rate", _rate(heard, None, measured)
+        yield f"active_view_audible_quartile_p{percent}_rate", _rough_rate(heard, measured)
     for length, how_long in (
         ("", "at some point"),
         ("two_seconds_", "for 2 seconds"),

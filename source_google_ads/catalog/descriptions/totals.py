@@ -62,19 +62,20 @@ def _total(field: str, metric: Metric, shape: Shape) -> str:
 
 def _from_sums(field: str, metric: Metric, ratio: Ratio, shape: Shape) -> str:
     """Say how to work a ratio out over several rows, from columns that the table has."""
-    formula = _quotient(ratio, shape) or _weighted_mean(field, ratio, shape)
-    if not formula:
-        divisor = ratio.divisor.removesuffix("_micros").replace("_", " ")
-        return f"Never sum or average it. This table lacks the {divisor} that a figure for several rows needs."
+    terms = [term for term in (ratio.dividend, ratio.divisor) if term]
+    if absent := [term for term in terms if f"metrics.{term}" not in shape.columns]:
+        words = " and ".join(term.removesuffix("_micros").replace("_", " ") for term in absent)
+        return f"Never sum or average it. This table lacks the {words} that a figure for several rows needs."
+    # A weighted mean cannot stand in for a quotient: it would miss the cost of the rows that have no conversion.
+    formula = _quotient(ratio.dividend, ratio, shape) if ratio.dividend else _weighted_mean(field, ratio, shape)
     rows = "several rows"
     if shape.resource.history_of:
         rows = "one version of each row"
     elif shape.overlaps:
         rows = "several days"
-    result = "" if ratio.is_exact else ", which is an estimate"
-    if metric.unit in _MONEY:
-        result += ", which is in whole units"
-    return f"Never sum or average it. Over {rows}, use {formula}{result}."
+    verb = "use" if ratio.is_exact else "estimate it as"
+    unit = ", which is in whole units" if metric.unit in _MONEY else ""
+    return f"Never sum or average it. Over {rows}, {verb} {formula}{unit}."
 
 
 def _estimate_of_share(field: str, share: Share, shape: Shape) -> str:
@@ -87,25 +88,19 @@ def _estimate_of_share(field: str, share: Share, shape: Shape) -> str:
     return f" For an estimate, use {formula}, over the rows of {share.network} campaigns whose share is at least 0.1."
 
 
-def _quotient(ratio: Ratio, shape: Shape) -> str | None:
+def _quotient(dividend: str, ratio: Ratio, shape: Shape) -> str:
     """Write one sum over the other, with money in whole units."""
-    dividend = shape.columns.get(f"metrics.{ratio.dividend}")
-    divisor = shape.columns.get(f"metrics.{ratio.divisor}")
-    if not (ratio.dividend and dividend and divisor):
-        return None
+    above, below = (
+        f"sum({shape.columns[f'metrics.{term}']}){_to_units(term, shape)}" for term in (dividend, ratio.divisor)
+    )
     factor = f"{ratio.factor} * " if ratio.factor != 1 else ""
-    above = f"sum({dividend}){_to_units(ratio.dividend, shape)}"
-    below = f"sum({divisor}){_to_units(ratio.divisor, shape)}"
     return f"{factor}{above} / nullif({below}, 0)"
 
 
-def _weighted_mean(field: str, ratio: Ratio, shape: Shape) -> str | None:
-    """Write the ratio's mean, weighted by its divisor, which comes to the same as one sum over the other."""
+def _weighted_mean(field: str, ratio: Ratio, shape: Shape) -> str:
+    """Write the ratio's mean, weighted by its divisor. A row that has no figure does not weigh in."""
     column = shape.columns[field]
-    weight = shape.columns.get(f"metrics.{ratio.divisor}")
-    if not weight:
-        return None
-    # A row that has no figure must not weigh in.
+    weight = shape.columns[f"metrics.{ratio.divisor}"]
     weights = f"case when {column} is not null then {weight} end"
     return f"sum({column} * {weight}){_to_units(field.removeprefix('metrics.'), shape)} / nullif(sum({weights}), 0)"
 

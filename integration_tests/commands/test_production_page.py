@@ -119,6 +119,18 @@ def test_the_scheduled_commands_are_quiet_when_well_and_ring_for_a_refused_accou
         assert {row[0] for row in warehouse.sql(alerts).fetchall()} == {clients[0].id}
 
 
+def test_the_images_command_passes_sigterm_on(tmp_path):
+    stand_in = tmp_path / "source-google-ads"
+    stand_in.write_text("#!/bin/sh\ntrap 'echo stopped; exit 1' TERM; echo started; while :; do sleep 0.05; done\n")
+    stand_in.chmod(0o755)
+    command = json.loads(block("dockerfile").partition("CMD")[2])
+    variables = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, text=True) as image:
+        assert image.stdout.readline() == "started\n"
+        image.terminate()
+        assert (image.communicate(timeout=60)[0], image.returncode) == ("stopped\n", 1)
+
+
 def test_the_python_function_and_the_commands_for_a_client_work(google, clients, folder):
     names, variables = {}, google.env | {"GOOGLE_ADS_KEY_FILE": "key.json"}
     exec(block("python", "def sync_google_ads"), names)

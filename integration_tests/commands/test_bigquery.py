@@ -68,6 +68,23 @@ def test_the_default_streams_take_few_jobs_and_name_their_days(google, account, 
     assert [use for use in uses(proxy.jobs) if use.filter_on(days[use.table]) == "true"] == []
 
 
+def test_an_edited_entity_is_replaced_by_statements_that_name_its_account(account, proxy, user):
+    user.configure(account, "ad_group_criterion")
+    user.sync()
+    keyword = account.all("ad_group_criterion")[0]
+    account.edit(keyword, cpc_bid_micros=1234567)
+    before = len(proxy.jobs)
+    user.sync(hours=1)
+
+    statements = (statement for job in proxy.jobs[before:] for statement in (job.sql or "").split(";\n"))
+    uses = [use for statement in statements for use in uses_in(statement) if use.table == "ad_group_criterion"]
+    reads = [use for use in uses if use.verb != "insert into"]
+    assert {use.verb for use in reads} == {None, "delete from"}
+    assert all(f"customer_id in ({account.id})" in use.conditions for use in reads)
+    bids = user.values("select ad_group_criterion_cpc_bid_micros from ad_group_criterion")
+    assert (bids.count(1234567), len(bids)) == (1, len(account.all("ad_group_criterion")))
+
+
 def test_a_sync_is_quiet_runs_where_its_dataset_is_and_outlasts_passing_faults(account, bigquery, proxy, user):
     def billed(request, forward):
         job = json.loads(forward(to_end=True).body)

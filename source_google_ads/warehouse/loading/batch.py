@@ -65,7 +65,7 @@ class Batch:
     def replace_condition(self, account_ids: Iterable[str], days: Iterable[int] = ()) -> str:
         """Build the SQL condition for the rows that may be replaced: by id, or by these accounts and days."""
         if self.table.is_upserted:
-            return f"id in (select id from {self._staged_rows})"
+            return self._upserted_condition()
         if self.table.is_constant:
             return "true"
         of_accounts = f"customer_id in {accounts_sql(account_ids)}"
@@ -134,6 +134,15 @@ class Batch:
         """List the stream's columns that were not read for some of the new rows."""
         unread = set[str]().union(*self._unread_numbers)
         return [name for name in self.table.columns if name in unread]
+
+    def _upserted_condition(self) -> str:
+        """Build the SQL condition for the ids of the new rows. It names their accounts, so that others are skipped."""
+        if not self.rows:
+            return "false"
+        of_ids = f"id in (select id from {self._staged_rows})"
+        if ANY_ACCOUNT in self.rows:  # a constant table, or sync_status
+            return of_ids
+        return f"customer_id in {accounts_sql(self.rows)} and {of_ids}"
 
     def _stale_condition(self, stale: AccountDays, staged_days: str | None) -> str:
         """Build the SQL condition for the `stale` rows.

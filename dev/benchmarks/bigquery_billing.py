@@ -1,7 +1,9 @@
 """What BigQuery would bill for a job, by Google's formula, from its SQL and the rows in the emulator.
 
 A statement is billed for the columns that it names, in the partitions that its constant filters leave. One that changes
-rows is also billed for all columns of those partitions. Each table named costs 10 MB at least. Clustering is ignored.
+rows is also billed for all columns of those partitions. Each table named costs 10 MB at least.
+
+The formula gives clustering no credit. With `skips_accounts`, it is assumed to skip every other account's rows.
 """
 
 import re
@@ -58,7 +60,9 @@ def uses_in(statement: str) -> Iterator[Use]:
             yield Use(found[1], found[2], words, conditions)
 
 
-def billed(emulator: Emulator, dataset: str, sql: str, scale: Callable[[Table], float]) -> float:
+def billed(
+    emulator: Emulator, dataset: str, sql: str, scale: Callable[[Table], float], skips_accounts: bool = False
+) -> float:
     """Call it before the job runs. `scale` says how many times as large a table would be."""
     table_of = cache(lambda name: emulator.table(dataset, name))
     sizes_of = cache(lambda name, where: column_bytes(emulator, table_of(name), where))
@@ -69,7 +73,10 @@ def billed(emulator: Emulator, dataset: str, sql: str, scale: Callable[[Table], 
             size = 0.0
             if use.verb not in ("insert into", "replace table"):
                 table = table_of(use.table)
-                sizes = sizes_of(use.table, use.filter_on(table.time_partitioning and table.time_partitioning.field))
+                where = use.filter_on(table.time_partitioning and table.time_partitioning.field)
+                if skips_accounts and table.clustering_fields:
+                    where += f" and {use.filter_on('customer_id')}"
+                sizes = sizes_of(use.table, where)
                 read = sum(each for name, each in sizes.items() if use.words & {name, "*"})
                 size = (read + (sum(sizes.values()) if use.verb else 0)) * scale(table)
             by_table[use.table] = by_table.get(use.table, 0) + size

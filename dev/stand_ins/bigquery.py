@@ -4,6 +4,7 @@ import json
 import socket
 import subprocess
 import tempfile
+import time
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -41,6 +42,11 @@ class Emulator:
 
     def table(self, dataset, name):
         return self.client.get_table(f"{dataset}.{name}")
+
+    def wait_for_jobs(self):
+        """Let the jobs end that no client waits for."""
+        while any(list(self.client.list_jobs(state_filter=state)) for state in ("pending", "running")):
+            time.sleep(0.05)
 
     def proxy(self):
         """Start a `Proxy` to the emulator, as a context manager."""

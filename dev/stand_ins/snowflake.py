@@ -4,15 +4,22 @@ import os
 import socket
 import subprocess
 import tempfile
-import time
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlencode
 
-PYTHON = Path(__file__).parents[2] / ".venv-snowflake/bin/python"
+from dev.host.guard import STRAYS_FILE
+from dev.stand_ins.snowflake_proxy import running_proxy
+
+_ROOT = Path(__file__).parents[2]
+PYTHON = _ROOT / ".venv-snowflake/bin/python"
+# The connector's native core would ask each cloud's metadata address, and no guard in Python sees its sockets.
 _NO_PROBES = {"SNOWFLAKE_DISABLE_PLATFORM_DETECTION": "true"}
+os.environ.update(_NO_PROBES)
+_LOGIN = {"host": "127.0.0.1", "protocol": "http", "login_timeout": 30}
 # The stand-in answers what it cannot do with HTTP 500, which the connector retries until this time is up.
-_LOGIN = {"host": "127.0.0.1", "protocol": "http", "login_timeout": 10, "network_timeout": 20}
+_TIMEOUT_SECONDS = 30
 
 
 class Snowflake:
@@ -24,17 +31,31 @@ class Snowflake:
 
     def url_with(self, login="loader", **options):
         """Give a `--to` URL with no credential but those given."""
-        return f"snowflake://{login}@made-up/ads?{urlencode({**_LOGIN, 'port': self.port, **options})}"
+        options = {**_LOGIN, "network_timeout": _TIMEOUT_SECONDS, "port": self.port, **options}
+        return f"snowflake://{login}@made-up/ads?{urlencode(options)}"
 
     def sql(self, schema, statement):
         """Run one statement in a schema, which is created if it is missing, and give its rows as tuples."""
-        os.environ.update(_NO_PROBES)
         from snowflake.connector import connect  # only here, since it is slow to import
 
-        login = {"account": "made-up", "user": "analyst", "password": "made-up", "port": self.port, **_LOGIN}
-        quiet = {"CLIENT_TELEMETRY_ENABLED": False}
-        with connect(**login, database="ads", schema=schema, autocommit=True, session_parameters=quiet) as connection:
+        with connect(
+            **_LOGIN,
+            port=self.port,
+            account="made-up",
+            user="analyst",
+            password="made-up",
+            database="ads",
+            schema=schema,
+            autocommit=True,
+            session_parameters={"CLIENT_TELEMETRY_ENABLED": False},
+            query_timeout=_TIMEOUT_SECONDS,
+            enable_server_session_keep_alive_auto_detection=False,
+        ) as connection:
             return connection.cursor().execute(statement).fetchall()
+
+    def proxy(self, tls=None):
+        """Start a `Proxy` to the stand-in, as a context manager."""
+        return running_proxy(self.port, tls)
 
 
 def is_installed():
@@ -44,25 +65,35 @@ def is_installed():
 @contextmanager
 def running_server():
     """Serve on loopback, and yield a `Snowflake`."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w") as log:
-        command = [PYTHON, "-m", "fakesnow", "--server", "--host", "127.0.0.1", "--port", str(port)]
-        environment = {"HOME": folder, "TMPDIR": folder, **_NO_PROBES}
-        server = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
-        try:
-            if not _comes_up(server, port):
-                raise RuntimeError(f"fakesnow did not start:\n{Path(log.name).read_text()}")
-            yield Snowflake(port)
-        finally:
-            server.kill()
-            server.wait()
+    with tempfile.TemporaryDirectory() as folder:
+        strays = Path(folder, "strays")
+        log = Path(folder, "log")
+        # The server inherits a socket that already listens, so no other process can take its port.
+        with socket.create_server(("127.0.0.1", 0)) as listener, log.open("w") as output:
+            port = listener.getsockname()[1]
+            server = subprocess.Popen(
+                [PYTHON, "-m", "dev.stand_ins.snowflake_server", str(listener.fileno())],
+                cwd=folder,
+                env={"HOME": folder, "TMPDIR": folder, "PYTHONPATH": _ROOT, STRAYS_FILE: strays, **_NO_PROBES},
+                pass_fds=[listener.fileno()],
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+        with server:
+            try:
+                _wait_until_up(port, log)
+                yield Snowflake(port)
+            finally:
+                server.kill()
+        assert not strays.exists(), f"fakesnow reached for {strays.read_text()}"
 
 
-def _comes_up(server, port):
-    deadline = time.monotonic() + 60
-    while server.poll() is None and time.monotonic() < deadline:
-        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-            return True
-        time.sleep(0.05)
-    return False
+def _wait_until_up(port, log):
+    try:
+        with closing(HTTPConnection("127.0.0.1", port, timeout=120)) as connection:
+            connection.request("GET", "/")
+            connection.getresponse()
+    except OSError:
+        raise RuntimeError(f"fakesnow did not start:\n{log.read_text()}") from None

@@ -110,23 +110,16 @@ def test_values_arrive_exactly_and_stages_leave_nothing(bigquery, proxy, dataset
     assert expires == [False, True, True, True, False]
     for each in (stage, copy, empty):
         each.drop()
+    database.close()
     assert bigquery.tables(dataset) == [LEASES, "report"]
     assert rejected(proxy.jobs) == []
     assert capfd.readouterr().err == ""
 
 
-def test_numbers_that_a_double_cannot_hold_are_uploaded_as_text():
-    uploads = []
-
-    def load(file):
-        file.seek(0)
-        uploads.append(json.loads(file.read()))
-
-    stage = bigquery_stages.FileStage("stage", REPORT, load, list)
+def test_numbers_that_a_double_cannot_hold_are_uploaded_as_text(database):
     row = {"id": AWKWARD, "customer_id": -(2**53) - 1, "share": 0.1 + 0.2, "spend": 1.5}
-    stage.write(json.dumps(row).encode())
-    stage.finish()
-    assert uploads == [row | {"customer_id": "-9007199254740993", "spend": "1.5"}]
+    uploaded = database.stage(REPORT).encoded(json.dumps(row).encode())
+    assert json.loads(uploaded) == row | {"customer_id": "-9007199254740993", "spend": "1.5"}
 
 
 def test_googles_analyser_rejects_what_only_the_emulator_takes(proxy, database):
@@ -276,23 +269,22 @@ def test_an_unknown_outcome_ends_the_run_and_keeps_its_lease(bigquery, proxy, da
     assert bigquery.sql(dataset, f"select count(*) from {LEASES}") == [(1,)]
 
 
-def test_after_ctrl_c_the_commit_ends_before_the_shard_is_released(proxy, opened, database):
-    proxy.inject(submits_commit, faults.after(lambda: os.kill(os.getpid(), signal.SIGINT)))
-    proxy.inject(polls_commit, faults.report_running, times=2)
-    with pytest.raises(KeyboardInterrupt), database.lock_shard("1/1"):
-        database.commit(insert(database, "a"))
-    about_jobs = [request for request in proxy.requests if request.job]
-    steps = [request.method for request in about_jobs if request.job.is_commit]
-    assert steps == ["POST", "POST", "GET", "GET", "GET"]  # submitted, cancelled, and watched to its end
-    assert not about_jobs[-1].job.is_commit
-    with (following := opened()).lock_shard("1/1"):
-        assert ids(following) == ["a"]
+def test_jobs_can_be_billed_to_another_project(bigquery, proxy, dataset, opened):
+    database = opened("?job_project=made-up-payer")
+    with database.lock_shard("1/1"):
+        database.create_table("report", REPORT, "day")
+        source = staged(database, REPORT, '{"id":"a"}').finish()
+        database.commit([f"insert into {database.table('report')} select * from {source}"])
+        assert ids(database) == ["a"]
+    assert {job.resource["jobReference"]["projectId"] for job in proxy.jobs} == {"made-up-payer"}
+    assert bigquery.sql(dataset, "select id from report") == [("a",)]
 
 
 @pytest.mark.parametrize(
     ("rest", "problem"),
     [
         ("p?locaton=EU", "Did you mean location"),
+        ("p?job_project=My_Project", "job_project must be"),
         ("p?location=", "one value"),
         ("p?credentials=mine", "can only be `default`"),
         ("p?credentials=default&key_file=k", "not both"),

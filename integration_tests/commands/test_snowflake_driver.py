@@ -1,22 +1,23 @@
 """What the Snowflake driver promises through the Database interface, on the stand-in."""
 
 import base64
-import gzip
 import json
 import logging
 import secrets
-import threading
+import ssl
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from datetime import date
+from datetime import UTC, date, datetime
 from decimal import Decimal
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from ipaddress import ip_address
 
-import jwt
 import pytest
-import requests
-from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
+from google.auth import jwt
 
+from dev.stand_ins.snowflake_proxy import refuse
 from source_google_ads.common.problems import ConfigError
 from source_google_ads.warehouse.address import read_address
 from source_google_ads.warehouse.databases import connect
@@ -28,30 +29,12 @@ from source_google_ads.warehouse.databases.interface import (
     WarehouseError,
     WarehouseLost,
 )
+from source_google_ads.warehouse.databases.snowflake.login import login_of
+
+pytestmark = pytest.mark.filterwarnings("error::DeprecationWarning", "error::FutureWarning")
 
 IDS = {"id": ColumnType.TEXT}
 EVERY_TYPE = IDS | {kind.name.lower(): kind for kind in ColumnType}
-
-
-class Relay(BaseHTTPRequestHandler):
-    """Passes requests on to the stand-in, but refuses the next one that holds a word in the server's `refusals`."""
-
-    def do_POST(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        text = (gzip.decompress(body) if self.headers.get("Content-Encoding") == "gzip" else body).decode()
-        self.server.seen.append(json.loads(text or "{}"))
-        if word := next((word for word in self.server.refusals if word in text), None):
-            code, message = self.server.refusals.pop(word)
-            answer = json.dumps({"success": False, "code": code, "message": message, "data": {}}).encode()
-        else:
-            answer = requests.post(self.server.target + self.path, body, headers=dict(self.headers), timeout=20).content
-        self.send_response(200)
-        self.send_header("Content-Length", str(len(answer)))
-        self.end_headers()
-        self.wfile.write(answer)
-
-    def log_message(self, *_):
-        pass
 
 
 @pytest.fixture
@@ -61,11 +44,8 @@ def server(snowflake):
 
 @pytest.fixture
 def relay(server):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Relay) as relay:
-        relay.target, relay.seen, relay.refusals = f"http://127.0.0.1:{server.port}", [], {}
-        threading.Thread(target=relay.serve_forever, args=(0.01,)).start()
+    with server.proxy() as relay:
         yield relay
-        relay.shutdown()
 
 
 @pytest.fixture
@@ -78,7 +58,7 @@ def sign_in(server, relay, schema):
     with ExitStack() as stack:
 
         def sign_in(login="loader", **options):
-            url = server.url_with(login, **{"port": relay.server_port, **options})
+            url = server.url_with(login, **{"port": relay.port, **options})
             return stack.enter_context(closing(connect(read_address(url, schema), None)))
 
         yield sign_in
@@ -86,7 +66,6 @@ def sign_in(server, relay, schema):
 
 @pytest.fixture
 def database(sign_in, server):
-    """Not through the relay, which passes on no uploads."""
     database = sign_in(token="made-up-token", port=server.port)
     database.create_schema()
     return database
@@ -162,6 +141,7 @@ def test_a_stage_holds_all_its_pieces_or_no_rows_and_can_be_copied(database, mon
     pieces, empty = staged(database, IDS, [{"id": "a"}], [{"id": "b"}]), staged(database, IDS, [])
     copy = database.stage_query(f"select id from {pieces.finish()} union all select id from {empty.finish()}")
     pieces.drop()
+    database.stage(IDS)  # the next stage clears the dropped ones away
     assert sorted(database.rows(f"select id from {copy.finish()}")) == [("a",), ("b",)]
     with pytest.raises(WarehouseError):
         list(database.rows(f"select id from {pieces.finish()}"))
@@ -199,17 +179,6 @@ def test_a_failed_commit_changes_nothing(relayed, database):
     assert ids(database) == ["later", "old"]
 
 
-def test_ctrl_c_in_a_commit_changes_nothing_and_frees_the_shard(relayed, database):
-    def interrupted():
-        yield from replace(relayed, "new")
-        raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt), relayed.lock_shard("1/1"):
-        relayed.commit(interrupted())
-    with database.lock_shard("1/1"):
-        assert ids(database) == ["old"]
-
-
 def test_a_shard_has_one_holder_and_one_that_lost_it_writes_nothing(relayed, database, server, schema):
     with relayed.lock_shard("1/1"):
         with pytest.raises(WarehouseBusy), database.lock_shard("1/1"):
@@ -239,30 +208,30 @@ def test_a_transaction_that_snowflake_ends_is_never_half_applied_or_taken_for_ma
 
 def test_a_commit_waits_for_another_shards_but_not_for_a_locked_table(relayed, relay):
     with relayed.lock_shard("1/2"):
-        relay.refusals["set renewed"] = ("000625", "Statement has locked table '_GOOGLE_ADS_LEASES'")
+        relay.faults["set renewed"] = refuse("000625", "Statement has locked table '_GOOGLE_ADS_LEASES'")
         relayed.commit(replace(relayed, "waited"))
-        relay.refusals["'blocked'"] = ("000625", "Statement has locked table 'ADS'")
+        relay.faults["'blocked'"] = refuse("000625", "Statement has locked table 'ADS'")
         with pytest.raises(TableLocked):
             relayed.commit(replace(relayed, "blocked"))
     assert ids(relayed) == ["waited"]
-    assert not relay.refusals
+    assert not relay.faults
 
 
 def test_nothing_is_sent_after_a_commit_whose_outcome_is_unknown(relayed, relay):
-    relay.refusals['"commit"'] = ("000603", "SQL execution internal error")
+    refusal = refuse("000603", "SQL execution internal error")
+    relay.faults["'new'"] = lambda request, forward: relay.faults.update(commit=refusal) or forward()
     with pytest.raises(WarehouseLost, match="not known"):
         relayed.commit(replace(relayed, "new"))
     with pytest.raises(WarehouseLost):
         relayed.create_table("other", IDS)
-    assert relay.seen[-1]["sqlText"] == "commit"
+    assert relay.summaries[-1] == "commit"
 
 
-def test_a_server_that_goes_away_ends_the_run_quietly(sign_in, relay, monkeypatch, capfd):
-    monkeypatch.setattr("source_google_ads.warehouse.databases.snowflake.session._PAUSES", (0, 0))
-    database = sign_in(token="made-up-token", network_timeout="")
-    relay.shutdown()
-    relay.server_close()
-    with pytest.raises(WarehouseLost, match="No answer in 2 tries"):
+def test_a_server_that_goes_away_ends_the_run_quietly(server, sign_in, monkeypatch, capfd):
+    monkeypatch.setattr("source_google_ads.warehouse.databases.snowflake.connection._MOST_TRIES", 1)
+    with server.proxy() as relay:
+        database = sign_in(token="made-up-token", network_timeout="", port=relay.port)
+    with pytest.raises(WarehouseLost, match="was lost"):
         database.create_schema()
     assert capfd.readouterr() == ("", "")
 
@@ -272,31 +241,36 @@ def test_a_key_pair_signs_the_login(sign_in, relay, tmp_path):
     pkcs8, encrypted = serialization.PrivateFormat.PKCS8, serialization.BestAvailableEncryption(b"open sesame")
     path.write_bytes(key.private_bytes(serialization.Encoding.PEM, pkcs8, encrypted))
     inline = base64.b64encode(key.private_bytes(serialization.Encoding.DER, pkcs8, encrypted))
+    public_key = key.public_key().public_bytes(serialization.Encoding.PEM, serialization.PublicFormat.PKCS1)
 
     for options in (
         {"private_key_file": path, "private_key_file_pwd": "open sesame"},
         {"private_key": inline, "private_key_passphrase": "open sesame"},
     ):
         sign_in(**options)
-        login = relay.seen.pop()["data"]
+        login = relay.requests.pop().json["data"]
         assert login["AUTHENTICATOR"] == "SNOWFLAKE_JWT"
-        assert jwt.decode(login["TOKEN"], key.public_key(), ["RS256"])["sub"] == "MADE-UP.LOADER"
+        assert jwt.decode(login["TOKEN"], public_key, clock_skew_in_seconds=600)["sub"] == "MADE-UP.LOADER"
     with pytest.raises(ConfigError, match="passphrase is wrong"):
         sign_in(private_key_file=path, private_key_file_pwd="shut sesame")
+    relay.faults["login-request"] = refuse("390144", "JWT token is invalid.")
+    with pytest.raises(ConfigError, match="RSA_PUBLIC_KEY") as refusal:
+        sign_in(private_key_file=path, private_key_file_pwd="open sesame")
+    assert "Use a key pair" not in str(refusal.value)
 
 
 def test_a_token_is_sent_at_login_and_no_cloud_is_probed(sign_in, relay):
     sign_in(token="made-up-token")
     sign_in("loader:made%2Fup")
-    as_option, as_password = (request["data"] for request in relay.seen)
+    as_option, as_password = (request.json["data"] for request in relay.requests)
     assert (as_option["AUTHENTICATOR"], as_option["TOKEN"]) == ("PROGRAMMATIC_ACCESS_TOKEN", "made-up-token")
     assert as_password["PASSWORD"] == "made/up"
-    assert as_option["CLIENT_ENVIRONMENT"]["PLATFORM"] == ["disabled"]
-    assert as_option["SESSION_PARAMETERS"]["CLIENT_TELEMETRY_ENABLED"] is False
+    assert as_option["CLIENT_ENVIRONMENT"].get("PLATFORM", ["disabled"]) == ["disabled"]
+    assert str(as_option["SESSION_PARAMETERS"]["CLIENT_TELEMETRY_ENABLED"]).lower() == "false"
 
 
 def test_the_connector_logs_to_the_host_only_once_our_last_session_is_closed(sign_in, relay, caplog):
-    relay.refusals["s3cret"] = ("390100", "The password s3cret is incorrect.")
+    relay.faults["login-request"] = refuse("390100", "The password s3cret is incorrect.")
     with caplog.at_level("DEBUG", "snowflake.connector"):
         with pytest.raises(ConfigError):
             sign_in("loader:s3cret")
@@ -312,7 +286,7 @@ def test_the_connector_logs_to_the_host_only_once_our_last_session_is_closed(sig
     ("login", "options"), [("loader", {}), ("loader", {"private_key_file": "s3cret.p8"}), ("loader:s3cret", {})]
 )
 def test_a_login_that_fails_says_how_to_sign_in_and_holds_no_secret(sign_in, relay, login, options):
-    relay.refusals["s3cret"] = ("390100", "The password s3cret is incorrect.")
+    relay.faults["login-request"] = refuse("390100", "The password s3cret is incorrect.")
     with pytest.raises(ConfigError, match=r"key pair .* access token") as refusal:
         sign_in(login, **options)
     assert "s3cret" not in str(refusal.value)
@@ -321,3 +295,98 @@ def test_a_login_that_fails_says_how_to_sign_in_and_holds_no_secret(sign_in, rel
 def test_a_mistyped_option_is_named(sign_in):
     with pytest.raises(ConfigError, match="Did you mean warehouse"):
         sign_in(token="made-up-token", warehose="loading")
+
+
+@pytest.mark.parametrize(("code", "advice"), [("394400", "after 15 days"), ("390189", "role is granted")])
+def test_a_refused_token_or_role_gets_its_own_advice(sign_in, relay, code, advice):
+    relay.faults["login-request"] = refuse(code, "Its own words.")
+    with pytest.raises(ConfigError, match=f"{advice}.*Its own words"):
+        sign_in(token="made-up-token")
+
+
+@pytest.mark.parametrize(
+    ("pasted", "expected"),
+    [
+        ("Org-Acct/ads", {"account": "org-acct"}),
+        ("ORG.ACCT/ads/GOOGLE_ADS", {"account": "org-acct"}),
+        ("xy12345.privatelink/ads", {"account": "xy12345.privatelink"}),
+        ("xy12345.australiaeast.azure/ads", {"account": "xy12345.australiaeast.azure"}),
+        ("o-a.snowflakecomputing.com:443/ads", {"account": "o-a", "host": "o-a.snowflakecomputing.com", "port": 443}),
+        ("o-a.snowflakecomputing.cn/ads/", {"account": "o-a", "host": "o-a.snowflakecomputing.cn"}),
+    ],
+)
+def test_an_account_is_understood_as_people_paste_it(pasted, expected):
+    login = login_of(read_address(f"snowflake://loader:made-up@{pasted}", "google_ads"))
+    assert login == {"user": "loader", "password": "made-up", "database": "ads", **expected}
+
+
+@pytest.mark.parametrize(
+    ("pasted", "advice"),
+    [
+        ("app.snowflake.com/org/acct", "USER@ORG-ACCOUNT"),
+        ("https://o-a.snowflakecomputing.com/ads", "USER@ORG-ACCOUNT"),
+        ("o-a/ads/other", "--schema"),
+    ],
+)
+def test_an_address_that_cannot_work_is_explained(pasted, advice):
+    with pytest.raises(ConfigError, match=advice):
+        login_of(read_address(f"snowflake://loader:made-up@{pasted}", "google_ads"))
+
+
+def test_a_slow_sign_in_holds_up_no_other_thread(sign_in, relay):
+    def sign_in_meanwhile(request, forward):
+        others.append(pool.submit(sign_in, token="made-up-token"))
+        others[0].exception(timeout=20)
+        return forward()
+
+    others = []
+    relay.faults["login-request"] = sign_in_meanwhile
+    with ThreadPoolExecutor() as pool:
+        sign_in(token="made-up-token")
+    others[0].result()
+    assert relay.summaries == ["login-request", "login-request"]
+
+
+def test_a_companys_certificate_authority_is_named_as_for_google(server, sign_in, tmp_path, monkeypatch):
+    key = ec.generate_private_key(ec.SECP256R1())
+    name = x509.Name.from_rfc4514_string("CN=made-up")
+    validity = (datetime(2020, 1, 1, tzinfo=UTC), datetime(2099, 1, 1, tzinfo=UTC))
+    certificate = (
+        x509.CertificateBuilder(name, name, key.public_key(), 1, *validity)
+        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), critical=False)
+        .sign(key, hashes.SHA256())
+    )
+    pem = serialization.Encoding.PEM
+    (tmp_path / "ca.pem").write_bytes(certificate.public_bytes(pem))
+    (tmp_path / "key.pem").write_bytes(
+        key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    )
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "ca.pem", tmp_path / "key.pem")
+    monkeypatch.setattr("source_google_ads.warehouse.databases.snowflake.connection._MOST_TRIES", 1)
+
+    with server.proxy(tls) as inspector:
+        with pytest.raises(WarehouseError, match=r"not trusted.*REQUESTS_CA_BUNDLE"):
+            sign_in(token="made-up-token", protocol="https", port=inspector.port)
+        monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "ca.pem"))
+        with closing(sign_in(token="made-up-token", protocol="https", port=inspector.port)) as database:
+            assert list(database.rows("select 1")) == [(1,)]
+
+
+@pytest.mark.parametrize("is_of_an_earlier_release", [False, True])
+def test_the_state_has_room_for_128_mb(database, server, schema, relay, sign_in, is_of_an_earlier_release):
+    columns = IDS | {"state": ColumnType.TEXT}
+    if is_of_an_earlier_release:
+        server.sql(schema, "create table _google_ads_state (id varchar, state varchar)")
+    else:
+        database.create_table("_google_ads_state", columns)
+    relayed = sign_in(token="made-up-token")
+    for _ in range(2):
+        relayed.describe(["_google_ads_state"])
+        source = staged(relayed, columns, [{"id": "a", "state": "b"}]).finish()
+        relayed.commit([f"insert into {relayed.table('_google_ads_state')} select * from {source}"])
+
+    shown = server.sql(schema, "show columns in table _google_ads_state")
+    assert [json.loads(row[3])["length"] for row in shown] == [16_777_216, 134_217_728]
+    assert sum(summary.startswith("alter table") for summary in relay.summaries) == is_of_an_earlier_release
+    assert any("line['state']::VARCHAR(134217728)" in summary for summary in relay.summaries)

@@ -8,8 +8,9 @@ import os
 import threading
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 
 # Variables and warnings filters belong to the whole process. If two threads changed them at once, one would put back
 # the other's change for good.
@@ -17,10 +18,10 @@ _LOCK = threading.RLock()
 # Our own package is listed since a library may attribute a warning to its caller.
 _SILENCED_MODULES = r"(snowflake|google\.auth|source_google_ads)\b"
 
-_MUTING_LOCK = threading.Lock()
-# By logger: how many blocks are muting it, and its `propagate` before the first of them.
-_muting_blocks: Counter[str] = Counter()
-_propagated: dict[str, bool] = {}
+_SHARING_LOCK = threading.Lock()
+# By setting: how many blocks share a change to it, and what undoes that change.
+_sharing_blocks: Counter[str] = Counter()
+_undos: dict[str, Callable[[], None]] = {}
 
 
 @contextmanager
@@ -41,10 +42,7 @@ def temporary_variables(values: Mapping[str, str | None]) -> Iterator[None]:
             yield
         finally:
             for name, value in before.items():
-                if value is None:
-                    os.environ.pop(name, None)
-                else:
-                    os.environ[name] = value
+                _put_back(name, value)
 
 
 @contextmanager
@@ -63,19 +61,47 @@ def logging_only_errors(logger_name: str) -> Iterator[None]:
         logger.removeFilter(is_kept)
 
 
-@contextmanager
-def muted(logger_name: str) -> Iterator[None]:
+def muted(logger_name: str) -> AbstractContextManager[None]:
     """Keep a logger and its children from the root's handlers, in all threads, until the last such block ends."""
-    logger = logging.getLogger(logger_name)
-    with _MUTING_LOCK:
-        if not _muting_blocks[logger_name]:
-            _propagated[logger_name] = logger.propagate
-            logger.propagate = False
-        _muting_blocks[logger_name] += 1
+
+    def mute() -> Callable[[], None]:
+        logger = logging.getLogger(logger_name)
+        unmute = partial(setattr, logger, "propagate", logger.propagate)
+        logger.propagate = False
+        return unmute
+
+    return _shared_change(f"logger {logger_name}", mute)
+
+
+def shared_variable(name: str, value: str) -> AbstractContextManager[None]:
+    """Set an environment variable until the last such block ends. No thread waits, so all must want the same value."""
+
+    def set_variable() -> Callable[[], None]:
+        put_back = partial(_put_back, name, os.environ.get(name))
+        os.environ[name] = value
+        return put_back
+
+    return _shared_change(f"variable {name}", set_variable)
+
+
+@contextmanager
+def _shared_change(setting: str, change: Callable[[], Callable[[], None]]) -> Iterator[None]:
+    """Have the first of overlapping blocks call `change`, and the last call the undo that it gave."""
+    with _SHARING_LOCK:
+        if not _sharing_blocks[setting]:
+            _undos[setting] = change()
+        _sharing_blocks[setting] += 1
     try:
         yield
     finally:
-        with _MUTING_LOCK:
-            _muting_blocks[logger_name] -= 1
-            if not _muting_blocks[logger_name]:
-                logger.propagate = _propagated.pop(logger_name)
+        with _SHARING_LOCK:
+            _sharing_blocks[setting] -= 1
+            if not _sharing_blocks[setting]:
+                _undos.pop(setting)()
+
+
+def _put_back(name: str, value: str | None) -> None:
+    if value is None:
+        os.environ.pop(name, None)
+    else:
+        os.environ[name] = value

@@ -49,7 +49,7 @@ for was, now in zip(before, snapshot()):
 
 def test_importing_every_driver_changes_nothing():
     command = [sys.executable, "-c", IMPORT_EVERY_DRIVER]
-    environment = {"PYTHONPATH": os.pathsep.join(sys.path)}
+    environment = {"PYTHONPATH": os.pathsep.join(sys.path), "SNOWFLAKE_DISABLE_PLATFORM_DETECTION": "true"}
     process = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     assert (process.returncode, process.stdout, process.stderr) == (0, "", "")
 
@@ -69,18 +69,18 @@ def test_default_credentials_are_found_quietly_and_the_host_hears_google_auth_af
     assert warnings.filters == filters
 
 
-@pytest.mark.parametrize(("version", "variable"), [("4.8.1", None), ("5.4.0", "true")])
-def test_each_snowflake_connector_is_told_not_to_probe_only_while_it_signs_in(monkeypatch, version, variable):
+@pytest.mark.parametrize(("version", "seconds"), [("4.8.1", 0), ("5.4.0", None)])
+def test_each_snowflake_connector_is_told_not_to_probe_only_while_it_signs_in(monkeypatch, version, seconds):
     def sign_in(**arguments):
-        seen.append((arguments["platform_detection_timeout_seconds"], os.environ.get(name)))
+        seen.append((arguments.get("platform_detection_timeout_seconds"), os.environ.get(name)))
 
     seen = []
     name = "SNOWFLAKE_DISABLE_PLATFORM_DETECTION"
     monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr("source_google_ads.warehouse.databases.snowflake.session.connector.__version__", version)
-    monkeypatch.setattr("source_google_ads.warehouse.databases.snowflake.session.connector.connect", sign_in)
+    monkeypatch.setattr("source_google_ads.warehouse.databases.snowflake.connection.connector.__version__", version)
+    monkeypatch.setattr("source_google_ads.warehouse.databases.snowflake.connection.connector.connect", sign_in)
     connect(read_address("snowflake://loader@made-up/ads?token=made-up-token&host=127.0.0.1", "ads"), None).close()
-    assert seen == [(0, variable)]
+    assert seen == [(seconds, "true")]
     assert name not in os.environ
 
 

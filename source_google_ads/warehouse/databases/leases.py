@@ -3,7 +3,7 @@
 import secrets
 import time
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from source_google_ads.warehouse.address import Address
@@ -18,6 +18,18 @@ LOST = "This run stood still for so long that another took its shard over. It wr
 _COLUMNS = {"shard": ColumnType.TEXT, "holder": ColumnType.TEXT, "renewed": ColumnType.INTEGER}
 
 
+@contextmanager
+def on_interruption(action: Callable[[], None]) -> Iterator[None]:
+    """Call `action` if the block is cut off by a signal's exception, such as Ctrl-C's, and let that pass."""
+    try:
+        yield
+    except (Exception, GeneratorExit):
+        raise
+    except BaseException:
+        action()
+        raise
+
+
 class LeasedDatabase(Database):
     """A database whose commits each run `next_renewal`, and count only if `renewed_condition` is then true."""
 
@@ -25,11 +37,29 @@ class LeasedDatabase(Database):
         super().__init__(address)
         self._holder = secrets.token_hex(8)
         self._held_shards: set[str] = set()
+        # Whether the table may have a row of this run's, which it also does for a moment if the shard is busy.
+        self._has_lease_rows = False
         self._renewed_at = 0
 
     @abstractmethod
     def run_script(self, statements: Sequence[str]) -> list[Row]:
         """Run statements that are safe to repeat, each committing by itself, and give the last one's rows."""
+
+    @abstractmethod
+    def run_last_script(self, statements: Sequence[str]) -> None:
+        """Run an interrupted run's last statements, each committing by itself, with few retries and short waits."""
+
+    @abstractmethod
+    def run_transaction(self, statements: Sequence[str]) -> None:
+        """Run statements as `commit` promises to."""
+
+    def commit(self, statements: Sequence[str]) -> None:
+        if self.is_interrupted and len(statements) == 1:
+            # The run has seconds left to record itself, too few for a transaction and then a release.
+            self._release_all_and_run(statements)
+            return
+        with on_interruption(self._note_interruption):
+            self.run_transaction(statements)
 
     @contextmanager
     def lock_shard(self, shard: str) -> Iterator[None]:
@@ -41,24 +71,47 @@ class LeasedDatabase(Database):
         of_shard = f"shard = {self.text(shard)}"
         holder = self.text(self._holder)
         try:
-            # Insert first, then look for others, so that of two runs that start together at least one sees the other.
-            other_holders = self.run_script(
-                [
-                    f"delete from {table} where {of_shard} and renewed < {now - LEASE_SECONDS}",
-                    f"insert into {table} (shard, holder, renewed) values ({self.text(shard)}, {holder}, {now})",
-                    f"select holder from {table} where {of_shard} and holder <> {holder}",
-                ]
-            )
-            if other_holders:
-                raise self.busy(shard, f" One that was killed holds it for {LEASE_SECONDS // 60} minutes.")
-            if not self._held_shards:  # otherwise an older lease decides when to renew
-                self._renewed_at = now
-            self._held_shards.add(shard)
-            yield
+            with on_interruption(self._note_interruption):
+                self._has_lease_rows = True
+                # Insert first, then look for others, so that of two runs that start together one sees the other.
+                other_holders = self.run_script(
+                    [
+                        f"delete from {table} where {of_shard} and renewed < {now - LEASE_SECONDS}",
+                        f"insert into {table} (shard, holder, renewed) values ({self.text(shard)}, {holder}, {now})",
+                        f"select holder from {table} where {of_shard} and holder <> {holder}",
+                    ]
+                )
+                if other_holders:
+                    raise self.busy(shard, f" One that was killed holds it for {LEASE_SECONDS // 60} minutes.")
+                if not self._held_shards:  # otherwise an older lease decides when to renew
+                    self._renewed_at = now
+                self._held_shards.add(shard)
+                yield
         finally:
             self._held_shards.discard(shard)
-            with suppress(WarehouseError):  # it lapses by itself
-                self.run_script([f"delete from {table} where {of_shard} and holder = {holder}"])
+            if self.is_interrupted:
+                self._release_in_haste()
+            else:
+                # A lease that cannot be released lapses by itself.
+                with on_interruption(self._release_in_haste), suppress(WarehouseError):
+                    self.run_script([f"delete from {table} where {of_shard} and holder = {holder}"])
+
+    def _note_interruption(self) -> None:
+        self.is_interrupted = True
+
+    def _release_in_haste(self) -> None:
+        self._note_interruption()
+        if self._has_lease_rows:
+            with suppress(WarehouseError):
+                self._release_all_and_run([])
+
+    def _release_all_and_run(self, statements: Sequence[str]) -> None:
+        """The release goes first, since it waits for a commit that was cut off, and matters more than the rest."""
+        releases = []
+        if self._has_lease_rows:
+            releases.append(f"delete from {self.table(LEASES)} where holder = {self.text(self._holder)}")
+        self.run_last_script([*releases, *statements])
+        self._has_lease_rows = False
 
     def keep_leases(self) -> None:
         """Renew the leases of a run that reads or uploads for long with no commit, as `verify` does."""

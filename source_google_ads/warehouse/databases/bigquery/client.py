@@ -20,7 +20,7 @@ from source_google_ads.config.sign_in import GCLOUD_LOGIN
 from source_google_ads.warehouse.address import Address
 
 _SCOPE = "https://www.googleapis.com/auth/bigquery"
-_OPTIONS = ("location", "key_file", "credentials")
+_OPTIONS = ("location", "job_project", "key_file", "credentials")
 _PROJECT = re.compile(r"([a-z0-9.-]+:)?[a-z0-9][a-z0-9-]*")
 _UPLOAD_CHUNK_BYTES = 8 * 2**20
 
@@ -34,15 +34,22 @@ class _SmallChunkClient(Client):
         return upload, transport
 
 
-def client_of(address: Address, config_credentials: Credentials | None) -> Client:
-    """Make a client, whose `location` is the URL's, if any. It sends nothing to BigQuery yet."""
+def project_of(address: Address) -> str:
+    """Give the project that holds the dataset."""
     url = urlsplit(address.location)
     if not _PROJECT.fullmatch(url.netloc) or url.path.strip("/"):
         raise ConfigError(
             "Write BigQuery's address as bigquery://PROJECT, with the project's ID, in lower case. "
             "The dataset goes in --schema."
         )
-    options = _read_options(url.query)
+    return url.netloc
+
+
+def client_of(address: Address, config_credentials: Credentials | None) -> Client:
+    """Make a client, with the `project` that runs the jobs and the URL's `location`, if any. It sends nothing yet."""
+    project = project_of(address)
+    options = _read_options(urlsplit(address.location).query)
+    job_project = options.get("job_project", project)
     if emulator := os.environ.get("BIGQUERY_EMULATOR_HOST"):
         endpoint = emulator.rstrip("/") if "://" in emulator else f"http://{emulator}"
         credentials: Credentials = AnonymousCredentials()  # type: ignore[no-untyped-call]
@@ -50,7 +57,7 @@ def client_of(address: Address, config_credentials: Credentials | None) -> Clien
         endpoint = "https://bigquery.googleapis.com"
         credentials = credentials_of(options, config_credentials)
     client_options = ClientOptions(api_endpoint=endpoint)
-    return _SmallChunkClient(url.netloc, credentials, location=options.get("location"), client_options=client_options)
+    return _SmallChunkClient(job_project, credentials, location=options.get("location"), client_options=client_options)
 
 
 def credentials_of(options: dict[str, str], config_credentials: Credentials | None) -> Credentials:
@@ -73,7 +80,7 @@ def _read_options(query: str) -> dict[str, str]:
         if name not in _OPTIONS:
             raise ConfigError(
                 f"BigQuery's URL has no option {quoted(name)}.{did_you_mean(name, _OPTIONS)} "
-                "It takes location=REGION, and key_file=PATH or credentials=default."
+                "It takes location=REGION, job_project=PROJECT, and key_file=PATH or credentials=default."
             )
         if name in options or not value:
             raise ConfigError(f"Give {name} one value in BigQuery's URL.")
@@ -84,6 +91,8 @@ def _read_options(query: str) -> dict[str, str]:
         raise ConfigError("BigQuery's URL takes key_file or credentials, not both.")
     if not re.fullmatch("[A-Za-z0-9-]+", options.get("location", "US")):
         raise ConfigError("In BigQuery's URL, location must be a region, such as EU or europe-west2.")
+    if "job_project" in options and not _PROJECT.fullmatch(options["job_project"]):
+        raise ConfigError("In BigQuery's URL, job_project must be a project's ID, in lower case.")
     return options
 
 

@@ -1,11 +1,9 @@
 """BigQuery. Jobs are slow and billed, so tables are read and changed through their metadata wherever it allows."""
 
 import re
-import secrets
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
-from datetime import timedelta
-from typing import IO, ClassVar
+from contextlib import closing, suppress
+from typing import ClassVar
 
 from google.auth.credentials import Credentials
 from google.cloud.bigquery import Client, SchemaField, Table
@@ -15,10 +13,13 @@ from source_google_ads.warehouse.databases.bigquery.client import client_of
 from source_google_ads.warehouse.databases.bigquery.dataset import Dataset
 from source_google_ads.warehouse.databases.bigquery.errors import DRIVER_ERRORS, Failure
 from source_google_ads.warehouse.databases.bigquery.jobs import Jobs, tries
-from source_google_ads.warehouse.databases.bigquery.stages import FileStage, TableStage
+from source_google_ads.warehouse.databases.bigquery.stages import STAGE_PREFIX, LoadedStage, QueryStage
 from source_google_ads.warehouse.databases.interface import (
+    NO_COMMENTS,
+    TABLE,
     Columns,
     ColumnType,
+    Comments,
     Database,
     Row,
     Stage,
@@ -28,10 +29,13 @@ from source_google_ads.warehouse.databases.interface import (
 )
 from source_google_ads.warehouse.databases.leases import LOST, LeasedDatabase
 
-_STAGE_HOURS = 24
-# The messages of a commit's two assertions, by which their failures are recognised.
+# How long stages may take to delete, in an ordinary run and in an interrupted one.
+_CLEAN_UP_SECONDS = 120
+_HASTY_CLEAN_UP_SECONDS = 0.5
+# The messages of a commit's assertions, by which their failures are recognised.
 _NOT_HELD = "google_ads_shard_not_held"
 _APPLIED = "google_ads_commit_applied"
+_NOT_WHOLE = "google_ads_stage_not_whole"
 _ONLY_COPY = "The warehouse is the only copy of days that Google no longer has."
 
 
@@ -63,12 +67,13 @@ class BigQuery(LeasedDatabase):
         self._client = client
         self._dataset = Dataset(address, client)
         self._jobs = Jobs(address, client, self._dataset.location)
+        self._stages: list[LoadedStage] = []
         self._is_lost = False
 
     # SQL dialect.
 
     def table(self, name: str) -> str:
-        return ".".join(self.column(part) for part in (self._client.project, self.address.schema, name))
+        return ".".join(self.column(part) for part in (self._dataset.project, self.address.schema, name))
 
     def column(self, name: str) -> str:
         return _quoted(name, "`")
@@ -105,10 +110,12 @@ class BigQuery(LeasedDatabase):
     def create_schema(self) -> None:
         self._dataset.create_unless_exists()
 
-    def create_table(self, name: str, columns: Columns, day: str | None = None) -> None:
+    def create_table(
+        self, name: str, columns: Columns, day: str | None = None, comments: Comments = NO_COMMENTS
+    ) -> None:
         if not self._dataset.find_table(name):
             self._refuse_default_expiry()
-            self._dataset.create_table(name, self._fields(columns), day)
+            self._dataset.create_table(name, self._fields(columns), day, comments)
 
     def create_like(self, name: str, model: str) -> None:
         if self._dataset.find_table(name):
@@ -130,6 +137,14 @@ class BigQuery(LeasedDatabase):
     def drop_table(self, name: str) -> None:
         self._dataset.drop_table(name)
 
+    def read_comments(self, name: str) -> dict[str, str]:
+        table = self._dataset.fresh_table(name)
+        comments = {TABLE: table.description} | {field.name: field.description for field in table.schema}
+        return {column: comment for column, comment in comments.items() if comment}
+
+    def write_comments(self, name: str, comments: Comments) -> None:
+        self._dataset.set_descriptions(name, comments)
+
     def check_writable(self, name: str) -> None:
         table = self._dataset.cached_table(name)
         if table.table_type != "TABLE":
@@ -143,50 +158,32 @@ class BigQuery(LeasedDatabase):
     def run_script(self, statements: Sequence[str]) -> list[Row]:
         return list(self._jobs.query(";\n".join(statements)))
 
+    def run_last_script(self, statements: Sequence[str]) -> None:
+        self._jobs.run_last(";\n".join(statements))
+
     def stage(self, columns: Columns) -> Stage:
-        name = _stage_name()
-        table = self._dataset.define_table(name, self._fields(columns))
-        # The table is created at the first load. If that request fails, it may exist all the same.
-        may_exist = False
-        exists = False
-
-        def load(file: IO[bytes] | None) -> None:
-            nonlocal may_exist, exists
-            self.keep_leases()
-            if not exists:
-                expires = self._jobs.recent_time() + timedelta(hours=_STAGE_HOURS)
-                may_exist = True
-                self._dataset.create_stage(table, expires)
-                exists = True
-            if file:
-                self._jobs.load(file, table)
-
-        def delete() -> None:
-            if may_exist:
-                self._dataset.drop_stage(name)
-
-        return FileStage(self.table(name), columns, load, delete)
+        if not self.is_interrupted:
+            self._dataset.delete_unwanted_stages(_CLEAN_UP_SECONDS)
+        stage = LoadedStage(self._dataset, self._jobs, self.table, self._fields(columns), before_load=self.keep_leases)
+        self._stages = [kept for kept in self._stages if not kept.is_dropped]
+        self._stages.append(stage)
+        return stage
 
     def stage_query(self, select: str) -> Stage:
-        name = _stage_name()
-        expiry = f"expiration_timestamp = timestamp_add(current_timestamp(), interval {_STAGE_HOURS} hour)"
-        self._jobs.query(f"create or replace table {self.table(name)} options ({expiry}) as {select}")
-        return TableStage(self.table(name), lambda: self._dataset.drop_stage(name))
+        return QueryStage(self._dataset, self._jobs, self.table, select)
 
-    def commit(self, statements: Sequence[str]) -> None:
+    def run_transaction(self, statements: Sequence[str]) -> None:
         if self._is_lost:
-            raise WarehouseLost("An earlier commit was cut off or given up, so this run writes nothing more.")
-        self._is_lost = True  # stays set if the outcome is unknown, as after Ctrl-C
+            raise WarehouseLost("An earlier commit was given up, so this run writes nothing more.")
         try:
             self._commit(statements)
-        except WarehouseError as error:
-            self._is_lost = isinstance(error, WarehouseLost)
+        except WarehouseLost:
+            self._is_lost = True
             raise
-        self._is_lost = False
 
     def close(self) -> None:
-        with suppress(*DRIVER_ERRORS):
-            self._client.close()  # type: ignore[no-untyped-call]
+        with suppress(*DRIVER_ERRORS), closing(self._client):
+            self._dataset.delete_unwanted_stages(_HASTY_CLEAN_UP_SECONDS if self.is_interrupted else _CLEAN_UP_SECONDS)
 
     @property
     def bytes_billed(self) -> int:
@@ -198,10 +195,15 @@ class BigQuery(LeasedDatabase):
         A script that BigQuery reports as crashed or stopped may have committed first. The commit is then in doubt, and
         each further script starts by asserting that this commit's renewal of the leases is not there yet.
         """
-        body = [self.next_renewal(), f"assert {self.renewed_condition} as '{_NOT_HELD}'", *statements]
+        body = [self.next_renewal(), f"assert {self.renewed_condition} as '{_NOT_HELD}'"]
+        # A stage is an ordinary table, which may have changed since it was loaded.
+        stages = [stage for stage in self._stages if any(stage.name in statement for statement in statements)]
+        if stages:
+            body.append(f"assert {' and '.join(stage.whole_condition for stage in stages)} as '{_NOT_WHOLE}'")
+        body += statements
         is_in_doubt = False
         for _ in tries():
-            failure = self._run_transaction(body, is_in_doubt=is_in_doubt)
+            failure = self._try_script(body, is_in_doubt=is_in_doubt)
             if not failure:
                 return
             if failure.leaves_doubt:
@@ -214,7 +216,7 @@ class BigQuery(LeasedDatabase):
         # A transient fault has been retried for minutes by now. End the run, or each table's commit would wait as long.
         raise failure.as_error(self.address, is_lost=is_in_doubt or failure.is_transient)
 
-    def _run_transaction(self, body: Sequence[str], is_in_doubt: bool) -> Failure | None:
+    def _try_script(self, body: Sequence[str], is_in_doubt: bool) -> Failure | None:
         """Try a commit once. Give None if it is applied, by this try or an earlier one, and else why it failed."""
         script = ["begin transaction"]
         if is_in_doubt:
@@ -230,6 +232,14 @@ class BigQuery(LeasedDatabase):
             return None
         if _NOT_HELD in failure.message:
             raise WarehouseLost(LOST)
+        # BigQuery may call a missing table one that this login may not read.
+        is_stage_gone = failure.reason in ("notFound", "accessDenied") and STAGE_PREFIX in failure.message
+        if is_stage_gone or _NOT_WHOLE in failure.message:
+            error_class = WarehouseLost if is_in_doubt else WarehouseError
+            raise error_class(
+                "A staging table is gone or does not hold the rows that were sent to it, so no row was replaced. The "
+                "next sync tries again."
+            )
         return failure
 
     def _fields(self, columns: Columns) -> list[SchemaField]:
@@ -264,10 +274,6 @@ class BigQuery(LeasedDatabase):
                 f"alter schema {self.column(dataset.project)}.{self.column(self.address.schema)} "
                 "set options (default_table_expiration_days = null, default_partition_expiration_days = null)"
             )
-
-
-def _stage_name() -> str:
-    return f"_google_ads_stage_{secrets.token_hex(8)}"
 
 
 def _fillable_fields(table: Table) -> list[SchemaField]:

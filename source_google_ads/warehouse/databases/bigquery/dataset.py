@@ -1,6 +1,7 @@
 """A dataset's tables, read and changed through BigQuery's metadata, which runs no job and is free."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
@@ -11,6 +12,7 @@ from google.cloud.bigquery import Client, DatasetReference, SchemaField, Table, 
 
 from source_google_ads.common.problems import ConfigError
 from source_google_ads.warehouse.address import Address
+from source_google_ads.warehouse.databases.bigquery.client import project_of
 from source_google_ads.warehouse.databases.bigquery.errors import (
     DRIVER_ERRORS,
     TIMEOUT_SECONDS,
@@ -18,18 +20,24 @@ from source_google_ads.warehouse.databases.bigquery.errors import (
     translating_errors,
 )
 from source_google_ads.warehouse.databases.bigquery.jobs import tries
-from source_google_ads.warehouse.databases.interface import WarehouseError
+from source_google_ads.warehouse.databases.interface import NO_COMMENTS, TABLE, Comments, WarehouseError
 
 _ROW_PERMISSIONS = ("bigquery.tables.getData", "bigquery.tables.updateData")
+# The most characters that BigQuery takes in a description.
+_LONGEST_OF_COLUMN = 1024
+_LONGEST_OF_TABLE = 16_384
 
 
 class Dataset:
     """The dataset that `--schema` names, which may not exist yet."""
 
     def __init__(self, address: Address, client: Client) -> None:
+        self.project = project_of(address)
+        # Staging tables that are no longer needed. A request deletes only one, so it is put off until there is time.
+        self.unwanted_stages: set[str] = set()
         self._address = address
         self._client = client
-        self._reference = DatasetReference(client.project, address.schema)
+        self._reference = DatasetReference(self.project, address.schema)
         self._retry_options: dict[str, Any] = {"retry": retry_policy(), "timeout": TIMEOUT_SECONDS}
         self._metadata: bigquery.Dataset | None = None
         # Each table as it was last fetched or created. Its row count is never used.
@@ -103,9 +111,12 @@ class Dataset:
         granted = reply.get("permissions", ())
         return [permission for permission in _ROW_PERMISSIONS if permission not in granted]
 
-    def create_table(self, name: str, fields: Sequence[SchemaField], day: str | None) -> None:
+    def create_table(
+        self, name: str, fields: Sequence[SchemaField], day: str | None, comments: Comments = NO_COMMENTS
+    ) -> None:
         """Create a table, partitioned by the column `day` if given, and clustered by customer_id if it has one."""
         table = Table(self._reference.table(name), fields)
+        _describe(table, comments)
         if day:
             table.time_partitioning = TimePartitioning(field=day)
         if any(field.name == "customer_id" for field in fields):
@@ -115,19 +126,31 @@ class Dataset:
 
     def add_fields(self, name: str, fields: Sequence[SchemaField]) -> None:
         """Add those of these fields that a table lacks."""
-        for _ in tries():
-            table = self.fresh_table(name)
+
+        def add(table: Table) -> list[str]:
             present = {field.name.lower() for field in table.schema}
             added = [field for field in fields if field.name.lower() not in present]
-            if not added:
-                return
             table.schema = [*table.schema, *added]
+            return ["schema"] if added else []
+
+        self._update(name, add)
+
+    def set_descriptions(self, name: str, comments: Comments) -> None:
+        self._update(name, lambda table: _describe(table, comments))
+
+    def _update(self, name: str, change: Callable[[Table], list[str]]) -> None:
+        """Update a table in one request, if `change` names any properties that it has changed."""
+        for _ in tries():
+            table = self.fresh_table(name)
             self.forget_table(name)
+            properties = change(table)
+            if not properties:
+                return
             # The update is refused if the table has changed since we looked. Then look again.
             with translating_errors(self._address), suppress(PreconditionFailed):
-                self._client.update_table(table, ["schema"], **self._retry_options)
+                self._client.update_table(table, properties, **self._retry_options)
                 return
-        raise WarehouseError(f"Columns cannot be added to {name}, since something else keeps changing it.")
+        raise WarehouseError(f"The columns of {name} cannot be changed, since something else keeps changing it.")
 
     def drop_table(self, name: str) -> None:
         self.forget_table(name)
@@ -143,7 +166,30 @@ class Dataset:
         with translating_errors(self._address):
             self._client.create_table(table, exists_ok=True, **self._retry_options)
 
-    def drop_stage(self, name: str) -> None:
-        """Try briefly to delete a staging table. If that fails, it expires by itself."""
-        with suppress(*DRIVER_ERRORS):
-            self._client.delete_table(self._reference.table(name), retry=retry_policy().with_timeout(5), timeout=10)
+    def delete_unwanted_stages(self, seconds: float) -> None:
+        """Delete as many as can be in this time. The rest expire by themselves."""
+        deadline = time.monotonic() + seconds
+        while self.unwanted_stages and (seconds_left := deadline - time.monotonic()) > 0:
+            stage = self._reference.table(self.unwanted_stages.pop())
+            retry = retry_policy().with_timeout(min(seconds_left, 5))
+            with suppress(*DRIVER_ERRORS):
+                self._client.delete_table(stage, retry=retry, timeout=min(seconds_left, 10))
+
+
+def _describe(table: Table, comments: Comments) -> list[str]:
+    """Put comments into a table's descriptions, keeping all else of its fields, and list the changed properties."""
+    changed = []
+    by_column = {name.lower(): comment[:_LONGEST_OF_COLUMN] for name, comment in comments.items()}
+    fields = []
+    for field in table.schema:
+        description = by_column.get(field.name.lower(), field.description or "")
+        if description == (field.description or ""):
+            fields.append(field)
+        else:
+            fields.append(SchemaField.from_api_repr(field.to_api_repr() | {"description": description}))
+            changed = ["schema"]
+    table.schema = fields
+    if TABLE in comments and comments[TABLE][:_LONGEST_OF_TABLE] != (table.description or ""):
+        table.description = comments[TABLE][:_LONGEST_OF_TABLE]
+        changed.append("description")
+    return changed

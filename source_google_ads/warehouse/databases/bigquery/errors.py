@@ -29,8 +29,9 @@ _RATE_LIMITS = {"rateLimitExceeded", "jobRateLimitExceeded"}
 # By reason, the words that follow "The warehouse ADDRESS".
 _CAUSES = {
     "accessDenied": (
-        "denied access. This login needs the role BigQuery Job User on the project, and BigQuery Data Editor on the "
-        "dataset, or on the project if sync is to create the dataset."
+        "denied access. This login needs the role BigQuery Job User on the project, or on job_project if the URL has "
+        "one. To write it needs BigQuery Data Editor on the dataset, or on the project if sync is to create the "
+        "dataset; to read, BigQuery Data Viewer."
     ),
     "accessNotConfigured": "is turned off. Enable the BigQuery API in the Google Cloud console.",
     "billingNotEnabled": "has no billing account, and BigQuery's free sandbox cannot change rows. Link one.",

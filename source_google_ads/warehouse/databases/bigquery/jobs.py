@@ -22,10 +22,14 @@ from source_google_ads.warehouse.databases.bigquery.errors import (
     translating_errors,
 )
 from source_google_ads.warehouse.databases.interface import Row, WarehouseLost
+from source_google_ads.warehouse.databases.leases import on_interruption
 
 # Another shard's commit may take minutes, and ours conflicts with it until then.
 _RERUN_SECONDS = 600
 _CANCEL_SECONDS = 60
+# How long an interrupted run waits for its job to be cancelled, and then for its last one to end.
+_HASTY_CANCEL_SECONDS = 0.8
+_LAST_JOB_SECONDS = 2
 _PAGE_ROWS = 20_000
 # The client's own retries are off where ours have to see each failure.
 _NO_RETRY: Any = None
@@ -60,8 +64,8 @@ class Jobs:
         assert isinstance(job, QueryJob)
         return self._rows(job)
 
-    def load(self, file: IO[bytes], table: Table) -> None:
-        """Append a file of JSON lines. A load that fails adds nothing, so it too is safe to repeat."""
+    def load(self, file: IO[bytes], table: Table) -> int | None:
+        """Append a file of JSON lines, and give the rows loaded. A failed load adds none, so it can be repeated."""
         job_config = LoadJobConfig(
             source_format="NEWLINE_DELIMITED_JSON",
             schema=table.schema,
@@ -69,7 +73,7 @@ class Jobs:
             write_disposition="WRITE_APPEND",
         )
         size = file.seek(0, os.SEEK_END)
-        self._run_with_retries(
+        job = self._run_with_retries(
             lambda job_id: self._client.load_table_from_file(
                 file,
                 table,
@@ -82,14 +86,40 @@ class Jobs:
                 timeout=TIMEOUT_SECONDS,
             )
         )
+        assert isinstance(job, LoadJob)
+        loaded_rows: int | None = job.output_rows
+        return loaded_rows
 
     def run_once(self, sql: str) -> Failure | None:
         """Run SQL as one job, and say why it failed, if it did."""
         return _failure_of(self._run_to_end(self._query_submitter(sql)))
 
-    def _query_submitter(self, sql: str) -> Submit:
+    def run_last(self, sql: str) -> None:
+        """Run an interrupted run's last job, and wait for it only briefly, since a job goes on without its client."""
+        deadline = time.monotonic() + _LAST_JOB_SECONDS
+        submit = self._query_submitter(sql, _LAST_JOB_SECONDS)
+        while True:
+            job_id = _new_job_id()
+            retry = retry_policy().with_delay(initial=0.1).with_timeout(_seconds_until(deadline))
+            # A conflict shows that an earlier try arrived.
+            job = None
+            with translating_errors(self._address), suppress(Conflict):
+                job = retry(submit)(job_id)
+            if not job or job.state != "DONE":
+                job = self._briefly_watched(job_id, deadline)
+            if not job:
+                return
+            self._note_end(job)
+            failure = _failure_of(job)
+            if not failure:
+                return
+            if not failure.is_transient or failure.leaves_doubt or time.monotonic() > deadline:
+                raise failure.as_error(self._address, is_lost=failure.leaves_doubt)
+            time.sleep(0.1)
+
+    def _query_submitter(self, sql: str, timeout: float = TIMEOUT_SECONDS) -> Submit:
         return lambda job_id: self._client.query(
-            sql, job_id=job_id, location=self._location(), retry=_NO_RETRY, job_retry=None, timeout=TIMEOUT_SECONDS
+            sql, job_id=job_id, location=self._location(), retry=_NO_RETRY, job_retry=None, timeout=timeout
         )
 
     def _rows(self, job: QueryJob) -> Iterator[Row]:
@@ -112,7 +142,7 @@ class Jobs:
     def _run_to_end(self, submit: Submit) -> Job:
         """Run one job until it succeeds or fails. Any error but WarehouseLost means that it never started."""
         self._cancel_unfinished()
-        job_id = f"google_ads_{secrets.token_hex(16)}"
+        job_id = _new_job_id()
         self._unfinished_id = job_id
         may_exist = False
 
@@ -130,12 +160,13 @@ class Jobs:
 
         with_retries = retry_policy()
         try:
-            job: Job = with_retries(submit_or_find)()
-            may_exist = True
-            pauses = _pauses()
-            while job.state != "DONE":
-                time.sleep(next(pauses))
-                job = self._look_up(job_id)
+            with on_interruption(lambda: self._cancel_in_haste(job_id)):
+                job: Job = with_retries(submit_or_find)()
+                may_exist = True
+                pauses = _pauses()
+                while job.state != "DONE":
+                    time.sleep(next(pauses))
+                    job = self._look_up(job_id)
         except DRIVER_ERRORS as error:
             if not may_exist:
                 self._unfinished_id = None
@@ -150,8 +181,28 @@ class Jobs:
         assert isinstance(job, Job)
         return job
 
+    def _cancel_in_haste(self, job_id: str) -> None:
+        """Cancel an interrupted job. If a commit goes on, the lease's release waits for it or makes it fail."""
+        self._unfinished_id = None
+        deadline = time.monotonic() + _HASTY_CANCEL_SECONDS
+        with suppress(*DRIVER_ERRORS):
+            self._client.cancel_job(job_id, location=self._location(), retry=_NO_RETRY, timeout=_HASTY_CANCEL_SECONDS)
+            if job := self._briefly_watched(job_id, deadline):
+                self._note_end(job)
+
+    def _briefly_watched(self, job_id: str, deadline: float) -> Job | None:
+        """Give a job if it is seen to end before the deadline."""
+        while time.monotonic() < deadline:
+            with suppress(*DRIVER_ERRORS):
+                timeout = _seconds_until(deadline)
+                job = self._client.get_job(job_id, location=self._location(), retry=_NO_RETRY, timeout=timeout)
+                if isinstance(job, Job) and job.state == "DONE":
+                    return job
+            time.sleep(0.1)
+        return None
+
     def _cancel_unfinished(self) -> None:
-        """Cancel a job that Ctrl-C or an outage left running, so that it cannot finish after the lease is released."""
+        """Cancel a job that an outage left running, so that it cannot finish after the lease is released."""
         job_id = self._unfinished_id
         if not job_id:
             return
@@ -185,6 +236,15 @@ def tries() -> Iterator[None]:
     while time.monotonic() < deadline:
         time.sleep(next(waits))
         yield
+
+
+def _new_job_id() -> str:
+    return f"google_ads_{secrets.token_hex(16)}"
+
+
+def _seconds_until(deadline: float) -> float:
+    """Give a timeout, which must be above 0."""
+    return max(deadline - time.monotonic(), 0.01)
 
 
 def _pauses() -> Iterator[float]:

@@ -1,6 +1,8 @@
 """Turn a snowflake:// URL into the connector's arguments."""
 
 import base64
+import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -11,7 +13,7 @@ from cryptography.hazmat.primitives import serialization
 from source_google_ads.common.problems import ConfigError, did_you_mean
 from source_google_ads.warehouse.address import Address
 
-HOW_TO_SIGN_IN = (
+_HOW_TO_SIGN_IN = (
     "Snowflake takes no password from a service user. Use a key pair (?private_key_file=PATH, with "
     "&private_key_file_pwd=PASSPHRASE if the key is encrypted) or a programmatic access token (?token=TOKEN)."
 )
@@ -20,19 +22,30 @@ _NUMBER_OPTIONS = ("port", "login_timeout", "network_timeout")
 _KEY_OPTIONS = ("private_key", "private_key_file", "private_key_file_pwd")
 # Release 0.2.0 took these.
 _FORMER_NAMES = {"private_key_path": "private_key_file", "private_key_passphrase": "private_key_file_pwd"}
+_WHOLE_HOST = re.compile(r"(.+)\.snowflakecomputing\.(com|cn)")
+# ORG.ACCOUNT, as SQL writes it. What follows the dot of an account locator is a region, which has a hyphen.
+_DOTTED_ACCOUNT = re.compile(r"(\w+)\.(?!privatelink$|global$)(\w+)")
 
 
 def login_of(address: Address) -> dict[str, Any]:
     """Give the arguments that sign in: with a key pair if the URL has one, else with a token or a password."""
     url = urlsplit(address.location)
     options = {_FORMER_NAMES.get(name, name): value for name, value in parse_qsl(url.query)}
-    database = unquote(url.path).strip("/")
-    if not url.username or not database or "/" in database:
+    database, _, schema = unquote(url.path).strip("/").partition("/")
+    if url.hostname in ("app.snowflake.com", "http", "https"):
+        raise ConfigError(
+            "Snowflake's URL takes the account identifier, not a website. For https://app.snowflake.com/ORG/ACCOUNT "
+            "or https://ORG-ACCOUNT.snowflakecomputing.com, write snowflake://USER@ORG-ACCOUNT/DATABASE."
+        )
+    # SQLAlchemy's URLs end in the schema.
+    if not url.username or not database or schema.lower() not in ("", address.schema.lower()):
         raise ConfigError(
             "Snowflake's URL names a user and one database: snowflake://USER@ACCOUNT/DATABASE?warehouse=NAME&role=NAME."
             " The schema is given by --schema."
         )
-    login: dict[str, Any] = {"account": url.hostname, "user": unquote(url.username), "database": database}
+    login: dict[str, Any] = {**_account_of(url.hostname or ""), "user": unquote(url.username), "database": database}
+    if url.port:
+        login["port"] = url.port
     login.update(_connection_options(options))
     if url.password:  # Snowflake takes an access token here too
         login["password"] = unquote(url.password)
@@ -41,8 +54,38 @@ def login_of(address: Address) -> dict[str, Any]:
     if "token" in login:
         return {"authenticator": "PROGRAMMATIC_ACCESS_TOKEN", **login}
     if "password" not in login and "authenticator" not in login:
-        raise ConfigError(f"The URL of {address} has no credential. {HOW_TO_SIGN_IN}")
+        raise ConfigError(f"The URL of {address} has no credential. {_HOW_TO_SIGN_IN}")
     return login
+
+
+def advice_on_credential(login: Mapping[str, Any]) -> str:
+    """Say what to check when Snowflake refuses the credential that this login has."""
+    if "private_key" in login:
+        return (
+            "Check the user's name, the account identifier and this machine's clock, and that DESCRIBE USER shows this "
+            "key's public half as RSA_PUBLIC_KEY."
+        )
+    if "token" in login:
+        return (
+            "An access token expires, by default after 15 days, and its user needs a network policy that allows this "
+            "machine. Make a new token, or use a key pair (?private_key_file=PATH), which does not expire."
+        )
+    return f"{_HOW_TO_SIGN_IN} A token expires, by default after 15 days."
+
+
+def _account_of(host: str) -> dict[str, str]:
+    """Read an account in any form that Snowflake shows it. The connector would add its domain to a whole host too.
+
+    >>> _account_of("org.acct"), _account_of("xy12345.us-east-1")
+    ({'account': 'org-acct'}, {'account': 'xy12345.us-east-1'})
+    >>> _account_of("org-acct.privatelink.snowflakecomputing.com")
+    {'account': 'org-acct.privatelink', 'host': 'org-acct.privatelink.snowflakecomputing.com'}
+    """
+    if whole := _WHOLE_HOST.fullmatch(host):
+        return {"account": whole[1], "host": host}
+    if dotted := _DOTTED_ACCOUNT.fullmatch(host):
+        return {"account": f"{dotted[1]}-{dotted[2]}"}
+    return {"account": host}
 
 
 def _connection_options(options: dict[str, str]) -> dict[str, Any]:
@@ -80,4 +123,4 @@ def _private_key(options: dict[str, str]) -> bytes:
         return key.private_bytes(
             serialization.Encoding.DER, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
         )
-    raise ConfigError(f"The private key for Snowflake cannot be read. {why} {HOW_TO_SIGN_IN}")
+    raise ConfigError(f"The private key for Snowflake cannot be read. {why} {_HOW_TO_SIGN_IN}")

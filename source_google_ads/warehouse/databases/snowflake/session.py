@@ -1,43 +1,32 @@
 """A session of Snowflake's connector, with its errors turned into ours."""
 
+import threading
 from collections.abc import Iterator, Mapping
+from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any
 
-from source_google_ads.common.host_process import muted, temporary_variables, without_library_warnings
+from source_google_ads.common.host_process import muted
 from source_google_ads.common.problems import ConfigError
 from source_google_ads.common.redaction import redacted
 from source_google_ads.warehouse.address import Address
 from source_google_ads.warehouse.databases.interface import Row, TableLocked, WarehouseError, WarehouseLost, brief
-from source_google_ads.warehouse.databases.snowflake.login import HOW_TO_SIGN_IN
+from source_google_ads.warehouse.databases.leases import on_interruption
+from source_google_ads.warehouse.databases.snowflake.connection import REFUSALS, sign_in
+from source_google_ads.warehouse.databases.snowflake.login import advice_on_credential
 
-# When it is imported, the connector loads a library that only serves telemetry, sets a variable of pyarrow's, and may
-# warn about pyarrow's version. We do not use pyarrow.
-with (
-    temporary_variables({"SNOWFLAKE_DISABLE_MINICORE": "true", "ARROW_DEFAULT_MEMORY_POOL": None}),
-    without_library_warnings(),
-):
-    from snowflake import connector
-    from snowflake.connector import errors
-
-# Set here, since an account or a user may have other defaults.
-_PARAMETERS = {
-    "ABORT_DETACHED_QUERY": True,  # a killed run's statement ends in 5 minutes
-    "CLIENT_TELEMETRY_ENABLED": False,
-    "DATE_INPUT_FORMAT": "AUTO",
-    "LOCK_TIMEOUT": 60,  # the default is 12 hours
-    "QUOTED_IDENTIFIERS_IGNORE_CASE": False,
-    "TIMESTAMP_INPUT_FORMAT": "AUTO",
-    "TIMEZONE": "UTC",
-}
-# Seconds between the tries of a request.
-_PAUSES = (1, 2, 4, 8, 16, 30, 30, 30, 30, 30)
+# How long an interrupted run waits for its transaction to be rolled back.
+_ROLLBACK_SECONDS = 0.8
+_FETCHED_ROWS = 5000
 
 # Snowflake's error numbers.
 _NO_WAREHOUSE = 606
 _LOCKED = 625
+_SYNTAX = 1003
 _MISSING_OBJECT = (2003, 2043)
 _SIGN_IN_ERRORS = range(390000, 400000)
+# The credential was taken, but the role, the virtual warehouse or the database was not.
+_NOT_GRANTED_AT_SIGN_IN = (390186, 390189, 390201)
 # How the SQLSTATE of a broken connection starts.
 _CONNECTION_STATE = "08"
 
@@ -46,19 +35,27 @@ class NotFound(WarehouseError):
     """An object does not exist or this role may not see it, which Snowflake does not tell apart."""
 
 
+class SyntaxRefused(WarehouseError):
+    """A statement could not be parsed."""
+
+
+_ERROR_CLASSES = {_SYNTAX: SyntaxRefused, **dict.fromkeys(_MISSING_OBJECT, NotFound)}
+
+
 class Session:
-    """Runs statements until the outcome of one is unknown, and none after that."""
+    """Runs statements until the outcome of one is unknown, and none after that, unless it was interrupted."""
 
     def __init__(self, address: Address, login: Mapping[str, Any]) -> None:
+        # Temporary tables that are no longer needed. They end with the session, so nothing waits for them to go.
+        self.unwanted_tables: set[str] = set()
         self._address = address
+        self._login = login
+        self._schema: str | None = None
         self._why_lost: str | None = None
         with ExitStack() as muting:
             # The connector logs each retry with its URL, and the CDK prints whatever reaches the root logger.
             muting.enter_context(muted("snowflake.connector"))
-            try:
-                self._connection = _sign_in(login)
-            except Exception as error:
-                raise _sign_in_error(address, error) from None
+            self._connection = self._signed_in()
             self._muting = muting.pop_all()  # from here on, `close` ends it
 
     def run(self, statement: str) -> list[Row]:
@@ -71,14 +68,14 @@ class Session:
     def rows(self, statement: str) -> Iterator[Row]:
         with self._cursor() as cursor:
             cursor.execute(statement)
-            yield from cursor
+            yield from _rows_of(cursor)
 
     def show(self, what: str) -> list[dict[str, Any]]:
         """Run a SHOW command, which wakes no warehouse."""
         with self._cursor() as cursor:
             cursor.execute(f"show {what}")
             names = [column.name for column in cursor.description]
-            return [dict(zip(names, row, strict=True)) for row in cursor]
+            return [dict(zip(names, row, strict=True)) for row in _rows_of(cursor)]
 
     def compile(self, statement: str) -> None:
         """Have a statement checked but not run, which wakes no warehouse."""
@@ -87,24 +84,60 @@ class Session:
 
     def upload(self, file: IO[bytes], name: str, stage: str) -> None:
         with self._cursor() as cursor:
-            cursor.execute(f"put 'file://{name}' {stage} auto_compress = false", file_stream=file)
+            cursor.execute(f"put 'file://{name}' {stage} auto_compress = false overwrite = true", file_stream=file)
+
+    def enter_schema(self, schema: str) -> None:
+        """Make a schema the current one, where temporary tables go."""
+        if self._schema != schema:
+            self.run(f"use schema {schema}")
+            self._schema = schema
+
+    def drop_unwanted_tables(self) -> None:
+        while self.unwanted_tables:
+            with suppress(WarehouseError):
+                self.run(f"drop table if exists {self.unwanted_tables.pop()}")
 
     def abandon(self, why: str) -> WarehouseLost:
         """Run nothing more, since a transaction may be open, which the next DDL statement would commit."""
         self._why_lost = self._why_lost or why
         return WarehouseLost(self._why_lost)
 
+    def start_over(self) -> None:
+        """Roll back and sign out, so that the next statement has a new session.
+
+        An interrupted statement may reach Snowflake after its cancellation. It must not then join a later commit.
+        """
+        connection = self._connection
+        self._connection = None
+        self._schema = None
+        self.unwanted_tables.clear()
+        if connection:
+            ending = threading.Thread(target=_roll_back_and_close, args=[connection], daemon=True)
+            ending.start()
+            ending.join(_ROLLBACK_SECONDS)
+
     def close(self) -> None:
         with self._muting, suppress(Exception):
-            self._connection.close(retry=False)
+            if self._connection:
+                self._connection.close(retry=False)
+
+    def _signed_in(self) -> Any:
+        try:
+            return sign_in(self._login)
+        except Exception as error:
+            raise self._sign_in_error(error) from None
 
     @contextmanager
     def _cursor(self) -> Iterator[Any]:
         if self._why_lost:
             raise WarehouseLost(self._why_lost)
         try:
-            with self._connection.cursor() as cursor:
+            if not self._connection:
+                self._connection = sign_in(self._login)
+            with on_interruption(self.start_over):
+                cursor = self._connection.cursor()
                 yield cursor
+                cursor.close()  # not after an interruption, when a fetch may still be using it
         except Exception as error:  # the connector lets some errors of its HTTP and storage libraries through
             raise self._translated(error) from None
 
@@ -112,10 +145,9 @@ class Session:
         """Turn an error into ours. Unless it is Snowflake's refusal of a statement, also give the session up."""
         address = self._address
         detail = _it_said(error)
-        is_refusal = isinstance(error, errors.ProgrammingError | errors.IntegrityError | errors.DataError)
         number = getattr(error, "errno", None)
         sql_state = getattr(error, "sqlstate", None) or ""
-        if not is_refusal or number in _SIGN_IN_ERRORS or sql_state.startswith(_CONNECTION_STATE):
+        if not isinstance(error, REFUSALS) or number in _SIGN_IN_ERRORS or sql_state.startswith(_CONNECTION_STATE):
             return self.abandon(f"The connection to {address} was lost. Run again to go on. {detail}")
         if number == _LOCKED:
             return TableLocked(f"Another session has locked a table in {address}. SHOW LOCKS names it. {detail}")
@@ -124,49 +156,55 @@ class Session:
                 f"{address} has no virtual warehouse to run on. Add warehouse=NAME to the URL, and grant the role "
                 f"USAGE on it. {detail}"
             )
-        error_class = NotFound if number in _MISSING_OBJECT else WarehouseError
+        error_class = _ERROR_CLASSES.get(number or 0, WarehouseError)
         return error_class(f"The warehouse {address} refused a statement in the schema {address.schema}. {detail}")
 
-
-def _sign_in(login: Mapping[str, Any]) -> Any:
-    """Connect with no telemetry, and without asking each cloud's metadata address where this machine runs."""
-    # Connector 5 ignores the timeout of 0 below, which stops version 4 from asking, and warns of renamed arguments.
-    variables = {} if _is_version_4() else {"SNOWFLAKE_DISABLE_PLATFORM_DETECTION": "true"}
-    with temporary_variables(variables), without_library_warnings():
-        return connector.connect(
-            **{"login_timeout": 60, **_retry_limit(), **login},
-            autocommit=True,
-            session_parameters=dict(_PARAMETERS),
-            client_prefetch_threads=1,
-            log_imported_packages_in_telemetry=False,
-            platform_detection_timeout_seconds=0.0,
+    def _sign_in_error(self, error: Exception) -> ConfigError | WarehouseError:
+        address = self._address
+        detail = _it_said(error)
+        number = getattr(error, "errno", None)
+        if number in _NOT_GRANTED_AT_SIGN_IN:
+            return ConfigError(
+                f"{address} refused the login. Check that the URL's role is granted to its user, and that the role has "
+                f"USAGE on its warehouse and database. {detail}"
+            )
+        if number in _SIGN_IN_ERRORS:
+            return ConfigError(f"{address} refused the login. {advice_on_credential(self._login)} {detail}")
+        if "certificate" in str(error).lower():
+            return WarehouseError(
+                f"The warehouse {address} has a certificate that is not trusted. Check its account identifier. If your "
+                "company inspects HTTPS, set REQUESTS_CA_BUNDLE to a PEM file that holds its certificate authority. "
+                f"{detail}"
+            )
+        return WarehouseError(
+            f"The warehouse {address} cannot be reached. Check its account identifier and its login. {detail}"
         )
 
 
-def _sign_in_error(address: Address, error: Exception) -> ConfigError | WarehouseError:
-    if getattr(error, "errno", None) in _SIGN_IN_ERRORS:
-        return ConfigError(f"{address} refused the login. {HOW_TO_SIGN_IN} {_it_said(error)}")
-    return WarehouseError(
-        f"The warehouse {address} cannot be reached. Check its account identifier and its login. {_it_said(error)}"
-    )
+def _rows_of(cursor: Any) -> Iterator[Row]:
+    """Fetch in another thread: the connector's native code ignores signals while it waits for part of a result."""
+
+    def fetch(fetched: Future[list[Row]]) -> None:
+        try:
+            fetched.set_result(cursor.fetchmany(_FETCHED_ROWS))
+        except Exception as error:
+            fetched.set_exception(error)
+
+    while True:
+        fetched: Future[list[Row]] = Future()
+        # Not an executor's thread, for which the process would wait at its exit.
+        threading.Thread(target=fetch, args=[fetched], daemon=True).start()
+        rows = fetched.result()
+        yield from rows
+        if len(rows) < _FETCHED_ROWS:
+            return
 
 
-def _is_version_4() -> bool:
-    return connector.__version__.startswith("4.")
-
-
-def _retry_limit() -> dict[str, Any]:
-    """Give the arguments without which a request is retried for ever."""
-    if _is_version_4():
-        # Its `network_timeout` starts a thread that prints a traceback, and holds up the exit, if the network is down.
-        return {"backoff_policy": _pauses}
-    return {"query_timeout": 60 * 60}
-
-
-def _pauses() -> Iterator[int]:
-    """Yield the waits between the connector's tries, and end its retries by raising after the last."""
-    yield from _PAUSES
-    raise TimeoutError(f"No answer in {len(_PAUSES)} tries.")
+def _roll_back_and_close(connection: Any) -> None:
+    with suppress(Exception):
+        connection.cursor().execute("rollback")
+    with suppress(Exception):
+        connection.close(retry=False)
 
 
 def _it_said(error: Exception) -> str:

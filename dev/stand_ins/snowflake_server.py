@@ -1,0 +1,39 @@
+"""Serve fakesnow on an inherited socket, until standard input closes. Runs in .venv-snowflake.
+
+Its replies gain the fields that Snowflake sends and version 5 of the connector insists on.
+"""
+
+import os
+import socket
+import sys
+import threading
+from importlib import import_module
+
+import uvicorn
+from starlette.responses import JSONResponse
+
+from dev.host.guard import stay_on_loopback
+
+
+def _completed_reply(content, **options):
+    data = content.get("data") or {}
+    if "token" in data:
+        data.update(masterToken="made-up-master", validityInSeconds=3600, masterValidityInSeconds=14400, sessionId=1)
+    if "stageInfo" in data:
+        data.update(overwrite=True, threshold=200 * 2**20)
+        data["stageInfo"]["region"] = "made-up"
+    return JSONResponse(content, **options)
+
+
+def _end_with_parent():
+    sys.stdin.read()
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    stay_on_loopback()
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    server = import_module("fakesnow.server")  # a function of that name hides the module
+    server.JSONResponse = _completed_reply
+    settings = uvicorn.Config(server.app, log_level="warning", timeout_keep_alive=3600)
+    uvicorn.Server(settings).run([socket.socket(fileno=int(sys.argv[1]))])

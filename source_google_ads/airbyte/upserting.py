@@ -24,7 +24,7 @@ from source_google_ads.engine.status.statuses import has_left
 from source_google_ads.readers.contract import Delivery, StreamContext
 from source_google_ads.readers.daily.windows import REOPENED_DAYS
 from source_google_ads.state.ledgers.blob_store import BlobStore, StoreError
-from source_google_ads.state.ledgers.size_limit import StateSizeLimit
+from source_google_ads.state.ledgers.size_limit import LedgerKind, StateSizeLimit
 from source_google_ads.state.positions import Position
 from source_google_ads.state.saved import StreamState
 
@@ -60,8 +60,9 @@ class UpsertingOutput(Output):
         self._shrunk: set[str] = set()
         # The stream whose state holds the account directory: the first one to checkpoint.
         self._directory_stream: str | None = None
-        self._pending = PendingRows()
-        self._checkpointed_at = time.time()
+        # By stream, since a report and its history send side by side.
+        self._pending: dict[str, PendingRows] = {}
+        self._checkpointed_at: dict[str, float] = {}
 
     def open(self, stream: StreamContext[Any]) -> None:
         name = stream.resource.name
@@ -71,6 +72,11 @@ class UpsertingOutput(Output):
                 f"clear the state and data of {name}, to read it again from its start."
             )
         self._rules[name].require_keys(stream.state)
+        if stream.resource.is_report_history and not (
+            stream.resource.history_of in self._size_limit.streams and stream.base_state
+        ):
+            # With no ledger of its report's to stand in for its own, only its keys show which rows need zeros.
+            self._size_limit.streams[name].kind = LedgerKind.FILTERED_KEYS
         if self._store:
             stream.state.ledgers = open_store(self._store, stream)
         self._opened.append(stream.state)
@@ -83,8 +89,8 @@ class UpsertingOutput(Output):
             for account_id in account_ids:
                 stream.state.position(account_id).sent.in_flight = in_flight
 
-        self._pending = PendingRows()
-        self._checkpointed_at = time.time()
+        self._pending[stream.resource.name] = PendingRows()
+        self._checkpointed_at[stream.resource.name] = time.time()
         if stream.is_incremental:
             self._forget_departed_accounts(stream.resource)
             if account_ids:
@@ -98,19 +104,20 @@ class UpsertingOutput(Output):
         mark(in_flight=False)
 
     def send(self, stream: StreamContext[Any], account_id: str, delivery: Delivery) -> Iterator[Event]:
-        self._pending.add(delivery.chunks)
+        pending = self._pending[stream.resource.name]
+        pending.add(delivery.chunks)
         if delivery.once_sent:
-            self._pending.once_sent(delivery.once_sent)
-        if self._pending.is_full(self._checkpoint_bytes(stream)) or stream.state.ledgers.is_full:
+            pending.once_sent(delivery.once_sent)
+        if pending.is_full(self._checkpoint_bytes(stream)) or stream.state.ledgers.is_full:
             yield from self._send_batch(stream)
 
     def once_sent(self, stream: StreamContext[Any], callback: Callable[[], None]) -> None:
-        self._pending.once_sent(callback)
+        self._pending[stream.resource.name].once_sent(callback)
 
     def between_reads(self, stream: StreamContext[Any], is_last: bool = False) -> Iterator[Event]:
         if is_last:
             yield from self._send_batch(stream)
-        elif abs(time.time() - self._checkpointed_at) >= _CHECKPOINT_SECONDS:
+        elif abs(time.time() - self._checkpointed_at[stream.resource.name]) >= _CHECKPOINT_SECONDS:
             yield from self._send_batch(stream)
             yield from self._checkpoints(stream.resource.name)
 
@@ -135,16 +142,17 @@ class UpsertingOutput(Output):
 
     def _send_batch(self, stream: StreamContext[Any]) -> Iterator[Event]:
         """Checkpoint, then send the batch. The checkpoint confirms the last batch and lists this as unconfirmed."""
-        if self._pending.has_rows:
+        pending = self._pending[stream.resource.name]
+        if pending.has_rows:
             yield from self._checkpoints(stream.resource.name)
         stream.state.ledgers.save()
-        for chunk in self._pending.send():
+        for chunk in pending.send():
             yield UpsertedRows(stream.resource.name, chunk)
         stream.state.ledgers.confirm()
 
     def _checkpoints(self, name: str) -> list[Checkpoint]:
         """Checkpoint a stream, and any other streams whose state was shrunk so that this one fits."""
-        self._checkpointed_at = time.time()
+        self._checkpointed_at[name] = time.time()
         if name not in self._connection.incremental:
             return []
         self._fit_size_limit(name)

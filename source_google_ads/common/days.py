@@ -93,13 +93,19 @@ def missing(spans: Sequence[Span], wanted: Span) -> list[Span]:
     return [gap for gap in reversed(gaps) if gap.days]
 
 
-def count_within(spans: Sequence[Span], within: Span) -> int:
+def within(spans: Sequence[Span], limits: Span) -> list[Span]:
+    """Keep the days of a set that lie in a span."""
+    clipped = [Span(max(span.first, limits.first), min(span.last, limits.last)) for span in spans]
+    return [span for span in clipped if span.days]
+
+
+def count_within(spans: Sequence[Span], limits: Span) -> int:
     """Count the days of a set that lie in a span.
 
     >>> count_within([Span(1, 4), Span(8, 9)], Span(3, 8))
     3
     """
-    return within.days - sum(gap.days for gap in missing(spans, within))
+    return sum(span.days for span in within(spans, limits))
 
 
 def holds(spans: Sequence[Span], day: int) -> bool:

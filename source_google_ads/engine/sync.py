@@ -20,6 +20,7 @@ from source_google_ads.engine.faults.policy import DEFERRED
 from source_google_ads.engine.faults.refused_fields import field_warnings
 from source_google_ads.engine.output import Output, ReplacingOutput
 from source_google_ads.engine.running.dispatcher import Dispatcher
+from source_google_ads.engine.running.history_run import HistoryRun, start_with_report
 from source_google_ads.engine.running.jobs import steps_of
 from source_google_ads.engine.running.routing import Router
 from source_google_ads.engine.running.stream_run import StreamRun
@@ -40,6 +41,7 @@ from source_google_ads.google.accounts.account import Account
 from source_google_ads.google.api.errors import ApiError, as_api_error, disk_error, own_error
 from source_google_ads.google.api.versions import version_warnings
 from source_google_ads.readers.contract import Reader, StreamContext, TableRows
+from source_google_ads.readers.daily.history.reader import ReportHistoryReader
 from source_google_ads.readers.entities.change_feed import ChangeFeed
 from source_google_ads.state.reopening import Reason
 from source_google_ads.state.saved import SavedState
@@ -63,6 +65,7 @@ class Sync:
         started = time.time()
         self._now = int(started)
         self._log = log
+        self._saved = saved or {}
         self._warn: Callable[[str], None] = cache(log.warn)  # gives each warning once
         self._selections = _in_reading_order(selections, config)
         self._resources = [selection.resource for selection in self._selections]
@@ -71,7 +74,7 @@ class Sync:
         unbudgeted = steps_of([selection.resource for selection in selections if selection.is_refresh])
         unpaused = steps_of([selection.resource for selection in selections if not selection.is_incremental])
         self.connection = ConnectionState(
-            config, log, self._selections, saved or {}, shared or SharedState(), unpaused, started, seconds, request
+            config, log, self._selections, self._saved, shared or SharedState(), unpaused, started, seconds, request
         )
         self._output = output(self.connection, self._warn)
         self.dispatcher = Dispatcher(
@@ -105,6 +108,7 @@ class Sync:
         """Find the accounts, plan all streams' reads at once, then read one stream after another."""
         if not self.has_accounts:
             self.find_accounts()
+        histories = self._histories_that_follow()
         streams = self._streams.readable()
         was_all_refused = is_every_account_refused(self.statuses(), self.connection.directory)
         plan = plan_sync(self.connection, self.readers(), was_all_refused)
@@ -112,12 +116,17 @@ class Sync:
 
         # Incremental streams end last, since a later stream may shrink their state and checkpoint them again.
         incremental_ends = []
+        # By stream: the error that broke off its reads. A history that follows its report is read with that.
+        read_failures: dict[str, Exception | None] = {}
         for selection, progress in zip(self._selections, self.progress, strict=True):
             name = selection.resource.name
             failure = self.unopened.get(name)
             if name in streams:
-                read_failure = yield from self._read_stream(streams[name], plan, router, progress)
-                failure = read_failure or failure
+                if name not in read_failures:
+                    read_failures |= yield from self._read_stream(
+                        streams[name], plan, router, progress, histories.get(name)
+                    )
+                failure = read_failures[name] or failure
                 why_deferred = {account_id: _why_deferred(read) for account_id, read in plan.deferred[name].items()}
             else:
                 why_deferred = dict.fromkeys(self.connection.directory.reached, DEFERRED)
@@ -149,28 +158,70 @@ class Sync:
             except Exception as error:
                 self.stop_stream(context.resource.name, as_source_error(error))
 
+    def _histories_that_follow(self) -> dict[str, HistoryRun]:
+        """Give, by report, the history that takes its reads, and have the report owe what that lacks."""
+        streams = self._streams.readable()
+        progress = {progress.stream: progress for progress in self.progress}
+        histories = {}
+        for name, (context, reader) in streams.items():
+            if not isinstance(reader, ReportHistoryReader):
+                continue
+            report = streams.get(context.resource.history_of or "")
+            try:
+                start_with_report(context, self.connection.accounts_of(context.resource), self._saved)
+                if report and reader.follows_report:
+                    history = HistoryRun(
+                        report.context,
+                        context,
+                        reader,
+                        connection=self.connection,
+                        output=self._output,
+                        progress=progress[name],
+                    )
+                    history.catch_up()
+                    histories[report.context.resource.name] = history
+                else:
+                    reader.follows_report = False
+            except Exception as error:
+                self.stop_stream(name, as_source_error(error))
+        return histories
+
     def _read_stream(
-        self, stream: OpenStream, plan: ReadPlan, router: Router, progress: Progress
-    ) -> Generator[Event, None, Exception | None]:
-        """Run a stream's planned reads, then any that they call for. Return the error that broke it off, if any."""
+        self, stream: OpenStream, plan: ReadPlan, router: Router, progress: Progress, history: HistoryRun | None
+    ) -> Generator[Event, None, dict[str, Exception | None]]:
+        """Run a stream's planned reads, then any that they call for, with the history that follows them, if any.
+
+        Return, for each of the two, the error that broke it off, or None.
+        """
         context, reader = stream
         name = context.resource.name
         run = StreamRun(context, reader, self._output, progress, plan.chosen[name])
+        run_reads = history.run_beside if history else StreamRun.run
+        failure = None
         try:
             accounts = self.connection.directory.accounts_of(context.resource)
-            yield from run.run(router.events(context, accounts))
+            yield from run_reads(run, router.events(context, accounts))
             follow_ups = plan_follow_ups(context, reader, run.accounts_done, plan, self.dispatcher.budget_of(name))
             if follow_ups:
                 run = StreamRun(context, reader, self._output, progress, follow_ups)
-                yield from run.run(router.events(context, accounts))
+                yield from run_reads(run, router.events(context, accounts))
         except Exception as error:
-            failure = disk_error(error) if isinstance(error, OSError) else as_source_error(error)
-            if not isinstance(error, ApiError):
-                self.interrupted[name] = failure
-            for planned in run.unfinished:
-                self.connection.policy.note_skipped(name, planned.account.id, as_api_error(failure))
-            return failure
-        return None
+            failure = self._break_off(name, error, run.unfinished)
+        if not history:
+            return {name: failure}
+        plan.deferred[history.name] = plan.deferred[name]
+        history_error = history.error or failure
+        history_failure = history_error and self._break_off(history.name, history_error, history.unfinished)
+        return {name: failure, history.name: history_failure}
+
+    def _break_off(self, name: str, error: Exception, unfinished: Iterable[PlannedRead]) -> Exception:
+        """Note that an error has ended a stream's reads, and give it as the user is to see it."""
+        failure = disk_error(error) if isinstance(error, OSError) else as_source_error(error)
+        if not isinstance(error, ApiError):
+            self.interrupted[name] = failure
+        for planned in unfinished:
+            self.connection.policy.note_skipped(name, planned.account.id, as_api_error(failure))
+        return failure
 
     def _end_stream(
         self, selection: Selection, failure: Exception | None, why_deferred: dict[str, ApiError]

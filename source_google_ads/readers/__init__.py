@@ -4,6 +4,7 @@ from typing import Any
 
 from source_google_ads.catalog.resources.resource import Kind
 from source_google_ads.readers.contract import Reader, StreamContext
+from source_google_ads.readers.daily.history.reader import ReportHistoryReader
 from source_google_ads.readers.daily.log import LogRows
 from source_google_ads.readers.daily.reader import DailyReader
 from source_google_ads.readers.daily.report import ReportRows
@@ -21,6 +22,8 @@ def reader_for(context: StreamContext[Any], feed: ChangeFeed) -> Reader:
             return EntityReader(context, feed)
         case Kind.LOG:
             return DailyReader(context, LogRows(context))
+        case Kind.REPORT if context.resource.history_of:
+            return ReportHistoryReader(context)
         case Kind.REPORT if context.resource.companions:
             return SpendReader(context)
         case Kind.REPORT:

@@ -186,7 +186,7 @@ class StreamContext(Generic[C]):
     recordings: Recordings
     # The host replaces a day whole, as a warehouse does. Otherwise it upserts rows, as Airbyte does.
     replaces_days: bool
-    # For a history stream: the state of its base stream, if this sync reads that too.
+    # For a history stream: the state of its base stream, if this sync reads that too, and its reads can serve both.
     base_state: StreamState[Any] | None = None
     # The host will replace the table with what this stream sends, if its job succeeds.
     is_truncating: bool = False
@@ -198,7 +198,7 @@ class StreamContext(Generic[C]):
 
     @property
     def is_recorded(self) -> bool:
-        """Tell whether this sync also reads the stream's history, which needs a recording of the stream's replies."""
+        """Tell whether this sync also reads the stream's history, which needs the stream's replies."""
         return self.resource.name in self.recordings.streams
 
     def as_sent(self, query: Query) -> Query:

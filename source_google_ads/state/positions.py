@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from source_google_ads.catalog.resources.resource import Kind, Resource
-from source_google_ads.common.days import Span, before, joined, missing, without
+from source_google_ads.common.days import Span, before, joined, missing, within, without
 from source_google_ads.state.ledgers.figures import Checksums
 from source_google_ads.state.reopening import Reason, Settlement
 
@@ -150,6 +150,8 @@ class DailyCursor(Cursor):
     days_to_resend: list[Span] = msgspec.field(default_factory=list, name="refills")
     # A checksum of each day's metrics, which shows a restatement even once a column is lost.
     figures: Checksums | None = None
+    # When a repair last changed the table, and the oldest day that any has. A history tells by it that it missed one.
+    last_repair: tuple[int, int] | None = None
 
     def reopen(self, span: Span, reason: Reason, *, repair_through: int | None = None) -> list[Span]:
         """Have a span's days read again, and give the parts of it that were not spared for a lost column.
@@ -159,10 +161,10 @@ class DailyCursor(Cursor):
         parts = self._around_lost_columns(span) if reason.spares_lost_columns else [span]
         were_settled: list[Span] = []
         for part in parts:
-            were_settled += _within(self.settled, part)
+            were_settled += within(self.settled, part)
             self.settled = without(self.settled, part)
 
-        if reason.spares_lost_columns:
+        if reason.spares_lost_columns or reason is Reason.LACKING_IN_HISTORY:
             self.days_to_resend = _union(self.days_to_resend, were_settled)
         elif reason.is_repair or reason is Reason.CHANGED_CLIENT_KEY:
             self.days_to_resend = without(self.days_to_resend, span)
@@ -200,11 +202,6 @@ class DailyCursor(Cursor):
         return missing(from_first_to_last, span)
 
 
-def _within(spans: Sequence[Span], limits: Span) -> list[Span]:
-    clipped = [Span(max(span.first, limits.first), min(span.last, limits.last)) for span in spans]
-    return [span for span in clipped if span.days]
-
-
 def _union(spans: list[Span], added: Sequence[Span]) -> list[Span]:
     for span in added:
         spans = joined(spans, span)
@@ -220,6 +217,22 @@ class SpendCursor(DailyCursor):
     attribution_at: int | None = None
     # The days that have rows of ads, so that an empty answer for the ads alone is noticed. None if unknown.
     days_with_ads: list[Span] | None = None
+
+
+class VersionsCursor(DailyCursor):
+    """The cursor of a report's history. Its `valid_from` times are epoch microseconds."""
+
+    # The days whose last versions are known to be as the report was last read.
+    versioned: list[Span] = []
+    # Its ledger was once dropped for room, so a day that the ledger lacks may have versions.
+    has_lost_ledger: bool = False
+    # The `valid_from` of the last read, whether or not it found a version.
+    dated_at: int = 0
+    # The last `valid_from` that a wrong clock put in the future, and the newest day that can have a version under it.
+    misdated_at: int = 0
+    misdated_through: int = 0
+    # The metrics that `extra_fields` has added: now, and before that. Old fingerprints are of an earlier choice.
+    extra_figures: list[list[str]] = []
 
 
 class Schedule(msgspec.Struct, omit_defaults=True):
@@ -283,6 +296,8 @@ def cursor_type(resource: Resource) -> type[Cursor]:
         return DailyCursor
     if resource.companions:
         return SpendCursor
+    if resource.is_report_history:
+        return VersionsCursor
     if resource.kind in (Kind.REPORT, Kind.LOG):
         return DailyCursor
     if resource.kind is Kind.ENTITY:

@@ -36,6 +36,9 @@ class Reason(Enum):
     # As those three, and the days also leave `to_ask_again`.
     CHANGED_COLUMNS = "the stream has gained or regained a column, or omitted_as_null has changed"
 
+    # The days that were settled join `days_to_resend`, and none is spared. See readers/daily/history/.
+    LACKING_IN_HISTORY = "the report's history has not seen them as they are"
+
     # The repairs: the table may be wrong there. The days that were settled join `repairs`. All leave `days_to_resend`
     # and `to_ask_again`, and give up any lost column.
     RESYNC = "an entry of resync asked for them"

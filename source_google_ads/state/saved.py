@@ -2,13 +2,14 @@
 
 import json
 import zlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Generic, Protocol, TypeVar
 
 import msgspec
 
 from source_google_ads.catalog.records.layout import FieldTypes
 from source_google_ads.catalog.records.packing import pack, unpack
+from source_google_ads.common.days import Span
 from source_google_ads.common.problems import ConfigError
 from source_google_ads.state.ledgers.encoding import is_intact
 from source_google_ads.state.ledgers.interface import Ledgers
@@ -76,6 +77,9 @@ class TableDays(Protocol):
 
     def first_synced(self, account_id: str) -> int | None:
         """Give the oldest day that a sync wrote, as opposed to the user."""
+
+    def rows(self, account_id: str, span: Span, columns: Sequence[str]) -> Iterable[Mapping[str, Any]]:
+        """Give some columns of an account's rows on some days. Times are epoch microseconds."""
 
 
 class StreamState(Generic[C]):

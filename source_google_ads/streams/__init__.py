@@ -7,7 +7,7 @@ The requests themselves are made by the engine, which runs a reader of that kind
 from source_google_ads.streams.base import GoogleAdsStream
 from source_google_ads.streams.entity import EntityStream
 from source_google_ads.streams.group import StreamGroup
-from source_google_ads.streams.history import HistoryStream
+from source_google_ads.streams.history import HistoryStream, ReportHistoryStream
 from source_google_ads.streams.log import LogStream
 from source_google_ads.streams.report import ReportStream
 from source_google_ads.streams.reread import AsWrittenStream, RereadStream
@@ -19,6 +19,7 @@ __all__ = [
     "GoogleAdsStream",
     "HistoryStream",
     "LogStream",
+    "ReportHistoryStream",
     "ReportStream",
     "RereadStream",
     "StreamGroup",

@@ -16,7 +16,7 @@ from source_google_ads.engine.events import Checkpoint, Event, StreamEnded
 from source_google_ads.streams.base import GoogleAdsStream
 from source_google_ads.streams.discovery import discover_schemas
 from source_google_ads.streams.entity import EntityStream
-from source_google_ads.streams.history import HistoryStream
+from source_google_ads.streams.history import HistoryStream, ReportHistoryStream
 from source_google_ads.streams.log import LogStream
 from source_google_ads.streams.one_by_one import OneByOne
 from source_google_ads.streams.options import ReadOptions
@@ -34,6 +34,12 @@ _CLASS_OF_KIND: dict[Kind, type[ResourceStream]] = {
 }
 
 
+def _class_of(resource: Resource) -> type[ResourceStream]:
+    if resource.is_report_history:
+        return ReportHistoryStream
+    return HistoryStream if resource.history_of else _CLASS_OF_KIND[resource.kind]
+
+
 class StreamGroup:
     """Builds a config's streams, without asking Google, and holds their states.
 
@@ -47,8 +53,7 @@ class StreamGroup:
         # A catalog may still have a built-in stream that the config no longer offers, so all of them are here.
         self.streams: dict[str, ResourceStream] = {}
         for resource in (*config.built_in.values(), *config.custom_queries):
-            stream_class = HistoryStream if resource.history_of else _CLASS_OF_KIND[resource.kind]
-            self.streams[resource.name] = stream_class(resource, self)
+            self.streams[resource.name] = _class_of(resource)(resource, self)
         self.sync_status = SyncStatusStream(self)
         self.one_by_one = OneByOne(self)
 

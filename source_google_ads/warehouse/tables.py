@@ -71,7 +71,7 @@ class Table:
         return cls(
             resource.name,
             columns,
-            day=resource.day_column if resource.kind is Kind.REPORT else None,
+            day=resource.day_column if resource.kind is Kind.REPORT and resource.deletes else None,
             is_upserted=resource.kind is Kind.ENTITY or not resource.deletes,
             is_constant=resource.same_in_every_account,
         )

@@ -112,6 +112,11 @@ class Resource:
         return self.query_without_filter is not None
 
     @property
+    def is_report_history(self) -> bool:
+        """Tell whether it holds a report's figures as they stood."""
+        return self.kind is Kind.REPORT and self.history_of is not None
+
+    @property
     def is_custom(self) -> bool:
         return self.typed is not None
 

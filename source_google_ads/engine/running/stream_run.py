@@ -1,6 +1,7 @@
 """One stream's part of a sync: take the events of its planned reads, and pass on their rows."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -35,7 +36,7 @@ class StreamRun:
         self._reader = reader
         self._output = output
         self._progress = progress
-        self._planned_reads = planned_reads
+        self.planned_reads = planned_reads
         self._row_definition = row_definition_hash(context.resource, context.field_types)
         # A read stays here until it has succeeded and all its rows are sent.
         self.unfinished = set(planned_reads)
@@ -43,27 +44,39 @@ class StreamRun:
     @property
     def accounts_done(self) -> list[Account]:
         """List the accounts whose reads have all ended well."""
-        accounts = dict.fromkeys(planned.account for planned in self._planned_reads)
+        accounts = dict.fromkeys(planned.account for planned in self.planned_reads)
         failed = {planned.account for planned in self.unfinished}
         return [account for account in accounts if account not in failed]
 
     def run(self, events: Iterable[JobEvent]) -> Iterator[Event]:
         """Turn the events of the reads' jobs into output events."""
-        self._progress.start(self._planned_reads)
-        self._state.ledgers.prefetch(planned.account.id for planned in self._planned_reads)
-        self._recover_from_crash()
-        with self._output.sending(self._context, {planned.account.id for planned in self._planned_reads}):
-            for planned in self._planned_reads:
-                planned.read.begin()
+        with self.begun():
             for event in events:
-                if isinstance(event, Arrival):
-                    yield from self._send_rows(event.job.made_for, event.items)
-                elif isinstance(event, Ended):
-                    self._end_read(event.job.made_for, event)
-                self._progress.log_now_and_then()
-                yield from self._output.between_reads(self._context)
-            yield from self._output.between_reads(self._context, is_last=True)
+                yield from self.take(event)
+                yield from self.between_reads()
+            yield from self.between_reads(is_last=True)
+
+    @contextmanager
+    def begun(self) -> Iterator[None]:
+        """Begin the reads. The block passes their events to `take`, and ends with the last `between_reads`."""
+        self._progress.start(self.planned_reads)
+        self._state.ledgers.prefetch(planned.account.id for planned in self.planned_reads)
+        self._recover_from_crash()
+        with self._output.sending(self._context, {planned.account.id for planned in self.planned_reads}):
+            for planned in self.planned_reads:
+                planned.read.begin()
+            yield
         self._note_due_times()
+
+    def take(self, event: JobEvent) -> Iterator[Event]:
+        if isinstance(event, Arrival):
+            yield from self._send_rows(event.job.made_for, event.items)
+        elif isinstance(event, Ended):
+            self._end_read(event.job.made_for, event)
+        self._progress.log_now_and_then()
+
+    def between_reads(self, is_last: bool = False) -> Iterable[Event]:
+        return self._output.between_reads(self._context, is_last)
 
     def _recover_from_crash(self) -> None:
         """Where an earlier sync died while sending, schedule again whatever it may have sent unrecorded."""
@@ -117,7 +130,7 @@ class StreamRun:
 
     def _note_due_times(self) -> None:
         """Work out when each account that was read is due next, once for each account."""
-        last_reads = {planned.account.id: planned for planned in self._planned_reads}
+        last_reads = {planned.account.id: planned for planned in self.planned_reads}
         for planned in last_reads.values():
             if planned.note_due_time:
                 planned.note_due_time()

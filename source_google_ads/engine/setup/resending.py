@@ -86,8 +86,11 @@ def _note_resyncs(stream: StreamContext[Any], reader: Reader) -> None:
     """Schedule a re-read for each `resync` entry that this stream has not seen before."""
     saved = stream.state.saved
     has_days = stream.resource.kind in (Kind.REPORT, Kind.LOG)
+    names = {stream.resource.name}
+    if has_days and stream.resource.history_of:
+        names.add(stream.resource.history_of)
     for entry in stream.config.resync:
-        is_chosen = stream.resource.name in entry.streams if entry.streams else has_days
+        is_chosen = not names.isdisjoint(entry.streams) if entry.streams else has_days
         name_hash = key_hashes([entry.name])[0]
         if not is_chosen or name_hash in saved.resyncs:
             continue

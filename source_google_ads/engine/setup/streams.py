@@ -1,6 +1,6 @@
 """Open the selected streams: give each its field types, its context and its reader."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -69,7 +69,7 @@ class SelectedStreams:
         selections = [selection for selection in self._selections if selection.resource.name not in self.unopened]
         resources = [selection.resource for selection in selections]
         types_by_stream = load_field_types(resources, self._connection, self._fetch_fields)
-        # The entity streams that are read together with their history streams.
+        # The streams that are read together with their history streams.
         names = {resource.name for resource in resources}
         bases = {resource.history_of for resource in resources if resource.history_of and resource.history_of in names}
         recordings = Recordings(bases)
@@ -80,7 +80,7 @@ class SelectedStreams:
             types = types_by_stream[name]
             if isinstance(types, ApiError):
                 self._skip(selection, types)
-            elif stream := self._open(self._context_of(selection, types, recordings, bases)):
+            elif stream := self._open(self._context_of(selection, types, recordings, streams)):
                 streams[name] = stream
                 self._warn_of_gone_columns(stream)
         return streams
@@ -96,10 +96,11 @@ class SelectedStreams:
             self.unopened[name] = error
 
     def _context_of(
-        self, selection: Selection, types: FieldTypes, recordings: Recordings, bases: Collection[str]
+        self, selection: Selection, types: FieldTypes, recordings: Recordings, opened: Mapping[str, OpenStream]
     ) -> StreamContext[Any]:
         resource = fitted(selection.resource, types.splits_by_period)
         states = self._connection.streams
+        base = opened.get(resource.history_of or "")
         return StreamContext(
             resource=resource,
             config=self._connection.config,
@@ -112,7 +113,7 @@ class SelectedStreams:
             warn=self._warn,
             recordings=recordings,
             replaces_days=self._output.replaces_days,
-            base_state=states[resource.history_of] if resource.history_of and resource.history_of in bases else None,
+            base_state=base.context.state if base and _can_serve(base.context, selection) else None,
             is_truncating=selection.is_truncating,
         )
 
@@ -136,3 +137,10 @@ class SelectedStreams:
                 f"The column {column} of {context.resource.name} is gone and is no longer filled. "
                 f"{column_advice(column)}Refresh the source's schema."
             )
+
+
+def _can_serve(base: StreamContext[Any], history: Selection) -> bool:
+    """Tell whether a stream's reads can serve its history. A report's do not if only the history is refreshed."""
+    if not history.resource.is_report_history or not base.is_incremental:
+        return True
+    return history.is_incremental and (base.is_truncating or not history.is_truncating)

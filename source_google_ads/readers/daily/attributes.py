@@ -30,8 +30,8 @@ _MOST_KEYS_SEEN = 100_000
 
 
 def followed_fields(context: StreamContext[Any]) -> list[str]:
-    """List a stream's selected fields whose changes its older days follow."""
-    if not context.is_incremental:
+    """List a stream's selected fields whose changes its older days follow. A history's never do."""
+    if not context.is_incremental or context.resource.history_of:
         return []
     fields = (*changing_attributes(context.resource), *editable_segments(context.resource))
     return [field for field in fields if context.selected is None or column_name(field) in context.selected]

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Collection
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from source_google_ads.catalog.resources.attributes import editable_segments
+from source_google_ads.catalog.resources.histories import history_of
 from source_google_ads.common import days
-from source_google_ads.common.days import day_text
+from source_google_ads.common.days import Span, day_text
 from source_google_ads.google.accounts.account import Account
 from source_google_ads.readers.contract import StreamContext
 from source_google_ads.readers.daily import lost_columns
@@ -15,6 +16,7 @@ from source_google_ads.readers.daily.rows import DailyRows
 from source_google_ads.readers.daily.windows import Window
 from source_google_ads.readers.replacements import Replacements
 from source_google_ads.readers.upserts import Memory, Update, Upserts
+from source_google_ads.state.ledgers.contents import Contents
 from source_google_ads.state.ledgers.interface import AccountLedger
 from source_google_ads.state.ledgers.snapshot import Snapshot
 from source_google_ads.state.positions import DailyCursor
@@ -25,12 +27,34 @@ class DayChanges(NamedTuple):
 
     # The rows to send, by day.
     updates: dict[int, Update]
-    # To be called once those rows are sent. See lost_columns.py.
-    checksums_to_save: list[Callable[[], None]]
+    # To be called once those rows are sent.
+    once_sent: list[Callable[[], None]]
+
+
+class Compared(NamedTuple):
+    """What a report has made of some days, for its history to go by."""
+
+    # The days that Google lacked, and whose rows stay all the same.
+    kept: Collection[int]
+    # The days that were not sent, so that they keep a lost column.
+    skipped: set[int]
+    # Under Airbyte: the days that the ledger shows to be unchanged, and what it had of the others.
+    unchanged: set[int]
+    before: dict[int, Contents]
+
+
+class DayComparison(Protocol):
+    """Works out the rows to send for each day of one read of one account."""
+
+    def changes_in(self, item: Days, kept_days: Collection[int], unread_columns: frozenset[str]) -> DayChanges:
+        """Compare each of these days, newest first. The stored rows of `kept_days` are left as they are."""
+
+    def forget_old_days(self) -> None:
+        """Drop from the ledger what no later read will need."""
 
 
 class DayUpdates:
-    """Works out the rows to send for each day of one read of one account."""
+    """The `DayComparison` of a report or log, whose table has each row as it is now."""
 
     def __init__(
         self,
@@ -52,11 +76,15 @@ class DayUpdates:
         # An upsert of a day whose ids have changed doubles its rows, unless the old ids are known and deleted.
         is_upserted = context.is_incremental and not context.replaces_days
         self._needs_old_keys = is_upserted and bool(editable_segments(context.resource))
+        # By an item's span, until the history takes it. None if no history follows this read.
+        self.compared: dict[Span, Compared] | None = None
 
     def changes_in(self, item: Days, kept_days: Collection[int], unread_columns: frozenset[str]) -> DayChanges:
-        """Compare each of these days, newest first. The stored rows of `kept_days` are left as they are."""
         ledger = self._context.state.ledgers.of(self._account.id)
-        changes = DayChanges(updates={}, checksums_to_save=[])
+        changes = DayChanges(updates={}, once_sent=[])
+        compared = Compared(kept_days, skipped=set(), unchanged=set(), before={})
+        if self.compared is not None:
+            self.compared[item.span] = compared
         if not item.is_served:
             return changes
         for day in range(item.span.last, item.span.first - 1, -1):
@@ -66,7 +94,7 @@ class DayUpdates:
                 if self._might_double(ledger, day):
                     self._warn_of_doubling()
                     continue
-                snapshot = item.snapshot
+                snapshot = self._with_selected_columns(item.snapshot)
             elif self._may_have_rows_to_delete(ledger, day):
                 snapshot = Snapshot()
             else:
@@ -74,11 +102,34 @@ class DayUpdates:
             if self._lost_column_check:
                 decision = self._lost_column_check.decide(ledger, day, snapshot, unread_columns)
                 if decision.save_checksum:
-                    changes.checksums_to_save.append(decision.save_checksum)
+                    changes.once_sent.append(decision.save_checksum)
                 if decision.skips_day:
+                    compared.skipped.add(day)
                     continue
+            self._note_for_history(compared, day, snapshot)
             changes.updates[day] = self._update_of(day, snapshot)
         return changes
+
+    def _with_selected_columns(self, snapshot: Snapshot) -> Snapshot:
+        """Take out the columns that were fetched only for the report's history."""
+        selected = self._context.selected
+        if not self._context.is_recorded or selected is None or self._rows.columns.keys() <= set(selected):
+            return snapshot
+        return snapshot.with_columns({"id", *selected})
+
+    def _note_for_history(self, compared: Compared, day: int, snapshot: Snapshot) -> None:
+        """Note what the ledger has of a day that is about to be sent, and whether that is a repair."""
+        context = self._context
+        if self._is_repair(day) and history_of(context.resource):
+            _, oldest_day = self._cursor.last_repair or (0, day)
+            self._cursor.last_repair = (context.now, min(day, oldest_day))
+        if self.compared is None or context.replaces_days:
+            return
+        ledger = context.state.ledgers.of(self._account.id)
+        if ledger.digest_of(day) == snapshot.digest:
+            compared.unchanged.add(day)
+        elif contents := ledger.recall(day):
+            compared.before[day] = contents
 
     def _may_have_rows_to_delete(self, ledger: AccountLedger, day: int) -> bool:
         """Tell whether a day that came back empty may have stored rows, and is too young to be past retention."""

@@ -1,7 +1,7 @@
 """One read of one account's days, a poll or a piece of backfill, and what it does to the cursor."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -15,14 +15,12 @@ from source_google_ads.readers.contract import Delivery, Fetch, Purpose, Read, S
 from source_google_ads.readers.costs import POLL_COST, queries_a_piece, queries_for
 from source_google_ads.readers.daily.attributes import AttributeWatch
 from source_google_ads.readers.daily.day_ranges import Days, read_days
-from source_google_ads.readers.daily.day_updates import DayChanges, DayUpdates
+from source_google_ads.readers.daily.day_updates import DayChanges, DayComparison
 from source_google_ads.readers.daily.old_ends import OldEnds, Ruling
 from source_google_ads.readers.daily.read_again import read_again
 from source_google_ads.readers.daily.rows import DailyRows
 from source_google_ads.readers.daily.windows import Window
 from source_google_ads.readers.empty_answers import LONG_GAP, MANY
-from source_google_ads.readers.replacements import Replacements
-from source_google_ads.readers.upserts import Upserts
 from source_google_ads.state.positions import DailyCursor
 from source_google_ads.state.reopening import Reason, Settlement
 
@@ -37,7 +35,7 @@ class DaysRead(Read[Days]):
         self,
         context: StreamContext[Any],
         rows: DailyRows,
-        updates: Upserts | Replacements,
+        new_comparison: Callable[[Account, Window], DayComparison],
         account: Account,
         window: Window,
         span: Span | None,
@@ -54,13 +52,14 @@ class DaysRead(Read[Days]):
         self._rows = rows
         self._account = account
         self._window = window
-        self._span = span
+        self.span = span
+        self.whole_backfill = whole_backfill
         self._resumed_through = resumed_through
         position = context.state.position(account.id)
         self._cursor: DailyCursor = position.cursor
 
         self._attributes = AttributeWatch(context, self._cursor, is_poll=purpose is Purpose.POLL)
-        self._day_updates = DayUpdates(context, rows, updates, account, window)
+        self.comparison = new_comparison(account, window)
         spans_to_read = [span] if span else []
         self._old_ends = OldEnds(context, account, window, whole_backfill or spans_to_read)
 
@@ -112,9 +111,9 @@ class DaysRead(Read[Days]):
     def start(self) -> Fetch[Days]:
         """Make the function that a worker runs to fetch the days."""
         fetch = self._rows.fetcher(self._account, self._attributes, self._old_ends.check_reply_end)
-        if not self._span:
+        if not self.span:
             return lambda _client: ()
-        return partial(read_days, fetch, self._span, self._window, self._most_helpers())
+        return partial(read_days, fetch, self.span, self._window, self._most_helpers())
 
     def _most_helpers(self) -> int:
         """Count the other workers that may share this read. Only a report that is one query for any span is shared."""
@@ -129,7 +128,7 @@ class DaysRead(Read[Days]):
         self._attributes.note_changes()
         # Stored days that came back empty are kept if they are in doubt, or past Google's retention.
         ruling = self._old_ends.ruling_on(item)
-        changes = self._day_updates.changes_in(item, kept_days=ruling.kept, unread_columns=unread_columns)
+        changes = self.comparison.changes_in(item, kept_days=ruling.kept, unread_columns=unread_columns)
         self._count(item)
         if ruling.doubted:
             self._doubts_empty_answer = True
@@ -162,8 +161,8 @@ class DaysRead(Read[Days]):
             self._cursor.settle(span, Settlement.NOT_SERVED if ruling.is_still_owed else Settlement.READ)
         if item.is_served and not ruling.kept:
             self._rows.note_sent(self._account, item)
-        for save_checksum in changes.checksums_to_save:
-            save_checksum()
+        for callback in changes.once_sent:
+            callback()
 
     def costs_after(self, operations: int, is_finished: bool) -> dict[str, int]:
         """Give the factor by which this read cost more than usual, which scales the estimate of the next poll."""
@@ -193,7 +192,7 @@ class DaysRead(Read[Days]):
         if cursor.resumed_at and abs(self._context.now - cursor.resumed_at) < WEEK:
             return  # the clock may have jumped: keep the old days' keys in case it is put back
         cursor.resumed_at = None
-        self._day_updates.forget_old_days()
+        self.comparison.forget_old_days()
 
     def _record_poll(self) -> None:
         """Save when the poll was made, how far it reached, and whether it came after a long gap."""
@@ -222,7 +221,7 @@ class DaysRead(Read[Days]):
         elif not cursor.idle_since:
             cursor.idle_since = self._context.now
 
-        first_day_read = self._span.first if self._span else window.today
+        first_day_read = self.span.first if self.span else window.today
         older_days = Span(days.ALL_DAYS.first, min(first_day_read, window.first_polled_day) - 1)
         if self._attributes.follow():
             read_again(self._context, self._account.id, older_days, Reason.CHANGED_ATTRIBUTE)

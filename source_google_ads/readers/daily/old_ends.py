@@ -7,6 +7,7 @@ retention, would also give. readers/empty_answers.py has the rule.
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from source_google_ads.catalog.resources.resource import Kind
 from source_google_ads.common import days
 from source_google_ads.common.days import Span, day_text
 from source_google_ads.google.accounts.account import Account
@@ -67,7 +68,7 @@ class OldEnds:
         if not item.ending:  # they have rows, or older days do
             self._note_oldest_served(item)
             return Ruling()
-        if self._context.resource.deletes:
+        if self._context.resource.kind is Kind.REPORT:
             return self._ruling_on_report(item)
         return self._ruling_on_log(item)
 

@@ -1,7 +1,7 @@
 """Read a stream by day: the window at each poll, and backfill once. Reports and logs differ only in their rows."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
@@ -12,7 +12,7 @@ from source_google_ads.common.debugging import debug
 from source_google_ads.google.accounts.account import Account
 from source_google_ads.readers.contract import Purpose, Read, StreamContext, TableRows
 from source_google_ads.readers.daily import lost_columns
-from source_google_ads.readers.daily.day_updates import known_keys
+from source_google_ads.readers.daily.day_updates import DayComparison, DayUpdates, known_keys
 from source_google_ads.readers.daily.days_read import DaysRead
 from source_google_ads.readers.daily.read_again import read_again
 from source_google_ads.readers.daily.rows import DailyRows
@@ -32,7 +32,9 @@ class DailyReader:
     def __init__(self, context: StreamContext[Any], rows: DailyRows) -> None:
         self._context = context
         self._rows = rows
-        self._updates = updates_for(context, rows.identity)
+        self._new_comparison: Callable[[Account, Window], DayComparison] = partial(
+            DayUpdates, context, rows, updates_for(context, rows.identity)
+        )
         self.columns = rows.columns
         self.columns_for_rebuild = ("id", "segments_date") if context.resource.is_filtered else ()
 
@@ -41,7 +43,7 @@ class DailyReader:
         context = self._context
         cursor: DailyCursor = context.state.cursor(account.id)
         window = Window.of(context.resource, context.config, account, context.now, cursor.started_on)
-        new_read = partial(DaysRead, context, self._rows, self._updates, account, window)
+        new_read = partial(DaysRead, context, self._rows, self._new_comparison, account, window)
         if not context.is_incremental:
             return [new_read(window.wanted if window.wanted.days else None, Purpose.POLL)]
 

@@ -1,6 +1,7 @@
 """The rows of a report."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from heapq import merge
 from itertools import chain, repeat
@@ -48,6 +49,9 @@ class ReportRows:
     def __init__(self, context: StreamContext[DailyCursor]) -> None:
         self._context = context
         self._layout = context.layout()
+        # What counts as a new version must not depend on the selected columns, so a history gets them all.
+        is_for_history = context.is_recorded or context.resource.history_of
+        self._fetched_layout = replace(context, selected=None).layout() if is_for_history else self._layout
         self.columns = self._layout.properties
         self.identity = self._layout.identity
 
@@ -110,7 +114,7 @@ class ReportRows:
                 picked = {day for day in set(days) if resource.dates.picks(day, resource.period.end(day))}
                 rows = [row for day, row in zip(days, rows, strict=True) if day in picked]
                 days = [day for day in days if day in picked]
-            records = self._layout.convert(rows, account.id, client.field_selection.left_out)
+            records = self._fetched_layout.convert(rows, account.id, client.field_selection.left_out)
             watch.see(records.keys, rows, client.field_selection.left_out)
             yield days, records
 

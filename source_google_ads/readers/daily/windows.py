@@ -16,6 +16,7 @@ from source_google_ads.common.days import ALL_DAYS, Span, day_text, holds, joine
 from source_google_ads.common.periods import Period
 from source_google_ads.common.schedule import is_week_over
 from source_google_ads.config import Config
+from source_google_ads.config.values import Start
 from source_google_ads.google.accounts.account import Account
 from source_google_ads.state.positions import DailyCursor
 from source_google_ads.state.reopening import Reason
@@ -28,15 +29,20 @@ REOPENED_DAYS = WEEKLY_READ_DAYS + 7
 _FINER_THAN_MONTHS = {"segments.week", "segments.day_of_week", "segments.hour"}
 
 
+def _configured_start(resource: Resource, config: Config) -> Start | None:
+    """Give the start that the config sets. A history has its report's days."""
+    return config.start_positions.get(resource.history_of or resource.name, config.start_date)
+
+
 def has_start(resource: Resource, config: Config) -> bool:
     """Tell whether the config or the query says where a stream starts."""
-    start = config.start_positions.get(resource.name, config.start_date)
+    start = _configured_start(resource, config)
     return bool(resource.dates.first or resource.dates.during or start)
 
 
 def has_moving_start(resource: Resource, config: Config) -> bool:
     """Tell whether that start counts from an account's first read."""
-    start = config.start_positions.get(resource.name, config.start_date)
+    start = _configured_start(resource, config)
     return bool(resource.dates.during) or (start == "today" and not resource.dates.first)
 
 
@@ -50,7 +56,7 @@ def _oldest_kept_date(resource: Resource, today: pendulum.Date) -> pendulum.Date
 
 def _start_date(resource: Resource, config: Config, first_read_on: pendulum.Date, oldest_kept: date) -> date:
     """Give the start that the query or the config asks for, or else the default."""
-    start = resource.dates.start(first_read_on) or config.start_positions.get(resource.name, config.start_date)
+    start = resource.dates.start(first_read_on) or _configured_start(resource, config)
     if start == "today":
         return first_read_on
     if start:

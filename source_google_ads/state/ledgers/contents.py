@@ -25,6 +25,9 @@ class Contents(NamedTuple):
     key_digest: int | None = None
     # True if the warehouse may hold stale rows with unknown keys, which only a greater revision can hide.
     may_have_stale_rows: bool = False
+    # In a report's history: the `valid_from` of each key's last version, in epoch microseconds. With these the
+    # fingerprints outlive a doubt, since a version can be sent again under its own id.
+    valid_from: Sequence[int] | None = None
 
 
 class RowsToSend(NamedTuple):

@@ -23,6 +23,7 @@ _HAS_KEY_DIGEST = 2
 _HAS_FINGERPRINTS = 4
 _MAY_HAVE_STALE_ROWS = 8
 _IS_UNCONFIRMED = 16
+_HAS_VALID_FROM = 32
 # In place of a bitmap's index, for a partition whose keys were dropped.
 _NO_KEYS = -1
 
@@ -45,6 +46,12 @@ class Entry(msgspec.Struct):
     key_digest: int | None = None
     may_have_stale_rows: bool = False
     is_delivered: bool = True
+    valid_from: list[int] | None = None  # in the order of the members; it counts only beside `fingerprints`
+
+    @property
+    def saves_fingerprints(self) -> bool:
+        """Tell whether its fingerprints are encoded. An unconfirmed report's must not stop a row being sent again."""
+        return bool(self.fingerprints and (self.is_delivered or self.valid_from))
 
     @property
     def member_count(self) -> int:
@@ -52,7 +59,7 @@ class Entry(msgspec.Struct):
 
 
 class _Table(NamedTuple):
-    """The entries as columns, which compress better than rows. All but `bitmaps` have a value for each partition."""
+    """The entries as columns, which compress better than rows. The first 5 have a value for each partition."""
 
     gaps: list[int]  # the partition's number, less that of the one before
     flags: list[int]
@@ -60,6 +67,8 @@ class _Table(NamedTuple):
     members: list[int]  # indexes into `bitmaps`
     gone: list[int]  # indexes into `bitmaps`
     bitmaps: list[bytes]  # each distinct bitmap once
+    # For the partitions whose flags say so. Format 3 lacks it.
+    valid_from: list[list[int]] = []  # noqa: RUF012
 
 
 class _Body(NamedTuple):
@@ -72,8 +81,8 @@ class _Body(NamedTuple):
 
 
 def encode(entries: Mapping[int, Entry], key_count: int, keys: bytes, is_trimmed: bool) -> bytes:
-    """Encode a ledger. Unconfirmed rows are saved with keys but no fingerprints, so that a crash re-sends them."""
-    table = _Table(gaps=[], flags=[], revisions=[], members=[], gone=[], bitmaps=[])
+    """Encode a ledger. Unconfirmed rows are saved with their keys, in such a way that a crash re-sends them."""
+    table = _Table(gaps=[], flags=[], revisions=[], members=[], gone=[], bitmaps=[], valid_from=[])
     hashes = bytearray()
     bitmap_indexes = {0: 0}
 
@@ -89,6 +98,8 @@ def encode(entries: Mapping[int, Entry], key_count: int, keys: bytes, is_trimmed
         table.revisions.append(entry.revision if flags & _HAS_FINGERPRINTS else 0)
         table.members.append(_NO_KEYS if entry.members is None else index_of(entry.members))
         table.gone.append(index_of(entry.gone))
+        if entry.valid_from and flags & _HAS_VALID_FROM:
+            table.valid_from.append(entry.valid_from)
     table.bitmaps.extend(bits.to_bytes((bits.bit_length() + 7) // 8, "little") for bits in bitmap_indexes)
     body = _Body(zlib.compress(msgspec.msgpack.encode(table)), bytes(hashes), key_count, keys)
     return with_checksum(bytes([_traits(entries.values(), is_trimmed)]) + msgspec.msgpack.encode(body))
@@ -100,8 +111,10 @@ def _flags_of(entry: Entry) -> int:
         flags |= _HAS_DIGEST
     if entry.key_digest is not None:
         flags |= _HAS_KEY_DIGEST
-    if entry.fingerprints and entry.is_delivered:
+    if entry.saves_fingerprints:
         flags |= _HAS_FINGERPRINTS
+        if entry.valid_from:
+            flags |= _HAS_VALID_FROM
     if entry.may_have_stale_rows:
         flags |= _MAY_HAVE_STALE_ROWS
     if not entry.is_delivered:
@@ -134,6 +147,7 @@ def decode(blob: bytes) -> tuple[dict[int, Entry], int, bytes]:
     bitmaps = [int.from_bytes(bits, "little") for bits in table.bitmaps]
     hashes = array("I", body.hashes)
     next_hash = 0
+    valid_from = iter(table.valid_from)
     entries = {}
     partition = 0
     rows = zip(table.gaps, table.flags, table.revisions, table.members, table.gone, strict=True)
@@ -154,6 +168,8 @@ def decode(blob: bytes) -> tuple[dict[int, Entry], int, bytes]:
             end = next_hash + entry.member_count
             entry.fingerprints = hashes[next_hash:end].tobytes()
             next_hash = end
+        if flags & _HAS_VALID_FROM:
+            entry.valid_from = next(valid_from)
         if flags & _IS_UNCONFIRMED:  # its rows may not have arrived, so no read may match it
             entry.digest = None
             entry.key_digest = None

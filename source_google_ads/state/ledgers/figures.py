@@ -86,12 +86,17 @@ def agree(old: int, new: int, columns: Sequence[str], present: Collection[str]) 
 
 def _values_by_column(snapshot: Snapshot, columns: Sequence[str]) -> Iterator[tuple[Any, ...]]:
     """Give a tuple of all rows' values for each column."""
+    return zip(*values_by_row(snapshot, columns), strict=True)
+
+
+def values_by_row(snapshot: Snapshot, columns: Sequence[str]) -> list[tuple[Any, ...]]:
+    """Give a tuple of some columns' values for each row."""
     decoder = _decoder(tuple(columns))
     rows: list[tuple[Any, ...]] = []
     for chunk in snapshot.chunks(b""):
         # A chunk's lines lack their closing braces.
         rows += map(msgspec.structs.astuple, decoder.decode_lines(chunk.lines.replace(b"\n", b"}\n")))
-    return zip(*rows, strict=True)
+    return rows
 
 
 @cache

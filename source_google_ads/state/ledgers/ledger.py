@@ -73,6 +73,7 @@ class Ledger:
             gone=self._keys_in(entry.gone),
             key_digest=entry.key_digest,
             may_have_stale_rows=entry.may_have_stale_rows,
+            valid_from=entry.valid_from if entry.fingerprints else None,
         )
 
     def repeating_keys(self) -> list[str]:
@@ -97,6 +98,8 @@ class Ledger:
                 # A bitmap lists its keys by number, so sort the fingerprints by their keys' numbers too.
                 row_order = sorted(range(len(numbers)), key=numbers.__getitem__)
                 entry.fingerprints = array("I", map(contents.fingerprints.__getitem__, row_order)).tobytes()
+                if contents.valid_from:
+                    entry.valid_from = list(map(contents.valid_from.__getitem__, row_order))
         self._entries[partition] = entry
         self._blob = None
         self._is_trimmed = False
@@ -118,7 +121,8 @@ class Ledger:
             if is_in_doubt(partition):
                 entry.digest = None
                 entry.key_digest = None
-                entry.fingerprints = None
+                if not entry.valid_from:
+                    entry.fingerprints = None
                 self._blob = None
 
     def expire(self, fingerprints_from: int, is_obsolete: Callable[[int], bool]) -> None:
@@ -143,7 +147,7 @@ class Ledger:
         excess = len(self.encode()) - target_size
         for partition, entry in sorted(self._entries.items()):
             if excess > 0 and entry.fingerprints and partition != needs.untrimmed_partition:
-                if entry.is_delivered:  # unconfirmed fingerprints are not encoded, so dropping them frees nothing
+                if entry.saves_fingerprints:  # or else dropping them frees nothing
                     excess -= len(entry.fingerprints)
                 entry.fingerprints = None
         self.share_keys(needs)  # for the days that have just lost their fingerprints

@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import compress
 
 import msgspec
@@ -47,6 +47,23 @@ class Snapshot:
             numbered.add(rows)
             start += chunk.rows
         return numbered
+
+    def with_columns(self, names: Collection[str]) -> "Snapshot":
+        """Give the same rows with only some of their columns."""
+        narrowed = Snapshot()
+        for rows in self.slices():
+            records = (
+                {name: value for name, value in decode_line(line).items() if name in names} for line in rows.lines
+            )
+            narrowed.add(KeyedRows(rows.keys, [msgspec.json.encode(record)[:-1] for record in records]))
+        return narrowed
+
+    def slices(self) -> Iterator[KeyedRows]:
+        """Yield the rows with their keys, as many at a time as fit in memory with ease."""
+        start = 0
+        for chunk in self._spool:
+            yield KeyedRows(self.keys[start : start + chunk.rows], chunk.lines.splitlines())
+            start += chunk.rows
 
     def chunks(self, stamp: bytes, wanted: Sequence[bool] | None = None) -> Iterator[Chunk]:
         """Yield the rows whose flag in `wanted` is true, or all rows if it is None."""

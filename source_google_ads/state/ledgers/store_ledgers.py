@@ -85,7 +85,8 @@ class StoredLedger:
             return None
         if self._is_confirmed(partition, contents):
             return contents._replace(gone=())  # their tombstones have arrived
-        return contents._replace(digest=None, fingerprints=None, key_digest=None)
+        fingerprints = contents.fingerprints if contents.valid_from else None
+        return contents._replace(digest=None, fingerprints=fingerprints, key_digest=None)
 
     def repeating_keys(self) -> list[str]:
         """List the repeating keys of the ledger file that has the oldest day."""

@@ -49,6 +49,11 @@ class StoredDays:
         """Give the account's oldest day that `sync` wrote. A row that the user added has no `revision`."""
         return min(self._days_with("revision")[account_id], default=None)
 
+    def rows(self, account_id: str, span: Span, columns: Sequence[str]) -> Iterator[dict[str, Any]]:
+        """Yield some columns of the account's rows on some days. Each call is a query."""
+        for _, rows in stored_rows(self._database, self._table, columns, [account_id], span):
+            yield from rows
+
     def _days_with(self, column: str) -> dict[str, set[int]]:
         """Give, by account, the days on which some row has a value in a column."""
         if column not in self._by_column:

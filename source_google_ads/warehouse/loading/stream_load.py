@@ -1,11 +1,13 @@
 """One stream's load during a run: its table, its audit, and the rows that wait for a commit."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from msgspec import structs
 
 from source_google_ads.catalog.records.columns import column_name
+from source_google_ads.catalog.resources.resource import Kind
 from source_google_ads.common.days import ALL_DAYS, Span
 from source_google_ads.common.problems import ConfigError, some_of
 from source_google_ads.engine.setup.field_types import row_definition_hash
@@ -57,8 +59,10 @@ class StreamLoad:
         self._retired_columns = {column_name(field) for field in stream.field_types.missing}
         table = Table.of(stream.resource, {**reader.columns, **stream.stamps.columns})
         self.table = table_setup.with_recorded_types(table, record, self._retired_columns)
-        if self.table.day:
-            stream.state.table_days = StoredDays(warehouse.database, self.table)
+        if stream.resource.kind is Kind.REPORT:
+            # A report's history is written by id, and looked into by day.
+            by_day = replace(self.table, day=stream.resource.day_column)
+            stream.state.table_days = StoredDays(warehouse.database, by_day)
 
         self.batch = Batch(warehouse.database, self.table)
         # While true, nothing is committed. A reset waits for Google's first answer, and an `as_written` query waits

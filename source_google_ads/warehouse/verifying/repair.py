@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from source_google_ads.catalog.resources.histories import with_report_histories
 from source_google_ads.common.days import Span, joined
 from source_google_ads.common.schedule import DAY
 from source_google_ads.config import Config
@@ -27,7 +28,8 @@ class Repair:
         """Plan the repair, and estimate its cost. `comparisons` have run to their end, and have differences."""
         warehouse.read()  # reload the state, since the comparisons have used the copy in memory
         config = replace(config, report_interval=_NEVER, entity_interval=_NEVER, reread_interval=_NEVER)
-        names = {comparison.table.name for comparison in comparisons}
+        synced = [resource for resource in config.offered if resource.name in warehouse.state.streams]
+        names = with_report_histories({comparison.table.name for comparison in comparisons}, synced)
         self.loader = Loader(warehouse, config, [resource for resource in config.offered if resource.name in names])
         self.loader.open_tables()
         self.loader.find_accounts(may_ask=False)

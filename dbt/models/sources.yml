@@ -1898,6 +1898,41 @@ sources:
           - *revision
           - *synced_at
           - *_ab_cdc_deleted_at
+      - name: campaign_performance_history
+        identifier: "{{ var('google_ads_table_prefix', '') }}campaign_performance_history"
+        description: "One row for each version of the figures of a day, device and campaign, as a read of campaign_performance found them. A day gets its first version when it has ended, and another whenever Google restates it. A row that Google drops gets a version of zeros. Never add it to campaign_performance, and never sum across versions. First keep, for each day, device and campaign, the greatest valid_from up to the time that you ask about. It begins when the history was turned on."
+        columns:
+          - *id-2
+          - *customer_id
+          - *segments_date
+          - *customer_currency_code
+          - *campaign_id-2
+          - *segments_device
+          - &metrics_impressions-2 {name: metrics_impressions, description: "How many times the ads were shown. A count. Never sum it across versions. With one version of each row, it can be summed."}
+          - &metrics_clicks-2 {name: metrics_clicks, description: "Clicks on the ads, less those that Google found invalid. A count. Never sum it across versions. With one version of each row, it can be summed."}
+          - &metrics_cost_micros-2 {name: metrics_cost_micros, description: "Spend: what the ads cost, before any credit on the invoice. In micros of the account's currency (customer_currency_code): divide by 1,000,000. Never sum it across versions. With one version of each row, it can be summed within one currency."}
+          - &metrics_conversions-2 {name: metrics_conversions, description: "Conversions of the actions that count towards the campaign's goals, which Google Ads shows by default. It is booked on the day of the click or view, so recent days still grow. A count, with fractions where ads share the credit. Never sum it across versions. With one version of each row, it can be summed."}
+          - &metrics_conversions_value-2 {name: metrics_conversions_value, description: "The total value, such as revenue, of every conversion. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Never sum it across versions. With one version of each row, it can be summed within one currency."}
+          - &metrics_all_conversions-2 {name: metrics_all_conversions, description: "Conversions of every action, goal or not. It includes the plain conversions, so never add the two. It is booked on the day of the click or view, so recent days still grow. A count, with fractions where ads share the credit. Never sum it across versions. With one version of each row, it can be summed."}
+          - &metrics_all_conversions_value-2 {name: metrics_all_conversions_value, description: "The total value, such as revenue, of every conversion of any action. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Never sum it across versions. With one version of each row, it can be summed within one currency."}
+          - &metrics_view_through_conversions-2 {name: metrics_view_through_conversions, description: "Conversions by people who saw an ad, and neither clicked nor used any. A count. Never sum it across versions. With one version of each row, it can be summed."}
+          - &metrics_interactions-2 {name: metrics_interactions, description: "Each ad format's main action, such as a click on a text ad or a view of a video. A count. Never sum it across versions. With one version of each row, it can be summed."}
+          - &metrics_video_trueview_views-2 {name: metrics_video_trueview_views, description: "Video views: plays that lasted long enough to count, or in which the ad was used. A count. Never sum it across versions. With one version of each row, it can be summed."}
+          - &metrics_ctr-2 {name: metrics_ctr, description: "Click-through rate: clicks for each impression. A fraction: 0.25 is 25%. Never sum or average it. Over one version of each row, use sum(metrics_clicks) / nullif(sum(metrics_impressions), 0)."}
+          - &metrics_average_cpc-2 {name: metrics_average_cpc, description: "Cost for each click (CPC). In micros of the account's currency (customer_currency_code): divide by 1,000,000. Never sum or average it. Over one version of each row, use sum(metrics_cost_micros) / 1e6 / nullif(sum(metrics_clicks), 0), which is in whole units."}
+          - &metrics_average_cpm-2 {name: metrics_average_cpm, description: "Cost for 1,000 impressions (CPM). In micros of the account's currency (customer_currency_code): divide by 1,000,000. Never sum or average it. Over one version of each row, use 1000 * sum(metrics_cost_micros) / 1e6 / nullif(sum(metrics_impressions), 0), which is in whole units."}
+          - &metrics_search_impression_share-2 {name: metrics_search_impression_share, description: "Impressions won on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a report by that period."}
+          - &metrics_active_view_impressions-2 {name: metrics_active_view_impressions, description: "Impressions that Active View found were on screen long enough to be seen. A count. Never sum it across versions. With one version of each row, it can be summed."}
+          - &metrics_active_view_measurable_impressions-2 {name: metrics_active_view_measurable_impressions, description: "Impressions for which Active View could tell if they were on screen. A count. Never sum it across versions. With one version of each row, it can be summed."}
+          - &metrics_active_view_measurable_cost_micros-2 {name: metrics_active_view_measurable_cost_micros, description: "The part of the cost that went on impressions which Active View could measure. Never add it to the cost. In micros of the account's currency (customer_currency_code): divide by 1,000,000. Never sum it across versions. With one version of each row, it can be summed within one currency."}
+          - &metrics_active_view_measurability-2 {name: metrics_active_view_measurability, description: "The part of the impressions that Active View could measure. A fraction: 0.25 is 25%. Never sum or average it. Over one version of each row, estimate it as sum(metrics_active_view_measurability * metrics_impressions) / nullif(sum(case when metrics_active_view_measurability is not null then metrics_impressions end), 0)."}
+          - &metrics_active_view_viewability-2 {name: metrics_active_view_viewability, description: "Viewable impressions, out of those that Active View could measure. A fraction: 0.25 is 25%. Never sum or average it. Over one version of each row, use sum(metrics_active_view_impressions) / nullif(sum(metrics_active_view_measurable_impressions), 0)."}
+          - &metrics_active_view_cpm-2 {name: metrics_active_view_cpm, description: "Cost for 1,000 viewable impressions. In micros of the account's currency (customer_currency_code): divide by 1,000,000. Never sum or average it. Over one version of each row, estimate it as sum(metrics_active_view_cpm * metrics_active_view_impressions) / 1e6 / nullif(sum(case when metrics_active_view_cpm is not null then metrics_active_view_impressions end), 0), which is in whole units."}
+          - &metrics_active_view_ctr-2 {name: metrics_active_view_ctr, description: "Measured clicks for each viewable impression. A fraction: 0.25 is 25%. Never sum or average it. Over one version of each row, estimate it as sum(metrics_active_view_ctr * metrics_active_view_impressions) / nullif(sum(case when metrics_active_view_ctr is not null then metrics_active_view_impressions end), 0)."}
+          - &valid_from-2 {name: valid_from, description: "When a read first found these figures, in UTC. They stood until the valid_from of the row's next version."}
+          - *revision-2
+          - *synced_at
+          - *_ab_cdc_deleted_at
       - name: ad_group_performance
         identifier: "{{ var('google_ads_table_prefix', '') }}ad_group_performance"
         description: "One row for each day, device and ad group. Performance Max has no ad groups or ads, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
@@ -2443,7 +2478,7 @@ sources:
           - *metrics_impressions
           - *metrics_clicks
           - *metrics_conversions
-          - &metrics_conversions_value-2 {name: metrics_conversions_value, description: "The total value, such as revenue, of every conversion. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency, not in micros. Can be summed within one currency."}
+          - &metrics_conversions_value-3 {name: metrics_conversions_value, description: "The total value, such as revenue, of every conversion. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency, not in micros. Can be summed within one currency."}
           - *metrics_ctr
           - *revision
           - *synced_at
@@ -2818,19 +2853,19 @@ sources:
           - *asset_id-2
           - *asset_text_asset_text
           - &ad_group_ad_asset_view_field_type {name: ad_group_ad_asset_view_field_type, description: "The ad group ad asset's field type (ad_group_ad_asset_view.field_type). One of: HEADLINE, DESCRIPTION, MANDATORY_AD_TEXT, MARKETING_IMAGE, MEDIA_BUNDLE, YOUTUBE_VIDEO, BOOK_ON_GOOGLE, LEAD_FORM, PROMOTION, CALLOUT, STRUCTURED_SNIPPET, SITELINK, MOBILE_APP, HOTEL_CALLOUT, CALL, LONG_HEADLINE, BUSINESS_NAME, SQUARE_MARKETING_IMAGE, PORTRAIT_MARKETING_IMAGE, LOGO, LANDSCAPE_LOGO, VIDEO, PRICE, CALL_TO_ACTION_SELECTION, AD_IMAGE, BUSINESS_LOGO, HOTEL_PROPERTY, DEMAND_GEN_CAROUSEL_CARD, BUSINESS_MESSAGE, TALL_PORTRAIT_MARKETING_IMAGE, RELATED_YOUTUBE_VIDEOS, LANDING_PAGE_PREVIEW, LONG_DESCRIPTION, CALL_TO_ACTION, CLASSIC_DISPLAY_IMAGE, TEXT_DISCLAIMER, UNSPECIFIED, UNKNOWN."}
-          - &metrics_impressions-2 {name: metrics_impressions, description: "How many times the ads were shown. A count. Never sum it across assets, which may share traffic. It adds up over days."}
-          - &metrics_clicks-2 {name: metrics_clicks, description: "Clicks on the ads, less those that Google found invalid. A count. Never sum it across assets, which may share traffic. It adds up over days."}
-          - &metrics_cost_micros-2 {name: metrics_cost_micros, description: "Spend: what the ads cost, before any credit on the invoice. In micros of the account's currency (customer_currency_code): divide by 1,000,000. Never sum it across assets, which may share traffic. It adds up over days within one currency."}
-          - &metrics_conversions-2 {name: metrics_conversions, description: "Conversions of the actions that count towards the campaign's goals, which Google Ads shows by default. It is booked on the day of the click or view, so recent days still grow. A count, with fractions where ads share the credit. Never sum it across assets, which may share traffic. It adds up over days."}
-          - &metrics_conversions_value-3 {name: metrics_conversions_value, description: "The total value, such as revenue, of every conversion. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Never sum it across assets, which may share traffic. It adds up over days within one currency."}
-          - &metrics_all_conversions-2 {name: metrics_all_conversions, description: "Conversions of every action, goal or not. It includes the plain conversions, so never add the two. It is booked on the day of the click or view, so recent days still grow. A count, with fractions where ads share the credit. Never sum it across assets, which may share traffic. It adds up over days."}
-          - &metrics_all_conversions_value-2 {name: metrics_all_conversions_value, description: "The total value, such as revenue, of every conversion of any action. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Never sum it across assets, which may share traffic. It adds up over days within one currency."}
-          - &metrics_view_through_conversions-2 {name: metrics_view_through_conversions, description: "Conversions by people who saw an ad, and neither clicked nor used any. A count. Never sum it across assets, which may share traffic. It adds up over days."}
-          - &metrics_interactions-2 {name: metrics_interactions, description: "Each ad format's main action, such as a click on a text ad or a view of a video. A count. Never sum it across assets, which may share traffic. It adds up over days."}
-          - &metrics_video_trueview_views-2 {name: metrics_video_trueview_views, description: "Video views: plays that lasted long enough to count, or in which the ad was used. A count. Never sum it across assets, which may share traffic. It adds up over days."}
-          - &metrics_ctr-2 {name: metrics_ctr, description: "Click-through rate: clicks for each impression. A fraction: 0.25 is 25%. Never sum or average it. Over several days, use sum(metrics_clicks) / nullif(sum(metrics_impressions), 0)."}
-          - &metrics_average_cpc-2 {name: metrics_average_cpc, description: "Cost for each click (CPC). In micros of the account's currency (customer_currency_code): divide by 1,000,000. Never sum or average it. Over several days, use sum(metrics_cost_micros) / 1e6 / nullif(sum(metrics_clicks), 0), which is in whole units."}
-          - &metrics_average_cpm-2 {name: metrics_average_cpm, description: "Cost for 1,000 impressions (CPM). In micros of the account's currency (customer_currency_code): divide by 1,000,000. Never sum or average it. Over several days, use 1000 * sum(metrics_cost_micros) / 1e6 / nullif(sum(metrics_impressions), 0), which is in whole units."}
+          - &metrics_impressions-3 {name: metrics_impressions, description: "How many times the ads were shown. A count. Never sum it across assets, which may share traffic. It adds up over days."}
+          - &metrics_clicks-3 {name: metrics_clicks, description: "Clicks on the ads, less those that Google found invalid. A count. Never sum it across assets, which may share traffic. It adds up over days."}
+          - &metrics_cost_micros-3 {name: metrics_cost_micros, description: "Spend: what the ads cost, before any credit on the invoice. In micros of the account's currency (customer_currency_code): divide by 1,000,000. Never sum it across assets, which may share traffic. It adds up over days within one currency."}
+          - &metrics_conversions-3 {name: metrics_conversions, description: "Conversions of the actions that count towards the campaign's goals, which Google Ads shows by default. It is booked on the day of the click or view, so recent days still grow. A count, with fractions where ads share the credit. Never sum it across assets, which may share traffic. It adds up over days."}
+          - &metrics_conversions_value-4 {name: metrics_conversions_value, description: "The total value, such as revenue, of every conversion. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Never sum it across assets, which may share traffic. It adds up over days within one currency."}
+          - &metrics_all_conversions-3 {name: metrics_all_conversions, description: "Conversions of every action, goal or not. It includes the plain conversions, so never add the two. It is booked on the day of the click or view, so recent days still grow. A count, with fractions where ads share the credit. Never sum it across assets, which may share traffic. It adds up over days."}
+          - &metrics_all_conversions_value-3 {name: metrics_all_conversions_value, description: "The total value, such as revenue, of every conversion of any action. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Never sum it across assets, which may share traffic. It adds up over days within one currency."}
+          - &metrics_view_through_conversions-3 {name: metrics_view_through_conversions, description: "Conversions by people who saw an ad, and neither clicked nor used any. A count. Never sum it across assets, which may share traffic. It adds up over days."}
+          - &metrics_interactions-3 {name: metrics_interactions, description: "Each ad format's main action, such as a click on a text ad or a view of a video. A count. Never sum it across assets, which may share traffic. It adds up over days."}
+          - &metrics_video_trueview_views-3 {name: metrics_video_trueview_views, description: "Video views: plays that lasted long enough to count, or in which the ad was used. A count. Never sum it across assets, which may share traffic. It adds up over days."}
+          - &metrics_ctr-3 {name: metrics_ctr, description: "Click-through rate: clicks for each impression. A fraction: 0.25 is 25%. Never sum or average it. Over several days, use sum(metrics_clicks) / nullif(sum(metrics_impressions), 0)."}
+          - &metrics_average_cpc-3 {name: metrics_average_cpc, description: "Cost for each click (CPC). In micros of the account's currency (customer_currency_code): divide by 1,000,000. Never sum or average it. Over several days, use sum(metrics_cost_micros) / 1e6 / nullif(sum(metrics_clicks), 0), which is in whole units."}
+          - &metrics_average_cpm-3 {name: metrics_average_cpm, description: "Cost for 1,000 impressions (CPM). In micros of the account's currency (customer_currency_code): divide by 1,000,000. Never sum or average it. Over several days, use 1000 * sum(metrics_cost_micros) / 1e6 / nullif(sum(metrics_impressions), 0), which is in whole units."}
           - *revision
           - *synced_at
           - *_ab_cdc_deleted_at
@@ -2847,19 +2882,19 @@ sources:
           - *asset_id-2
           - *asset_text_asset_text
           - *asset_group_asset_field_type
-          - *metrics_impressions-2
-          - *metrics_clicks-2
-          - *metrics_cost_micros-2
-          - *metrics_conversions-2
-          - *metrics_conversions_value-3
-          - *metrics_all_conversions-2
-          - *metrics_all_conversions_value-2
-          - *metrics_view_through_conversions-2
-          - *metrics_interactions-2
-          - *metrics_video_trueview_views-2
-          - *metrics_ctr-2
-          - *metrics_average_cpc-2
-          - *metrics_average_cpm-2
+          - *metrics_impressions-3
+          - *metrics_clicks-3
+          - *metrics_cost_micros-3
+          - *metrics_conversions-3
+          - *metrics_conversions_value-4
+          - *metrics_all_conversions-3
+          - *metrics_all_conversions_value-3
+          - *metrics_view_through_conversions-3
+          - *metrics_interactions-3
+          - *metrics_video_trueview_views-3
+          - *metrics_ctr-3
+          - *metrics_average_cpc-3
+          - *metrics_average_cpm-3
           - *revision
           - *synced_at
           - *_ab_cdc_deleted_at
@@ -2874,18 +2909,18 @@ sources:
           - *campaign_id-2
           - *asset_id-2
           - *campaign_asset_field_type
-          - *metrics_impressions-2
-          - *metrics_clicks-2
-          - *metrics_cost_micros-2
-          - *metrics_conversions-2
-          - *metrics_conversions_value-3
-          - *metrics_all_conversions-2
-          - *metrics_all_conversions_value-2
-          - *metrics_interactions-2
-          - *metrics_video_trueview_views-2
-          - *metrics_ctr-2
-          - *metrics_average_cpc-2
-          - *metrics_average_cpm-2
+          - *metrics_impressions-3
+          - *metrics_clicks-3
+          - *metrics_cost_micros-3
+          - *metrics_conversions-3
+          - *metrics_conversions_value-4
+          - *metrics_all_conversions-3
+          - *metrics_all_conversions_value-3
+          - *metrics_interactions-3
+          - *metrics_video_trueview_views-3
+          - *metrics_ctr-3
+          - *metrics_average_cpc-3
+          - *metrics_average_cpm-3
           - *revision
           - *synced_at
           - *_ab_cdc_deleted_at
@@ -2902,17 +2937,17 @@ sources:
           - &asset_group_listing_group_filter_id {name: asset_group_listing_group_filter_id, description: "The asset group listing group filter's id (asset_group_listing_group_filter.id). It is unique only within its asset group."}
           - &asset_group_listing_group_filter_type {name: asset_group_listing_group_filter_type, description: "The asset group listing group filter's type (asset_group_listing_group_filter.type). One of: SUBDIVISION, UNIT_INCLUDED, UNIT_EXCLUDED, UNSPECIFIED, UNKNOWN."}
           - &asset_group_listing_group_filter_path {name: asset_group_listing_group_filter_path, description: "The asset group listing group filter's path (asset_group_listing_group_filter.path). A JSON object, as text."}
-          - &metrics_impressions-3 {name: metrics_impressions, description: "How many times the ads were shown. A count. Never sum it across levels of the tree, which may share traffic. It adds up over days."}
-          - &metrics_clicks-3 {name: metrics_clicks, description: "Clicks on the ads, less those that Google found invalid. A count. Never sum it across levels of the tree, which may share traffic. It adds up over days."}
-          - &metrics_cost_micros-3 {name: metrics_cost_micros, description: "Spend: what the ads cost, before any credit on the invoice. In micros of the account's currency (customer_currency_code): divide by 1,000,000. Never sum it across levels of the tree, which may share traffic. It adds up over days within one currency."}
-          - &metrics_conversions-3 {name: metrics_conversions, description: "Conversions of the actions that count towards the campaign's goals, which Google Ads shows by default. It is booked on the day of the click or view, so recent days still grow. A count, with fractions where ads share the credit. Never sum it across levels of the tree, which may share traffic. It adds up over days."}
-          - &metrics_conversions_value-4 {name: metrics_conversions_value, description: "The total value, such as revenue, of every conversion. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Never sum it across levels of the tree, which may share traffic. It adds up over days within one currency."}
-          - &metrics_all_conversions-3 {name: metrics_all_conversions, description: "Conversions of every action, goal or not. It includes the plain conversions, so never add the two. It is booked on the day of the click or view, so recent days still grow. A count, with fractions where ads share the credit. Never sum it across levels of the tree, which may share traffic. It adds up over days."}
-          - &metrics_all_conversions_value-3 {name: metrics_all_conversions_value, description: "The total value, such as revenue, of every conversion of any action. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Never sum it across levels of the tree, which may share traffic. It adds up over days within one currency."}
-          - &metrics_view_through_conversions-3 {name: metrics_view_through_conversions, description: "Conversions by people who saw an ad, and neither clicked nor used any. A count. Never sum it across levels of the tree, which may share traffic. It adds up over days."}
-          - *metrics_ctr-2
-          - *metrics_average_cpc-2
-          - *metrics_average_cpm-2
+          - &metrics_impressions-4 {name: metrics_impressions, description: "How many times the ads were shown. A count. Never sum it across levels of the tree, which may share traffic. It adds up over days."}
+          - &metrics_clicks-4 {name: metrics_clicks, description: "Clicks on the ads, less those that Google found invalid. A count. Never sum it across levels of the tree, which may share traffic. It adds up over days."}
+          - &metrics_cost_micros-4 {name: metrics_cost_micros, description: "Spend: what the ads cost, before any credit on the invoice. In micros of the account's currency (customer_currency_code): divide by 1,000,000. Never sum it across levels of the tree, which may share traffic. It adds up over days within one currency."}
+          - &metrics_conversions-4 {name: metrics_conversions, description: "Conversions of the actions that count towards the campaign's goals, which Google Ads shows by default. It is booked on the day of the click or view, so recent days still grow. A count, with fractions where ads share the credit. Never sum it across levels of the tree, which may share traffic. It adds up over days."}
+          - &metrics_conversions_value-5 {name: metrics_conversions_value, description: "The total value, such as revenue, of every conversion. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Never sum it across levels of the tree, which may share traffic. It adds up over days within one currency."}
+          - &metrics_all_conversions-4 {name: metrics_all_conversions, description: "Conversions of every action, goal or not. It includes the plain conversions, so never add the two. It is booked on the day of the click or view, so recent days still grow. A count, with fractions where ads share the credit. Never sum it across levels of the tree, which may share traffic. It adds up over days."}
+          - &metrics_all_conversions_value-4 {name: metrics_all_conversions_value, description: "The total value, such as revenue, of every conversion of any action. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Never sum it across levels of the tree, which may share traffic. It adds up over days within one currency."}
+          - &metrics_view_through_conversions-4 {name: metrics_view_through_conversions, description: "Conversions by people who saw an ad, and neither clicked nor used any. A count. Never sum it across levels of the tree, which may share traffic. It adds up over days."}
+          - *metrics_ctr-3
+          - *metrics_average_cpc-3
+          - *metrics_average_cpm-3
           - *revision
           - *synced_at
           - *_ab_cdc_deleted_at

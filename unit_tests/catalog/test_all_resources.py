@@ -28,7 +28,7 @@ def full(google):
 
 def test_the_catalog_has_as_many_streams_as_the_readme_says():
     kinds = [resource.kind for resource in BUILT_IN.values() if not resource.history_of]
-    assert len(BUILT_IN) - len(kinds) == 20
+    assert len(BUILT_IN) - len(kinds) == 21
     assert [kinds.count(kind) for kind in (Kind.ENTITY, Kind.REREAD, Kind.LOG, Kind.REPORT)] == [
         17,
         19,
@@ -65,7 +65,7 @@ def test_every_stream_has_rows_that_fit_its_schema_with_distinct_ids(google, ful
             validator.validate(record)
             assert list(record) == list(schema["properties"])
         assert max(map(len, schema["properties"])) <= 63
-        if name in BUILT_IN and name != "ad_spend_daily":
+        if name in BUILT_IN and name not in ("ad_spend_daily", "campaign_performance_history"):
             served = sum(len(google.rows(full, request.query)) for request in asked_for(output, name))
             assert len({record["id"] for record in records}) == served, name
             assert SHARED_IDENTITIES.fullmatch(name) or not any("|%2" in record["id"] for record in records), name

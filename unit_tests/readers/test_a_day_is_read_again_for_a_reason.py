@@ -29,6 +29,7 @@ AFTER_REOPENING = {
     Reason.AFTER_OUTAGE: (LOST, [Span(3, 7)], NONE, EMPTY, LOST),
     Reason.WRONG_CLOCK: (LOST, [Span(3, 7)], NONE, EMPTY, LOST),
     Reason.CHANGED_COLUMNS: (LOST, [Span(3, 7)], NONE, NONE, LOST),
+    Reason.LACKING_IN_HISTORY: (NONE, [Span(1, 7)], NONE, EMPTY, LOST),
     **dict.fromkeys((Reason.RESYNC, Reason.RESET, Reason.AUDIT, Reason.VERIFY), (NONE, NONE, SETTLED, NONE, NONE)),
     Reason.CHANGED_CLIENT_KEY: (NONE, NONE, NONE, EMPTY, NONE),
 }

@@ -44,7 +44,7 @@ def test_history_has_its_streams_columns_and_costs_no_further_operation(google):
         Connection(google, account, resources=resources) for resources in (["overview"], ["overview", "history"])
     )
     columns = {name: list(stream["json_schema"]["properties"]) for name, stream in both.discover().items()}
-    assert len(columns) == 11 + 7
+    assert len(columns) == 11 + 8
     assert all(
         {*columns[name.removesuffix("_history")], "valid_from"} == set(columns[name])
         for name in columns

@@ -24,10 +24,10 @@ def test_the_read_only_login_reads_tables_made_later_and_changes_nothing(google,
         return re.sub(r"\b(loader|reader|google_ads)\b", lambda name: names[name[0]], sql)
 
     loader = User(
-        google, postgres | {"user": names["loader"], "password": "its own", "schema": names["google_ads"]}, tmp_path
+        google, postgres | {"user": names["loader"], "password": "made-up", "schema": names["google_ads"]}, tmp_path
     )
     with psycopg.connect(address_of(postgres), autocommit=True) as administrator:
-        administrator.execute(with_own_names("create role loader login password 'its own'"))
+        administrator.execute(with_own_names("create role loader login password 'made-up'"))
         administrator.execute(with_own_names("create schema google_ads authorization loader"))
         loader.configure(account, "campaign")
         loader.sync()

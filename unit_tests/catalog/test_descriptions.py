@@ -96,7 +96,8 @@ def test_each_formula_gives_googles_own_figure_for_the_rows_together(account):
         assert ("In micros" in text) == is_money and "Never sum or average it" in text, text
         formula = re.search(r"(?:use|estimate it as) (.*, 0\))", text)[1]
         ((value,),) = duckdb.sql(f"select {formula} from {table}").fetchall()
-        assert value == pytest.approx(metric(f"metrics.{name}")(together) / (1e6 if is_money else 1)), text
+        googles_own = metric(f"metrics.{name}")(together) / (1e6 if is_money else 1)
+        assert value == pytest.approx(googles_own, rel=0.01 if "estimate" in text else 1e-9), text
 
 
 def test_a_ratio_gets_no_formula_in_a_table_that_lacks_one_of_its_terms():

@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
+from source_google_ads.commands.report.metrics import FIGURES, FIGURES_BEFORE
 from source_google_ads.commands.report.result import Account, Column, DailyTotal, Days, Kind, Report, Total
 
 NOVEMBER = Days(date(2026, 11, 1), date(2026, 11, 30))
@@ -14,17 +15,6 @@ KEYS = [
     Column("campaign_id", "Campaign id", Kind.ID),
     Column("campaign_name", "Campaign", Kind.TEXT, placeholder="(no campaign)"),
     Column("currency", "Currency", Kind.TEXT),
-]
-FIGURES = [
-    Column("impressions", "Impressions", Kind.COUNT, is_more_better=True),
-    Column("clicks", "Clicks", Kind.COUNT, is_more_better=True),
-    Column("cost", "Cost", Kind.MONEY),
-    Column("conversions", "Conversions", Kind.NUMBER, is_more_better=True),
-    Column("conversion_value", "Conversion value", Kind.MONEY, is_more_better=True),
-    Column("ctr", "CTR", Kind.FRACTION, is_more_better=True),
-    Column("cpc", "CPC", Kind.PRICE, is_more_better=False),
-    Column("cpa", "CPA", Kind.PRICE, is_more_better=False),
-    Column("roas", "ROAS", Kind.RATIO, is_more_better=True),
 ]
 
 
@@ -54,7 +44,7 @@ def made_up_report(names, currencies=("EUR",), period=NOVEMBER, compare=None, co
 
     columns = [*KEYS, *FIGURES]
     if compare:
-        columns += [replace(column, name=f"{column.name}_before", before_of=column.name) for column in FIGURES]
+        columns += FIGURES_BEFORE
     synced_at = datetime(2026, 12, 3, 6, 15, tzinfo=UTC)
     report = Report(
         by=("campaign",),

@@ -4,15 +4,17 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 from rich import box
-from rich.console import Console
+from rich.console import Console, Group
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
 from source_google_ads.cli.common import warn
-from source_google_ads.commands.report.outputs.excerpt import Excerpt, Layout, Line, Namer, cost_change
+from source_google_ads.commands.report.outputs.excerpt import Excerpt, Layout, Line, Namer, Rest, cost_change
 from source_google_ads.commands.report.outputs.wording import (
     NO_FIGURE,
     by_text,
@@ -56,6 +58,14 @@ class _Cells:
     @property
     def least_width(self) -> int:
         return min(self.width, _NARROWEST_NAME) if self.is_label else self.width
+
+
+class _Table(NamedTuple):
+    """A table before it is fitted to the width."""
+
+    heading: str
+    columns: list[_Cells]
+    has_total: bool = False
 
 
 def print_report(report: Report) -> None:
@@ -113,6 +123,8 @@ class _Display:
         self._say(_title(report), "bold")
         if len(report.accounts) == 1:
             self._say(f"{report.accounts[0].name} ({report.accounts[0].id})".strip())
+        if any(account.period != report.period for account in report.accounts):
+            self._say("Days are each account's own, so the period is a day later in some.")
         if report.is_partial:
             self._say("INCOMPLETE: these figures are only a part. See the warnings.", "bold red")
         if not excerpts:
@@ -128,18 +140,27 @@ class _Display:
         report = self._report
         totals = {total.currency: total for total in report.totals()}
         mover_rows = report.movers(_MOST_MOVERS) if report.compare else []
+        tables = []
         for currency, excerpt in excerpts.items():
             movers = self._layout.movers(mover_rows, currency)
             namer = Namer(self._layout.labels, [*excerpt.lines, *movers])
-            self._print_table(f"Money in {currency}", self._rows(excerpt, totals[currency], namer), has_total=True)
+            has_several = len(excerpt.lines) > 1
+            tables.append(_Table(f"Money in {currency}", self._rows(excerpt, totals[currency], namer), has_several))
             if report.compare and totals[currency].before:
-                self._print_table(f"Totals in {currency}", self._totals(totals[currency]))
-            if movers and len(excerpt.lines) > 1:
-                self._print_table(f"Moved most, by cost in {currency}", self._movers(movers, namer))
+                tables.append(_Table(f"Totals in {currency}", self._totals(totals[currency])))
+            if movers and has_several:
+                tables.append(_Table(f"Moved most, by cost in {currency}", self._movers(movers, namer)))
+        # First find what any table must leave out, so that all show the same figures.
+        for table in tables:
+            self._that_fit(table.columns)
+        for table in tables:
+            self._print_table(*table)
         self._console.print()
 
     def _rows(self, excerpt: Excerpt, total: Total, namer: Namer) -> list[_Cells]:
-        lines = [*excerpt.lines, excerpt.rest] if excerpt.rest.count else excerpt.lines
+        lines: list[Line | Rest] = list(excerpt.lines)
+        if excerpt.rest.count:
+            lines.append(excerpt.rest)
         columns = self._labels(excerpt.lines, namer, rest=str(excerpt.rest) if excerpt.rest.count else None)
         for column in self._layout.figures:
             heading = _SHORT_LABELS.get(column.name, column.label)
@@ -192,7 +213,7 @@ class _Display:
         trend = trend_of(column, figures, before, column in self._judged)
         return Text(str(trend), _STYLES.get(trend.verdict, "dim")) if trend else Text("-", "dim")
 
-    def _print_table(self, heading: str, columns: list[_Cells], has_total: bool = False) -> None:
+    def _print_table(self, heading: str, columns: list[_Cells], has_total: bool) -> None:
         table = Table(box=box.SIMPLE, show_edge=False, show_footer=has_total, padding=(0, 1, 0, 0), pad_edge=False)
         columns = self._that_fit(columns)
         for column in columns:
@@ -201,7 +222,7 @@ class _Display:
             else:
                 table.add_column(column.heading, column.total, justify="right", no_wrap=True)
         for cells in zip(*(column.cells for column in columns), strict=True):
-            table.add_row(*cells)
+            table.add_row(*map(_indented, cells))
         self._console.print()
         self._say(heading, "bold")
         self._console.print(table)
@@ -219,7 +240,8 @@ class _Display:
     def _without(self, names: Sequence[str], columns: list[_Cells]) -> list[_Cells]:
         labels = {column.name: column.label for column in self._layout.figures}
         for name in names:
-            if not self._fit(columns) and any(column.name == name for column in columns):
+            must_go = labels[name] in self._left_out or not self._fit(columns)
+            if must_go and any(column.name == name for column in columns):
                 columns = [column for column in columns if column.name != name]
                 self._left_out[labels[name]] = None
         return columns
@@ -249,4 +271,12 @@ def _number(column: Column, figures: Figures | None, currency: str) -> Text:
 
 def _over(name: Text, *places: Text) -> Text:
     place = " > ".join(place.plain for place in places if place)
-    return Text.assemble(name, "\n  ", (place, "dim")) if place else name
+    return Text.assemble(name, "\n", (place, "dim")) if place else name
+
+
+def _indented(cell: Text) -> Text | Group:
+    """Indent the line under a name, also where it wraps."""
+    if "\n" not in cell.plain:
+        return cell
+    name, place = cell.split("\n", allow_blank=True)
+    return Group(name, Padding(place, (0, 0, 0, 2)))

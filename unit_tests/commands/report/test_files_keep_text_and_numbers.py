@@ -12,8 +12,9 @@ import duckdb
 import openpyxl
 import pytest
 
-from dev.made_up_report import FIGURES, FIRST_ID, KEYS, made_up_report
+from dev.made_up_report import FIRST_ID, KEYS, made_up_report
 from source_google_ads.commands.report import outputs
+from source_google_ads.commands.report.metrics import FIGURES
 from source_google_ads.commands.report.outputs import workbook
 from source_google_ads.commands.report.result import Column, Kind, Note
 from source_google_ads.common.problems import ConfigError

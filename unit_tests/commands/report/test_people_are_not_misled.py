@@ -9,12 +9,13 @@ from html.parser import HTMLParser
 
 import pytest
 
-from dev.made_up_report import FIGURES, FIRST_ID, NOVEMBER, figures_of, made_up_report
+from dev.made_up_report import FIRST_ID, NOVEMBER, figures_of, made_up_report
 from source_google_ads.cli.report_display import print_report
 from source_google_ads.commands.report import outputs
+from source_google_ads.commands.report.metrics import FIGURES
 from source_google_ads.commands.report.outputs.page.charts import axis_levels, daily_chart
 from source_google_ads.commands.report.outputs.wording import trend_of
-from source_google_ads.commands.report.result import Change, Changes, DailyTotal, Days, Note, Total
+from source_google_ads.commands.report.result import Change, Changes, Column, DailyTotal, Days, Kind, Note, Total
 
 ONE_DAY = Days(NOVEMBER.first, NOVEMBER.first)
 COLUMNS = {column.name: column for column in FIGURES}
@@ -109,9 +110,8 @@ def test_a_change_from_an_odd_figure(old, new, text, verdict):
 
 def test_the_sums_of_a_month_that_is_not_over_are_not_judged_against_a_whole_one(tmp_path):
     total = Total("EUR", figures_of([(1000, 100, 200, 20, 0)]), figures_of([(1000, 500, 1000, 50, 0)]))
-    text = Page(
-        made_up_report(["Brand"], period=ONE_DAY, period_before=NOVEMBER, totals=lambda: [total]), tmp_path
-    ).text
+    report = made_up_report(["Brand"], period=ONE_DAY, period_before=NOVEMBER, totals=lambda: [total])
+    text = Page(replace(report, accounts=[replace(report.accounts[0], period_before=NOVEMBER)]), tmp_path).text
 
     assert "Conversions 20 ▼ 60.0% Was 50" in text
     assert "€10.00 ▼ 50.0% better" in text
@@ -153,6 +153,16 @@ def test_a_screen_of_80_columns_cuts_no_number_and_its_table_adds_up(capsys, mon
     assert len(costs) == 51 and "10 other rows" in printed
     assert f"{sum(Decimal(cost.replace(',', '')) for cost in costs):,}" == total
     assert "Moved most" in printed
+
+
+def test_a_narrow_screen_still_says_where_a_row_belongs(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    report = made_up_report(["A campaign with a long name"])
+    rows = [("A client with a long name", *row) for row in report.rows()]
+    columns = [Column("account_name", "Account", Kind.TEXT, is_context=True), *report.columns]
+    print_report(replace(report, accounts=[*report.accounts] * 2, columns=columns, rows=lambda: iter(rows)))
+
+    assert re.search(r"\nA campaign with a long name .*\d\n  A client with a long name", capsys.readouterr().out)
 
 
 def test_a_pipe_gets_each_row_whole_and_namesakes_get_their_ids(capsys, monkeypatch):

@@ -6,18 +6,13 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
+from source_google_ads.commands.report.metrics import RATES, SUMS
 from source_google_ads.commands.report.result import Column, Figures, Kind, Report, Row, Value
 from source_google_ads.common.problems import counted
 
 # The order in which people are shown the figures.
 _FIGURE_ORDER = ("cost", "conversions", "cpa", "conversion_value", "roas", "clicks", "cpc", "impressions", "ctr")
-_SUMS = ("impressions", "clicks", "cost", "conversions", "conversion_value")
-_RATES = {
-    "ctr": ("clicks", "impressions"),
-    "cpc": ("cost", "clicks"),
-    "cpa": ("cost", "conversions"),
-    "roas": ("conversion_value", "cost"),
-}
+_SUMS = [figure.column.name for figure in SUMS]
 
 
 @dataclass(frozen=True)
@@ -164,6 +159,6 @@ def _add_to(sums: dict[str, Any], figures: Figures) -> None:
 
 def _with_rates(sums: Mapping[str, Any]) -> Figures:
     figures = dict(sums)
-    for name, (dividend, divisor) in _RATES.items():
-        figures[name] = float(sums[dividend]) / float(sums[divisor]) if sums[divisor] else None
+    for column, dividend, divisor in RATES:
+        figures[column.name] = float(sums[dividend]) / float(sums[divisor]) if sums[divisor] else None
     return figures

@@ -44,7 +44,7 @@ def write(report: Report, draft: Path) -> None:
         except duckdb.IOException as error:
             raise OSError(str(error)) from None
         except RuntimeError as error:
-            if isinstance(error.__cause__, KeyboardInterrupt):  # DuckDB wraps Ctrl-C
+            if "interrupted" in str(error):  # DuckDB's word for Ctrl-C
                 raise KeyboardInterrupt from None
             raise
 

@@ -1,5 +1,8 @@
 """The page for a client: one file, with no script, that asks the network for nothing."""
 
+import re
+from contextlib import suppress
+from datetime import date
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -26,7 +29,7 @@ def write(report: Report, draft: Path) -> None:
         account_names={account.id: account.name or _account_number(account.id) for account in report.accounts},
         # Only their text is shown. Their advice is for whoever runs the syncs.
         warnings=[note.text for note in report.notes if note.is_warning],
-        notes=[note.text for note in report.notes if not note.is_warning],
+        notes=[_with_days_in_words(note.text) for note in report.notes if not note.is_warning],
     )
     draft.write_text(html, encoding="utf-8")
 
@@ -60,6 +63,18 @@ def _without_controls(value: object) -> object:
     if isinstance(value, str) and not isinstance(value, Markup):
         return wording.printable(value)
     return value
+
+
+def _with_days_in_words(text: str) -> str:
+    """Write a note's days as the rest of the page does.
+
+    >>> _with_days_in_words("From 2026-08-03 on, but not 2026-13-01.")
+    'From 3 August 2026 on, but not 2026-13-01.'
+    """
+    for day in re.findall(r"\d{4}-\d\d-\d\d", text):
+        with suppress(ValueError):
+            text = text.replace(day, wording.day_text(date.fromisoformat(day)))
+    return text
 
 
 def _account_number(account_id: int) -> str:

@@ -46,6 +46,9 @@ class Section:
 
     currency: str
     accounts: Sequence[Account]
+    # Accounts in another time zone may have a day that these have not.
+    period: Days
+    period_before: Days
     total: Total
     # The figures that the table shows. Some are in large type above it, and the others in small.
     columns: Sequence[Column]
@@ -101,14 +104,17 @@ def _section(
     shown = _ROWS_WHEN_FOLDED if is_folded else len(lines)
     columns = [column for column in layout.figures if column.name in _ALWAYS_SHOWN or _is_in_use(column.name, total)]
     headlines = _first_in_use(_HEADLINES, layout, total)
+    period = _widest([account.period for account in accounts])
     return Section(
         currency=total.currency,
         accounts=accounts,
+        period=period,
+        period_before=_widest([account.period_before for account in accounts]),
         total=total,
         columns=columns,
         headlines=headlines,
         details=[column for column in columns if column not in headlines],
-        charts=_charts(layout, total, accounts, days),
+        charts=_charts(layout, total, period, days),
         days=days,
         movers=[_table_row(line, layout, namer) for line in movers] if len(lines) > 1 else [],
         rows=rows[:shown],
@@ -118,9 +124,11 @@ def _section(
     )
 
 
-def _charts(layout: Layout, total: Total, accounts: Sequence[Account], days: Sequence[DailyTotal]) -> list[Chart]:
-    # Accounts in another time zone may have a day that these have not, and that is no gap.
-    period = Days(min(account.period.first for account in accounts), max(account.period.last for account in accounts))
+def _widest(periods: Sequence[Days]) -> Days:
+    return Days(min(period.first for period in periods), max(period.last for period in periods))
+
+
+def _charts(layout: Layout, total: Total, period: Days, days: Sequence[DailyTotal]) -> list[Chart]:
     if not days or period.first == period.last:
         return []
     return [daily_chart(column, days, period, total.currency) for column in _first_in_use(_CHARTED, layout, total)]

@@ -7,7 +7,6 @@ from source_google_ads.catalog.descriptions.shape import Shape
 from source_google_ads.catalog.descriptions.values import describe_values
 from source_google_ads.catalog.gaql.query import resource_of
 from source_google_ads.catalog.records.columns import ValueType
-from source_google_ads.catalog.resources.attributes import changing_attributes
 
 # Google's words that people know by another.
 _OWNERS = {"customer": "account", "ad_group_ad": "ad", "customer_client": "client account"}
@@ -50,7 +49,7 @@ _NOTES = {
 def describe_attribute(field: str, shape: Shape) -> str:
     sentences = [_name(field), _unit(field, shape) or _kind_of_value(field, shape)]
     sentences += [note for ending, note in _NOTES.items() if field.endswith(ending)]
-    if shape.is_report and field in changing_attributes(shape.resource):
+    if field in shape.changing_attributes:
         is_number = shape.types[field] in (ValueType.INTEGER, ValueType.NUMBER)
         sentences.append("It has today's value on every past day" + (", so never sum it." if is_number else "."))
     return " ".join(sentences)

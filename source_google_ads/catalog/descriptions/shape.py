@@ -1,14 +1,15 @@
 """What a description needs to know of the table that it is written for."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from source_google_ads.catalog.descriptions.segments import meaning_of_segment
 from source_google_ads.catalog.descriptions.subjects import Subject, subject_of
-from source_google_ads.catalog.gaql.query import DATE_SEGMENTS, is_segment
+from source_google_ads.catalog.gaql.query import DATE_SEGMENTS, is_metric, is_segment
 from source_google_ads.catalog.records.columns import ValueType, column_name
 from source_google_ads.catalog.records.layout import FieldTypes
+from source_google_ads.catalog.resources.attributes import changing_attributes
 from source_google_ads.catalog.resources.reports import AD_SPEND_DAILY
 from source_google_ads.catalog.resources.resource import Kind, Resource
 
@@ -68,6 +69,16 @@ class Shape:
     @property
     def is_report(self) -> bool:
         return self.resource.kind is Kind.REPORT
+
+    @cached_property
+    def has_figures(self) -> bool:
+        """Tell whether it is a report, or a custom query with metrics that is not read as one."""
+        return self.is_report or any(is_metric(field) for field in self.resource.query.fields)
+
+    @cached_property
+    def changing_attributes(self) -> Collection[str]:
+        """List the settings that stand beside its figures, which Google gives as they are today."""
+        return changing_attributes(replace(self.resource, kind=Kind.REPORT)) if self.has_figures else ()
 
     @property
     def currency(self) -> str:

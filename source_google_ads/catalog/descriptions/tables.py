@@ -8,11 +8,14 @@ from collections.abc import Iterator, Sequence
 from source_google_ads.catalog.descriptions.own_columns import AD_SPEND_TABLE
 from source_google_ads.catalog.descriptions.shape import Shape
 from source_google_ads.catalog.descriptions.subjects import ALL_CAMPAIGNS
-from source_google_ads.catalog.gaql.query import DATE_SEGMENTS, is_metric
+from source_google_ads.catalog.gaql.query import DATE_SEGMENTS
+from source_google_ads.catalog.resources.logs import LOGS
 from source_google_ads.catalog.resources.reports import AD_SPEND_DAILY
 from source_google_ads.catalog.resources.resource import Kind
 from source_google_ads.common.periods import Period
 
+# The resources whose rows are single events.
+_EVENTS = {"click_view", *(log.query.resource for log in LOGS)}
 # The report that most nearly holds the same traffic, by the resource in FROM. For any other it is campaign_performance.
 _MAIN_REPORTS = {
     "customer": "customer_performance",
@@ -65,7 +68,7 @@ def describe_table(shape: Shape) -> str:
     sentences = [*_origin(shape)]
     if resource.history_of:
         sentences += _of_history(shape)
-    elif shape.is_report or any(is_metric(field) for field in resource.query.fields):
+    elif shape.has_figures:
         sentences += _of_figures(shape)
     else:
         sentences += _of_settings(shape)
@@ -128,7 +131,7 @@ def _leaves_nothing_out(shape: Shape) -> bool:
 
 def _of_settings(shape: Shape) -> Iterator[str]:
     resource = shape.resource
-    if resource.kind is Kind.LOG:
+    if resource.query.resource in _EVENTS:
         yield f"One row for each {_grain(shape)}."
         yield shape.subject.note
         yield "Count its rows, but never add them to the clicks or conversions of a report."
@@ -156,7 +159,7 @@ def _grain(shape: Shape) -> str:
     """List what tells the rows apart, such as `day, device and campaign`."""
     resource = shape.resource
     # A click or a call is one row, whatever else is selected.
-    if resource.kind is Kind.LOG or resource.query.resource == "click_view":
+    if resource.query.resource in _EVENTS:
         return shape.subject.noun
     if shape.is_report:
         nouns = [str(resource.period)]

@@ -35,16 +35,15 @@ def test_the_read_only_login_reads_tables_made_later_and_changes_nothing(google,
     loader.configure(account, "campaign", "campaign_performance", start_date="2026-09-01")
     loader.sync()
 
-    login = postgres | {"user": names["reader"], "password": "change me"}
-    with psycopg.connect(address_of(login), autocommit=True) as reader:
+    with psycopg.connect(address_of(postgres), user=names["reader"], password="change me", autocommit=True) as reader:
         cost = sum(cost for _, _, cost, _ in reader.execute(block_with("as cpc")))
         september = [totals.cost_micros for day, totals in account.totals().items() if day.month == 9]
         assert cost * 1_000_000 == sum(september) > 0
-        comments = {row[:2]: row[2] for row in reader.execute(with_own_names(block_with("col_description")))}
-        assert "In micros" in comments["campaign_performance", "metrics_average_cpc"]
         for change in ("delete from campaign", "truncate campaign_performance", "create table mine (id int)"):
             with pytest.raises(psycopg.errors.InsufficientPrivilege):
                 reader.execute(change)
+        comments = {row[:2]: row[2] for row in reader.execute(with_own_names(block_with("col_description")))}
+        assert "In micros" in comments["campaign_performance", "metrics_average_cpc"]
 
 
 def test_the_queries_work_in_duckdb(on_duckdb, account):

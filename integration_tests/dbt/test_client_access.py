@@ -38,6 +38,8 @@ def test_every_table_and_model_shows_a_client_its_own_account_and_no_other(septe
     [
         "google_ads__geographic_city_view",
         "google_ads__campaign_days",
+        "google_ads__campaign_performance_history",
+        "google_ads__maturity",
     ],
 )
 def test_a_clients_rows_are_whole(september_postgres, client, model):

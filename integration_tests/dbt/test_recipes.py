@@ -106,6 +106,23 @@ def _(google, account, changes):
     assert changes == [(date(2026, 9, 23), None, "campaign_budget", "Shared budget", "CHANGED", "amount", "60", "90")]
 
 
+@answer_to("since we reported it")
+def _(google, account, restated):
+    days = [date(2026, 8, 7), date(2026, 8, 27)]
+    for (day, name, old_spend, spend, old_conversions, conversions), expected, change in zip(
+        restated, days, [(Decimal("86.23"), 0), (0, 1)], strict=True
+    ):
+        some = facts(account, [day], "SEARCH")
+        assert (day, name, spend, conversions) == (expected, "Search | Boots", total(some), total(some, "conversions"))
+        assert (spend - old_spend, conversions - old_conversions) == change
+
+
+@answer_to("still to come")
+def _(google, account, ages):
+    # Read on the 21st and the 24th, so the last three mature days were seen once each. None has changed since.
+    assert ages == [(age, 1, 1, 1) for age in (28, 29, 30)]
+
+
 @answer_to("on that day")
 def _(google, account, campaigns, amounts):
     spent = total(facts(account, [date(2026, 9, 22)], "SEARCH"))

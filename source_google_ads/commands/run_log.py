@@ -5,10 +5,11 @@ from contextlib import ExitStack
 from typing import Any
 
 from source_google_ads.commands.results import SyncResult
-from source_google_ads.common.log import Log
-from source_google_ads.warehouse.databases.interface import Database, WarehouseError, WarehouseLost
+from source_google_ads.warehouse.databases.interface import WarehouseError, WarehouseLost
 from source_google_ads.warehouse.loading.batch import without_nuls
+from source_google_ads.warehouse.loading.comments import WantedComments, update_comments
 from source_google_ads.warehouse.tables import SYNC_RUNS, SYNC_RUNS_COLUMNS, is_sync_runs
+from source_google_ads.warehouse.warehouse import Warehouse
 
 # A staged row costs BigQuery one more job, so only a row that is too long for a statement is staged.
 _MOST_LITERAL_BYTES = 100_000
@@ -18,9 +19,9 @@ _IDENTIFYING_COLUMNS = ("started_at", "seconds", "shard", "config_id")
 class SyncRunsTable:
     """The table sync_runs, as one config writes to it."""
 
-    def __init__(self, log: Log, database: Database, config_id: str, config_file: str) -> None:
-        self._log = log
-        self._database = database
+    def __init__(self, warehouse: Warehouse, config_id: str, config_file: str) -> None:
+        self._warehouse = warehouse
+        self._database = warehouse.database
         self._config_id = config_id
         self._config_file = config_file
         # The row that this run last tried to add.
@@ -33,7 +34,7 @@ class SyncRunsTable:
         except WarehouseLost:
             raise
         except WarehouseError as error:
-            self._log.warn(f"This run is not recorded in {SYNC_RUNS}. {error}")
+            self._warehouse.log.warn(f"This run is not recorded in {SYNC_RUNS}. {error}")
             return False
         return True
 
@@ -64,10 +65,14 @@ class SyncRunsTable:
         return stage.finish()
 
     def _create_or_extend(self) -> None:
-        """Create the table, or add the columns that an earlier release did not have."""
+        """Create the table, or add the columns and comments that an earlier release did not have."""
+        connection = self._warehouse.state.connection
+        comments = WantedComments.of_own_table(SYNC_RUNS, SYNC_RUNS_COLUMNS)
         stored = self._database.describe([SYNC_RUNS]).get(SYNC_RUNS)
         if not stored:
-            self._database.create_table(SYNC_RUNS, SYNC_RUNS_COLUMNS)
+            texts = comments.build()
+            self._database.create_table(SYNC_RUNS, SYNC_RUNS_COLUMNS, comments=texts)
+            connection.sync_runs_comments = comments.as_written(texts)
             return
         if not is_sync_runs(stored):
             raise WarehouseError("The schema has a table or view of that name with other columns. Rename it.")
@@ -75,6 +80,8 @@ class SyncRunsTable:
         if missing:
             self._database.add_columns(SYNC_RUNS, missing)
         self._database.check_writable(SYNC_RUNS)
+        last_written = connection.sync_runs_comments
+        connection.sync_runs_comments = update_comments(self._warehouse, SYNC_RUNS, comments, last_written)
 
     def _json_line(self, result: SyncResult, shard: str) -> bytes:
         """Encode a run's row. Its lists and dicts become JSON text."""

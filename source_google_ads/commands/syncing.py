@@ -145,7 +145,7 @@ class SyncRun:
     ) -> None:
         """Sync the streams into the warehouse, and record the run in sync_runs even if it fails."""
         config_id = config_hash(config)
-        runs_table = SyncRunsTable(warehouse.log, warehouse.database, config_id, self._config_file)
+        runs_table = SyncRunsTable(warehouse, config_id, self._config_file)
         has_runs_table = runs_table.open()
         resources = [resource for resource in config.offered if resource.name in streams]
         # No option narrows the run to some streams or accounts.

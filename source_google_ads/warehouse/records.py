@@ -41,6 +41,15 @@ class StreamRecord(msgspec.Struct):
         return cls(SavedState.blank(), Audit(row_totals={}))
 
 
+class WrittenComments(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The comments that `sync` last gave a table."""
+
+    # It changes whenever their wording may have. See `descriptions_key`.
+    key: str = ""
+    # A hash of each, by which ours are told from a user's own.
+    hashes: list[str] = []
+
+
 class ConnectionRecord(msgspec.Struct, omit_defaults=True):
     """The part of one shard's state that all its streams share."""
 
@@ -52,6 +61,8 @@ class ConnectionRecord(msgspec.Struct, omit_defaults=True):
     warned: dict[str, list[str]] = {}
     # When `verify` last compared anything.
     verified_at: int | None = None
+    # The table sync_runs is no stream's, and so has no TableRecord.
+    sync_runs_comments: WrittenComments = WrittenComments()
 
 
 class TableRecord(msgspec.Struct, omit_defaults=True):
@@ -64,6 +75,7 @@ class TableRecord(msgspec.Struct, omit_defaults=True):
     row_definition: str | None = msgspec.field(default=None, name="meaning")
     # Incremented when all its rows have to be read again, so that every shard does so.
     generation: int = 0
+    comments: WrittenComments = WrittenComments()
 
 
 class NewerFormat(ConfigError):

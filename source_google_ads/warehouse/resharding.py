@@ -66,6 +66,7 @@ def _join_connections(records: Sequence[ConnectionRecord]) -> ConnectionRecord:
         shared=merged(record.shared for record in records),
         owners=owners,
         verified_at=max(record.verified_at or 0 for record in records) or None,
+        sync_runs_comments=records[0].sync_runs_comments,
     )
 
 

@@ -21,7 +21,7 @@ from source_google_ads.google.accounts.directory import Listing
 from source_google_ads.warehouse import records
 from source_google_ads.warehouse.address import Address, System
 from source_google_ads.warehouse.databases import connect
-from source_google_ads.warehouse.databases.interface import ColumnType, Database, WarehouseError
+from source_google_ads.warehouse.databases.interface import TABLE, ColumnType, Database, WarehouseError
 from source_google_ads.warehouse.records import ConnectionRecord, NewerFormat, StreamRecord, TableRecord
 
 STATE = "_google_ads_state"
@@ -30,6 +30,7 @@ _COLUMNS = {
     STATE: dict.fromkeys(("id", "shard", "stream", "state"), ColumnType.TEXT),
     TABLES: dict.fromkeys(("name", "types"), ColumnType.TEXT),
 }
+_COMMENT = "The saved state of source-google-ads. It holds no figures. Back it up with the schema, and do not edit it."
 # Used as the stream name in the row that holds a ConnectionRecord.
 _CONNECTION = "_connection"
 
@@ -248,7 +249,7 @@ def _ensure_state_tables(database: Database, existing_tables: Collection[str]) -
         database.create_schema()
     for name, columns in _COLUMNS.items():
         if name not in existing_tables:
-            database.create_table(name, columns)
+            database.create_table(name, columns, comments={TABLE: _COMMENT})
         database.check_writable(name)
 
 

@@ -178,11 +178,12 @@ class Database(ABC):
     @abstractmethod
     def drop_table(self, name: str) -> None: ...
 
+    @abstractmethod
     def read_comments(self, name: str) -> dict[str, str]:
         """Give those comments of a table and its columns that are not empty."""
-        return {}
 
-    def write_comments(self, name: str, comments: Comments) -> None:  # noqa: B027
+    @abstractmethod
+    def write_comments(self, name: str, comments: Comments) -> None:
         """Set these comments, and leave the table's others as they are."""
 
     @abstractmethod

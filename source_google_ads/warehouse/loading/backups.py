@@ -6,7 +6,7 @@ from datetime import datetime
 
 from source_google_ads.catalog.records.packing import digest
 from source_google_ads.common.problems import some_of
-from source_google_ads.warehouse.databases.interface import StoredTable
+from source_google_ads.warehouse.databases.interface import TABLE, StoredTable
 from source_google_ads.warehouse.loading.table_setup import every_row, has_other_shape
 from source_google_ads.warehouse.records import VERSION, StreamRecord, TableRecord
 from source_google_ads.warehouse.tables import Table, accounts_sql
@@ -64,6 +64,10 @@ class Backup:
         """Create the backup table, and give the commit that fills it with the rows that meet the condition."""
         database = self.warehouse.database
         database.create_like(self.name, self.table.name)
+        comment = (
+            f"Rows that {self.table.name} held before its query changed. They are not updated. Do not add the two."
+        )
+        database.write_comments(self.name, {TABLE: comment})
         columns = ", ".join(database.column(name) for name in self.stored.columns)
         insert = (
             f"insert into {database.table(self.name)} ({columns}) "

@@ -14,6 +14,7 @@ from source_google_ads.warehouse.databases.interface import StoredTable, Warehou
 from source_google_ads.warehouse.loading import status_table, table_setup
 from source_google_ads.warehouse.loading.batch import Batch
 from source_google_ads.warehouse.loading.batch_writer import BatchWriter
+from source_google_ads.warehouse.loading.comments import WantedComments
 from source_google_ads.warehouse.loading.engine_state import connection_record
 from source_google_ads.warehouse.loading.isolation import IsolatedLoads
 from source_google_ads.warehouse.loading.stream_load import StreamLoad
@@ -151,7 +152,10 @@ class Committer:
         """Create or widen sync_status, and add its record to `commit`. Give its new rows, and its columns."""
         if self.stored_sync_status:
             table_setup.check_is_ours(self._warehouse, SYNC_STATUS, self.stored_sync_status)
-        commit.tables[SYNC_STATUS], stored = table_setup.ensure_table(self._warehouse, table, self.stored_sync_status)
+        comments = WantedComments.of_own_table(SYNC_STATUS, table.columns)
+        commit.tables[SYNC_STATUS], stored = table_setup.ensure_table(
+            self._warehouse, table, self.stored_sync_status, comments
+        )
         batch = status_table.status_batch(
             self._warehouse.database, table, self.statuses(), self._is_our_account, self._sync.connection
         )

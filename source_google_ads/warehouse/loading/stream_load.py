@@ -18,6 +18,7 @@ from source_google_ads.warehouse.databases.interface import StoredTable
 from source_google_ads.warehouse.loading import audit, table_setup
 from source_google_ads.warehouse.loading.backups import Backup
 from source_google_ads.warehouse.loading.batch import Batch
+from source_google_ads.warehouse.loading.comments import WantedComments
 from source_google_ads.warehouse.loading.row_totals import AccountCount, RowTotals
 from source_google_ads.warehouse.loading.stored_rows import StoredDays, stored_rows
 from source_google_ads.warehouse.records import VERSION, Audit, StreamRecord, TableRecord
@@ -64,6 +65,7 @@ class StreamLoad:
             by_day = replace(self.table, day=stream.resource.day_column)
             stream.state.table_days = StoredDays(warehouse.database, by_day)
 
+        self._comments = WantedComments.of_stream(stream.resource, stream.field_types, self.table.columns)
         self.batch = Batch(warehouse.database, self.table)
         # While true, nothing is committed. A reset waits for Google's first answer, and an `as_written` query waits
         # until it has read every account.
@@ -111,6 +113,7 @@ class StreamLoad:
             self._warehouse,
             self.table,
             stored,
+            self._comments,
             expects_rows=has_written_rows and self._state_describes(record),
             retired_columns=self._retired_columns,
         )
@@ -148,7 +151,7 @@ class StreamLoad:
         if table_setup.has_other_shape(self.table, self._record):
             self.stored = table_setup.reshape(self._warehouse, self.table, self.stored)
         self._record, self.stored = table_setup.ensure_table(
-            self._warehouse, self.table, self.stored, retired_columns=self._retired_columns
+            self._warehouse, self.table, self.stored, self._comments, retired_columns=self._retired_columns
         )
         self.audit = structs.replace(self.audit, generation=self._record.generation)
 

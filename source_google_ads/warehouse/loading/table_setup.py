@@ -15,6 +15,7 @@ from source_google_ads.catalog.resources.resource import Resource
 from source_google_ads.common.days import ALL_DAYS
 from source_google_ads.common.problems import ConfigError, some_of
 from source_google_ads.warehouse.databases.interface import Database, StoredTable, WarehouseError
+from source_google_ads.warehouse.loading.comments import WantedComments, update_comments
 from source_google_ads.warehouse.records import VERSION, TableRecord
 from source_google_ads.warehouse.tables import SYNC_RUNS, Table, day_sql, is_sync_runs
 from source_google_ads.warehouse.warehouse import Commit, Warehouse
@@ -115,21 +116,24 @@ def ensure_table(
     warehouse: Warehouse,
     table: Table,
     stored: StoredTable | None,
+    comments: WantedComments,
     *,
     expects_rows: bool = False,
     retired_columns: Collection[str] = (),
 ) -> tuple[TableRecord, StoredTable]:
-    """Create a table or add its new columns. Give its record for the next commit, and its columns as they now are.
+    """Create a table, or add its new columns and comments. Give its record for the next commit, and its columns.
 
     If the table was dropped, has lost a column, or is empty though it `expects_rows`, the record gets a new generation.
     The audit then has all its rows read again.
     """
     database = warehouse.database
     if stored is None:
-        database.create_table(table.name, table.columns, table.day)
+        texts = comments.build()
+        database.create_table(table.name, table.columns, table.day, texts)
         dropped_record = warehouse.tables.get(table.name)
         generation = dropped_record.generation + 1 if dropped_record else 0
-        return TableRecord(VERSION, dict(table.columns), generation=generation), StoredTable(list(table.columns))
+        record = TableRecord(VERSION, dict(table.columns), generation=generation, comments=comments.as_written(texts))
+        return record, StoredTable(list(table.columns))
 
     record = warehouse.tables.get(table.name) or TableRecord(VERSION, {})
     lacking = {name: column_type for name, column_type in table.columns.items() if name not in stored.columns}
@@ -138,9 +142,12 @@ def ensure_table(
         record = structs.replace(record, generation=record.generation + 1)
     if has_lost_column:  # commit first: once the column is added back, nothing would show that it was dropped
         warehouse.commit(Commit(tables={table.name: record}))
+    written = record.comments
     if lacking:
         database.add_columns(table.name, lacking)
-    record = structs.replace(record, columns=record.columns | dict(table.columns))
+        written = structs.replace(written, key="")
+    written = update_comments(warehouse, table.name, comments, written)
+    record = structs.replace(record, columns=record.columns | dict(table.columns), comments=written)
     return record, StoredTable([*stored.columns, *lacking])
 
 
@@ -153,7 +160,8 @@ def reshape(warehouse: Warehouse, table: Table, stored: StoredTable) -> StoredTa
     lacking = {name: table.columns[name] for name in table.columns if name in retyped or name not in stored.columns}
     if lacking:
         warehouse.database.add_columns(table.name, lacking)
-    record = TableRecord(VERSION, dict(table.columns), generation=old_record.generation + 1)
+    comments = structs.replace(old_record.comments, key="")
+    record = TableRecord(VERSION, dict(table.columns), generation=old_record.generation + 1, comments=comments)
     warehouse.commit(Commit(tables={table.name: record}))
     new_columns = [name for name in lacking if name not in stored.columns]
     return StoredTable([*stored.columns, *new_columns])

@@ -4,12 +4,13 @@ import base64
 import json
 import signal
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 
 from dev.stand_ins import bigquery_proxy
 from dev.stand_ins.bigquery_proxy import polls_commit, submits_commit, submits_load
+from source_google_ads.warehouse.databases.interface import WarehouseError
 
 
 @contextmanager
@@ -51,6 +52,8 @@ def stop_during(cloud, work):
 
 
 def assert_is_free(cloud):
+    if hasattr(cloud.emulator, "wait_for_jobs"):
+        cloud.emulator.wait_for_jobs()
     assert cloud.sql("select count(*) from _google_ads_leases") == [(0,)]
 
 
@@ -113,9 +116,8 @@ def test_bigquery(in_bigquery, when):
         last_requests = stop_during(in_bigquery, in_bigquery.replace_with)
     assert sum(request.submits for request in last_requests) == 1
     assert any(request.path.endswith("/cancel") for request in proxy.requests)
-    in_bigquery.emulator.wait_for_jobs()
-    assert in_bigquery.ids() == ["new" if is_applied else "old", "record"]
     assert_is_free(in_bigquery)
+    assert in_bigquery.ids() == ["new" if is_applied else "old", "record"]
 
 
 def test_bigquery_while_it_waits_to_retry(in_bigquery, monkeypatch):
@@ -132,9 +134,8 @@ def test_bigquery_while_it_waits_to_retry(in_bigquery, monkeypatch):
         lambda request: request.submits and "record" in (request.job.sql or ""), bigquery_proxy.conflict
     )
     stop_during(in_bigquery, in_bigquery.replace_with)
-    in_bigquery.emulator.wait_for_jobs()
-    assert in_bigquery.ids() == ["old", "record"]
     assert_is_free(in_bigquery)
+    assert in_bigquery.ids() == ["old", "record"]
 
 
 def test_a_stop_while_the_shard_is_released_still_frees_it(cloud):
@@ -145,6 +146,14 @@ def test_a_stop_while_the_shard_is_released_still_frees_it(cloud):
             else:
                 cloud.proxy.inject(lambda request: request.submits, stall)
         assert_is_free(cloud)
+
+
+def test_a_stopped_run_that_cannot_be_recorded_still_frees_its_shard(cloud):
+    with cloud.database.lock_shard("1/1"):
+        cloud.database.is_interrupted = True
+        with suppress(WarehouseError):  # on a busy machine, BigQuery's last job is not seen to end
+            cloud.database.commit([f"insert into {cloud.database.table('missing')} (id) values ('record')"])
+    assert_is_free(cloud)
 
 
 def test_a_stopped_run_does_not_wait_for_its_stages_to_be_deleted(in_bigquery):

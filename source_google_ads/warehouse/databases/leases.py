@@ -110,8 +110,13 @@ class LeasedDatabase(Database):
         releases = []
         if self._has_lease_rows:
             releases.append(f"delete from {self.table(LEASES)} where holder = {self.text(self._holder)}")
-        self.run_last_script([*releases, *statements])
+        # It is tried again after an error, but not after a further interruption, which means that the time is up.
         self._has_lease_rows = False
+        try:
+            self.run_last_script([*releases, *statements])
+        except WarehouseError:
+            self._has_lease_rows = bool(releases)
+            raise
 
     def keep_leases(self) -> None:
         """Renew the leases of a run that reads or uploads for long with no commit, as `verify` does."""

@@ -29,7 +29,7 @@ _RERUN_SECONDS = 600
 _CANCEL_SECONDS = 60
 # How long an interrupted run waits for its job to be cancelled, and then for its last one to end.
 _HASTY_CANCEL_SECONDS = 0.8
-_LAST_JOB_SECONDS = 2
+_LAST_JOB_SECONDS = 3
 _PAGE_ROWS = 20_000
 # The client's own retries are off where ours have to see each failure.
 _NO_RETRY: Any = None

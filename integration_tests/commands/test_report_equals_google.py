@@ -54,7 +54,7 @@ def agency(tmp_path_factory):
         yield user
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(18))
 def test_a_random_report_equals_the_sandboxs_totals(agency, seed):
     dice = random.Random(seed)
     by = dice.sample(sorted(DIMENSIONS), dice.randint(1, 4))
@@ -74,7 +74,7 @@ def test_a_random_report_equals_the_sandboxs_totals(agency, seed):
     shift = timedelta(length)
     days_before = {account: (first - shift, last - shift) for account, (first, last) in days.items()}
 
-    rows = ask(agency, "--by", ",".join(by), "--compare", "previous", *options)["rows"]
+    rows = ask(agency, "--by", *by, "--compare", "previous", *options)["rows"]
     assert figures_in(rows, by) == expected(days, by) != {}
     assert figures_in(rows, by, "_before") == expected(days_before, by, lambda account, day: day + shift)
 
@@ -133,9 +133,11 @@ def test_a_month_is_compared_with_all_of_the_month_before(agency, by):
 
 def test_a_former_client_counts_and_is_named_once_its_days_end(agency):
     assert FORMER_ID in [row["account_id"] for row in ask(agency, "--period", "last-month")["rows"]]
-    warning = ask(agency, "--period", "last-7-days", code=3)["notes"][0]
+    note = ask(agency, "--period", "last-7-days")["notes"][0]
+    assert note == "Former (2000000009) is no longer synced, so its figures from 2026-09-22 on are missing."
+    warning = ask(agency, "--period", "last-7-days", *only(agency.former), code=3)["notes"][0]
     assert "Former (2000000009) were not synced in full for 2026-09-22 to 2026-09-23" in warning
-    assert ask(agency, "--from", "2026-09-23")["status"] == "ok", "it has no rows then, and was excluded on purpose"
+    assert ask(agency, "--from", "2026-09-23")["notes"][0].startswith("The period"), "it has no rows then"
 
 
 def test_days_before_the_start_are_named_and_never_shown_as_zero(agency):

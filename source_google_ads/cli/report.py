@@ -1,5 +1,6 @@
 """The `report` command."""
 
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -24,9 +25,24 @@ from source_google_ads.common.problems import ConfigError
 # Money is written digit for digit, and not by way of a float.
 _encode = msgspec.json.Encoder(decimal_format="number").encode
 _JSON_BYTES_IN_MEMORY = 8_000_000
+# Anything else is left as a stray argument, which is never quoted, since it may be a secret.
+_NAMES = re.compile(r"[a-z][a-z_,-]*")
 
 
-@click.command(cls=Command)
+class _ReportCommand(Command):
+    """Takes `--by campaign device` as well as `--by campaign,device`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with_options: list[str] = []
+        for argument in args:
+            follows_a_dimension = with_options[-2:-1] == ["--by"]
+            if follows_a_dimension and _NAMES.fullmatch(argument):
+                with_options.append("--by")
+            with_options.append(argument)
+        return super().parse_args(ctx, with_options)
+
+
+@click.command(cls=_ReportCommand)
 @config_option
 @to_option
 @schema_option

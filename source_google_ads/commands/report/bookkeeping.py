@@ -10,10 +10,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import msgspec
 
+from source_google_ads.catalog.records.columns import column_name
 from source_google_ads.catalog.records.packing import unpack
 from source_google_ads.catalog.resources import BUILT_IN, SYNC_STATUS
 from source_google_ads.catalog.resources.resource import Kind
@@ -24,6 +26,7 @@ from source_google_ads.common.schedule import HOUR
 from source_google_ads.google.accounts.account import Account
 from source_google_ads.google.accounts.directory import Listing
 from source_google_ads.state.positions import DailyCursor, Position
+from source_google_ads.state.saved import SavedState
 from source_google_ads.warehouse.databases.interface import WarehouseError
 from source_google_ads.warehouse.records import ConnectionRecord
 from source_google_ads.warehouse.tables import SYNC_RUNS, SYNC_RUNS_COLUMNS
@@ -47,6 +50,8 @@ class Progress:
     # As in sync_status. None if it has no row there, since no config reads it any more.
     status: str | None = None
     message: str = ""
+    # The columns that it is read without, since Google refuses or has retired their fields.
+    unread_columns: set[str] = field(default_factory=set)
 
     def add(self, spans: Sequence[Span]) -> None:
         for span in spans:
@@ -57,14 +62,10 @@ class Progress:
             self.days = without(self.days, span)
 
 
-class _SavedPositions(msgspec.Struct):
-    positions: bytes
-
-
 class _StreamRow(msgspec.Struct):
     """The part of a stream's row in the state table that has its positions."""
 
-    state: _SavedPositions
+    state: SavedState
 
 
 class _Customer(NamedTuple):
@@ -96,14 +97,18 @@ class Bookkeeping:
                 self._read_positions(streams)
         self._read_customers()
 
-    @property
-    def ids_being_synced(self) -> set[int]:
+    @cached_property
+    def ids_being_synced(self) -> frozenset[int]:
         """List the accounts whose spend a config reads, in any stream."""
         ids = set()
         for stream, by_account in self.progress.items():
             if stream == "campaign" or (stream in BUILT_IN and BUILT_IN[stream].kind is Kind.REPORT):
                 ids |= {account_id for account_id, progress in by_account.items() if progress.status}
-        return ids
+        return frozenset(ids)
+
+    def is_former(self, account_id: int) -> bool:
+        """Tell whether an account is no longer synced on purpose, as when it is excluded."""
+        return self._tables.has(SYNC_STATUS) and account_id not in self.ids_being_synced
 
     def progress_of(self, stream: str, account_id: int) -> Progress:
         return self.progress[stream].get(account_id) or Progress()
@@ -124,8 +129,10 @@ class Bookkeeping:
                 names.append(f"the config {config['config_file'] or config['config_id']}")
         return list(dict.fromkeys(names))
 
-    def _is_chosen(self, account_id: int) -> bool:
-        return not self._tables.account_ids or account_id in self._tables.account_ids
+    def _is_chosen(self, account_id: str) -> bool:
+        if not account_id.isdecimal():  # the state has keys that are no account, such as `all`
+            return False
+        return not self._tables.account_ids or int(account_id) in self._tables.account_ids
 
     def _select(self, table: str, columns: Sequence[str]) -> Iterator[Sequence[Any]]:
         """Read the chosen accounts' rows, with null for a column that the table lacks. A time comes in epoch micros."""
@@ -157,11 +164,13 @@ class Bookkeeping:
 
     def _read_directories(self) -> None:
         self._connections = connection_records(self._tables.database)
-        for record in self._connections:
-            for listing in record.shared.directory.values():
-                if isinstance(listing, Listing):
-                    chosen = [account for account in listing.accounts if self._is_chosen(int(account.id))]
-                    self.accounts |= {int(account.id): account for account in chosen}
+        look_ups = [look_up for record in self._connections for look_up in record.shared.directory.values()]
+        listings = [look_up for look_up in look_ups if isinstance(look_up, Listing)]
+        # The newest word on an account wins.
+        for listing in sorted(listings, key=lambda listing: listing.looked_up_at):
+            for account in listing.accounts:
+                if self._is_chosen(account.id):
+                    self.accounts[int(account.id)] = account
 
     def _read_positions(self, streams: Sequence[str]) -> None:
         """Add what sync_status does not show: excluded accounts, older spans, and days that were read as empty."""
@@ -170,13 +179,16 @@ class Bookkeeping:
         query = f"select stream, state from {database.table(STATE)} where stream in ({names})"
         for stream, text in database.rows(f"{query} and id = shard || '|' || stream"):
             try:
-                packed = msgspec.json.decode(text or "", type=_StreamRow).state.positions
-                positions = unpack(packed, Position[DailyCursor])
+                saved = msgspec.json.decode(text or "", type=_StreamRow).state
+                positions = unpack(saved.positions, Position[DailyCursor])
             except (msgspec.DecodeError, zlib.error):  # damaged, or another release's
                 continue
+            retired_fields = saved.field_types.missing if saved.field_types else ()
             for account_id, position in positions.items():
-                if self._is_chosen(int(account_id)):
-                    _add_cursor(self.progress[stream].setdefault(int(account_id), Progress()), position.cursor)
+                if self._is_chosen(account_id):
+                    progress = self.progress[stream].setdefault(int(account_id), Progress())
+                    _add_cursor(progress, position.cursor)
+                    progress.unread_columns.update(map(column_name, (*retired_fields, *position.health.refused_fields)))
 
     def _read_customers(self) -> None:
         for values in self._select("customer", _Customer._fields):

@@ -7,14 +7,18 @@ read before its end is not, unless it is today.
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import date
+from itertools import compress
 from typing import NamedTuple
 
 from source_google_ads.commands.report.bookkeeping import Bookkeeping
 from source_google_ads.commands.report.dimensions import HISTORY
+from source_google_ads.commands.report.metrics import SUMS
 from source_google_ads.commands.report.query import STORED_CURRENCY, stood_by_then, within
 from source_google_ads.commands.report.scope import Scope
 from source_google_ads.commands.report.tables import Tables
 from source_google_ads.common.days import ALL_DAYS, Span, before, joined, missing, spans_of, without
+
+_FIGURES = [figure.stored for figure in SUMS]
 
 
 @dataclass
@@ -24,6 +28,8 @@ class StoredDays:
     days: set[int] = field(default_factory=set)
     # None stands for rows without one.
     currencies: set[str | None] = field(default_factory=set)
+    # The figures' columns that are null in some row.
+    columns_with_nulls: set[str] = field(default_factory=set)
     # In the history: the days that had versions at the time of `--as-of`, and the epoch second of the last of those.
     days_by_then: set[int] = field(default_factory=set)
     read_by_then: int | None = None
@@ -96,22 +102,25 @@ class Coverage:
 
     def _read(self, stream: str, is_before: bool) -> dict[int, StoredDays]:
         tables = self._tables
-        tables.require(stream, ["customer_id", "segments_date", STORED_CURRENCY])
+        tables.require(stream, ["customer_id", "segments_date", STORED_CURRENCY, *_FIGURES])
         read_by_then = "0"
         if stream == HISTORY.stream:
             tables.require(stream, ["valid_from", "campaign_id", "segments_device"])
             valid_from = tables.database.epoch_micros("valid_from")
             read_by_then = f"max(case when {stood_by_then(tables, self._scope)} then {valid_from} end)"
+        null_counts = ", ".join(f"count(*) - count({column})" for column in _FIGURES)
         query = (
-            f"select customer_id, segments_date, {STORED_CURRENCY}, {read_by_then} from {tables.name(stream)} "
+            f"select customer_id, segments_date, {STORED_CURRENCY}, {read_by_then}, {null_counts} "
+            f"from {tables.name(stream)} "
             f"where {within(tables, self._scope, is_before)} and {tables.is_live(stream)} group by 1, 2, 3"
         )
         by_account: defaultdict[int, StoredDays] = defaultdict(StoredDays)
         day: date
-        for account_id, day, currency, micros in tables.database.rows(query):
+        for account_id, day, currency, micros, *nulls in tables.database.rows(query):
             stored = by_account[int(account_id)]
             stored.days.add(day.toordinal())
             stored.currencies.add(currency or None)
+            stored.columns_with_nulls.update(compress(_FIGURES, nulls))
             if micros:
                 stored.days_by_then.add(day.toordinal())
                 stored.read_by_then = max(stored.read_by_then or 0, int(micros) // 10**6)

@@ -3,9 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
+from itertools import product
 
 from source_google_ads.catalog.resources import SYNC_STATUS
+from source_google_ads.commands.report.bookkeeping import MAX_AGE
 from source_google_ads.commands.report.dimensions import DIMENSIONS, HISTORY, Source
+from source_google_ads.commands.report.metrics import SUMS
 from source_google_ads.commands.report.plan import Plan
 from source_google_ads.commands.report.result import Account, Note
 from source_google_ads.commands.report.sources import how_to_add
@@ -22,6 +25,9 @@ def notes_on(plan: Plan) -> list[Note]:
         *_accounts_not_listed(plan),
         *_accounts_behind(plan),
         *_missing_days(plan),
+        *_unread_figures(plan),
+        *_former_clients(plan),
+        *_old_syncs(plan),
         *_unfinished_days(plan),
         *_growing_conversions(plan),
         *_cut_periods(plan),
@@ -73,7 +79,7 @@ def _missing_days(plan: Plan) -> Iterator[Note]:
         for is_before in plan.sides:
             already_named = []
             for source in plan.sources:
-                spans = plan.coverage.lacking(source.stream, account.id, is_before)
+                spans = plan.lacking(account.id, is_before, source.stream)
                 if spans and spans not in already_named:
                     already_named.append(spans)
                     advice = _how_to_get(plan, source, account, spans)
@@ -103,19 +109,56 @@ def _how_to_get(plan: Plan, source: Source, account: Account, spans: Sequence[Sp
         )
     if not plan.tables.has(SYNC_STATUS):
         return f"{stream} has no rows for those days. Sync {SYNC_STATUS} too, which tells a day without traffic apart."
-    if not progress.status and account.id in plan.books.ids_being_synced:
-        return how_to_add([stream])
+    if plan.books.is_former(account.id):
+        return "No config syncs it now. Choose other days, or sync it again."
     if not progress.status:
-        return "No config syncs it now. Leave it out with --account, or sync it again."
+        return how_to_add([stream])
 
     advice = []
     if not progress.days or spans[0].first < progress.days[0].first:
-        advice.append(f"To get older days of {stream}, set start_date to {day_text(spans[0].first)} or earlier.")
+        first = day_text(spans[0].first)
+        advice.append(f"To get older days of {stream}, of which Google keeps 37 months, set start_date to {first}.")
     if progress.days and progress.read_at:
         day_before_poll = plan.scope.calendar(account.id).day_of(progress.read_at).toordinal() - 1
         if spans[-1].last > progress.days[-1].last and not holds(progress.days, day_before_poll):
             advice.append("If the config has an end_date, move it.")
     return " ".join([*advice, "Run sync, and see `status` if days are still missing."])
+
+
+def _unread_figures(plan: Plan) -> Iterator[Note]:
+    """Name a figure that Google refuses, whose nulls would pass for zeros."""
+    for figure in SUMS:
+        labels = []
+        for account, source, is_before in product(plan.accounts, plan.sources, plan.sides):
+            if figure.stored in plan.books.progress_of(source.stream, account.id).unread_columns:
+                stored = plan.coverage.stored(source.stream, is_before).get(account.id)
+                if stored and figure.stored in stored.columns_with_nulls:
+                    labels.append(_label(account))
+        if labels:
+            accounts = _listed(list(dict.fromkeys(labels)))
+            text = (
+                f"Google did not give the {figure.column.label.lower()} of {accounts} for some days, which count as 0."
+            )
+            yield Note(text, f"The warnings of sync say why {figure.stored} is not read.", is_warning=True)
+
+
+def _former_clients(plan: Plan) -> Iterator[Note]:
+    for account in plan.accounts:
+        if left_on := plan.left_on(account.id):
+            yield Note(
+                f"{_label(account)} is no longer synced, so its figures from {day_text(left_on)} on are missing."
+            )
+
+
+def _old_syncs(plan: Plan) -> Iterator[Note]:
+    """Name the accounts whose syncs have stopped. If that has cost the period days, a warning has said so."""
+    labels_by_day = defaultdict(list)
+    for account in plan.accounts:
+        if account.is_behind and account.synced_at and account.synced_at.timestamp() < plan.now - MAX_AGE:
+            labels_by_day[plan.scope.calendar(account.id).day_of(account.synced_at.timestamp())].append(_label(account))
+    if not plan.question.as_of:
+        for day, labels in sorted(labels_by_day.items()):
+            yield Note(f"The figures of {_listed(labels)} were last synced on {day}.", "`status` says why.")
 
 
 def _unfinished_days(plan: Plan) -> Iterator[Note]:
@@ -142,7 +185,7 @@ def _growing_conversions(plan: Plan) -> Iterator[Note]:
         progress = plan.books.progress_of(plan.main_stream, account.id)
         read_on = min(calendar.day_of(progress.read_at or plan.now), calendar.as_of_day or date.max)
         first_growing = read_on - timedelta(progress.window_days)
-        if calendar.period.last >= first_growing:
+        if calendar.period.last >= first_growing and not plan.books.is_former(account.id):
             first_days.append(max(first_growing, calendar.period.first))
     if first_days:
         yield Note(

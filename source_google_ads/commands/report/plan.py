@@ -16,7 +16,7 @@ from source_google_ads.commands.report.scope import Scope
 from source_google_ads.commands.report.sources import candidates_for, choose_sources
 from source_google_ads.commands.report.tables import Tables
 from source_google_ads.commands.status.overdue import is_in_future
-from source_google_ads.common.days import Span
+from source_google_ads.common.days import Span, before
 from source_google_ads.common.problems import ConfigError
 from source_google_ads.warehouse.databases.interface import Database
 from source_google_ads.warehouse.warehouse import nothing_synced
@@ -56,9 +56,29 @@ class Plan:
         """Name the stream that has all of the accounts' spend."""
         return self.sources[0].stream
 
-    def lacking(self, account_id: int, is_before: bool) -> list[Span]:
-        """List the days that are missing from an account's spend."""
-        return self.coverage.lacking(self.main_stream, account_id, is_before)
+    def lacking(self, account_id: int, is_before: bool, stream: str | None = None) -> list[Span]:
+        """List the days that are missing from an account's spend, or from another stream."""
+        spans = self.coverage.lacking(stream or self.main_stream, account_id, is_before)
+        left_on = self.left_on(account_id)
+        return before(spans, left_on) if left_on else spans
+
+    def left_on(self, account_id: int) -> int | None:
+        """Give the day from which a former client has no figures, if that is before the period's end.
+
+        Nobody misses those days, unless they ask for that very account.
+        """
+        if self.question.account_ids or not self.books.is_former(account_id):
+            return None
+        first_missing = None
+        for is_before in self.sides:
+            wanted = self.coverage.wanted(account_id, is_before)
+            spans = self.coverage.lacking(self.main_stream, account_id, is_before)
+            if not spans or spans[-1].last < wanted.last:
+                break
+            first_missing = spans[-1].first
+            if first_missing > wanted.first:
+                break
+        return first_missing
 
     def query(self) -> Query:
         return self._query(self.by, self.sources, has_before=bool(self.question.compare))
@@ -111,7 +131,7 @@ class Plan:
         """List the accounts that were named, or else those that are synced and any other with rows in the periods."""
         if self.question.account_ids:
             return list(self.question.account_ids)
-        ids = self.books.ids_being_synced
+        ids = set(self.books.ids_being_synced)
         for is_before in self.sides:
             ids.update(self.coverage.stored(self.main_stream, is_before))
         managers = {account_id for account_id, account in self.books.accounts.items() if account.is_manager}
@@ -153,7 +173,8 @@ class Plan:
             currencies.append(known.currency)
         progresses = [self.books.progress_of(source.stream, account_id) for source in self.sources]
         read_at = min(progress.read_at or 0 for progress in progresses)
-        is_stale = bool(read_at) and (read_at < self.now - MAX_AGE or is_in_future(read_at, self.now))
+        is_current = self.now - MAX_AGE <= read_at and not is_in_future(read_at, self.now)
+        is_stale = bool(read_at) and not is_current and not self.books.is_former(account_id)
         return Account(
             id=account_id,
             name=(known and known.name) or str(account_id),

@@ -81,7 +81,7 @@ class Query:
         return [origin for origin in details if isinstance(origin, Lookup)]
 
     def rows(self, comment: str = "") -> str:
-        return f"{self._steps(comment)}\nselect {self._names}\nfrom answer\norder by {self._order('cost desc')}"
+        return f"{self._steps(comment)}\nselect {self._names}\nfrom answer\norder by {self._order}"
 
     def count(self) -> str:
         return f"{self._steps()}\nselect count(*) from figures"
@@ -116,10 +116,11 @@ class Query:
     def _suffixes(self) -> tuple[str, ...]:
         return ("", BEFORE) if self.has_before else ("",)
 
-    def _order(self, by_figure: str) -> str:
+    @property
+    def _order(self) -> str:
         times = [f"{key.name} nulls last" for key in self._keys if key.name in TIMES]
         others = [f"{key.column.name} nulls last" for key in self._keys if key.name not in TIMES]
-        return ", ".join(["currency", *times, by_figure, *others])
+        return ", ".join(["currency", *times, "cost desc", *others])
 
     def _steps(self, comment: str = "") -> str:
         steps = {}

@@ -1,12 +1,13 @@
 {{ source_google_ads.dashboard_model() }}
 {%- set setting = 'google_ads_mature_after_days' -%}
-{%- set mature_after = source_google_ads.checked(var(setting, 30), '[1-9][0-9]{0,2}', setting, 'a number of days, from 1 to 999') -%}
+{%- set mature_after = source_google_ads.checked(var(setting, 30), '[1-9][0-9]{0,2}', setting, 'a number of days, from 1 to 999') | int -%}
 {#- Campaigns and conversion actions change, so older days say less about the next ones. -#}
 {%- set days_measured = 90 -%}
 {%- set figures = {
     'conversions': 'metrics_conversions', 'conversions_value': 'metrics_conversions_value', 'spend': 'metrics_cost',
 } -%}
 {%- set types = dict({'row_id': 'text', 'segments_date': 'date'}, **dict.fromkeys(figures.values(), 'decimal')) -%}
+{%- set age = source_google_ads.spelled('days_between', 'mature_days.segments_date', 'read_days.read_day') -%}
 {%- set in_order = 'over (partition by customer_id, row_id order by valid_from)' %}
 
 with accounts as ({{ source_google_ads.account_days() }}),
@@ -35,7 +36,10 @@ changes as (
         select
             steps.*,
             -- A day had ended when it got its first version, even if the account's zone has changed since.
-            greatest({{ source_google_ads.spelled('day_in_zone', 'valid_from', 'time_zone') }}, segments_date + 1) as read_day
+            greatest(
+                {{ source_google_ads.spelled('day_in_zone', 'valid_from', 'time_zone') }},
+                {{ source_google_ads.spelled('days_after', 'segments_date', 1) }}
+            ) as read_day
         from steps
         inner join accounts on accounts.customer_id = steps.customer_id
     ) as dated
@@ -62,10 +66,10 @@ mature_days as (
     {%- endfor %}
     from changes
     inner join (
-        select customer_id, max(read_day) - {{ mature_after }} as first_young_day from read_days group by customer_id
-    ) as young on young.customer_id = changes.customer_id
-    where changes.segments_date < young.first_young_day
-        and changes.segments_date >= young.first_young_day - {{ days_measured }}
+        select customer_id, max(read_day) as last_read_day from read_days group by customer_id
+    ) as latest on latest.customer_id = changes.customer_id
+    where {{ source_google_ads.spelled('days_between', 'changes.segments_date', 'latest.last_read_day') }}
+        between {{ mature_after + 1 }} and {{ mature_after + days_measured }}
     group by changes.customer_id, changes.segments_date
 ),
 
@@ -73,9 +77,7 @@ measured as (
     select
         mature_days.customer_id,
         mature_days.segments_date,
-        {{ source_google_ads.as_type(
-            source_google_ads.spelled('days_between', 'mature_days.segments_date', 'read_days.read_day'), 'integer'
-        ) }} as days_since_click
+        {{ source_google_ads.as_type(age, 'integer') }} as days_since_click
     {%- for name in figures %},
         sum(coalesce(changes.{{ name }}, 0)) over (
             partition by mature_days.customer_id, mature_days.segments_date order by read_days.read_day rows unbounded preceding
@@ -88,8 +90,7 @@ measured as (
         on changes.customer_id = mature_days.customer_id
         and changes.segments_date = mature_days.segments_date
         and changes.read_day = read_days.read_day
-    where read_days.read_day > mature_days.segments_date
-        and read_days.read_day <= mature_days.segments_date + {{ mature_after }}
+    where {{ age }} between 1 and {{ mature_after }}
         and read_days.backfilled_from <= mature_days.segments_date
 ),
 

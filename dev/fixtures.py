@@ -6,6 +6,7 @@ import ipaddress
 import os
 import signal
 import sys
+from contextlib import ExitStack
 from datetime import UTC, datetime
 from functools import partial
 
@@ -13,7 +14,7 @@ import msgspec
 import pytest
 from hypothesis import HealthCheck, settings
 
-from dev.harness import FIELDS_FILE
+from dev.harness import FIELDS_FILE, shortcuts
 from dev.sandbox import Sandbox, seed_account
 from source_google_ads.catalog.gaql.fields import Field
 from source_google_ads.common.redaction import known_secrets
@@ -26,6 +27,7 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")
+shortcuts.take_all()
 
 # A shell starts a background job with Ctrl-C ignored, and some tests press it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -82,8 +84,11 @@ def slow_page_seconds(monkeypatch):
 
 
 @pytest.fixture
-def google():
-    with Sandbox(fields=FIELDS_FILE, now=NOW) as sandbox:
+def google(request):
+    """The sandbox. A test of what is read and when, rather than of how it travels, can be marked `without_sockets`."""
+    with Sandbox(fields=FIELDS_FILE, now=NOW) as sandbox, ExitStack() as stack:
+        if request.node.get_closest_marker("without_sockets") or os.environ.get("NOSOCK"):
+            stack.enter_context(shortcuts.without_sockets(sandbox))
         yield sandbox
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -297,9 +299,9 @@ class Account:
     def totals(self, first: date | None = None, last: date | None = None) -> dict[date, Totals]:
         """Each day's totals, straight from the facts. Days with nothing but zeros are left out."""
         days = dates.between(first or self.ledger.first_day(), last or self.today())
-        totals: dict[date, Totals] = {}
-        for fact in self.ledger.read(days, self.now()):
-            totals[fact.day] = totals.get(fact.day, Totals()).plus(fact.totals())
+        totals = {}
+        for day, facts in groupby(self.ledger.read(days, self.now()), attrgetter("day")):
+            totals[day] = Totals.sum_of([fact.totals() for fact in facts])
         return {day: figures for day, figures in totals.items() if any(figures)}
 
     def _write(self, fact: Fact) -> Fact:

@@ -64,7 +64,7 @@ class Sandbox(World):
         self._bugs: list[Exception] = []
 
     def __enter__(self) -> Self:
-        self._server = Server(self._handle, self._port)
+        self._server = Server(self.handle, self._port)
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -119,7 +119,8 @@ class Sandbox(World):
         """End the given injections, or all of them."""
         self._injections.active = [i for i in self._injections.active if injections and i not in injections]
 
-    def _handle(self, method: str, path: str, headers: dict[str, str], data: bytes) -> tuple[Reply, str, bool]:
+    def handle(self, method: str, path: str, headers: dict[str, str], data: bytes) -> tuple[Reply, str, bool]:
+        """Answer a request, whose headers have lower-case names. The server calls this."""
         number = next(self._numbers)
         request = Request(self.clock.now(), "unknown", headers, id=f"sandbox-{number}")
         try:
@@ -196,7 +197,7 @@ class Sandbox(World):
             fields = self.versions.catalog(request.version)
             if self.quirks.selectable_with_one_way:
                 fields = catalog.one_way(fields)
-            return Reply(search_fields(fields, request.query, page_size, request.page_token), billed=True)
+            return search_fields(fields, request.query, page_size, request.page_token)
 
         account = self.authorize(request.customer_id, request.headers.get("login-customer-id"))
         if "pageSize" in body:

@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -11,7 +12,7 @@ from dev.sandbox.account import Account
 from dev.sandbox.entities import Entity
 from dev.sandbox.facts import Totals
 from dev.sandbox.feeds import feed_rows
-from dev.sandbox.metrics import metric
+from dev.sandbox.metrics import metric, metrics_writer
 from dev.sandbox.protos import Json, camel
 from dev.sandbox.reports import Cell, Report, Row
 from dev.sandbox.resources import FEED_TIMES, INNER_JOINS, resource_name
@@ -35,11 +36,8 @@ class Execution:
         self._random = random.Random(shuffle_seed)
         undefined = math.nan if account.quirks.nan_for_zero_divisor else None
         self._row_metrics = {name: measure for name in plan.metrics if (measure := row_metric(name, plan, undefined))}
-        self._metrics = [
-            (name, protos.field(name, plan.version), metric(name, undefined))
-            for name in plan.metrics
-            if name not in self._row_metrics
-        ]
+        of_totals = tuple(name for name in plan.metrics if name not in self._row_metrics)
+        self._metrics = metrics_writer(of_totals, plan.version, undefined)
         self._attributes: dict[str, list[str]] = {self._query.resource: []}
         for name in self._query.select:
             if not name.startswith(("metrics.", "segments.")):
@@ -48,7 +46,7 @@ class Execution:
         self._cells: dict[Cell, tuple[Json, Json]] = {}
 
     def results(self) -> Iterator[Json]:
-        """The rows in wire form."""
+        """The rows in wire form, with some parts already encoded."""
         return map(self._write, islice(self._rows(), self._query.limit))
 
     def count(self) -> int:
@@ -59,7 +57,7 @@ class Execution:
         for row in self._rows():
             totals, converted = totals.plus(row.totals), converted.plus(row.converted)
         whole = Row(Cell(self._account.customer, {}, {}), totals=totals, converted=converted)
-        return self._add_row_metrics({"metrics": self._write_metrics(totals)}, whole)
+        return self._add_row_metrics({"metrics": self._metrics.write(totals)}, whole)
 
     def _rows(self) -> Iterator[Row]:
         tests = [(self._getter(f.field, f.operator), f.test) for f in self._plan.filters if f.field not in dates.CORE]
@@ -166,27 +164,19 @@ class Execution:
             self._cells[row.cell] = self._write_cell(row.cell)
         resources, segments = self._cells[row.cell]
         written = dict(resources)
-        if self._metrics and (any(row.totals) or not self._account.quirks.omit_zero_metrics_object):
-            written["metrics"] = self._write_metrics(row.totals)
+        if self._metrics.names and (any(row.totals) or not self._account.quirks.omit_zero_metrics_object):
+            write_metrics = self._metrics.write if self._row_metrics else self._metrics.encode
+            written["metrics"] = write_metrics(row.totals)
         if self._row_metrics:
             self._add_row_metrics(written, row)
         if segments or row.calendar:
-            written["segments"] = segments | {protos.field(name).key: value for name, value in row.calendar}
+            written["segments"] = segments | _write_calendar(row.calendar)
         return written
 
     def _add_row_metrics(self, written: Json, row: Row) -> Json:
         for name, measure in self._row_metrics.items():
             if (value := measure(row)) is not None:
                 protos.put(written.setdefault("metrics", {}), name, value, self._plan.version)
-        return written
-
-    def _write_metrics(self, totals: Totals) -> Json:
-        written: Json = {}
-        for name, field, measure in self._metrics:
-            if name.count(".") > 1:
-                protos.put(written, name, measure(totals), self._plan.version)
-            elif (value := field.wire(measure(totals))) is not None:
-                written[field.key] = value
         return written
 
     def _write_cell(self, cell: Cell) -> tuple[Json, Json]:
@@ -215,6 +205,11 @@ class Execution:
                 value = protos.field(name, self._plan.version).sample()
             protos.put(written, name, value, self._plan.version)
         return written
+
+
+@lru_cache(maxsize=4096)
+def _write_calendar(calendar: tuple[tuple[str, Any], ...]) -> Json:
+    return {protos.field(name).key: value for name, value in calendar}
 
 
 def _accessible(account: Account, owner: Account, strategy: Entity) -> Entity:

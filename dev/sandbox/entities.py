@@ -49,7 +49,10 @@ class Entity:
             return self
         if kind in self.links:
             return self.links[kind]
-        return next(filter(None, (parent.related(kind) for parent in self.links.values())), None)
+        for parent in self.links.values():
+            if found := parent.related(kind):
+                return found
+        return None
 
     def quality_on(self, day: date) -> Json:
         past = (info for replaced, info in self.past_quality if day < replaced)
@@ -69,6 +72,7 @@ class Change:
     listed_at: datetime
     old: Json
     new: Json
+    events: dict[str, Entity] = field(default_factory=dict)  # its row in change_event, by the time as it is written
 
 
 def merged(fields: Json, changes: Json) -> Json:

@@ -31,6 +31,10 @@ class Totals(NamedTuple):
     def plus(self, other: "Totals") -> "Totals":
         return Totals._make(map(add, self, other))
 
+    @staticmethod
+    def sum_of(parts: list["Totals"]) -> "Totals":
+        return parts[0] if len(parts) == 1 else Totals._make(map(sum, zip(*parts, strict=True)))
+
     def split(self, parts: int) -> list["Totals"]:
         """Shares that add up exactly. The first takes the remainders and the conversions."""
         if parts == 1:
@@ -60,7 +64,7 @@ class Line:
 
     @property
     def channel(self) -> str:
-        return str(self.campaign.fields.get("advertising_channel_type"))
+        return self.campaign.fields.get("advertising_channel_type", "")
 
     def runs_on(self, day: date) -> bool:
         if self.is_sporadic and hash((day.toordinal(), self.salt, day.toordinal())) * 0x9E3779B97F4A7C15 >> 50 & 1:
@@ -87,13 +91,13 @@ class Fact(NamedTuple):
     conversion_lag: int | None = None  # days from click to conversion; None: a few if seeded, else none
 
     def totals(self) -> Totals:
-        line = self.line
-        won = (self.conversions, self.conversions_value)
+        _, line, impressions, clicks, cost, conversions, value, views, view_through, missed, _ = self
+        won = (conversions, value)
         counted = won if won == (0, 0) or line.action is None or goals.counts(line.campaign, line.action) else (0, 0)
-        on_search = self.impressions if line.channel in ("SEARCH", "SHOPPING") else 0
-        missed = line.missed_impressions if self.missed_impressions is None else self.missed_impressions
-        traffic = (self.impressions, self.clicks, self.cost_micros, self.video_views, on_search, on_search and missed)
-        return Totals(*traffic, *counted, *won, self.view_through_conversions)
+        on_search = impressions if line.channel in ("SEARCH", "SHOPPING") else 0
+        if missed is None:
+            missed = line.missed_impressions
+        return Totals(impressions, clicks, cost, views, on_search, on_search and missed, *counted, *won, view_through)
 
 
 @dataclass
@@ -131,9 +135,10 @@ class Ledger:
             for traffic in self.traffic:
                 if traffic.first <= day <= traffic.last:
                     elapsed = (now.hour + 1) / 24 if traffic.intraday and day == today else 1
+                    scale = _WEEK[day.weekday()] * elapsed
                     for line in traffic.lines:
                         if line not in written and line.runs_on(day):
-                            yield _generate(line, day, _WEEK[day.weekday()] * elapsed)
+                            yield _generate(line, day, scale)
             yield from filter(None, written.values())
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from zoneinfo import ZoneInfo
 
 from dev.sandbox import protos
 from dev.sandbox.account import Account
@@ -19,15 +21,21 @@ def feed_rows(account: Account, plan: Plan) -> list[Entity]:
     types = protos.field(f"{feed}.{'change_' if feed == 'change_event' else ''}resource_type").enum
     in_range = [f.test for f in plan.filters if f.field == FEED_TIMES[feed]]
     precision = "seconds" if account.quirks.change_times_without_fraction else "microseconds"
+    zone = account.zone
     listed = []
     for number, change in enumerate(list(account.changes)):
-        stamp = change.at.astimezone(account.zone).replace(tzinfo=None).isoformat(" ", precision)
+        stamp = _stamp(change.at.astimezone(UTC), zone, precision)
         if change.listed_at <= now and change.entity.kind.upper() in types and all(t(stamp) for t in in_range):
             listed.append((change, stamp, number))
     if feed == "change_event":
         return [_event(account, *item) for item in listed]
     latest = {item[0].entity.resource_name: item for item in sorted(listed, key=lambda item: item[0].at)}
     return [_status(account, change, stamp, types) for change, stamp, _ in latest.values()]
+
+
+@lru_cache(maxsize=50_000)
+def _stamp(moment: datetime, zone: ZoneInfo, precision: str) -> str:
+    return moment.astimezone(zone).replace(tzinfo=None).isoformat(" ", precision)
 
 
 def _status(account: Account, change: Change, stamp: str, types: list[str]) -> Entity:
@@ -43,6 +51,8 @@ def _status(account: Account, change: Change, stamp: str, types: list[str]) -> E
 
 
 def _event(account: Account, change: Change, stamp: str, number: int) -> Entity:
+    if stamp in change.events:
+        return change.events[stamp]
     entity = change.entity
     links = _ancestors(entity, ("campaign", "ad_group", "asset"))
     fields: Json = {kind: link.resource_name for kind, link in links.items()} | {
@@ -57,7 +67,8 @@ def _event(account: Account, change: Change, stamp: str, number: int) -> Entity:
         "new_resource": {entity.kind: change.new},
     }
     name = resource_name(account.id, "change_event", f"{_micros(change)}~{number}~0")
-    return Entity("change_event", name, fields, links)
+    change.events[stamp] = Entity("change_event", name, fields, links)
+    return change.events[stamp]
 
 
 def _ancestors(entity: Entity, kinds: tuple[str, ...]) -> dict[str, Entity]:

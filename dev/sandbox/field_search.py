@@ -3,12 +3,11 @@
 from functools import lru_cache
 from typing import Any
 
-import msgspec
-
 from dev.sandbox import gaql
 from dev.sandbox.catalog import Catalog
 from dev.sandbox.errors import AdsFailure, query_error
 from dev.sandbox.filters import compile_filter
+from dev.sandbox.messages import Reply, json_reply
 from dev.sandbox.protos import Json, camel
 
 _DATA_TYPES = "BOOLEAN DATE DOUBLE ENUM FLOAT INT32 INT64 MESSAGE RESOURCE_NAME STRING UINT64"
@@ -23,7 +22,8 @@ _ATTRIBUTES: dict[str, Json] = {
 
 
 @lru_cache(maxsize=32)
-def search_fields(catalog: Catalog, text: str, page_size: int, page_token: str) -> bytes:
+def search_fields(catalog: Catalog, text: str, page_size: int, page_token: str) -> Reply:
+    """The reply is kept, and with it its compressed form: the whole list takes megabytes."""
     query = gaql.parse(text, with_from=False)
     for name in (*query.select, *(c.field for c in query.where), *(o.field for o in query.order_by)):
         if name not in _ATTRIBUTES:
@@ -48,4 +48,4 @@ def search_fields(catalog: Catalog, text: str, page_size: int, page_token: str) 
         reply["totalResultsCount"] = str(len(fields))
     if start + page_size < len(fields):
         reply["nextPageToken"] = str(start + page_size)
-    return msgspec.json.encode(reply)
+    return json_reply(reply, billed=True)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime, time
+from functools import lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -65,6 +66,7 @@ def compile_filter(condition: Condition, meta: Json, now: datetime | None = None
     return Filter(field, op, values, lambda text: bool(text) and test(_naive(text)))
 
 
+@lru_cache(maxsize=50_000)
 def _naive(text: str) -> datetime:
     return datetime.fromisoformat(text).replace(tzinfo=None)
 

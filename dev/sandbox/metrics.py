@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from operator import attrgetter
 from typing import Any
 
+import msgspec
+
 from dev.sandbox import protos
 from dev.sandbox.facts import Totals
+from dev.sandbox.protos import Json
 
 Metric = Callable[[Totals], Any]
 
@@ -62,6 +65,34 @@ def metric(name: str, on_zero_divisor: float | None = None) -> Metric:
     if short == "search_volume":
         return _search_volume
     return _made_up(name)
+
+
+class MetricsWriter:
+    """Writes a row's `metrics` object from its totals."""
+
+    def __init__(self, names: tuple[str, ...], version: str, on_zero_divisor: float | None) -> None:
+        self.names = names
+        self._version = version
+        self._metrics = [
+            (name, name.count(".") > 1, protos.field(name, version), metric(name, on_zero_divisor)) for name in names
+        ]
+
+    def write(self, totals: Totals) -> Json:
+        written: Json = {}
+        for name, is_nested, field, measure in self._metrics:
+            if is_nested:
+                protos.put(written, name, measure(totals), self._version)
+            elif (value := field.wire(measure(totals))) is not None:
+                written[field.key] = value
+        return written
+
+    # Every poll asks for the same totals again. The writers are kept for good, so the cache leaks none.
+    @lru_cache(maxsize=100_000)  # noqa: B019
+    def encode(self, totals: Totals) -> msgspec.Raw:
+        return msgspec.Raw(msgspec.json.encode(self.write(totals)))
+
+
+metrics_writer = cache(MetricsWriter)
 
 
 def _share(name: str) -> Metric:

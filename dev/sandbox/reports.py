@@ -1,8 +1,10 @@
 """Facts, divided and summed into the rows that a query asks for."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from dev.sandbox import dates, places, segments, views
@@ -47,7 +49,7 @@ class Report:
         self._plan = plan
         self._kind = plan.query.resource
         self._now = account.now()
-        self._calendar = [name for name in plan.segments if name in dates.SEGMENTS]
+        self._calendar = tuple(name for name in plan.segments if name in dates.SEGMENTS)
         self._others = [name for name in plan.segments if name not in dates.SEGMENTS]
         self._levels = [name for name in self._others if name.startswith(places.PREFIX)]
         self._by_network = "segments.ad_network_type" in self._others
@@ -68,7 +70,7 @@ class Report:
 
     def rows(self, days: list[date]) -> list[Row]:
         ledger = self._account.ledger
-        calendars = {day: tuple((name, dates.SEGMENTS[name](day)) for name in self._calendar) for day in days}
+        calendars = {day: _calendar_of(day, self._calendar) for day in days}
         last_days = {calendar: day for day, calendar in calendars.items()}
         sums = self._sum(ledger.read(days, self._now), calendars)
         if self._by_conversion_date:
@@ -111,13 +113,12 @@ class Report:
         ]
 
     def _sum(self, facts: Iterable[Fact], calendars: dict[date, Any]) -> dict[tuple[Cell, Any], Totals]:
-        sums: dict[tuple[Cell, Any], Totals] = {}
+        shares: defaultdict[tuple[Cell, Any], list[Totals]] = defaultdict(list)
         for fact in facts:
             calendar = calendars[fact.day]
             for cell, share in self._shares(fact):
-                key = (cell, calendar)
-                sums[key] = sums[key].plus(share) if key in sums else share
-        return sums
+                shares[cell, calendar].append(share)
+        return {key: Totals.sum_of(parts) for key, parts in shares.items()}
 
     def _users(self, entity: Entity) -> list[Entity]:
         if self._kind == "shared_set":
@@ -151,7 +152,13 @@ class Report:
         is_unmeasured = self._kind == "ad_group_ad_asset_view" and fact.day < _ASSET_FIGURES_SINCE
         if is_unmeasured and line.ad and line.ad.get("ad.type") == "RESPONSIVE_SEARCH_AD":
             totals = Totals(impressions=totals.impressions)
-        return [pair for cells in known[line] for pair in zip(cells, totals.split(len(cells)), strict=True)]
+        shares: list[tuple[Cell, Totals]] = []
+        for cells in known[line]:
+            if len(cells) == 1:
+                shares.append((cells[0], totals))
+            else:
+                shares += zip(cells, totals.split(len(cells)), strict=True)
+        return shares
 
     def _by_click_type(self, totals: Totals, day: date) -> Totals:
         # An impression counts under each type it offered, and recent clicks are not all typed yet.
@@ -169,3 +176,8 @@ class Report:
 
     def _segmenting(self, entity: Entity, line: Line, kind: str) -> Entity | None:
         return entity.related(kind) or next(iter(views.rows_of(self._account, kind, line)), None)
+
+
+@lru_cache(maxsize=10_000)
+def _calendar_of(day: date, segments: tuple[str, ...]) -> tuple[tuple[str, Any], ...]:
+    return tuple((name, dates.SEGMENTS[name](day)) for name in segments)

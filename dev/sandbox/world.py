@@ -6,6 +6,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from dev.sandbox import gaql, protos
 from dev.sandbox.account import Account
 from dev.sandbox.catalog import Catalog
@@ -99,7 +101,8 @@ class World:
     def rows(self, customer_id: Account | int | str, query: str, version: str = protos.BASE) -> list[Json]:
         """A query's rows in wire form, with no HTTP, access check, fault or operation."""
         account = self.account(customer_id)
-        return list(self.execute(account, self.plan(account, query, version), zlib.crc32(query.encode())).results())
+        execution = self.execute(account, self.plan(account, query, version), zlib.crc32(query.encode()))
+        return msgspec.json.decode(msgspec.json.encode(list(execution.results())))
 
     def plan(self, account: Account, text: str, version: str = protos.BASE) -> Plan:
         query = gaql.parse(text)

@@ -68,6 +68,8 @@ class Period(StrEnum):
 
     def pieces_of(self, span: Span) -> list[Span]:
         """Cut a span into its periods, newest first."""
+        if self is Period.DAY:
+            return [Span(day, day) for day in range(span.last, span.first - 1, -1)]
         pieces = []
         last = span.last
         while last >= span.first:

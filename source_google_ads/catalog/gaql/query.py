@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 DATE = "segments.date"
@@ -107,7 +108,7 @@ class Query:
     def limited(self, rows: int) -> Self:
         return replace(self, limit=rows)
 
-    @property
+    @cached_property
     def filtered_fields(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(condition.field for condition in self.conditions))
 
@@ -120,12 +121,12 @@ class Query:
         """List the fields in ORDER BY."""
         return tuple(field for field, _ in self.order_by)
 
-    @property
+    @cached_property
     def used_fields(self) -> tuple[str, ...]:
         """List each field in SELECT, WHERE or ORDER BY once."""
         return tuple(dict.fromkeys((*self.fields, *self.filtered_fields, *self.sorted_fields)))
 
-    @property
+    @cached_property
     def canonical_text(self) -> str:
         """Give a form of the query that ignores layout, order and quoting. Saved hashes depend on its exact text."""
         conditions = []

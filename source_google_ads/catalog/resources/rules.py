@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
+from functools import lru_cache
 from typing import NamedTuple
 
 from source_google_ads.catalog.gaql.query import DATE, Query, is_metric, is_segment, resource_of
@@ -127,6 +128,7 @@ def also_split_by(resource: Resource) -> set[str]:
     return {fan_out.listing.resource for fan_out in resource.fan_outs}
 
 
+@lru_cache(maxsize=1024)  # every account's read asks for the same
 def sent_query(resource: Resource, query: Query) -> Query:
     """Turn a query that lists a resource's columns into the one that Google is asked, its dates aside."""
     # In place of a derived parent's fields, select the field that its id is cut from.

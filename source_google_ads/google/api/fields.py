@@ -13,8 +13,12 @@ def fetch_fields(client: Client) -> Fields:
     fields = {}
     try:
         for rows in client.search_fields(query):
-            for field in msgspec.json.decode(rows, type=list[Field]):
+            for field in decode_fields(rows):
                 fields[field.name] = field
     except msgspec.DecodeError as error:
         raise own_error("BROKEN_REPLY", f"Google sent an unreadable list of fields: {error}.") from None
     return fields
+
+
+def decode_fields(rows: bytes) -> tuple[Field, ...]:
+    return msgspec.json.decode(rows, type=tuple[Field, ...])

@@ -33,6 +33,19 @@ shortcuts.take_all()
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 NOW = datetime(2026, 9, 24, 15, tzinfo=UTC)
+# These test what is read and when, in thousands of syncs. All other tests send their requests over HTTP.
+_WITHOUT_SOCKETS = (
+    "unit_tests/catalog/",
+    "unit_tests/check/first_day/test_the_forecast_comes_true.py",
+    "unit_tests/engine/test_budget.py",
+    "unit_tests/engine/test_costly_reads.py",
+    "unit_tests/engine/test_faults.py::test_a_range_that_is_too_slow_is_narrowed",
+    "unit_tests/engine/test_pacing_and_limits.py",
+    "unit_tests/engine/test_trouble_stays_where_it_is.py",
+    "unit_tests/google/test_no_client_goes_missing.py",
+    "unit_tests/readers/",
+    "unit_tests/state/",
+)
 _strays = []
 
 
@@ -85,9 +98,8 @@ def slow_page_seconds(monkeypatch):
 
 @pytest.fixture
 def google(request):
-    """The sandbox. A test of what is read and when, rather than of how it travels, can be marked `without_sockets`."""
     with Sandbox(fields=FIELDS_FILE, now=NOW) as sandbox, ExitStack() as stack:
-        if request.node.get_closest_marker("without_sockets") or os.environ.get("NOSOCK"):
+        if request.node.nodeid.startswith(_WITHOUT_SOCKETS):
             stack.enter_context(shortcuts.without_sockets(sandbox))
         yield sandbox
 

@@ -35,7 +35,6 @@ Properties = dict[str, dict[str, Any]]
 # A resource name's account, and the first of its ids.
 _FIRST_ID = re.compile(r"(customers/\d+)/\w+/(\d+)(~[^/]*)?$")
 _UNQUOTED_TYPES = (ValueType.ENUM, ValueType.BOOLEAN, ValueType.INTEGER, ValueType.NUMBER)
-_BY_LETTER = {value_type.value: value_type for value_type in ValueType}
 _encode = msgspec.json.Encoder(decimal_format="number").encode
 
 
@@ -92,7 +91,7 @@ class FieldTypes(msgspec.Struct, frozen=True, array_like=True):
 
     def types_by_field(self, query: Query) -> dict[str, ValueType]:
         names = (*query.fields, *query.filtered_fields)
-        return {name: _BY_LETTER[letter] for name, letter in zip(names, self.types, strict=True)}
+        return {name: ValueType(letter) for name, letter in zip(names, self.types, strict=True)}
 
 
 class KeyedRows(NamedTuple):

@@ -34,7 +34,7 @@ class Output:
 
     @cached_property
     def messages(self):
-        return [msgspec.json.decode(line) for line in self.text.splitlines()]
+        return msgspec.json.Decoder().decode_lines(self.text)
 
     def of_type(self, kind, key=None):
         return [message[key or kind.lower()] for message in self.messages if message["type"] == kind]
@@ -48,7 +48,8 @@ class Output:
         ]
 
     def statuses(self, stream):
-        return {row["customer_id"]: row for row in self.records("sync_status") if row["stream"] == stream}
+        rows = [row for row in self.records("sync_status") if not row.get("_ab_cdc_deleted_at")]
+        return {row["customer_id"]: row for row in rows if row["stream"] == stream}
 
     def queries(self, resource=None):
         searches = [request for request in self.requests if request.kind == "search" and not request.page_token]
@@ -88,7 +89,9 @@ def run_command(google, command, *, stock_entry_point=False, **files):
     ):
         arguments = [command]
         for name, content in files.items():
-            Path(folder, name).write_text(json.dumps(content))
+            Path(folder, name).write_bytes(
+                msgspec.json.encode(content) if name == "catalog" else json.dumps(content).encode()
+            )
             arguments += [f"--{name}", str(Path(folder, name))]
         try:
             if stock_entry_point:

@@ -13,7 +13,7 @@ from source_google_ads.config import Config
 from source_google_ads.engine.events import Checkpoint, Event, RateLimited, Selection, StreamEnded
 from source_google_ads.engine.shared_state import SharedState
 from source_google_ads.engine.status.behind import shared_problems_of
-from source_google_ads.engine.status.statuses import AccountStatus
+from source_google_ads.engine.status.statuses import AccountStatus, StatusKey
 from source_google_ads.engine.sync import Sync
 
 # So many streams' states hold a sync's whole spending, so that it outlives a refresh of one.
@@ -24,6 +24,8 @@ class SyncOutcome(NamedTuple):
     """How a sync went, for sync_status to report."""
 
     statuses: list[AccountStatus]
+    # The accounts that a stream read before and the config now leaves out, each with that stream.
+    dropped: set[StatusKey]
     # The error that the sync fails with, if any.
     failure: Exception | None
     # Whether any stream got an answer from Google.
@@ -55,6 +57,8 @@ class AirbyteSync:
         output = partial(UpsertingOutput, rules=rules, state_limit=state_limit)
         self._engine = Sync(config, selections, AIRBYTE_LOG, saved, shared, output)
         self._selections = selections
+        # Taken now, since the sync may forget an account that it no longer reads.
+        self._accounts_before = {name: set(state.positions) for name, state in self._engine.connection.streams.items()}
         self._ends = {end.stream: end for end in unreadable}
         # Each stream's last checkpoint in this attempt. Unlike the engine's state, it is never ahead of the rows.
         self._checkpoints: dict[str, Checkpoint] = {}
@@ -85,6 +89,7 @@ class AirbyteSync:
         """After `events`: tell how each account stands in each stream."""
         return SyncOutcome(
             statuses=with_owed_refreshes(self._engine.statuses(), owed_refreshes(self._checkpointed_states)),
+            dropped=set(self._dropped_accounts()),
             failure=self._failure,
             has_read=self._engine.has_read,
             now=self._engine.connection.now,
@@ -117,6 +122,18 @@ class AirbyteSync:
     @property
     def _checkpointed_states(self) -> dict[str, dict[str, Any]]:
         return {name: checkpoint.state for name, checkpoint in self._checkpoints.items() if checkpoint.state}
+
+    def _dropped_accounts(self) -> Iterator[StatusKey]:
+        """List this shard's accounts that a stream has state for and no longer reads, unless a look-up has failed."""
+        connection = self._engine.connection
+        for selection in self._selections:
+            resource = selection.resource
+            if connection.directory.errors_of(resource):
+                continue
+            still_read = {account.id for account in connection.accounts_of(resource)}
+            for account_id in self._accounts_before[resource.name] - still_read:
+                if connection.config.shard.holds(account_id):
+                    yield account_id, resource.name
 
     def _run_engine(self) -> Iterator[Event]:
         """Yield the engine's events, keeping back the streams' ends."""

@@ -77,11 +77,14 @@ class OneByOne:
         if shared.directory:  # without the saved accounts, every account would seem to have left
             engine.connection.directory.recall([selection.resource for selection in unread])
             statuses = engine.statuses()
+        dropped = set()
         for outcome in self.outcomes.values():
             statuses += outcome.statuses
+            dropped |= outcome.dropped
         failures = [outcome.failure for outcome in self.outcomes.values() if outcome.failure]
         return SyncOutcome(
             statuses=with_owed_refreshes(statuses, owed_refreshes(self._group.states)),
+            dropped=dropped,
             failure=failures[0] if failures else None,
             has_read=any(outcome.has_read for outcome in self.outcomes.values()),
             now=engine.connection.now,

@@ -5,7 +5,7 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from source_google_ads.airbyte.sync import SyncOutcome
-from source_google_ads.airbyte.undated_statuses import DueTimes, due_times_in, state_with
+from source_google_ads.airbyte.undated_statuses import DueTimes, deleted_in, due_times_in, state_with
 from source_google_ads.catalog.descriptions.streams import SYNC_STATUS_DESCRIPTIONS, schema_with
 from source_google_ads.catalog.records.columns import Schema
 from source_google_ads.catalog.records.stamps import Stamps
@@ -13,6 +13,7 @@ from source_google_ads.catalog.resources import SYNC_STATUS
 from source_google_ads.common.problems import SourceError
 from source_google_ads.engine.events import Checkpoint, Event, StreamEnded, UpsertedRows
 from source_google_ads.engine.status.statuses import STATUS_COLUMNS, AccountStatus, StatusRows
+from source_google_ads.state.positions import Cause
 from source_google_ads.streams.base import GoogleAdsStream
 from source_google_ads.streams.options import ReadOptions
 
@@ -47,19 +48,21 @@ class SyncStatusStream(GoogleAdsStream):
         return self._report(outcome, options.columns, still_listed={})
 
     def _report(self, outcome: SyncOutcome, columns: Collection[str] | None, still_listed: DueTimes) -> Iterator[Event]:
-        """Yield the rows, and a deletion for each listed row that is gone and not `still_listed`."""
+        """Yield the rows, and a deletion for each dropped or listed row that is gone and not `still_listed`."""
         if outcome.failure and _is_retried(outcome.failure) and not outcome.has_read:
             # The platform takes any record for progress, and would retry 20 times at once instead of 5 with back-off.
             yield StreamEnded(self.name, outcome.failure)
             return
         listed_before = due_times_in(self.state)
         rows = StatusRows(outcome.now, outcome.synced_at, listed_before, columns)
-        gone = listed_before.keys() - still_listed.keys() - {status.key for status in outcome.statuses}
+        present = still_listed.keys() | {status.key for status in outcome.statuses}
+        dropped = outcome.dropped - present
+        gone = (listed_before.keys() - present) | (dropped - deleted_in(self.state))
         for chunk in chain(rows.chunks(outcome.statuses), rows.deletions(sorted(gone))):
             yield UpsertedRows(self.name, chunk)
 
-        listed = still_listed | {status.key: rows.due_at(status) for status in outcome.statuses if _is_undated(status)}
-        checkpoint = Checkpoint(self.name, state_with(listed) if listed else None)
+        listed = still_listed | {status.key: rows.due_at(status) for status in outcome.statuses if _is_listed(status)}
+        checkpoint = Checkpoint(self.name, state_with(listed, deleted=dropped))
         if outcome.failure:
             # After a failure, the platform shows a stream as complete only if its last state comes after its end.
             yield StreamEnded(self.name)
@@ -69,8 +72,11 @@ class SyncStatusStream(GoogleAdsStream):
             yield StreamEnded(self.name)
 
 
-def _is_undated(status: AccountStatus) -> bool:
-    """Tell whether the stream's own state has no time from which the row's due time follows."""
+def _is_listed(status: AccountStatus) -> bool:
+    """Tell whether the stream's own state is not enough to date the row, or to delete it later."""
+    # A stream forgets a client that has left as soon as it is excluded, and that sync may die before its deletion.
+    if status.problem and status.problem.cause is Cause.LEFT:
+        return True
     return not (status.position.schedule.due_at or status.position.cursor.polled_at)
 
 

@@ -1099,6 +1099,9 @@ sources:
           - &asset_group_final_mobile_urls {name: asset_group_final_mobile_urls, description: "The asset group's final mobile URLs (asset_group.final_mobile_urls). A JSON list, as text."}
           - &asset_group_path1 {name: asset_group_path1, description: "The asset group's path1 (asset_group.path1). Text."}
           - &asset_group_path2 {name: asset_group_path2, description: "The asset group's path2 (asset_group.path2). Text."}
+          - &asset_group_tracking_url_template {name: asset_group_tracking_url_template, description: "The asset group's tracking URL template (asset_group.tracking_url_template). Text."}
+          - &asset_group_final_url_suffix {name: asset_group_final_url_suffix, description: "The asset group's final URL suffix (asset_group.final_url_suffix). Text."}
+          - &asset_group_url_custom_parameters {name: asset_group_url_custom_parameters, description: "The asset group's URL custom parameters (asset_group.url_custom_parameters). A JSON list, as text."}
           - *changed_at
           - *change_status_last_change_date_time
           - *change_status_resource_status
@@ -1123,6 +1126,9 @@ sources:
           - *asset_group_final_mobile_urls
           - *asset_group_path1
           - *asset_group_path2
+          - *asset_group_tracking_url_template
+          - *asset_group_final_url_suffix
+          - *asset_group_url_custom_parameters
           - *changed_at
           - *change_status_last_change_date_time
           - *change_status_resource_status

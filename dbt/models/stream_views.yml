@@ -236,6 +236,9 @@ models:
       - &asset_group_final_mobile_urls {name: asset_group_final_mobile_urls, description: "The asset group's final mobile URLs (asset_group.final_mobile_urls). A JSON list, as text."}
       - &asset_group_path1 {name: asset_group_path1, description: "The asset group's path1 (asset_group.path1). Text."}
       - &asset_group_path2 {name: asset_group_path2, description: "The asset group's path2 (asset_group.path2). Text."}
+      - &asset_group_tracking_url_template {name: asset_group_tracking_url_template, description: "The asset group's tracking URL template (asset_group.tracking_url_template). Text."}
+      - &asset_group_final_url_suffix {name: asset_group_final_url_suffix, description: "The asset group's final URL suffix (asset_group.final_url_suffix). Text."}
+      - &asset_group_url_custom_parameters {name: asset_group_url_custom_parameters, description: "The asset group's URL custom parameters (asset_group.url_custom_parameters). A JSON list, as text."}
   - name: google_ads__asset_history
     description: "One row for each version of each asset, such as a text, image, video or sitelink. A version holds from its valid_from until that of the next, and asset has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same asset_resource_name. It begins when the history was turned on. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
     columns:

@@ -201,9 +201,9 @@ ENTITIES = (
     _entity(
         "asset_group",
         name_parts="asset_group.id",
-        attributes="""
+        attributes=f"""
         id name campaign status primary_status primary_status_reasons ad_strength final_urls
-        final_mobile_urls path1 path2
+        final_mobile_urls path1 path2 {_URL_OPTIONS}
         """,
         joins="campaign.id",
     ),

@@ -88,8 +88,8 @@ where is_change
     for the time before `known_from`. `types` names columns as the view does, and `micros` those that it converts.
 #}
 {% macro versions_for_all_time(stream, types, micros=[]) %}
-    {%- set key = 'customer_id, ' ~ stream ~ '_id' -%}
-    {%- set stored = {'customer_id': 'integer', 'changed_at': 'timestamp'} -%}
+    {%- set key = 'customer_id, resource_name' -%}
+    {%- set stored = {'id': 'text', 'customer_id': 'integer', 'changed_at': 'timestamp'} -%}
     {%- for name, type in types.items() -%}
         {%- do stored.update({name ~ '_micros' if name in micros else name: type}) -%}
     {%- endfor -%}
@@ -104,10 +104,10 @@ where is_change
     from (
         select both_tables.*, max(case when is_recorded then known_from end) over (partition by {{ key }}) as last_recorded
         from (
-            select customer_id, valid_from as known_from, true as is_recorded, {{ types | join(', ') }}
-            from ({{ source_google_ads.versions(stream, types) }}) as recorded
+            select customer_id, resource_name, valid_from as known_from, true as is_recorded, is_added, {{ types | join(', ') }}
+            from ({{ source_google_ads.versions(stream, dict(types, resource_name='text', is_added='boolean')) }}) as recorded
             union all
-            select customer_id, coalesce(changed_at, {{ source_google_ads.as_of() }}), false
+            select customer_id, id, coalesce(changed_at, {{ source_google_ads.as_of() }}), false, false
             {%- for name in types %}, {{ source_google_ads.from_micros(name ~ '_micros') if name in micros else name }}{% endfor %}
             from ({{ source_google_ads.select_typed(source('source_google_ads', stream), stored) }}) as present
         ) as both_tables

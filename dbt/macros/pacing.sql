@@ -1,15 +1,39 @@
 {# Spend against each budget, by month. It starts in the month of the account's `today`, or of its `first_day`. #}
 {% macro budget_pacing(since) %}
 {%- set budget_key = 'customer_id, campaign_budget_id, stat_month' -%}
+{%- set is_cut_short = '(accounts.is_stopped and months.stat_month >= '
+    ~ source_google_ads.month_of('least(accounts.today, accounts.last_day)') ~ ')' -%}
 
 with accounts as ({{ source_google_ads.account_days() }}),
 figures as ({{ source_google_ads.daily_figures('campaign_performance', {'campaign_id': 'integer'}) }}),
 reported as ({{ source_google_ads.reported_days('figures', 'campaign_performance') }}),
 
+-- An account is stopped if Google has stopped its ads, or if we can no longer tell what it spends.
 read_accounts as (
-    select accounts.*, reported.first_day, reported.last_day
+    select
+        accounts.*,
+        reported.first_day,
+        reported.last_day,
+        coalesce(accounts.account_status in ('CANCELED', 'CLOSED', 'SUSPENDED'), false)
+            or synced.customer_id is null
+            or (refused.customer_id is not null and reported.last_day < accounts.today) as is_stopped
     from accounts
     inner join reported on reported.customer_id = accounts.customer_id
+    left join ({{ source_google_ads.still_synced('accounts') }}) as synced on synced.customer_id = accounts.customer_id
+    left join (
+        select distinct customer_id
+        from {{ ref('google_ads__sync_status') }}
+        where stream = 'campaign_performance' and status = 'refused'
+    ) as refused on refused.customer_id = accounts.customer_id
+),
+
+-- A campaign that Google has suspended still has the status ENABLED.
+suspended as (
+    select customer_id, campaign_id
+    from ({{ source_google_ads.select_typed(source('source_google_ads', 'campaign'), {
+        'customer_id': 'integer', 'campaign_id': 'integer', 'campaign_serving_status': 'text',
+    }) }}) as present
+    where campaign_serving_status = 'SUSPENDED'
 ),
 
 campaigns as (
@@ -39,6 +63,7 @@ days as (
     ) }}) as account_days
     -- A past month that was never read did not spend nothing.
     where segments_date >= first_day
+        and (segments_date <= last_day or not is_stopped)
         and ({{ source_google_ads.month_of('segments_date') }} <= last_day or segments_date >= {{ source_google_ads.month_of('today') }})
 ),
 
@@ -53,6 +78,7 @@ campaign_days as (
         figures.impressions > 0 or figures.spend > 0 or (
             campaigns.campaign_status = 'ENABLED'
             and campaigns.known_from < days.day_end
+            and (days.is_whole or suspended.campaign_id is null)
             and {{ source_google_ads.as_type('days.segments_date', 'text') }}
                 between coalesce(left(campaigns.campaign_start_date_time, 10), '')
                 and coalesce(nullif(left(campaigns.campaign_end_date_time, 10), ''), '9999-12-31')
@@ -67,6 +93,7 @@ campaign_days as (
         on campaigns.customer_id = listed.customer_id
         and campaigns.campaign_id = listed.campaign_id
         and {{ source_google_ads.held_at('campaigns', 'days.day_end') }}
+    left join suspended on suspended.customer_id = listed.customer_id and suspended.campaign_id = listed.campaign_id
     left join figures
         on figures.customer_id = listed.customer_id
         and figures.campaign_id = listed.campaign_id
@@ -114,13 +141,14 @@ select
     months.budget_to_yesterday,
     months.spend_to_yesterday,
     {{ source_google_ads.ratio('months.spend_to_yesterday', 'months.budget_to_yesterday') }} as pace,
-    {{ source_google_ads.ratio(
+    case when not {{ is_cut_short }} then {{ source_google_ads.ratio(
         source_google_ads.as_type('months.spend_to_yesterday', 'float') ~ ' * months.month_budget', 'months.budget_to_yesterday'
-    ) }} as projected_spend,
-    months.assumed_days
+    ) }} end as projected_spend,
+    months.assumed_days,
+    {{ is_cut_short }} as is_stopped
 from months
 {{ source_google_ads.join_client_keys('months') }}
-inner join accounts on accounts.customer_id = months.customer_id
+inner join read_accounts as accounts on accounts.customer_id = months.customer_id
 left join budgets
     on budgets.customer_id = months.customer_id
     and budgets.campaign_budget_id = months.campaign_budget_id

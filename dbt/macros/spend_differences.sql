@@ -20,8 +20,15 @@
     where {{ filter }}
 {% endmacro %}
 
-{# By account, the first day that a stream holds and the last whose figures had stopped moving when it was read. #}
+{#
+    By account, the first day that a stream holds and the last whose figures had stopped moving when it was read. An
+    account that is no longer synced is left out, since no sync would ever mend it.
+#}
 {% macro settled_days(stream, rows) %}
+    {{ source_google_ads.still_synced('(' ~ source_google_ads.held_days(stream, rows) ~ ')') }}
+{% endmacro %}
+
+{% macro held_days(stream, rows) %}
     select
         customer_id,
         min(segments_date) as first_day,

@@ -1,21 +1,17 @@
 {#- The rule of the `status` command: a read was due too long ago, or was noted under a clock in the future. -#}
 {%- set hours = source_google_ads.whole_number_setting('google_ads_stale_after_hours', 48) -%}
-{%- set retired = source_google_ads.retired_accounts() -%}
 {%- set now = source_google_ads.as_of() -%}
 {%- set hours_before = source_google_ads.dialect()['hours_before'] -%}
-{%- set columns = source_google_ads.columns_of(source('source_google_ads', 'sync_status')) -%}
-{%- set is_airbytes = '_airbyte' in columns | join(' ') -%}
 
 with statuses as (
     select
-        sync_status.*,
-        max(synced_at) over (partition by customer_id) as last_sync_at,
+        live.*,
         -- For a row without due_at: when the stream was last known to be current.
         case
             when status = 'ok' and {{ hours_before.format('synced_at', 1) }} <= {{ now }} then synced_at
             else coalesce(last_success_at, synced_at)
         end as current_at
-    from {{ ref('google_ads__sync_status') }} as sync_status
+    from ({{ source_google_ads.live_statuses() }}) as live
 ),
 
 report_rows as (
@@ -36,10 +32,6 @@ due_times as (
         coalesce(due_at, current_at) as due_at,
         coalesce(checked_at, current_at) as checked_at
     from statuses
-    {%- if is_airbytes %}
-    -- Under Airbyte, a stream that was deselected leaves its last row behind.
-    where coalesce(synced_at = last_sync_at, true)
-    {%- endif %}
 
     union all
 
@@ -50,12 +42,7 @@ due_times as (
 )
 
 select *
-from due_times
-where (
-    due_at is null
+from ({{ source_google_ads.still_synced('due_times') }}) as synced
+where due_at is null
     or due_at < {{ hours_before.format(now, hours) }}
     or {{ hours_before.format('checked_at', 1) }} > {{ now }}
-)
-{%- if retired %}
-    and customer_id not in ({{ retired | join(', ') }})
-{%- endif %}

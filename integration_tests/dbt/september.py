@@ -9,6 +9,8 @@ from dev.sandbox import Sandbox, seed_account
 from integration_tests.dbt.client_access import MODEL_SETTINGS, follow_recipe
 from integration_tests.dbt.client_project import OTHER_TABLES, install
 from integration_tests.dbt.old_fivetran import old_tables
+from integration_tests.dbt.search_terms import add_negative_keywords, add_search_terms
+from integration_tests.dbt.tagged_pages import add_tagged_pages
 from integration_tests.dbt.warehouse import config_of
 from source_google_ads.catalog.resources import BUILT_IN
 
@@ -16,7 +18,7 @@ FIRST_DAY = date(2026, 8, 25)
 FIRST_SYNC, SECOND_SYNC, LAST_SYNC = (datetime(2026, 9, day, 15, tzinfo=UTC) for day in (10, 15, 24))
 # In New York this is still the 11th, and in Auckland it is the afternoon of the 12th.
 EDITED = datetime(2026, 9, 12, 2, tzinfo=UTC)
-HISTORIES = [resource.history_of for resource in BUILT_IN.values() if resource.history_of]
+HISTORIES = [stream.history_of for stream in BUILT_IN.values() if stream.history_of and not stream.is_report_history]
 STREAMS = [name for name in BUILT_IN if name != "click_view"]
 # One setting of each stream that has a history, for the newest entity of its kind.
 EDITS = {
@@ -24,7 +26,7 @@ EDITS = {
     **dict.fromkeys(("ad_group_ad", "customer_asset", "campaign_asset", "ad_group_asset"), ("status", "PAUSED")),
     **dict.fromkeys(("campaign_shared_set", "campaign_asset_set"), ("status", "REMOVED")),
     **dict.fromkeys(("campaign_criterion", "ad_group_criterion", "ad_group_bid_modifier"), ("bid_modifier", 1.5)),
-    "customer": ("final_url_suffix", "from=ads"),
+    "customer": ("final_url_suffix", "utm_source=account"),
 }
 # Each address's page, and its source, medium, campaign, term, content and id.
 PAGES = {
@@ -91,10 +93,13 @@ class September:
         seed_account(self.bikes, days=17, campaigns=4, full=False, active=True, product="bikes")
         self._add_traffic()
         self.edited = {kind: self.boots.all(kind)[-1] for kind in HISTORIES}
+        add_tagged_pages(self.boots)
+        add_search_terms(self.bikes)
 
         histories = config_of(google, manager, *(name for name in streams if BUILT_IN[name].history_of))
         warehouse.sync(google, histories)
         self._change_settings()
+        add_negative_keywords(self.bikes, manager)
         google.clock.set(SECOND_SYNC)
         warehouse.sync(google, histories)
         self._change_more()
@@ -173,7 +178,12 @@ class September:
         kind = self.warehouse.target["type"]
         if kind == "postgres":
             follow_recipe(self.warehouse, self.boots)
-        install(self.warehouse, folder / f"september_{kind}", models, MODEL_SETTINGS if kind == "postgres" else {})
+        install(
+            self.warehouse,
+            folder / f"september_{kind}",
+            models,
+            MODEL_SETTINGS if kind == "postgres" else self.warehouse.model_settings,
+        )
         self.warehouse.settings = {
             "google_ads_as_of": LAST_SYNC.isoformat(),
             "google_ads_fivetran_views_schema": "fivetran",

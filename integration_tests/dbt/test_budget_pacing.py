@@ -129,3 +129,10 @@ def test_any_month_is_paced_like_this_one_and_a_past_one_has_its_own_amounts(sep
         account.id: units(sum(day.cost_micros for day in account.totals(None, date(2026, 8, 31)).values()))
         for account in september.accounts
     }
+
+
+def test_a_campaign_that_google_has_suspended_is_not_projected_to_spend_more(september):
+    display = september.boots.all("campaign")[-1]
+    suspended = f"update campaign set campaign_serving_status = 'SUSPENDED' where campaign_id = {display.id}"
+    with september.warehouse.changed("campaign", suspended):
+        assert pacing(september, "month_budget")[display.links["campaign_budget"].id] == (24 * 30,)

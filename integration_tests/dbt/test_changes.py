@@ -23,7 +23,7 @@ def test_every_edit_is_listed_once_with_names_and_in_units(september):
     first, second = date(2026, 9, 12), date(2026, 9, 18)
 
     columns = "change_date, entity_name, setting, old_value, new_value"
-    assert changes(september, columns, f"customer_id = {bikes.id}") == Counter(
+    assert changes(september, columns, f"customer_id = {bikes.id} and event = 'CHANGED'") == Counter(
         [
             (first, shared, "amount", "50", "500"),
             (first, video, "status", "ENABLED", "PAUSED"),
@@ -83,7 +83,9 @@ def test_what_appears_after_the_first_read_is_an_addition_unless_the_feed_never_
         f"insert into conversion_action_history ({columns}, conversion_action_name) values ('c{at}', {own}, 'Call')"
     )
     with warehouse.changed("ad_group_history", groups), warehouse.changed("conversion_action_history", action):
-        assert changes(september, "entity_name", "event = 'ADDED'") == Counter([("Made, then edited",), ("Call",)])
+        assert changes(september, "entity_name", f"event = 'ADDED' and customer_id = {september.boots.id}") == Counter(
+            [("Made, then edited",), ("Call",)]
+        )
 
 
 def test_a_budget_has_its_only_campaign_and_a_managers_strategy_has_its_name(september):

@@ -98,6 +98,7 @@ def test_a_broken_warehouse_fails(agency, built, case):
 def test_every_data_test_is_shown_failing():
     shown = set().union(*(tests for _, tests in BROKEN.values()))
     shown.add("spend_has_rates")  # in test_converted_spend.py, which has a table of rates
+    shown.add("clients_have_one_vertical")  # in test_benchmarks_hide_each_client.py
     assert shown == {path.stem for path in (PACKAGE / "tests").glob("*.sql")}
 
 

@@ -13,8 +13,8 @@ ONE_FACT = Decimal("3.000001")
 def test_landing_pages_have_their_parameters_decoded_and_sum_to_the_accounts(september):
     warehouse = september.warehouse
     stored = warehouse.query(
-        """select url, page, utm_source, utm_medium, utm_campaign, utm_term, utm_content, utm_id, clicks
-        from google_ads__landing_pages where url <> page order by clicks"""
+        f"""select url, page, utm_source, utm_medium, utm_campaign, utm_term, utm_content, utm_id, clicks
+        from google_ads__landing_pages where customer_id = {september.bikes.id} and url <> page order by clicks"""
     )
     assert stored == [(url, *parts, clicks) for clicks, (url, parts) in enumerate(PAGES.items(), 1)]
     figures = "sum(spend), sum(impressions), sum(clicks), sum(conversions), sum(conversions_value)"

@@ -19,11 +19,12 @@ class Warehouse:
         self.project = PACKAGE
         self.settings = settings
         self.loader = "PyAirbyte"
+        self.model_settings = {}
 
-    def sync(self, google, config):
+    def sync(self, google, config, code=0):
         if self.loader == "sync":
             done = self.host.command(google, "sync", config, self.target)
-            assert done.returncode == 0, done.stdout
+            assert done.returncode == code, done.stdout
             return done
         sync = self.host.sync(google, config, self.target)
         assert not sync.error, sync.error

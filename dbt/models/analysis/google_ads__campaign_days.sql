@@ -1,3 +1,4 @@
+{{ source_google_ads.dashboard_model() }}
 {#- A campaign and a portfolio strategy name their targets alike. -#}
 {%- set targets = {
     'target_cpa': (['TARGET_CPA', 'MAXIMIZE_CONVERSIONS'], ['target_cpa_target_cpa', 'maximize_conversions_target_cpa']),

@@ -1,10 +1,12 @@
+{{ source_google_ads.dashboard_model() }}
 {%- set streams = [
     'customer', 'campaign', 'campaign_budget', 'campaign_criterion', 'ad_group', 'ad_group_ad', 'ad_group_criterion',
     'ad_group_bid_modifier', 'shared_set', 'campaign_shared_set', 'asset', 'customer_asset', 'campaign_asset',
     'ad_group_asset', 'asset_group', 'asset_set', 'campaign_asset_set', 'combined_audience', 'bidding_strategy',
     'conversion_action',
 ] -%}
-{%- set campaign_id = 'coalesce(changes.campaign_id, ad_groups.campaign_id, sole_campaigns.campaign_id)' -%}
+{%- set entity_type = 'coalesce(listed.entity_type, lists.list_type)' -%}
+{%- set campaign_id = 'coalesce(listed.campaign_id, ad_groups.campaign_id, sole_campaigns.campaign_id)' -%}
 
 with accounts as ({{ source_google_ads.account_days() }}),
 
@@ -17,7 +19,8 @@ compared as (
 
 -- Each warehouse writes a decimal with its own number of zeros, and Google has several ways to say "not set".
 tidied as (
-    select customer_id, valid_from, entity, resource_name, entity_name, campaign_id, ad_group_id, event, setting
+    select customer_id, valid_from, entity, resource_name, entity_name, campaign_id, ad_group_id, event, setting,
+        entity_type, match_type, is_negative, previous_from
     {%- for value in ('old_value', 'new_value') %},
         case
             when is_number and {{ source_google_ads.position(value, "'.'") }} > 0 then rtrim(rtrim({{ value }}, '0'), '.')
@@ -27,7 +30,7 @@ tidied as (
     from compared
 ),
 
-changes as (
+differences as (
     select *
     from tidied
     where event <> 'CHANGED' or (
@@ -37,6 +40,34 @@ changes as (
             or coalesce(old_value, new_value) not in ('0', 'false')
             or setting = 'bid_modifier')
     )
+),
+
+-- Of several edits between two versions, the last made the value that we saw.
+attributed as (
+    select
+        differences.*,
+        edits.changed_by,
+        edits.changed_through,
+        row_number() over (
+            partition by differences.customer_id, differences.entity, differences.resource_name, differences.valid_from,
+                differences.setting
+            order by edits.edited_at desc, edits.id desc
+        ) as place
+    from differences
+    left join ({{ source_google_ads.edits() }}) as edits on {{ source_google_ads.is_cause_of('edits', 'differences') }}
+),
+
+-- A campaign's link to a list has neither the list's name nor its type. The list may be a manager's.
+lists as (
+    select shared_set_id, shared_set_name as name, shared_set_type as list_type
+    from (
+        select versions.*, row_number() over (partition by shared_set_id order by valid_from desc) as place
+        from ({{ source_google_ads.versions_for_all_time('shared_set', {
+            'shared_set_id': 'integer', 'shared_set_name': 'text', 'shared_set_type': 'text',
+        }) }}) as versions
+        where shared_set_name <> ''
+    ) as ranked
+    where place = 1
 ),
 
 -- A campaign points to its budget and its portfolio strategy by resource name.
@@ -60,32 +91,41 @@ sole_campaigns as (
 )
 
 select
-    changes.customer_id,
-    {{ source_google_ads.client_key('changes') }},
+    listed.customer_id,
+    {{ source_google_ads.client_key('listed') }},
     accounts.account_name,
-    changes.valid_from as changed_at,
-    {{ source_google_ads.spelled('day_in_zone', 'changes.valid_from', 'accounts.time_zone') }} as change_date,
+    listed.valid_from as changed_at,
+    {{ source_google_ads.spelled('day_in_zone', 'listed.valid_from', 'accounts.time_zone') }} as change_date,
     {{ campaign_id }} as campaign_id,
     campaigns.campaign_name,
-    changes.ad_group_id,
+    listed.ad_group_id,
     ad_groups.ad_group_name,
-    changes.entity,
-    changes.resource_name,
-    changes.entity_name,
-    changes.event,
-    changes.setting,
-    coalesce(old_links.name, changes.old_value) as old_value,
-    coalesce(new_links.name, changes.new_value) as new_value,
-    accounts.currency
-from changes
-{{ source_google_ads.join_client_keys('changes') }}
-left join accounts on accounts.customer_id = changes.customer_id
+    listed.entity,
+    listed.resource_name,
+    coalesce(listed.entity_name, lists.name) as entity_name,
+    nullif({{ entity_type }}, 'UNSPECIFIED') as entity_type,
+    coalesce(listed.is_negative, {{ entity_type }} like '%NEGATIVE%', false) as is_negative,
+    nullif(listed.match_type, 'UNSPECIFIED') as match_type,
+    listed.event,
+    listed.setting,
+    coalesce(old_links.name, listed.old_value) as old_value,
+    coalesce(new_links.name, listed.new_value) as new_value,
+    accounts.currency,
+    listed.changed_by,
+    listed.changed_through
+from attributed as listed
+{{ source_google_ads.join_client_keys('listed') }}
+left join accounts on accounts.customer_id = listed.customer_id
 left join {{ ref('google_ads__ad_groups') }} as ad_groups
-    on ad_groups.customer_id = changes.customer_id and ad_groups.ad_group_id = changes.ad_group_id
-left join sole_campaigns on sole_campaigns.resource_name = changes.resource_name
+    on ad_groups.customer_id = listed.customer_id and ad_groups.ad_group_id = listed.ad_group_id
+left join lists on lists.shared_set_id = {{ source_google_ads.as_type(
+    source_google_ads.captured('listed.resource_name', '/campaignSharedSets/[0-9]+~([0-9]+)$'), 'integer'
+) }}
+left join sole_campaigns on sole_campaigns.resource_name = listed.resource_name
 left join {{ ref('google_ads__campaigns') }} as campaigns
-    on campaigns.customer_id = changes.customer_id
+    on campaigns.customer_id = listed.customer_id
     and campaigns.campaign_id = {{ campaign_id }}
 {%- for side in ('old', 'new') %}
-left join linked as {{ side }}_links on {{ side }}_links.resource_name = changes.{{ side }}_value
+left join linked as {{ side }}_links on {{ side }}_links.resource_name = listed.{{ side }}_value
 {%- endfor %}
+where listed.place = 1

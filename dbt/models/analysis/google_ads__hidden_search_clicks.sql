@@ -1,3 +1,4 @@
+{{ source_google_ads.dashboard_model() }}
 {%- set campaign = {'campaign_id': 'integer'} -%}
 
 with totals as ({{ source_google_ads.daily_figures('campaign_performance', campaign) }}),

@@ -1,1 +1,2 @@
+{{ source_google_ads.dashboard_model() }}
 {{ source_google_ads.budget_pacing('first_day') }}

@@ -21,6 +21,8 @@ from dev.sandbox import Sandbox
 
 ROOT = Path(__file__).resolve().parents[2]
 PACKAGE = ROOT / "dbt"
+# dbt's Snowflake adapter cannot share PyAirbyte's environment. A worker here can only run dbt.
+DBT_SNOWFLAKE_PYTHON = ROOT / ".venv-dbt-snowflake/bin/python"
 
 
 class HostError(Exception):
@@ -30,7 +32,7 @@ class HostError(Exception):
 class Host:
     """A worker process in the host's environment, which runs PyAirbyte and dbt on request."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, python: Path = ROOT / ".venv-host/bin/python") -> None:
         """Start the worker, which keeps its log and every scratch file in `folder`."""
         self._folder = folder
         self._log = folder / "host.log"
@@ -44,6 +46,9 @@ class Host:
             "DO_NOT_TRACK": "1",
             "AIRBYTE_OFFLINE_MODE": "1",
             "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
+            "SNOWFLAKE_DISABLE_PLATFORM_DETECTION": "true",
+            "SNOWFLAKE_DISABLE_MINICORE": "true",
+            "SNOWFLAKE_HOME": str(folder),
             "NO_LIVE_PROGRESS": "1",
             "AIRBYTE_LOGGING_ROOT": str(folder / "logs"),
             "MPLCONFIGDIR": str(folder / "matplotlib"),
@@ -53,7 +58,7 @@ class Host:
         }
         with self._log.open("w") as log:
             self._worker = subprocess.Popen(
-                [ROOT / ".venv-host/bin/python", "-m", "dev.host.worker"],
+                [python, "-m", "dev.host.worker"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,

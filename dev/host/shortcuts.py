@@ -3,18 +3,24 @@
 import json
 from typing import Any
 
-import duckdb_engine
 import jinja2
 from dbt_common.dataclass_schema import dbtClassMixin
 from dbt_common.events.base_types import EventLevel
 from dbt_common.events.event_manager import EventManager
 
+from dev.host.undescribed import skip_generated_columns
+
 
 def take_all() -> None:
+    take_dbts()
+    _reflect_only_columns()
+
+
+def take_dbts() -> None:
     _compile_each_template_once()
     _validate_each_config_once()
     _drop_debug_events()
-    _reflect_only_columns()
+    skip_generated_columns()
 
 
 def _compile_each_template_once() -> None:
@@ -54,5 +60,7 @@ def _drop_debug_events() -> None:
 
 def _reflect_only_columns() -> None:
     """PyAirbyte asks for each table's columns, and SQLAlchemy adds slow queries for what its tables never have."""
+    import duckdb_engine  # only PyAirbyte's environment has it
+
     for part in ("pk_constraint", "foreign_keys", "unique_constraints", "check_constraints", "table_comment"):
         setattr(duckdb_engine.Dialect, f"get_multi_{part}", lambda *_, **__: [])

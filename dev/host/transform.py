@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 from typing import Any
 
-from dbt.adapters.duckdb.connections import DuckDBConnectionManager
 from dbt.cli.main import dbtRunner
 from dbt_common.tests import enable_test_caching
 
@@ -23,7 +22,10 @@ def dbt(target: Target, project: Path, arguments: list[str], settings: dict[str,
         options["target-path"] = folder / "target"
     flags = [f"--{name}={value}" for name, value in options.items()]
     outcome = dbtRunner().invoke([*arguments, *flags, "--log-level-file=none", "--no-write-json", "--no-use-colors"])
-    DuckDBConnectionManager.close_all_connections()  # the adapter would keep the file locked
+    if target["type"] == "duckdb":
+        from dbt.adapters.duckdb.connections import DuckDBConnectionManager  # not every environment has it
+
+        DuckDBConnectionManager.close_all_connections()  # the adapter would keep the file locked
     nodes = {
         each.node.name: Node(
             str(each.node.resource_type),

@@ -19,10 +19,21 @@ def bigquery_target(url: str, project: str, schema: str) -> Target:
     return {"type": "bigquery", "api_endpoint": url, "database": project, "schema": schema, "job_retries": 0, **login}
 
 
+def snowflake_target(port: int, schema: str) -> Target:
+    """Point at the emulator, which takes any login."""
+    login = {"account": "made-up", "user": "analyst", "password": "made-up", "platform_detection_timeout_seconds": 0}
+    server = {"host": "127.0.0.1", "port": port, "protocol": "http", "connect_retries": 0}
+    return {"type": "snowflake", "database": "ads", "schema": schema, **login, **server}
+
+
 def address_of(target: Target) -> str:
     """Name a warehouse as `sync --to` takes it."""
     if target["type"] == "bigquery":
         return f"bigquery://{target['database']}"
+    if target["type"] == "snowflake":
+        return "snowflake://{user}@{account}/{database}?host={host}&port={port}&protocol=http&token=made-up".format(
+            **target
+        )
     return target.get("path") or "postgresql://{user}:{password}@{host}:{port}/{dbname}".format(**target)
 
 

@@ -27,3 +27,5 @@ def serve() -> None:
 
 if __name__ == "__main__":
     serve()
+    sys.stderr.flush()
+    os._exit(0)  # freeing dbt's objects one by one would take seconds

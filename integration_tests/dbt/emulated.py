@@ -1,10 +1,10 @@
-"""A dataset of BigQuery's emulator, as a warehouse under test."""
+"""The emulators of BigQuery and Snowflake, as warehouses under test."""
 
 import json
 import re
 from math import inf
 
-from dev.host.values import bigquery_target
+from dev.host.values import bigquery_target, snowflake_target
 from integration_tests.dbt.warehouse import Warehouse
 
 _TYPES = {r"\btext\b": "string", r"decimal\(38, 9\)": "numeric", r"decimal\(20, 12\)": "float64"}
@@ -25,6 +25,22 @@ class EmulatedBigQuery(Warehouse):
 
     def dbt(self, *arguments, **settings):
         return self.host.dbt(self._through_proxy, *arguments, project=self.project, **self.settings | settings)
+
+
+class EmulatedSnowflake(Warehouse):
+    """A schema of Snowflake's emulator."""
+
+    def __init__(self, host, emulator, schema):
+        super().__init__(host, snowflake_target(emulator.port, schema))
+        self._emulator = emulator
+        # The emulator cannot put a temporary view in a schema, so the merge gets its rows from a transient table.
+        self.model_settings = {"models": {"+tmp_relation_type": "transient"}}
+
+    def query(self, sql):
+        rows = []
+        for statement in sql.strip().rstrip(";").split(";"):
+            rows = self._emulator.sql(self.target["schema"], statement)
+        return rows
 
 
 def _name_the_new_table(request, forward):

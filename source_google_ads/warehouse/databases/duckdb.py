@@ -5,6 +5,7 @@ import os
 import re
 import secrets
 import shutil
+import tempfile
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent import futures
@@ -144,6 +145,10 @@ class DuckDb(Database):
         self.stage_folder = Path(f"{address.location}.stages")
         shutil.rmtree(self.stage_folder, ignore_errors=True)
         ((self._catalog,),) = self.rows("select current_database()")
+        if address.is_read_only:
+            # By default DuckDB spills beside the file, where a reader may have no right, or meet another reader.
+            spill_folder = Path(tempfile.gettempdir(), f"google-ads-{secrets.token_hex(8)}")
+            self._connection.execute(f"set temp_directory = {self.text(str(spill_folder))}")
         self.cannot_write_message = f"The warehouse {address} cannot be written. Check that its disk has room."
         # With the catalog, since the file may be named like the schema.
         self._schema = f"{self.column(self._catalog)}.{self.column(address.schema)}"

@@ -11,13 +11,16 @@ export DBT_SEND_ANONYMOUS_USAGE_STATS := false
 # With it, each process would compile all our code anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help dev host stand-ins demo test lint format docs sandbox bench bench-sync bench-bigquery
+.PHONY: help dev host stand-ins demo demo-dbt test lint format docs sandbox bench bench-sync bench-bigquery
 
 help: ## List the chores
 	@grep -hE '^[a-z-]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 16
 
-demo: dev host ## Sync a sandbox agency into DuckDB, verify and repair it, and chart its spend
+demo: .venv/ready-for-demo ## Sync a sandbox agency into DuckDB, verify and repair it, and report on it
 	$(BIN)/python -m dev.demo
+
+demo-dbt: .venv/ready-for-demo host ## The same, and build the dbt models on its warehouse
+	$(BIN)/python -m dev.demo --dbt
 
 test: dev host ## Run every test
 	$(BIN)/pytest --numprocesses auto --dist worksteal
@@ -70,10 +73,16 @@ $(@D)/bin/python -m pip install --quiet --no-compile --constraint requirements/c
 $(@D)/bin/python -m pip uninstall --quiet --yes source-google-ads
 endef
 
+# The demo imports few of these packages' files, so none is compiled ahead.
+.venv/ready-for-demo: pyproject.toml requirements/constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --no-compile --constraint requirements/constraints.txt --editable '.[sync,demo]'
+	touch $@
+
 .venv/ready: pyproject.toml requirements/constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint requirements/constraints.txt --editable '.[bigquery,snowflake,dev]'
-	touch $@
+	$(BIN)/pip install --quiet --constraint requirements/constraints.txt --editable '.[bigquery,snowflake,demo,dev]'
+	touch $@ .venv/ready-for-demo
 
 # PyAirbyte and the google-ads package pin different versions of OpenTelemetry, so they live apart.
 .venv-host/ready: requirements/host.txt requirements/host-constraints.txt

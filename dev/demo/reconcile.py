@@ -7,12 +7,6 @@ from typing import NamedTuple
 
 from dev.sandbox import Account
 
-DAILY_SPEND = """
-    select account_id, stat_date, sum(spend), sum(conversions)
-    from agency__ad_spend_daily
-    group by account_id, stat_date
-"""
-
 
 class Line(NamedTuple):
     """One account's spend at the sandbox and in the warehouse."""
@@ -25,15 +19,15 @@ class Line(NamedTuple):
     days_that_differ: int
 
 
-def reconcile(accounts: Iterable[Account], rows: Sequence[tuple[str, date, Decimal, Decimal]]) -> list[Line]:
-    """Check spend and conversions to six places; `rows` is the answer to DAILY_SPEND."""
+def reconcile(accounts: Iterable[Account], rows: Sequence[tuple[int | str, date, Decimal, Decimal]]) -> list[Line]:
+    """Check spend and conversions to six places. Each row has an account's id, a day and those two."""
     lines = []
     for account in accounts:
         facts = {
             day: (Decimal(totals.cost_micros).scaleb(-6), round(Decimal(totals.conversions), 6))
             for day, totals in account.totals().items()
         }
-        stored = {day: (spend, round(count, 6)) for id, day, spend, count in rows if id == str(account.id)}
+        stored = {day: (spend, round(count, 6)) for id, day, spend, count in rows if int(id) == account.id}
         days = facts.keys() | stored.keys()
         lines.append(
             Line(

@@ -1,63 +1,54 @@
 """The demo's steps."""
 
 import json
+import os
+import shlex
+import shutil
+import subprocess
 import sys
-from collections import Counter
 from datetime import date, timedelta
 from pathlib import Path
+from typing import Any
 
-from dev.demo.agency import STREAMS, exchange_rates, seed_clients
-from dev.demo.reconcile import DAILY_SPEND, reconcile
+import duckdb
+
+from dev.demo.agency import STREAMS, seed_clients
+from dev.demo.reconcile import reconcile
 from dev.demo.tables import print_table
-from dev.host.client import Host
-from dev.host.values import duckdb_target
+from dev.host.client import ROOT
+from dev.host.guard import STRAYS_FILE
 from dev.sandbox import Account, Sandbox
 
 DAYS = 60
 _ASIDES = ("Compared ", "What differs", "Days that", "Operations:")
-_BY_CAMPAIGN = """
-    select account_name, campaign_name, currency, round(sum(spend), 2)
-    from google_ads__ad_spend_daily
-    group by all
-    order by 1, 4 desc
-"""
-_BUDGET_BY_DAY = """
-    select cast(segments_date as text), campaign_name, round(daily_budget, 2), round(spend, 2)
-    from google_ads__campaign_days
-    where campaign_id = {} and has_history
-    order by 1
-"""
-_BY_CLIENT_AND_DAY = """
-    select daily.currency, accounts.account_name, daily.stat_date, sum(daily.spend)
-    from agency__ad_spend_daily as daily
-    join google_ads__accounts as accounts on accounts.customer_id = cast(daily.account_id as bigint)
-    group by all
-"""
+_DAILY_SPEND = "select customer_id, stat_date, sum(spend), sum(conversions) from ad_spend_daily group by all"
 
 
 class Story:
-    """One agency, from its first sync to its chart."""
+    """One agency, from its first sync to its report."""
 
-    def __init__(self, google: Sandbox, host: Host, database: Path) -> None:
-        self._google = google
-        self._host = host
-        self._target = duckdb_target(database, "google_ads")
+    def __init__(self, google: Sandbox, database: Path, scratch: Path) -> None:
+        self.google = google
+        self.database = database
+        self._strays = scratch / "strays-of-commands.txt"
         manager = seed_clients(google, DAYS)
-        self._clients = [account for account in manager.tree() if not account.is_manager]
-        self._config = {
+        self.clients = [account for account in manager.tree() if not account.is_manager]
+        config = {
             "credentials": google.credentials("service_account"),
             "customer_id": str(manager.id),
             "include_client_accounts": True,
             "resources": STREAMS,
         }
+        self._config = scratch / "demo.json"
+        self._config.write_text(json.dumps(config))
 
     def load(self) -> None:
-        print(f"Syncing {len(self._clients)} clients of a sandbox manager into DuckDB, with `source-google-ads sync`\n")
+        print(f"Syncing {len(self.clients)} clients of a sandbox manager into DuckDB, with `source-google-ads sync`\n")
         self._sync(f"1. First sync, {DAYS} days of history")
         self._sync("2. An hour later, nothing has changed")
 
     def correct(self) -> None:
-        late, short = self._clients[:2]
+        late, short = self.clients[:2]
         late_day, short_day = late.today() - timedelta(25), short.today() - timedelta(10)
         fact = late.facts(late_day)[0]
         late.restate(fact, conversions=fact.conversions + 1)
@@ -73,7 +64,7 @@ class Story:
             print(f"     {event}: {name}, {day}, {column} {old} -> {self._stored(account, day, column)}")
 
     def verify(self) -> None:
-        account = self._clients[0]
+        account = self.clients[0]
         fact = account.facts(account.today() - timedelta(45))[0]
         account.restate(fact, cost_micros=fact.cost_micros + 86_230_000)
         print("  4. A day changes that no hourly sync reads again; `source-google-ads verify --repair` says:")
@@ -84,55 +75,60 @@ class Story:
         print("\n".join(f"     {line}" for line in (cost, repairing, *found[:4], more, outcome)))
 
     def raise_budget(self) -> None:
-        account = self._clients[0]
-        self._google.clock.advance(timedelta(days=2))
+        account = self.clients[0]
+        self.google.clock.advance(timedelta(days=2))
         account.edit(account.first("campaign_budget"), amount_micros=90_000_000)
-        self._google.clock.advance(timedelta(hours=23))
+        self.google.clock.advance(timedelta(hours=23))
         self._sync("5. Three days on, a budget was raised")
 
-    def model(self) -> None:
-        now = self._google.clock.now()
-        self._host.query(self._target, exchange_rates(now.date()))
-        run = self._host.dbt(
-            self._target,
-            "build",
-            google_ads_as_of=now.isoformat(),
-            agency_exchange_rates_table="google_ads.exchange_rates",
-            agency_reporting_currency="USD",
-        )
-        if run.problems:
-            sys.exit(f"dbt build failed: {run.problems}")
-        kinds = Counter(node.kind for node in run.nodes.values())
-        print(f"\ndbt build: {kinds['model']} models built, {kinds['test']} data tests passed")
-        print("\nSpend by account and campaign\n")
-        print_table(("Account", "Campaign", "Currency", "Spend"), self._host.query(self._target, _BY_CAMPAIGN))
-        print("\nThe budget that a campaign had on each day, from its history\n")
-        days = self._host.query(self._target, _BUDGET_BY_DAY.format(self._clients[0].first("campaign").id))
-        print_table(("Day", "Campaign", "Daily budget", "Spend"), days)
-
-    def check(self) -> None:
-        lines = reconcile(self._clients, self._host.query(self._target, DAILY_SPEND))
+    def check(self, daily_spend: str = _DAILY_SPEND) -> None:
+        """Compare the sandbox with a query's spend and conversions by account and day, and stop if they differ."""
+        lines = reconcile(self.clients, self.query(daily_spend))
         print("\nThe sandbox's facts against the warehouse\n")
         print_table(("Account", "Currency", "Days", "Sandbox", "Warehouse", "Days that differ"), lines)
         if any(line.days_that_differ for line in lines):
             sys.exit("The warehouse differs from the sandbox.")
 
-    def draw(self, chart: Path) -> None:
-        rows = self._host.query(self._target, _BY_CLIENT_AND_DAY)
-        self._host.call("dev.host.chart:draw_spend", rows, "Daily spend by client (sandbox data)", chart)
+    def report(self, page: Path) -> None:
+        """Print the agency's table, and write one client's page."""
+        table = ("--by", "account", "--period", "last-30-days")
+        client_page = ("--account", str(self.clients[0].id), "--period", "last-30-days", "--out", os.path.relpath(page))
+        for arguments in (table, client_page):
+            print(f"\n$ source-google-ads report {shlex.join(arguments)}")
+            print(self._run("report", *arguments), end="")
+
+    def query(self, sql: str) -> list[tuple[Any, ...]]:
+        with duckdb.connect(self.database, config={"autoinstall_known_extensions": False}) as warehouse:
+            return warehouse.execute(f"use google_ads; {sql}").fetchall()
 
     def _sync(self, title: str) -> None:
-        self._google.clock.advance(timedelta(hours=1))
-        spent, said = self._google.operations, self._run("sync", "--json")
+        self.google.clock.advance(timedelta(hours=1))
+        spent, said = self.google.operations, self._run("sync", "--json")
         rows = sum(json.loads(said)["rows"].values())
-        print(f"  {title:<38} {rows:>6,} rows, {self._google.operations - spent} operations", flush=True)
+        print(f"  {title:<38} {rows:>6,} rows, {self.google.operations - spent} operations", flush=True)
 
     def _run(self, command: str, *arguments: str) -> str:
-        done = self._host.command(self._google, command, self._config, self._target, *arguments)
+        """Run the real command, at the sandbox's time, and give what it printed."""
+        variables = {
+            "CONNECTOR_NOW": self.google.clock.now().isoformat(),
+            "PYTHONPATH": str(ROOT),
+            "COLUMNS": str(shutil.get_terminal_size((120, 24)).columns),
+            STRAYS_FILE: str(self._strays),
+        }
+        options = ("--config", self._config, "--to", self.database, "--schema", "google_ads")
+        done = subprocess.run(
+            [sys.executable, "-m", "dev.host.connector", command, *options, *arguments],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            env=os.environ | self.google.env | variables,
+        )
+        if self._strays.exists():
+            sys.exit(f"{command} reached for {self._strays.read_text()}")
         if done.returncode:
             sys.exit(f"{command} ended with {done.returncode}:\n{done.stdout}")
         return done.stdout
 
     def _stored(self, account: Account, day: date, column: str) -> str:
         sql = f"select sum({column}) from ad_spend_daily where customer_id = {account.id} and stat_date = '{day}'"
-        return f"{self._host.query(self._target, sql)[0][0]:,.2f}"
+        return f"{self.query(sql)[0][0]:,.2f}"

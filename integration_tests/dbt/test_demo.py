@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 
+import duckdb
 import pytest
 
 from dev.demo.reconcile import reconcile
@@ -22,8 +23,9 @@ def test_the_reconciliation_sees_differences_that_cancel_out(account):
     assert (line.warehouse_spend, line.days_that_differ) == (line.sandbox_spend, 3)
 
 
-def test_the_demo_fails_when_the_warehouse_differs(google, empty_duckdb):
-    columns = "account_id text, stat_date date, spend decimal, conversions decimal"
-    empty_duckdb.query(f"create schema google_ads; create table google_ads.agency__ad_spend_daily ({columns})")
+def test_the_demo_fails_when_the_warehouse_differs(google, tmp_path):
+    columns = "customer_id bigint, stat_date date, spend decimal, conversions decimal"
+    with duckdb.connect(tmp_path / "demo.duckdb") as warehouse:
+        warehouse.execute(f"create schema google_ads; create table google_ads.ad_spend_daily ({columns})")
     with pytest.raises(SystemExit, match="differs from the sandbox"):
-        Story(google, empty_duckdb.host, empty_duckdb.target["path"]).check()
+        Story(google, tmp_path / "demo.duckdb", tmp_path).check()

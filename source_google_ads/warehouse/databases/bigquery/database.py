@@ -195,12 +195,14 @@ class BigQuery(LeasedDatabase):
         A script that BigQuery reports as crashed or stopped may have committed first. The commit is then in doubt, and
         each further script starts by asserting that this commit's renewal of the leases is not there yet.
         """
+        changes = ";\n".join(statements)
         body = [self.next_renewal(), f"assert {self.renewed_condition} as '{_NOT_HELD}'"]
         # A stage is an ordinary table, which may have changed since it was loaded.
-        stages = [stage for stage in self._stages if any(stage.name in statement for statement in statements)]
+        stages = [stage for stage in self._stages if stage.name in changes]
         if stages:
             body.append(f"assert {' and '.join(stage.whole_condition for stage in stages)} as '{_NOT_WHOLE}'")
-        body += statements
+        if changes:
+            body.append(changes)
         is_in_doubt = False
         for _ in tries():
             failure = self._try_script(body, is_in_doubt=is_in_doubt)

@@ -103,7 +103,8 @@ def _(google, account, clients):
 
 @answer_to("change this month")
 def _(google, account, changes):
-    assert changes == [(date(2026, 9, 23), None, "campaign_budget", "Shared budget", "CHANGED", "amount", "60", "90")]
+    raised = ("campaign_budget", "Shared budget", False, "CHANGED", "amount", "60", "90")
+    assert changes == [(date(2026, 9, 23), None, *raised)]
 
 
 @answer_to("since we reported it")

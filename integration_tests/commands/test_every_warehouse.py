@@ -8,6 +8,7 @@ import signal
 import threading
 from datetime import timedelta
 from itertools import count
+from unittest import mock
 
 import pytest
 
@@ -143,8 +144,9 @@ def sync_until_killed(user, step):
         commit = database.commit
 
         def die():
-            if user.target["type"] == "snowflake":  # its emulator never ends a dead client's transaction
-                database._session.run("rollback")
+            if user.target["type"] == "snowflake":
+                database._session.run("rollback")  # its emulator never ends a dead client's transaction
+                raise database._session.abandon("Killed.")  # from here on, nothing is sent
             os.kill(os.getpid(), signal.SIGKILL)
 
         def dying_commit(statements):
@@ -154,8 +156,8 @@ def sync_until_killed(user, step):
         database.commit = dying_commit
         return database
 
-    warehouse.connect = dying_connect
-    user.sync()
+    with mock.patch.object(warehouse, "connect", dying_connect):
+        assert "Killed." in user.sync(code=1).text
 
 
 def test_a_kill_at_any_step_of_a_commit_leaves_all_of_it_or_none(google, account, user):
@@ -167,10 +169,13 @@ def test_a_kill_at_any_step_of_a_commit_leaves_all_of_it_or_none(google, account
     # These two are sent all the statements at once.
     for step in count(step=100 if user.target["type"] in ("bigquery", "postgres") else 1):
         google.clock.advance(timedelta(hours=1))
-        process = multiprocessing.get_context("fork").Process(target=sync_until_killed, args=(user, step))
-        process.start()
-        process.join()
-        assert process.exitcode == -signal.SIGKILL
+        if user.target["type"] == "snowflake":  # its connector does not work in a fork
+            sync_until_killed(user, step)
+        else:
+            process = multiprocessing.get_context("fork").Process(target=sync_until_killed, args=(user, step))
+            process.start()
+            process.join()
+            assert process.exitcode == -signal.SIGKILL
         if user.totals(SPEND) != old or step > 20:
             break
     assert step > 6, "the rows, the statuses and the state each take two statements"

@@ -49,8 +49,9 @@ def test_a_table_follows_google_and_its_query_and_loses_nothing(google, account,
 
     restate(account, 1)
     account.drop(*account.facts(account.today() - timedelta(3)))
+    (dropped,) = user.values(f"select count(*) from {REPORT} where segments_date = '{account.today() - timedelta(3)}'")
     user.configure(account, REPORT, custom_queries=spend("metrics.clicks"))
-    user.sync(hours=1)
+    assert json.loads(user.sync("--json", hours=1).text)["deleted"] == {REPORT: dropped, SPEND: 1}
     assert user.totals(REPORT) == user.totals(SPEND) == facts(account)
     clicks = facts(account, figure="clicks")
     assert user.totals(SPEND, "metrics_clicks") == clicks, "a new column is filled for all days"

@@ -8,6 +8,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from source_google_ads.common.days import spans_of
 from source_google_ads.engine.events import Replacement
@@ -24,6 +25,14 @@ _NUL = re.compile(rb"(\\\\)|\\u0000")
 AccountDays = Mapping[str, Collection[int]]
 
 
+class ReplacedDays(NamedTuple):
+    """Some days of an account that were read together, and how many rows they now have."""
+
+    account_id: str
+    days: Sequence[int]
+    rows: int
+
+
 class Batch:
     """The rows that a table gets in the next commit."""
 
@@ -33,6 +42,7 @@ class Batch:
         # By account: how many new rows there are, and the days that they replace. Upserted rows replace no days.
         self.rows: Counter[str] = Counter()
         self.replaced: defaultdict[str, set[int]] = defaultdict(set)
+        self.replacements: list[ReplacedDays] = []
         self._database = database
         # Each set of unread columns that some rows have, with its number in the column `_UNREAD`.
         self._unread_numbers: dict[frozenset[str], int] = {frozenset(): 0}
@@ -45,8 +55,7 @@ class Batch:
     def add(self, event: Replacement) -> None:
         """Stage an account's new rows, and note the days that they replace."""
         account_id = ANY_ACCOUNT if self.table.is_constant else event.account_id
-        if event.days:
-            self.replaced[account_id].update(event.days)
+        rows_before = self.rows[account_id]
         for chunk in event.chunks:
             if not chunk.rows:
                 continue
@@ -56,6 +65,9 @@ class Batch:
             self._stage.write(without_nuls(lines))
             self.rows[account_id] += chunk.rows
             self.staged_bytes += len(lines)
+        if event.days:
+            self.replaced[account_id].update(event.days)
+            self.replacements.append(ReplacedDays(account_id, event.days, self.rows[account_id] - rows_before))
 
     def drop(self) -> None:
         """Delete all that the batch has staged."""

@@ -10,7 +10,7 @@ from source_google_ads.common.days import day_text
 from source_google_ads.warehouse.databases.interface import ColumnType, Database, StoredTable
 from source_google_ads.warehouse.loading import audit
 from source_google_ads.warehouse.loading.batch import AccountDays, Batch
-from source_google_ads.warehouse.loading.replaced_rows import ReplacedRowCounter
+from source_google_ads.warehouse.loading.replaced_rows import DailyTotals, ReplacedRowCounter
 from source_google_ads.warehouse.warehouse import Commit
 
 # The columns of the staging table that lists the reports' days to delete.
@@ -74,14 +74,29 @@ class BatchWriter:
         return stage.finish()
 
     def _count_deleted(
-        self, batches: Sequence[Batch], stale: Mapping[str, AccountDays], staged_days: str | None
+        self, batches: Sequence[Batch], stale: Mapping[str, DailyTotals], staged_days: str | None
     ) -> Counter[str]:
         """Count, by table, the stale rows that no new row takes the place of: those that Google has dropped."""
-        selects = [
-            batch.select_deleted(stale[batch.table.name], staged_days)
-            for batch in batches
-            if stale[batch.table.name] and not batch.table.is_upserted
-        ]
-        if not selects:
-            return Counter()
-        return Counter({name: int(rows) for name, rows in self._database.rows(" union all ".join(selects))})
+        deleted: Counter[str] = Counter()
+        selects = []
+        for batch in batches:
+            name = batch.table.name
+            if not stale[name] or batch.table.is_upserted:
+                continue
+            if batch.table.day and self._database.bills_whole_days:  # comparing ids would add a quarter to the bill
+                deleted[name] = _net_loss(batch, stale[name])
+            else:
+                selects.append(batch.select_deleted(stale[name], staged_days))
+        if selects:
+            deleted.update({name: int(rows) for name, rows in self._database.rows(" union all ".join(selects))})
+        return deleted
+
+
+def _net_loss(batch: Batch, stale: DailyTotals) -> int:
+    """Add up by how many rows each replaced day has shrunk."""
+    lost = 0
+    for replacement in batch.replacements:
+        old_days = stale.get(replacement.account_id, {})
+        old_rows = sum(old_days[day].rows for day in replacement.days if day in old_days)
+        lost += max(0, old_rows - replacement.rows)
+    return lost

@@ -47,7 +47,7 @@ def measure(
         reports = {}
         for name, stream in connection.discover().items():
             columns = stream["json_schema"]["properties"]
-            if CLICKS.get(name, "metrics_clicks") in columns:
+            if CLICKS.get(name, "metrics_clicks") in columns and "valid_from" not in columns:
                 # Fewer columns spare this script's time; the state is the same.
                 stream["json_schema"]["properties"] = {key: columns[key] for key in KEPT if key in columns}
                 reports[name] = {}
@@ -91,6 +91,10 @@ CASES: dict[str, tuple[str, Callable[[], tuple[object, ...]]]] = {
         lambda: measure(lambda each: seed_bulk(each, keywords=4000, days=150), 1, ["keyword_view"]),
     ),
     "agency": ("`agency`, 30 accounts, a limit of 0.5 MB", lambda: measure(_agency, 30, ["agency"], limit=0.5)),
+    "history": (
+        "`overview` and `history`, 30 accounts, a limit of 0.5 MB",
+        lambda: measure(_agency, 30, ["overview", "history"], limit=0.5),
+    ),
     "terms": (
         "100,000 search terms a day, 31 days, a store",
         lambda: measure(lambda each: seed_bulk(each, search_terms=100_000), 1, ["search_term_view"], has_store=True),

@@ -28,3 +28,8 @@ def as_of(versions, moment, column="metrics_clicks"):
 def valid_from(version):
     time = version["valid_from"]
     return datetime.fromisoformat(time) if isinstance(time, str) else time
+
+
+def on_days(totals, account_id, first, today):
+    """Keep an account's totals from the day `first` to the one before `today`."""
+    return {key: total for key, total in totals.items() if key[0] == account_id and first <= key[1] < today}

@@ -18,6 +18,12 @@ LAST_VERSIONS = f"""
 
 
 @pytest.fixture
+def user(on_duckdb):
+    """The random lives run the same on PostgreSQL."""
+    return on_duckdb
+
+
+@pytest.fixture
 def account(google, user):
     account = google.add_account(1112223333)
     for age in (1, 2, 3, 60, 200):
@@ -90,6 +96,12 @@ def test_a_figure_that_google_refuses_keeps_its_value_in_a_new_version(google, u
     user.sync(hours=1)
     assert len(ids(user)) == 11
     assert_equals_the_table(user)
+
+
+def test_a_run_of_the_report_alone_keeps_its_versions(user, account):
+    restate(account, 2, clicks=50)
+    assert user.sync("--stream", REPORT, "--account", account.id, hours=1).operations == 1
+    assert len(ids(user)) == 11
 
 
 def test_a_run_of_the_history_alone_is_followed_by_the_report(user, account):

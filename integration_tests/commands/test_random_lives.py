@@ -1,6 +1,7 @@
 """Whatever befalls a warehouse, it comes to equal Google, and loses nothing that Google can no longer serve.
 
-Nor is anything stored lost to an answer that Google does not keep giving.
+Nor is anything stored lost to an answer that Google does not keep giving, and the figures as of each past
+run are what the table held then.
 
 A seed is one life, and replays it. LIVES=60 runs more of them, and LIVES=17-17 one.
 """
@@ -8,6 +9,7 @@ A seed is one life, and replays it. LIVES=60 runs more of them, and LIVES=17-17 
 import os
 import random
 import re
+from collections import Counter
 from contextlib import closing, nullcontext
 from datetime import timedelta
 from itertools import count
@@ -15,6 +17,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from dev.harness.as_of import FIGURES, as_of, on_days, valid_from
 from dev.harness.wrong_clock import wrong_clock
 from dev.sandbox import faults
 from integration_tests.commands.deaths import dying
@@ -64,10 +67,13 @@ class Life:
         self.query, self.filter = {"name": "live"}, 0
         start = str(self.clients[0].today() - timedelta(1085))
         settings = {"custom_queries": [self.query], "start_date": start, "num_workers": 1, "max_retries": 0}
-        user.configure(manager, *(name for name in COLUMNS if name != FILTERED), **settings)
+        user.configure(manager, FIGURES, *(name for name in COLUMNS if name != FILTERED), **settings)
         self.cancelled, self.excluded, self.refusing, self.edited, self.backups = set(), set(), set(), set(), set()
         self.is_retired = self.owes_reset = self.is_history_touched = self.was_ever_edited = False
         self.shards = 1
+        # By the time of a run and an account's days: the table's cost on them, unless it had been tampered with.
+        self.costs_at = {}
+        self.tampered, self.was_clock_wrong = set(), False
         self.command("sync")
         user.query(f"alter table {PLAIN} add column note varchar; update {PLAIN} set note = id")
         user.query(
@@ -148,6 +154,8 @@ class Life:
         if not self.user.types(table):
             return
         self.is_history_touched |= table == HISTORY
+        if table == PLAIN:
+            self.tampered |= {each.id for each in self.clients}
         own = f"customer_id = {client.id}"
         if change == "restore" and table in self.backups:
             names = ", ".join(self.user.types(f"backup_{table}").keys() & self.user.types(table).keys())
@@ -169,7 +177,7 @@ class Life:
             self.user.query(f"{change} table {table}")
 
     def lose_state(self):
-        stream = self.random.choice(list(COLUMNS))
+        stream = self.random.choice([*COLUMNS, FIGURES])
         losses = [
             "delete from _google_ads_state",
             f"delete from _google_ads_state where stream = '{stream}'",
@@ -198,7 +206,8 @@ class Life:
 
     def sync_with_a_wrong_clock(self):
         with wrong_clock(timedelta(days=self.random.choice([365, 20, -5, -365]))):
-            self.command("sync")
+            self.command("sync", is_clock_right=False)
+        self.was_clock_wrong = True
         self.is_history_touched = True  # a version that was dated wrongly is sent again
 
     def sync_and_die(self):
@@ -206,7 +215,7 @@ class Life:
         self.command("sync", *reset, dies_after=self.random.randrange(25))
 
     def reset(self):
-        self.command("sync", "--reset", self.random.choice(list(COLUMNS)), dies_after=self.random.randrange(40))
+        self.command("sync", "--reset", self.random.choice([*COLUMNS, FIGURES]), dies_after=self.random.randrange(40))
 
     def repair(self):
         self.command("verify", "--repair", dies_after=self.random.randrange(20))
@@ -223,15 +232,20 @@ class Life:
             self.command("verify", "--repair", must_succeed=True)
             self.edited &= self.away
         tables = self.tables()
+        self.tampered &= self.away
+        self.remember_the_figures(tables)
+        self.check_figures(tables[FIGURES])
         for client in (each for each in self.clients if each.id not in self.away):
-            own = {name: [row for row in rows if row["account"] == client.id] for name, rows in tables.items()}
+            own = {name: [row for row in tables[name] if row["account"] == client.id] for name in COLUMNS}
             self.check_reports(client, own)
             self.check_entities(client, own)
         statuses = {row["account"]: row["status"] for row in tables["customer"]}
         for client in (each for each in self.clients if each.id not in self.excluded):
             assert statuses[client.id] == client.customer.get("status")
 
-    def command(self, name, *arguments, failing=None, outage=None, dies_after=None, must_succeed=False):
+    def command(
+        self, name, *arguments, failing=None, outage=None, dies_after=None, must_succeed=False, is_clock_right=True
+    ):
         google, before = self.google, self.tables()
         google.clock.advance(timedelta(hours=1))
         # A custom query stops at a retired field, so its author takes that out.
@@ -257,7 +271,10 @@ class Life:
                 is_behind = outcome.code == 3 and "is cancelled" in outcome.text and self.cancelled - self.excluded
                 assert outcome.code == 0 or not must_succeed or is_idle or is_behind, outcome.text
         google.clear_faults()
-        self.check_nothing_is_lost(before, self.tables(), outage and outage[0])
+        after = self.tables()
+        self.check_nothing_is_lost(before, after, outage and outage[0])
+        if is_clock_right:
+            self.remember_the_figures(after)
 
     # What must hold.
 
@@ -265,6 +282,8 @@ class Life:
         served = {client.id: self.served(client) for client in self.clients}
         # An outage may take a day or two, which look like any that Google drops. They are read again.
         lost_days = {name: set() for name in before}
+        assert {row["id"] for row in before.pop(FIGURES)} <= {row["id"] for row in after[FIGURES]}
+        del before["through"]
         for name, rows in before.items():
             for row in rows:
                 same = [each for each in after[name] if each["id"] == row["id"]]
@@ -287,6 +306,27 @@ class Life:
                     twins = [each for each in rows if each["id"] == row["id"]]
                     for column in {"note", *self.lost_columns(row["account"])} & row.keys():
                         assert same[0][column] in [each[column] for each in twins], (name, column, row)
+
+    def remember_the_figures(self, tables):
+        """After any run, even one that died, note the table's cost on the days that had ended when they were read."""
+        today = self.clients[0].today()
+        for account_id, through in tables["through"]:
+            if account_id not in self.tampered and through and through <= today:
+                days = (account_id, str(today - timedelta(SURELY_SERVED)), str(through))
+                costs = Counter()
+                for row in tables[PLAIN]:
+                    costs[row["account"], str(row["day"])] += row["cost"]
+                self.costs_at[self.google.clock.now(), days] = on_days(costs, *days)
+
+    def check_figures(self, versions):
+        for (moment, days), costs in self.costs_at.items():
+            assert on_days(as_of(versions, moment, "metrics_cost_micros"), *days) == costs, moment
+        last_figures = {}
+        for version in sorted(versions, key=valid_from):
+            row_id = version["id"].rpartition("|")[0]
+            figures = [value for name, value in version.items() if name.startswith("metrics_")]
+            assert self.was_clock_wrong or figures != last_figures.get(row_id), "a version that changes nothing"
+            last_figures[row_id] = figures
 
     def check_reports(self, client, tables):
         served, first = self.served(client), client.today() - timedelta(SURELY_SERVED)
@@ -346,14 +386,19 @@ class Life:
 
     def tables(self):
         """Read the tables as plain SQL sees them."""
-        found = {name: [] for name in (*COLUMNS, "set aside")}
+        found = {name: [] for name in (*COLUMNS, FIGURES, "set aside", "through")}
         with closing(self.user.connect()) as connection:
             listed = connection.execute(
                 "select table_name::text, array_agg(column_name::text) from information_schema.columns "
                 f"where table_schema = '{self.user.target['schema']}' group by 1"
             )
             for table, present in listed.fetchall():
-                if (name := "set aside" if table.startswith(f"{FILTERED}_before") else table) in found:
+                if table == FIGURES:
+                    found[table] = self.versions(connection)
+                elif table == "sync_status":
+                    through = f"select customer_id, synced_through from sync_status where stream = '{FIGURES}'"
+                    found["through"] = connection.execute(through).fetchall()
+                elif (name := "set aside" if table.startswith(f"{FILTERED}_before") else table) in found:
                     wanted = {"id": "id", "customer_id": "account"} | COLUMNS.get(name, COLUMNS[FILTERED])
                     names = {column: short for column, short in wanted.items() if column in present}
                     order = " order by valid_from" * (name == HISTORY)
@@ -362,6 +407,12 @@ class Life:
         for row in found[SPEND]:
             row["campaign"], row["cost"] = int(row["campaign"]), row["cost"] * 1_000_000
         return found
+
+    def versions(self, connection):
+        names = ["id", "customer_id", "campaign_id", "segments_date", "segments_device"]
+        names += ["metrics_cost_micros", "metrics_conversions", "metrics_conversions_value"]
+        rows = connection.execute(f"select {', '.join(names)} from {FIGURES}").fetchall()
+        return [dict(zip(names, row, strict=True), valid_from=row[0].rpartition("|")[2]) for row in rows]
 
 
 WEIGHTS = {

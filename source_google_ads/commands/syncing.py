@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 
 from source_google_ads.catalog.records.packing import digest
 from source_google_ads.catalog.resources import SYNC_STATUS
+from source_google_ads.catalog.resources.histories import with_report_histories
 from source_google_ads.commands.choices import account_ids_of, stream_names_of
 from source_google_ads.commands.opening import ConfigSource, Destination, address_of, open_warehouse
 from source_google_ads.commands.outcome import Outcome
@@ -248,5 +249,5 @@ def _streams_to_read_and_reset(config: Config, options: SyncOptions) -> tuple[se
     purge_advice = "To remove a stream's table for good, use purge --stream."
     to_reset = stream_names_of("--reset", options.reset, [*offered, SYNC_STATUS], purge_advice)
     chosen = stream_names_of("--stream", options.streams, offered, "Add it to the config's resources.")
-    to_read = chosen | to_reset if chosen else set(offered)
+    to_read = with_report_histories(chosen | to_reset, config.offered) if chosen else set(offered)
     return to_read, to_reset

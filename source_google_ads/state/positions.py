@@ -228,6 +228,8 @@ class VersionsCursor(DailyCursor):
     has_lost_ledger: bool = False
     # The `valid_from` of the last read, whether or not it found a version.
     dated_at: int = 0
+    # The recent leaps of the clock from one read to the next, each of which may yet turn out to have been wrong.
+    leaps: list[tuple[int, int]] = []
     # The last `valid_from` that a wrong clock put in the future, and the newest day that can have a version under it.
     misdated_at: int = 0
     misdated_through: int = 0

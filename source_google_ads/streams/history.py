@@ -41,8 +41,12 @@ class ReportHistoryStream(ReportStream):
         return LedgerKind.NAMES
 
     def ledger_needs(self, state: StreamState[DailyCursor], now: int) -> Needs:
-        """Let the days that Google no longer changes go first."""
-        return super().ledger_needs(state, now)._replace(first_partition=self._first_day_to_read_again(state, now))
+        """Let the days that Google no longer changes go first, and the window's fingerprints last."""
+        needs = super().ledger_needs(state, now)
+        return needs._replace(
+            first_partition=self._first_day_to_read_again(state, now),
+            trimmed_last_from=needs.first_own_keys - self.config.lookback_of(self.resource),
+        )
 
     def too_large_advice(self) -> str | None:
         return None if self.config.ledger_store else "Set ledger_store to a bucket or folder."

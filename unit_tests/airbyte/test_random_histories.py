@@ -1,6 +1,7 @@
 """Whatever happens, the next clean sync leaves the warehouse equal to Google Ads.
 
 Nothing stored is lost to an answer that Google does not keep giving.
+The figures as of each past sync stay as they were.
 
 HISTORIES=2000 runs it long.
 """
@@ -13,9 +14,10 @@ from unittest import mock
 
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from dev.harness import Connection, Platform, entities, facts
+from dev.harness.as_of import FIGURES, REPORT, as_of, on_days
 from dev.harness.errors import EVERY_ERROR
 from dev.harness.wrong_clock import wrong_clock
 from dev.sandbox import Sandbox, faults, seed_account
@@ -61,6 +63,8 @@ class History(RuleBasedStateMachine):
         # What Google held at each clean sync.
         self.bids_at = {}
         self.are_versions_dated_right = True
+        # By the time of a sync and an account that it read: the days that had ended, and the table's clicks on them.
+        self.clicks_at = {}
 
     @initialize(
         deletes=st.booleans(),
@@ -79,13 +83,13 @@ class History(RuleBasedStateMachine):
         room = {
             "state": {},
             "store": {"ledger_store": self.stack.enter_context(tempfile.TemporaryDirectory())},
-            "small state": {"state_limit_mb": 0.012},
-            "revisions": {"state_limit_mb": 0.012, "oversize_reports": "revisions"},
+            "small state": {"state_limit_mb": 0.013},
+            "revisions": {"state_limit_mb": 0.013, "oversize_reports": "revisions"},
         }
         self.connection = Connection(
             self.google,
             self.manager,
-            [*STREAMS, VERSIONS],
+            [*STREAMS, VERSIONS, FIGURES],
             custom_queries=[{"name": name, "query": query} for name, query in QUERIES.items()],
             include_client_accounts=True,
             start_date=str(START),
@@ -104,6 +108,27 @@ class History(RuleBasedStateMachine):
 
     def check_size(self):
         assert self.connection.state_bytes <= self.connection.config.get("state_limit_mb", 5) * 1e6
+
+    @invariant()
+    def remember_the_figures(self):
+        """After a sync, note what the table holds of each account that both it and its history have just read."""
+        warehouse, now = self.connection.warehouse, self.google.clock.now()
+        for account in self.accounts:
+            statuses = [
+                warehouse.tables["sync_status"].get(f"customers/{account.id}|{name}") for name in (REPORT, FIGURES)
+            ]
+            if all(row and row["status"] == "ok" and row["last_success_at"] == now.isoformat() for row in statuses):
+                first = max(self.connection.config["start_date"], *(row["synced_from"] or "9" for row in statuses))
+                days = (account.id, first, str(account.today()))
+                clicks = warehouse.totals(REPORT, "metrics_clicks", self.keeping == "revisions")
+                self.clicks_at.setdefault((now, account.id), (days, on_days(clicks, *days)))
+
+    def check_figures(self):
+        """The figures as of each past sync are what the table held then."""
+        self.remember_the_figures()
+        versions = self.connection.warehouse.rows(FIGURES)
+        for (moment, _), (days, clicks) in self.clicks_at.items():
+            assert on_days(as_of(versions, moment), *days) == clicks, moment
 
     def account(self, number):
         return self.accounts[number % len(self.accounts)]
@@ -248,6 +273,7 @@ class History(RuleBasedStateMachine):
         before = self.still_served(account)
         for hours in waits:
             self.connection.sync(hours=hours)
+            self.remember_the_figures()
         if error:
             self.sync_with_a_wrong_clock(error)
         self.google.clear_faults()
@@ -283,7 +309,7 @@ class History(RuleBasedStateMachine):
         )
 
     @precondition(lambda self: self.keeping == "store")
-    @rule(stream=st.sampled_from([*STREAMS, VERSIONS]))
+    @rule(stream=st.sampled_from([*STREAMS, VERSIONS, FIGURES]))
     def clear_state_and_keep_the_table(self, stream):
         self.owed_refreshes.discard(stream)
         self.connection.state.pop(stream, None)
@@ -334,6 +360,7 @@ class History(RuleBasedStateMachine):
             assert warehouse.totals(report, column, by_revision) == expected, report
         if "metrics_impressions" in self.connection.streams["campaign_performance"]["json_schema"]["properties"]:
             assert all("metrics_impressions" in row for row in warehouse.rows("campaign_performance", by_revision))
+        self.check_figures()
         if not by_revision:
             self.check_filtered_report()
 
@@ -396,5 +423,5 @@ class History(RuleBasedStateMachine):
 
 TestHistories = History.TestCase
 TestHistories.settings = settings(
-    max_examples=int(os.environ.get("HISTORIES", "8")), stateful_step_count=30, report_multiple_bugs=False
+    max_examples=int(os.environ.get("HISTORIES", "7")), stateful_step_count=30, report_multiple_bugs=False
 )

@@ -8,6 +8,7 @@ from dev.harness import DELETED_AT, Connection, facts
 from dev.harness.as_of import FIGURES, REPORT, as_of
 from dev.harness.wrong_clock import wrong_clock
 from dev.sandbox import faults
+from unit_tests.streams.test_streams_read_by_themselves import CdkConnection
 
 AGES = (0, 1, 2, 3, 4, 60, 200)
 
@@ -187,6 +188,19 @@ def test_a_wrong_clock_spoils_neither_the_past_nor_the_future(connection, google
     assert as_of(stored(connection), before) == earlier
 
 
+def test_a_clock_that_is_behind_an_earlier_read_dates_nothing_in_the_past(google, account):
+    """The account has no recent rows that would show which clock is right."""
+    connection = synced(google, account)
+    for _ in range(4):
+        connection.sync(days=2)
+    before = google.clock.now()
+    earlier = ended(account)
+    account.restate(fact(account, 10), clicks=70)
+    with wrong_clock(timedelta(days=-3)):
+        assert connection.sync(hours=1).records(FIGURES)
+    assert as_of(stored(connection), before) == earlier
+
+
 @pytest.mark.parametrize("streams", [(REPORT, FIGURES), (FIGURES,)], ids=["beside", "alone"])
 def test_an_empty_answer_makes_no_zeros_until_it_has_stood(google, account, streams):
     connection = synced(google, account, streams)
@@ -206,6 +220,18 @@ def test_turned_on_later_it_gets_the_tables_days_within_one_poll(google, account
     assert len([request for request in later.sync().queries() if request.resource == "campaign"]) == 1
     assert {datetime.fromisoformat(row["valid_from"]) for row in stored(later)} == {google.clock.now()}
     assert_current(later, account)
+
+
+def test_the_cdks_read_keeps_the_same_versions_with_queries_of_its_own(google, account):
+    account.add_fact(account.today() - timedelta(725), clicks=5)
+    connection = CdkConnection(google, account, [REPORT, FIGURES])
+    connection.state = synced(google, account, [REPORT]).state
+    connection.sync(days=20)
+    connection.sync(hours=1)
+    account.restate(fact(account, 22), clicks=50)
+    output = connection.sync(hours=1)
+    assert (len(output.records(FIGURES)), output.operations) == (1, 2)
+    assert_current(connection, account)
 
 
 def test_it_catches_up_with_a_weekly_read_that_it_missed(connection, account):

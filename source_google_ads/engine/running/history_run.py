@@ -68,18 +68,18 @@ class HistoryRun:
             return
         self._reads = {planned: self._following(planned) for planned in report_run.planned_reads}
         self._run = self._new_run()
-        try:
-            with report_run.begun():
-                with self._keeping_error():
-                    self._begun.enter_context(self._run.begun())
+        with report_run.begun():
+            with self._keeping_error():
+                self._begun.enter_context(self._run.begun())
+            try:
                 for event in events:
                     yield from report_run.take(event)
                     yield from self._take(event)
                     yield from report_run.between_reads()
                 yield from report_run.between_reads(is_last=True)
-        except Exception:
-            yield from self._end()  # the days that it has taken were read whole
-            raise
+            except Exception:
+                yield from self._end()  # the days that it has taken were read whole
+                raise
         yield from self._end()
 
     def _following(self, planned: PlannedRead) -> PlannedRead:

@@ -28,6 +28,12 @@ class Needs(NamedTuple):
     first_own_keys: int = 0
     # A partition whose fingerprints save operations, and not only re-sending, so they are never trimmed.
     untrimmed_partition: int | None = None
+    # A history's fingerprints from this day on keep repeated versions out of its table, so they are trimmed last.
+    trimmed_last_from: int | None = None
+
+    def keeps_fingerprints(self, partition: int) -> bool:
+        is_trimmed_last = self.trimmed_last_from is not None and partition >= self.trimmed_last_from
+        return is_trimmed_last or partition == self.untrimmed_partition
 
 
 class Ledger:
@@ -146,7 +152,7 @@ class Ledger:
         self.share_keys(needs)
         excess = len(self.encode()) - target_size
         for partition, entry in sorted(self._entries.items()):
-            if excess > 0 and entry.fingerprints and partition != needs.untrimmed_partition:
+            if excess > 0 and entry.fingerprints and not needs.keeps_fingerprints(partition):
                 if entry.saves_fingerprints:  # or else dropping them frees nothing
                     excess -= len(entry.fingerprints)
                 entry.fingerprints = None

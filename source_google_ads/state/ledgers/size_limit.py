@@ -90,6 +90,8 @@ class StateSizeLimit:
         sizes_before = {name: stream.ledgers.size for name, stream in self.streams.items()}
         self._trim(current)
         if self.excess(current) > 0:
+            self._trim_histories(current)
+        if self.excess(current) > 0:
             self._drop_optional(current)
         self._share_keys(current)
         if self._uses_revisions and self.excess(current) > 0:
@@ -148,6 +150,15 @@ class StateSizeLimit:
                 break
             with saved.stream.ledgers.shrinking(saved.account_id) as ledger:
                 ledger.trim(_before_base64(excess) + 1, saved.stream.needs)
+
+    def _trim_histories(self, current: str) -> None:
+        """Drop the fingerprints that `_trim` leaves a report's history, until the state fits with room to spare."""
+        for saved in self._largest_first(lambda stream: stream.needs.trimmed_last_from is not None):
+            excess = self.excess(current) + int(self.limit * _SPARE_SHARE)
+            if excess <= 0:
+                break
+            with saved.stream.ledgers.shrinking(saved.account_id) as ledger:
+                ledger.trim(_before_base64(excess) + 1, saved.stream.needs._replace(trimmed_last_from=None))
 
     def _drop_optional(self, current: str) -> None:
         """Drop whole ledgers of the streams that work without, until the state fits with a little to spare."""

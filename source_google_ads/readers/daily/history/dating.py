@@ -12,12 +12,16 @@ from source_google_ads.state.positions import VersionsCursor
 
 _MICROSECONDS = 1_000_000
 # A last read that is less far ahead than this is not taken for a wrong clock. The versions just follow it.
-_CLOCK_SLACK = 2 * DAY
+_CLOCK_SLACK = 2 * DAY * _MICROSECONDS
+# A first read counts as a leap of this length, since its clock may be wrong too.
+_FIRST_LEAP = 20 * 365 * DAY * _MICROSECONDS
 
 
-def is_after_clock(cursor: VersionsCursor, now: int) -> bool:
-    """Tell whether the last read's clock was far ahead of this one, whichever of them is wrong."""
-    return cursor.dated_at > (now + _CLOCK_SLACK) * _MICROSECONDS
+def has_leap_been_undone(cursor: VersionsCursor, now: int) -> bool:
+    """Tell whether the clock has gone back into time that it had skipped. If it is before a read's, it is behind."""
+    moment = now * _MICROSECONDS
+    is_far_back = cursor.dated_at > moment + _CLOCK_SLACK
+    return is_far_back and any(before <= moment < after for before, after in cursor.leaps)
 
 
 def day_of_last_read(cursor: VersionsCursor, account: Account) -> int:
@@ -28,6 +32,7 @@ def note_clock_was_ahead(cursor: VersionsCursor, today: int) -> None:
     cursor.misdated_at = max(cursor.misdated_at, cursor.dated_at)
     cursor.misdated_through = today + 1
     cursor.dated_at = 0
+    cursor.leaps = []
 
 
 class Dating:
@@ -40,7 +45,14 @@ class Dating:
         self.today = account.today(self._read_at / _MICROSECONDS).toordinal()
 
     def note_read(self) -> None:
-        self._cursor.dated_at = self._read_at
+        """Save this read's time, and any leap to it. A leap is believed once the clock has run on for as long."""
+        cursor = self._cursor
+        read_at = self._read_at
+        before = cursor.dated_at or read_at - _FIRST_LEAP
+        cursor.leaps = [(start, end) for start, end in cursor.leaps if read_at - end < end - start]
+        if read_at - before > _CLOCK_SLACK:
+            cursor.leaps.append((before, read_at))
+        cursor.dated_at = read_at
 
     def is_misdated(self, valid_from: int) -> bool:
         return self._read_at < valid_from <= self._cursor.misdated_at

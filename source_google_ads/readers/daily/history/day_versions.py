@@ -72,14 +72,14 @@ class DayVersions:
         if self._compared_by_report is not None:
             self._by_report = self._compared_by_report.pop(item.span)
 
-        updates = {}
         days_read = self._ended_days(item, kept_days)
+        changes = DayChanges(updates={}, once_sent=[partial(self._note_versioned, days_read)])
         for day in days_read:
             if day == item.span.first and item.snapshot.count:
-                updates[day] = self._update_of(day, item.snapshot)
+                self._compare(day, item.snapshot, changes)
             elif self._may_have_versions(day) and day >= self._window.oldest_whole:
-                updates[day] = self._update_of(day, Snapshot())
-        return DayChanges(updates, once_sent=[partial(self._note_versioned, days_read)])
+                self._compare(day, Snapshot(), changes)
+        return changes
 
     def forget_old_days(self) -> None:
         """Drop the days that Google no longer keeps. Unless size is no concern, drop the settled rows' details too."""
@@ -90,6 +90,11 @@ class DayVersions:
     @property
     def _ledger(self) -> AccountLedger:
         return self._context.state.ledgers.of(self._account.id)
+
+    @property
+    def _is_room_limited(self) -> bool:
+        """Tell whether the ledger is in Airbyte's state, where it may be trimmed or dropped."""
+        return not (self._context.replaces_days or self._context.state.ledgers.keeps_all_days)
 
     def _ended_days(self, item: Days, kept_days: Collection[int]) -> list[int]:
         """List an item's days that have ended, newest first, less those for which Google's answer is not believed."""
@@ -105,22 +110,26 @@ class DayVersions:
     def _may_have_versions(self, day: int) -> bool:
         return day in self._ledger or self._cursor.has_lost_ledger or days.holds(self._cursor.repairs, day)
 
-    def _update_of(self, day: int, snapshot: Snapshot) -> Update:
-        """Give a day's new versions, and those that may not have arrived, and record the day."""
+    def _compare(self, day: int, snapshot: Snapshot, changes: DayChanges) -> None:
+        """Add to `changes` a day's new versions and those that may not have arrived, and record the day."""
         hashes = self._figures.hashes(snapshot)
         digest_sent = self._ledger.digest_of(day)
         if digest_sent == hashes.digest or (digest_sent and day in self._by_report.skipped):
-            return Update(chunks=())
+            return
 
         last = self._last_versions(day, snapshot, hashes)
-        # By key: the `valid_from` of each row's last version once this day is sent, and of those to send.
-        after = {key: last.get(key, _NO_VERSION).valid_from for key in hashes.fingerprints}
+        # By key: the `valid_from` of the versions to send.
         to_send = {}
         for key in (*hashes.fingerprints, *sorted(last.keys() - hashes.fingerprints.keys())):
             if valid_from := self._time_to_send(last.get(key, _NO_VERSION)):
                 to_send[key] = valid_from
-        self._record(day, hashes, after | to_send)
-        return Update(self._chunks(day, snapshot, to_send, self._lost_figures(day)))
+        changes.updates[day] = Update(self._chunks(day, snapshot, to_send, self._lost_figures(day)))
+
+        of_rows_read = {key: to_send.get(key) or last[key].valid_from for key in hashes.fingerprints}
+        self._record(day, hashes, of_rows_read | to_send)
+        if self._is_room_limited and not to_send.keys() <= of_rows_read.keys():
+            # Without fingerprints, the keys of zeros would pass for rows that need zeros.
+            changes.once_sent.append(partial(self._record, day, hashes, of_rows_read))
 
     def _time_to_send(self, last: LastVersion) -> int | None:
         """Give the `valid_from` under which a row has to be sent: a new one, or its last if that may be missing."""
@@ -139,7 +148,7 @@ class DayVersions:
         if self._stored and self._may_have_versions(day) and not (sent and self._is_enough(sent)):
             in_table = self._stored.compared(day, snapshot, self._unread_figures)
             return last_versions.with_lost_versions(in_table, recorded)
-        if sent or self._context.replaces_days or self._context.state.ledgers.keeps_all_days:
+        if sent or not self._is_room_limited:
             return recorded
         return self._without_ledger(day, snapshot.keys)
 
@@ -174,7 +183,7 @@ class DayVersions:
         return oldest is not None and oldest <= day < (self._cursor.through or 0)
 
     def _record(self, day: int, hashes: Hashes, valid_from: Mapping[str, int]) -> None:
-        """Record a day's rows, with those that get zeros now. The zeros that have arrived are forgotten."""
+        """Record a day's rows, with any that get zeros now. Earlier zeros are forgotten."""
         if not self._context.is_incremental or not (valid_from or day in self._ledger):
             return
         contents = Contents(
@@ -188,7 +197,7 @@ class DayVersions:
 
     def _lost_figures(self, day: int) -> dict[str, dict[str, float]]:
         """Give, by key, the figures that Google no longer serves. A warehouse keeps them, so a new version does too."""
-        if not (self._stored and self._unread_figures and days.holds(self._cursor.versioned, day)):
+        if not (self._stored and self._unread_figures and self._may_have_versions(day)):
             return {}
         stored_rows = self._stored.rows_of(day)
         return {key: {name: row[name] for name in self._unread_figures} for key, row in stored_rows.items()}

@@ -101,7 +101,7 @@ class ReportHistoryReader(DailyReader):
         """If the last read's clock was ahead, have all days compared again, so that they get the right time."""
         context = self._context
         cursor: VersionsCursor = context.state.cursor(account.id)
-        if not account.zone_error and dating.is_after_clock(cursor, context.now):
+        if not account.zone_error and dating.has_leap_been_undone(cursor, context.now):
             today = account.today(context.now).toordinal()
             # Rows on later days show that it is this sync's clock that is behind.
             if self._has_rows_on(account.id, range(today + 2, dating.day_of_last_read(cursor, account) + 1)):

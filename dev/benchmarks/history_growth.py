@@ -33,7 +33,7 @@ def synced_versions() -> tuple[list[dict], Counter[str]]:
     with Sandbox() as google:
         account = google.add_account(1000000000)
         campaigns = [account.create("campaign") for _ in range(CAMPAIGNS)]
-        connection = Connection(google, account, [REPORT, FIGURES], start_date="today")
+        connection = Connection(google, account, [REPORT, FIGURES], start_date=str(account.today()))
         # By the day on which they come: the day of the click, and its row's place in that day.
         late = defaultdict(list)
         late_by_click_day: Counter[str] = Counter()

@@ -10,7 +10,7 @@ _OTHERS_WITH_HISTORY = ("customer", "bidding_strategy", "conversion_action", "ca
 # Google recomputes these fields constantly, so a change in one does not make a new version.
 RECOMPUTED = re.compile(
     r".*\.(optimization_score|primary_status|serving_status|system_serving_status|bidding_strategy_system_status"
-    r"|quality_info\.|position_estimates\.|ad_strength|has_recommended_budget|recommended_budget_"
+    r"|quality_info\.|position_estimates\.|ad_strength|action_items|has_recommended_budget|recommended_budget_"
     r"|attribution_model_settings\.data_driven_model_status|pay_per_conversion_eligibility)"
 )
 # The same goes for these parts of each headline and description.

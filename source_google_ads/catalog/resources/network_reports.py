@@ -1,12 +1,21 @@
-"""The `*_stats` report streams, by device and network, which have the names and the grain of Fivetran's tables."""
+"""The `*_stats` report streams, by device and network, which have the names and the grain of Fivetran's tables.
 
-from source_google_ads.catalog.resources.reports import AD_GROUP, CAMPAIGN, CRITERION, report
+The views with the names of BigQuery's transfer are built on them too.
+"""
+
+from source_google_ads.catalog.resources.reports import AD_GROUP, CAMPAIGN, CRITERION, STANDARD_METRICS, report
 from source_google_ads.catalog.resources.resource import Resource
 
 
 def _by_network(name: str, fields: str, source: str, without: str = "") -> Resource:
     """Describe a `report` that is also split by device and network."""
-    return report(name, f"{fields} segments.device segments.ad_network_type", without=without, source=source)
+    return report(
+        name,
+        f"{fields} segments.device segments.ad_network_type",
+        metrics=f"{STANDARD_METRICS} interaction_event_types",
+        without=without,
+        source=source,
+    )
 
 
 NETWORK_REPORTS = (

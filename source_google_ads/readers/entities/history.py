@@ -1,7 +1,7 @@
 """The output of a history stream: one row for each version, with the id `RESOURCE_NAME|VALID_FROM`."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from itertools import chain
 from typing import Any
@@ -15,6 +15,7 @@ from source_google_ads.catalog.records.columns import TIMESTAMP, column_name
 from source_google_ads.catalog.records.layout import KeyedRows, RecordLayout
 from source_google_ads.catalog.records.rows import Row
 from source_google_ads.catalog.records.spool import Chunk, chunk_of, decode_line
+from source_google_ads.catalog.resources.added_fields import ADDED_FIELDS
 from source_google_ads.catalog.resources.histories import RECOMPUTED, RECOMPUTED_PARTS
 from source_google_ads.readers.contract import StreamContext
 from source_google_ads.readers.entities.outputs import EntityOutput, FetchedEntities
@@ -44,6 +45,7 @@ class History(EntityOutput):
         # What counts as a new version must not depend on the selected columns or on omitted_as_null.
         self._settings_layout = RecordLayout(resource, context.field_types, selected=settings, omitted_as_null=True)
         self._setting_columns = sorted(settings - {column_name(field) for field in context.field_types.missing})
+        self._added_columns = settings & {column_name(field) for field in ADDED_FIELDS}
         needed_columns = ["id", "valid_from", *self._status_columns, *self._setting_columns]
         self.columns_for_rebuild = list(dict.fromkeys(needed_columns))
 
@@ -90,17 +92,25 @@ class History(EntityOutput):
         for name, line in zip(converted.keys, lines, strict=True):
             # Drop nulls, so that adding or removing a field that a row does not use makes no new version.
             line = _NULL_COLUMN.sub(b"", line)
-            if any(part in line for part in _RECOMPUTED_BYTES):
-                gathered.former_fingerprints[name] = xxh32_intdigest(line)  # release 0.2.0 hashed the ratings too
-                settings = decode_line(line)
-                line = msgspec.json.encode({key: _without_ratings(value) for key, value in settings.items()})[:-1]
-            yield xxh32_intdigest(line)
+            former_lines = self._former_lines(line)
+            if former_lines:
+                gathered.former_fingerprints[name] = tuple(map(xxh32_intdigest, former_lines))
+            yield xxh32_intdigest(_line_without_ratings(line))
+
+    def _former_lines(self, line: bytes) -> list[bytes]:
+        """List what else earlier releases may have hashed: no added field, and in release 0.2.0 the ratings too."""
+        lines = [line] if _has_ratings(line) else []
+        if any(f',"{column}":'.encode() in line for column in self._added_columns):
+            narrow_line = _line_without(line, self._added_columns)
+            lines += [narrow_line, _line_without_ratings(narrow_line)]
+        return lines
 
     def _present_rows(self, fetched: FetchedEntities) -> PresentRows:
         rows = fetched.rows
+        flag = versions.WITH_ADDED_FIELDS if self._added_columns else 0
         return PresentRows(
             rows={
-                name: (fingerprint or 1, is_live)  # never 0, which is `versions.GONE`
+                name: ((fingerprint or 1) | flag, is_live)  # never 0, which is `versions.GONE`
                 for (name, is_live), fingerprint in zip(rows.names.items(), rows.fingerprints, strict=True)
             },
             changed=fetched.unsent,
@@ -127,12 +137,14 @@ class History(EntityOutput):
         changed_at = datetime.fromisoformat(change.utc(fetched.account.zone, self._context.now))
         return (changed_at - _EPOCH) // timedelta(microseconds=1)
 
-    def _table_fingerprints(self, rows: EntityRows) -> dict[str, int]:
-        """Hash fetched rows as if they had been read from the warehouse, by resource name."""
+    def _table_fingerprints(self, rows: EntityRows) -> dict[str, set[int]]:
+        """Hash fetched rows as if they came from the warehouse, where an older version lacks the added columns."""
         fingerprints = {}
+        unfilled = dict.fromkeys(self._added_columns)
         for names, lines in rows.batches():
             for name, line in zip(names, lines, strict=True):
-                fingerprints[name] = self._table_fingerprint(decode_line(line))
+                row = decode_line(line)
+                fingerprints[name] = {self._table_fingerprint(row), self._table_fingerprint(row | unfilled)}
         return fingerprints
 
     def _table_fingerprint(self, row: Mapping[str, Any]) -> int:
@@ -140,7 +152,10 @@ class History(EntityOutput):
         values = [
             f"{name}={_without_ratings(row[name])}" for name in self._setting_columns if row.get(name) not in _DEFAULTS
         ]
-        return xxh32_intdigest("|".join(values).encode()) | versions.FROM_TABLE
+        fingerprint = xxh32_intdigest("|".join(values).encode()) | versions.FROM_TABLE
+        if any(row.get(name) is not None for name in self._added_columns):
+            return fingerprint | versions.WITH_ADDED_FIELDS
+        return fingerprint
 
     def _as_versions(self, rows: KeyedRows, new: Mapping[str, Version]) -> list[bytes]:
         """Give each row the column `valid_from`, and append the same time to its id."""
@@ -151,6 +166,25 @@ class History(EntityOutput):
             row["id"] = f"{row['id']}|{valid_from}"
             lines.append(msgspec.json.encode(row)[:-1])
         return with_columns(lines, {"valid_from": times}, self._context.selected)
+
+
+def _has_ratings(line: bytes) -> bool:
+    return any(part in line for part in _RECOMPUTED_BYTES)
+
+
+def _line_without_ratings(line: bytes) -> bytes:
+    if not _has_ratings(line):
+        return line
+    return msgspec.json.encode({key: _without_ratings(value) for key, value in decode_line(line).items()})[:-1]
+
+
+def _line_without(line: bytes, columns: Collection[str]) -> bytes:
+    """Take columns out of a line.
+
+    >>> _line_without(b'{"id":"a","suffix":"b","bid":1.5', ["suffix"])
+    b'{"id":"a","bid":1.5'
+    """
+    return msgspec.json.encode({key: value for key, value in decode_line(line).items() if key not in columns})[:-1]
 
 
 def _without_ratings(value: Any) -> Any:

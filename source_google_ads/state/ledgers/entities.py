@@ -32,8 +32,8 @@ class EntityRows:
         self.inherited: dict[str, Change] = {}
         # By name: the hashes of what a parent's children inherit.
         self.handed_down: dict[str, int] = {}
-        # By name: a version's fingerprint as 0.2.0 made it, where that differs.
-        self.former_fingerprints: dict[str, int] = {}
+        # By name: a version's fingerprints as earlier releases made them, where those differ.
+        self.former_fingerprints: dict[str, tuple[int, ...]] = {}
         # The rows read, which exceeds len(names) if Google gave 2 rows the same resource name.
         self.count = 0
         # Whether one of the read's queries was answered with no rows at all.

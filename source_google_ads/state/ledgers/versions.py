@@ -15,6 +15,8 @@ _MICROSECONDS = 1_000_000
 GONE = 0
 # A flag on a fingerprint that was computed from a warehouse row instead of from Google's reply.
 FROM_TABLE = 1 << 32
+# A flag on a fingerprint that takes in the fields which its stream has gained since release 0.3.0.
+WITH_ADDED_FIELDS = 1 << 33
 
 
 class Version(NamedTuple):
@@ -42,10 +44,10 @@ class PresentRows(NamedTuple):
     is_whole: bool
     # Gives the epoch microseconds of a row's listed change, from its name and whether it is new to the ledger.
     changed_at: Callable[[str, bool], int | None]
-    # Gives the fingerprints that the rows would have in a table. It is slow, and seldom needed.
-    table_fingerprints: Callable[[], Mapping[str, int]]
-    # The fingerprints that release 0.2.0 gave the rows, where they differ.
-    former_fingerprints: Mapping[str, int]
+    # Gives the fingerprints that the rows may have in a table. It is slow, and seldom needed.
+    table_fingerprints: Callable[[], Mapping[str, Collection[int]]]
+    # The fingerprints that earlier releases gave the rows, where they differ.
+    former_fingerprints: Mapping[str, Collection[int]]
 
 
 def is_in_doubt(ledger: AccountLedger) -> bool:
@@ -128,11 +130,19 @@ class _Update:
         table_fingerprints = self._present.table_fingerprints() if is_any_from_table else {}
         for name, (fingerprint, is_live) in self._present.rows.items():
             last = self._before.get(name)
-            if last and last.fingerprint in (table_fingerprints.get(name), self._present.former_fingerprints.get(name)):
+            other_fingerprints = (*table_fingerprints.get(name, ()), *self._former_fingerprints(name, fingerprint))
+            if last and last.fingerprint in other_fingerprints:
                 # The row is unchanged, and was only hashed in another way.
                 self.after[name] = last._replace(fingerprint=fingerprint)
             elif not last or last.fingerprint != fingerprint or self._is_overtaken(last):
                 self._add_version(name, fingerprint, is_live)
+
+    def _former_fingerprints(self, name: str, fingerprint: int) -> Collection[int]:
+        """Give the fingerprints that earlier releases may have recorded of a row as it is now."""
+        former = self._present.former_fingerprints.get(name, ())
+        if fingerprint & WITH_ADDED_FIELDS:
+            return (*former, fingerprint & ~WITH_ADDED_FIELDS)
+        return former
 
     def _is_overtaken(self, version: Version) -> bool:
         """Tell whether an older version now passes for the latest, so that this one has to be sent under a new date."""

@@ -147,7 +147,7 @@ connectionSpecification:
       title: Resources
       description: >-
         The streams to offer: names (keyword_view), patterns (asset%, or % for all) and the presets overview,
-        search, audience_and_geography, performance_max_and_assets, agency, history and fivetran.
+        search, audience_and_geography, performance_max_and_assets, agency, history, fivetran and transfer.
       type: array
       items: { type: string }
       maxItems: 1000

@@ -80,6 +80,9 @@ sources:
           - &campaign_tracking_url_template {name: campaign_tracking_url_template, description: "The campaign's tracking URL template (campaign.tracking_url_template). Text."}
           - &campaign_final_url_suffix {name: campaign_final_url_suffix, description: "The campaign's final URL suffix (campaign.final_url_suffix). Text."}
           - &campaign_url_custom_parameters {name: campaign_url_custom_parameters, description: "The campaign's URL custom parameters (campaign.url_custom_parameters). A JSON list, as text."}
+          - &campaign_percent_cpc_enhanced_cpc_enabled {name: campaign_percent_cpc_enhanced_cpc_enabled, description: "The campaign's percent CPC: enhanced CPC enabled (campaign.percent_cpc.enhanced_cpc_enabled). True or false."}
+          - &campaign_vanity_pharma_vanity_pharma_display_url_mode {name: campaign_vanity_pharma_vanity_pharma_display_url_mode, description: "The campaign's vanity pharma: vanity pharma display URL mode (campaign.vanity_pharma.vanity_pharma_display_url_mode). One of: MANUFACTURER_WEBSITE_URL, WEBSITE_DESCRIPTION, UNSPECIFIED, UNKNOWN."}
+          - &campaign_vanity_pharma_vanity_pharma_text {name: campaign_vanity_pharma_vanity_pharma_text, description: "The campaign's vanity pharma: vanity pharma text (campaign.vanity_pharma.vanity_pharma_text). One of: PRESCRIPTION_TREATMENT_WEBSITE_EN, PRESCRIPTION_TREATMENT_WEBSITE_ES, PRESCRIPTION_DEVICE_WEBSITE_EN, PRESCRIPTION_DEVICE_WEBSITE_ES, MEDICAL_DEVICE_WEBSITE_EN, MEDICAL_DEVICE_WEBSITE_ES, PREVENTATIVE_TREATMENT_WEBSITE_EN, PREVENTATIVE_TREATMENT_WEBSITE_ES, PRESCRIPTION_CONTRACEPTION_WEBSITE_EN, PRESCRIPTION_CONTRACEPTION_WEBSITE_ES, PRESCRIPTION_VACCINE_WEBSITE_EN, PRESCRIPTION_VACCINE_WEBSITE_ES, UNSPECIFIED, UNKNOWN."}
           - &changed_at {name: changed_at, description: "When the row last changed, in UTC, or when it was read if Google lists no change. A row that has followed a parent's edit has the time of that edit."}
           - &change_status_last_change_date_time {name: change_status_last_change_date_time, description: "Google's own time for the last change, as text in the account's time zone."}
           - &change_status_resource_status {name: change_status_resource_status, description: "The kind of the last change that Google lists: ADDED, CHANGED or REMOVED."}
@@ -158,6 +161,9 @@ sources:
           - *campaign_tracking_url_template
           - *campaign_final_url_suffix
           - *campaign_url_custom_parameters
+          - *campaign_percent_cpc_enhanced_cpc_enabled
+          - *campaign_vanity_pharma_vanity_pharma_display_url_mode
+          - *campaign_vanity_pharma_vanity_pharma_text
           - *changed_at
           - *change_status_last_change_date_time
           - *change_status_resource_status
@@ -269,6 +275,8 @@ sources:
           - &campaign_criterion_proximity_address_country_code {name: campaign_criterion_proximity_address_country_code, description: "The campaign criterion's proximity: address: country code (campaign_criterion.proximity.address.country_code). Text."}
           - &campaign_criterion_proximity_geo_point_latitude_in_mic_2bf659b1 {name: campaign_criterion_proximity_geo_point_latitude_in_mic_2bf659b1, description: "The campaign criterion's proximity: geo point: latitude in micro degrees (campaign_criterion.proximity.geo_point.latitude_in_micro_degrees). A whole number. Divide by 1,000,000 for degrees."}
           - &campaign_criterion_proximity_geo_point_longitude_in_mi_e6684c6e {name: campaign_criterion_proximity_geo_point_longitude_in_mi_e6684c6e, description: "The campaign criterion's proximity: geo point: longitude in micro degrees (campaign_criterion.proximity.geo_point.longitude_in_micro_degrees). A whole number. Divide by 1,000,000 for degrees."}
+          - &campaign_criterion_mobile_device_mobile_device_constant {name: campaign_criterion_mobile_device_mobile_device_constant, description: "The campaign criterion's mobile device: mobile device constant (campaign_criterion.mobile_device.mobile_device_constant). A resource name."}
+          - &campaign_criterion_operating_system_version_operating__5940fc85 {name: campaign_criterion_operating_system_version_operating__5940fc85, description: "The campaign criterion's operating system version: operating system version constant (campaign_criterion.operating_system_version.operating_system_version_constant). A resource name."}
           - *changed_at
           - *change_status_last_change_date_time
           - *change_status_resource_status
@@ -328,6 +336,8 @@ sources:
           - *campaign_criterion_proximity_address_country_code
           - *campaign_criterion_proximity_geo_point_latitude_in_mic_2bf659b1
           - *campaign_criterion_proximity_geo_point_longitude_in_mi_e6684c6e
+          - *campaign_criterion_mobile_device_mobile_device_constant
+          - *campaign_criterion_operating_system_version_operating__5940fc85
           - *changed_at
           - *change_status_last_change_date_time
           - *change_status_resource_status
@@ -489,6 +499,10 @@ sources:
           - &ad_group_ad_ad_demand_gen_video_responsive_ad_descriptions {name: ad_group_ad_ad_demand_gen_video_responsive_ad_descriptions, description: "The ad's demand gen video responsive ad: descriptions (ad_group_ad.ad.demand_gen_video_responsive_ad.descriptions). A JSON list, as text."}
           - &ad_group_ad_ad_demand_gen_carousel_ad_headline {name: ad_group_ad_ad_demand_gen_carousel_ad_headline, description: "The ad's demand gen carousel ad: headline (ad_group_ad.ad.demand_gen_carousel_ad.headline). A JSON object, as text."}
           - &ad_group_ad_ad_demand_gen_carousel_ad_description {name: ad_group_ad_ad_demand_gen_carousel_ad_description, description: "The ad's demand gen carousel ad: description (ad_group_ad.ad.demand_gen_carousel_ad.description). A JSON object, as text."}
+          - &ad_group_ad_action_items {name: ad_group_ad_action_items, description: "The ad's action items (ad_group_ad.action_items). A JSON list, as text."}
+          - &ad_group_ad_ad_final_app_urls {name: ad_group_ad_ad_final_app_urls, description: "The ad's final app URLs (ad_group_ad.ad.final_app_urls). A JSON list, as text."}
+          - &ad_group_ad_ad_url_collections {name: ad_group_ad_ad_url_collections, description: "The ad's URL collections (ad_group_ad.ad.url_collections). A JSON list, as text."}
+          - &ad_group_ad_ad_system_managed_resource_source {name: ad_group_ad_ad_system_managed_resource_source, description: "The ad's system managed resource source (ad_group_ad.ad.system_managed_resource_source). One of: AD_VARIATIONS, UNSPECIFIED, UNKNOWN."}
           - *changed_at
           - *change_status_last_change_date_time
           - *change_status_resource_status
@@ -566,6 +580,10 @@ sources:
           - *ad_group_ad_ad_demand_gen_video_responsive_ad_descriptions
           - *ad_group_ad_ad_demand_gen_carousel_ad_headline
           - *ad_group_ad_ad_demand_gen_carousel_ad_description
+          - *ad_group_ad_action_items
+          - *ad_group_ad_ad_final_app_urls
+          - *ad_group_ad_ad_url_collections
+          - *ad_group_ad_ad_system_managed_resource_source
           - *changed_at
           - *change_status_last_change_date_time
           - *change_status_resource_status
@@ -1683,6 +1701,70 @@ sources:
           - &asset_group_asset_primary_status_reasons {name: asset_group_asset_primary_status_reasons, description: "The asset group asset's primary status reasons (asset_group_asset.primary_status_reasons). A JSON list, as text, of: ASSET_LINK_PAUSED, ASSET_LINK_REMOVED, ASSET_DISAPPROVED, ASSET_UNDER_REVIEW, ASSET_APPROVED_LABELED, UNSPECIFIED, UNKNOWN."}
           - &asset_group_asset_policy_summary_approval_status {name: asset_group_asset_policy_summary_approval_status, description: "The asset group asset's policy summary: approval status (asset_group_asset.policy_summary.approval_status). One of: DISAPPROVED, APPROVED_LIMITED, APPROVED, AREA_OF_INTEREST_ONLY, UNSPECIFIED, UNKNOWN."}
           - &asset_group_asset_policy_summary_review_status {name: asset_group_asset_policy_summary_review_status, description: "The asset group asset's policy summary: review status (asset_group_asset.policy_summary.review_status). One of: REVIEW_IN_PROGRESS, REVIEWED, UNDER_APPEAL, ELIGIBLE_MAY_SERVE, UNSPECIFIED, UNKNOWN."}
+          - *revision
+          - *synced_at
+          - *_ab_cdc_deleted_at
+      - name: asset_group_signal
+        identifier: "{{ var('google_ads_table_prefix', '') }}asset_group_signal"
+        description: "One row for each audience signal or search theme of an asset group, as it is now. Only a search theme has an approval status. Google reports no traffic by signal. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        columns:
+          - *id
+          - *customer_id
+          - *campaign_id-2
+          - *asset_group_id-2
+          - &asset_group_signal_resource_name {name: asset_group_signal_resource_name, description: "The asset group signal's resource name (asset_group_signal.resource_name). A resource name."}
+          - &asset_group_signal_asset_group {name: asset_group_signal_asset_group, description: "The asset group signal's asset group (asset_group_signal.asset_group). A resource name: join it to the id of asset_group."}
+          - &asset_group_signal_audience_audience {name: asset_group_signal_audience_audience, description: "The asset group signal's audience (asset_group_signal.audience.audience). A resource name: join it to the id of audience."}
+          - &asset_group_signal_search_theme_text {name: asset_group_signal_search_theme_text, description: "The asset group signal's search theme: text (asset_group_signal.search_theme.text). Text."}
+          - &asset_group_signal_approval_status {name: asset_group_signal_approval_status, description: "The asset group signal's approval status (asset_group_signal.approval_status). One of: APPROVED, LIMITED, DISAPPROVED, UNDER_REVIEW, UNSPECIFIED, UNKNOWN."}
+          - &asset_group_signal_disapproval_reasons {name: asset_group_signal_disapproval_reasons, description: "The asset group signal's disapproval reasons (asset_group_signal.disapproval_reasons). A JSON list, as text."}
+          - &asset_group_signal_local_services_id_service_id {name: asset_group_signal_local_services_id_service_id, description: "The asset group signal's local services id: service id (asset_group_signal.local_services_id.service_id). Text."}
+          - &asset_group_signal_vertical_ads_item_group_rule_list_shared_set {name: asset_group_signal_vertical_ads_item_group_rule_list_shared_set, description: "The asset group signal's vertical ads item group rule list: shared set (asset_group_signal.vertical_ads_item_group_rule_list.shared_set). A resource name: join it to the id of shared_set."}
+          - *revision
+          - *synced_at
+          - *_ab_cdc_deleted_at
+      - name: asset_group_listing_group_filter
+        identifier: "{{ var('google_ads_table_prefix', '') }}asset_group_listing_group_filter"
+        description: "One row for each node in the product tree of an asset group, as it is now. The root has no parent, and a node that tests no value is everything else. The figures are in asset_group_product_group_view. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        columns:
+          - *id
+          - *customer_id
+          - *campaign_id-2
+          - *asset_group_id-2
+          - &asset_group_listing_group_filter_resource_name {name: asset_group_listing_group_filter_resource_name, description: "The asset group listing group filter's resource name (asset_group_listing_group_filter.resource_name). A resource name."}
+          - &asset_group_listing_group_filter_asset_group {name: asset_group_listing_group_filter_asset_group, description: "The asset group listing group filter's asset group (asset_group_listing_group_filter.asset_group). A resource name: join it to the id of asset_group."}
+          - &asset_group_listing_group_filter_id {name: asset_group_listing_group_filter_id, description: "The asset group listing group filter's id (asset_group_listing_group_filter.id). It is unique only within its asset group."}
+          - &asset_group_listing_group_filter_type {name: asset_group_listing_group_filter_type, description: "The asset group listing group filter's type (asset_group_listing_group_filter.type). One of: SUBDIVISION, UNIT_INCLUDED, UNIT_EXCLUDED, UNSPECIFIED, UNKNOWN."}
+          - &asset_group_listing_group_filter_listing_source {name: asset_group_listing_group_filter_listing_source, description: "The asset group listing group filter's listing source (asset_group_listing_group_filter.listing_source). One of: SHOPPING, WEBPAGE, RETAIL, UNSPECIFIED, UNKNOWN."}
+          - &asset_group_listing_group_filter_parent_listing_group_filter {name: asset_group_listing_group_filter_parent_listing_group_filter, description: "The asset group listing group filter's parent listing group filter (asset_group_listing_group_filter.parent_listing_group_filter). A resource name: join it to the id of asset_group_listing_group_filter."}
+          - &asset_group_listing_group_filter_path {name: asset_group_listing_group_filter_path, description: "The asset group listing group filter's path (asset_group_listing_group_filter.path). A JSON object, as text."}
+          - &asset_group_listing_group_filter_case_value_product_brand_value {name: asset_group_listing_group_filter_case_value_product_brand_value, description: "The asset group listing group filter's case value: product brand: value (asset_group_listing_group_filter.case_value.product_brand.value). Text."}
+          - &asset_group_listing_group_filter_case_value_product_it_21e255d6 {name: asset_group_listing_group_filter_case_value_product_it_21e255d6, description: "The asset group listing group filter's case value: product item id: value (asset_group_listing_group_filter.case_value.product_item_id.value). Text."}
+          - &asset_group_listing_group_filter_case_value_product_type_level {name: asset_group_listing_group_filter_case_value_product_type_level, description: "The asset group listing group filter's case value: product type: level (asset_group_listing_group_filter.case_value.product_type.level). One of: LEVEL1, LEVEL2, LEVEL3, LEVEL4, LEVEL5, UNSPECIFIED, UNKNOWN."}
+          - &asset_group_listing_group_filter_case_value_product_type_value {name: asset_group_listing_group_filter_case_value_product_type_value, description: "The asset group listing group filter's case value: product type: value (asset_group_listing_group_filter.case_value.product_type.value). Text."}
+          - &asset_group_listing_group_filter_case_value_product_ca_edad533a {name: asset_group_listing_group_filter_case_value_product_ca_edad533a, description: "The asset group listing group filter's case value: product category: level (asset_group_listing_group_filter.case_value.product_category.level). One of: LEVEL1, LEVEL2, LEVEL3, LEVEL4, LEVEL5, UNSPECIFIED, UNKNOWN."}
+          - &asset_group_listing_group_filter_case_value_product_ca_a269b6b2 {name: asset_group_listing_group_filter_case_value_product_ca_a269b6b2, description: "The asset group listing group filter's case value: product category: category id (asset_group_listing_group_filter.case_value.product_category.category_id). An id, not a quantity."}
+          - &asset_group_listing_group_filter_case_value_product_co_affad18b {name: asset_group_listing_group_filter_case_value_product_co_affad18b, description: "The asset group listing group filter's case value: product condition: condition (asset_group_listing_group_filter.case_value.product_condition.condition). One of: NEW, REFURBISHED, USED, UNSPECIFIED, UNKNOWN."}
+          - &asset_group_listing_group_filter_case_value_product_ch_6805c640 {name: asset_group_listing_group_filter_case_value_product_ch_6805c640, description: "The asset group listing group filter's case value: product channel: channel (asset_group_listing_group_filter.case_value.product_channel.channel). One of: ONLINE, LOCAL, UNSPECIFIED, UNKNOWN."}
+          - &asset_group_listing_group_filter_case_value_product_cu_b39a0029 {name: asset_group_listing_group_filter_case_value_product_cu_b39a0029, description: "The asset group listing group filter's case value: product custom attribute: index (asset_group_listing_group_filter.case_value.product_custom_attribute.index). One of: INDEX0, INDEX1, INDEX2, INDEX3, INDEX4, UNSPECIFIED, UNKNOWN."}
+          - &asset_group_listing_group_filter_case_value_product_cu_8e263f95 {name: asset_group_listing_group_filter_case_value_product_cu_8e263f95, description: "The asset group listing group filter's case value: product custom attribute: value (asset_group_listing_group_filter.case_value.product_custom_attribute.value). Text."}
+          - &asset_group_listing_group_filter_case_value_webpage_conditions {name: asset_group_listing_group_filter_case_value_webpage_conditions, description: "The asset group listing group filter's case value: webpage: conditions (asset_group_listing_group_filter.case_value.webpage.conditions). A JSON list, as text."}
+          - &asset_group_listing_group_filter_case_value_retail_fil_7248f1fd {name: asset_group_listing_group_filter_case_value_retail_fil_7248f1fd, description: "The asset group listing group filter's case value: retail filter bundle: shared set (asset_group_listing_group_filter.case_value.retail_filter_bundle.shared_set). A resource name: join it to the id of shared_set."}
+          - *revision
+          - *synced_at
+          - *_ab_cdc_deleted_at
+      - name: campaign_bid_modifier
+        identifier: "{{ var('google_ads_table_prefix', '') }}campaign_bid_modifier"
+        description: "One row for each bid adjustment of a campaign for a kind of interaction, as it is now. It has those for calls. Those for devices, locations and hours are in campaign_criterion. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        columns:
+          - *id
+          - *customer_id
+          - *campaign_id-2
+          - &campaign_bid_modifier_resource_name {name: campaign_bid_modifier_resource_name, description: "The campaign bid modifier's resource name (campaign_bid_modifier.resource_name). A resource name."}
+          - &campaign_bid_modifier_campaign {name: campaign_bid_modifier_campaign, description: "The campaign bid modifier's campaign (campaign_bid_modifier.campaign). A resource name: join it to the id of campaign."}
+          - &campaign_bid_modifier_criterion_id {name: campaign_bid_modifier_criterion_id, description: "The campaign bid modifier's criterion id (campaign_bid_modifier.criterion_id). An id, not a quantity."}
+          - &campaign_bid_modifier_bid_modifier {name: campaign_bid_modifier_bid_modifier, description: "The campaign bid modifier's bid modifier (campaign_bid_modifier.bid_modifier). A number. It multiplies the bid: 1.2 is 20% more, and 0 opts out of a device."}
+          - &campaign_bid_modifier_interaction_type_type {name: campaign_bid_modifier_interaction_type_type, description: "The campaign bid modifier's interaction type: type (campaign_bid_modifier.interaction_type.type). One of: CALLS, UNSPECIFIED, UNKNOWN."}
           - *revision
           - *synced_at
           - *_ab_cdc_deleted_at
@@ -2940,9 +3022,9 @@ sources:
           - *customer_currency_code
           - *campaign_id-2
           - *asset_group_id-2
-          - &asset_group_listing_group_filter_id {name: asset_group_listing_group_filter_id, description: "The asset group listing group filter's id (asset_group_listing_group_filter.id). It is unique only within its asset group."}
-          - &asset_group_listing_group_filter_type {name: asset_group_listing_group_filter_type, description: "The asset group listing group filter's type (asset_group_listing_group_filter.type). One of: SUBDIVISION, UNIT_INCLUDED, UNIT_EXCLUDED, UNSPECIFIED, UNKNOWN."}
-          - &asset_group_listing_group_filter_path {name: asset_group_listing_group_filter_path, description: "The asset group listing group filter's path (asset_group_listing_group_filter.path). A JSON object, as text."}
+          - &asset_group_listing_group_filter_id-2 {name: asset_group_listing_group_filter_id, description: "The asset group listing group filter's id (asset_group_listing_group_filter.id). It is unique only within its asset group. Join asset_group_listing_group_filter on customer_id, asset_group_id and asset_group_listing_group_filter_id."}
+          - *asset_group_listing_group_filter_type
+          - *asset_group_listing_group_filter_path
           - &metrics_impressions-4 {name: metrics_impressions, description: "How many times the ads were shown. A count. Never sum it across levels of the tree, which may share traffic. It adds up over days."}
           - &metrics_clicks-4 {name: metrics_clicks, description: "Clicks on the ads, less those that Google found invalid. A count. Never sum it across levels of the tree, which may share traffic. It adds up over days."}
           - &metrics_cost_micros-4 {name: metrics_cost_micros, description: "Spend: what the ads cost, before any credit on the invoice. In micros of the account's currency (customer_currency_code): divide by 1,000,000. Never sum it across levels of the tree, which may share traffic. It adds up over days within one currency."}
@@ -3068,6 +3150,7 @@ sources:
           - *metrics_active_view_viewability
           - *metrics_active_view_cpm
           - *metrics_active_view_ctr
+          - &metrics_interaction_event_types {name: metrics_interaction_event_types, description: "The kinds of action that the row's interactions were. A JSON list, as text, of: CLICK, ENGAGEMENT, VIDEO_VIEW, NONE, UNSPECIFIED, UNKNOWN. No number to sum."}
           - *revision
           - *synced_at
           - *_ab_cdc_deleted_at
@@ -3103,6 +3186,7 @@ sources:
           - *metrics_active_view_viewability
           - *metrics_active_view_cpm
           - *metrics_active_view_ctr
+          - *metrics_interaction_event_types
           - *revision
           - *synced_at
           - *_ab_cdc_deleted_at
@@ -3139,6 +3223,7 @@ sources:
           - *metrics_active_view_viewability
           - *metrics_active_view_cpm
           - *metrics_active_view_ctr
+          - *metrics_interaction_event_types
           - *revision
           - *synced_at
           - *_ab_cdc_deleted_at
@@ -3175,6 +3260,7 @@ sources:
           - *metrics_active_view_viewability
           - *metrics_active_view_cpm
           - *metrics_active_view_ctr
+          - *metrics_interaction_event_types
           - *revision
           - *synced_at
           - *_ab_cdc_deleted_at
@@ -3214,6 +3300,160 @@ sources:
           - *metrics_active_view_viewability
           - *metrics_active_view_cpm
           - *metrics_active_view_ctr
+          - *metrics_interaction_event_types
+          - *revision
+          - *synced_at
+          - *_ab_cdc_deleted_at
+      - name: topic_view
+        identifier: "{{ var('google_ads_table_prefix', '') }}topic_view"
+        description: "One row for each day and topic that an ad group targets. It holds only the traffic that was credited to these targets, so this falls short of the account total. Never add it to ad_group_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        columns:
+          - *id-3
+          - *customer_id
+          - *segments_date
+          - *customer_currency_code
+          - *campaign_id-2
+          - *ad_group_id-2
+          - *ad_group_criterion_criterion_id-2
+          - *ad_group_criterion_topic_topic_constant
+          - *ad_group_criterion_topic_path
+          - *metrics_impressions
+          - *metrics_clicks
+          - *metrics_cost_micros
+          - *metrics_conversions
+          - *metrics_conversions_value
+          - *metrics_all_conversions
+          - *metrics_all_conversions_value
+          - *metrics_view_through_conversions
+          - *metrics_interactions
+          - *metrics_video_trueview_views
+          - *metrics_ctr
+          - *metrics_average_cpc
+          - *metrics_average_cpm
+          - *metrics_active_view_impressions
+          - *metrics_active_view_measurable_impressions
+          - *metrics_active_view_measurable_cost_micros
+          - *metrics_active_view_measurability
+          - *metrics_active_view_viewability
+          - *metrics_active_view_cpm
+          - *metrics_active_view_ctr
+          - *revision
+          - *synced_at
+          - *_ab_cdc_deleted_at
+      - name: managed_placement_view
+        identifier: "{{ var('google_ads_table_prefix', '') }}managed_placement_view"
+        description: "One row for each day and placement that an ad group targets. It holds only the traffic that was credited to these targets, so this falls short of the account total. For the placements that Google chose too, use group_placement_view. Never add it to group_placement_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        columns:
+          - *id-3
+          - *customer_id
+          - *segments_date
+          - *customer_currency_code
+          - *campaign_id-2
+          - *ad_group_id-2
+          - *ad_group_criterion_criterion_id-2
+          - *ad_group_criterion_type
+          - &ad_group_criterion_display_name-2 {name: ad_group_criterion_display_name, description: "The ad group criterion's display name (ad_group_criterion.display_name). Text. It has today's value on every past day."}
+          - *ad_group_criterion_placement_url
+          - *ad_group_criterion_mobile_application_app_id
+          - &ad_group_criterion_mobile_application_name-2 {name: ad_group_criterion_mobile_application_name, description: "The ad group criterion's mobile application: name (ad_group_criterion.mobile_application.name). Text. It has today's value on every past day."}
+          - *ad_group_criterion_mobile_app_category_mobile_app_cate_fefe26f7
+          - *ad_group_criterion_youtube_channel_channel_id
+          - *ad_group_criterion_youtube_video_video_id
+          - *metrics_impressions
+          - *metrics_clicks
+          - *metrics_cost_micros
+          - *metrics_conversions
+          - *metrics_conversions_value
+          - *metrics_all_conversions
+          - *metrics_all_conversions_value
+          - *metrics_view_through_conversions
+          - *metrics_interactions
+          - *metrics_video_trueview_views
+          - *metrics_ctr
+          - *metrics_average_cpc
+          - *metrics_average_cpm
+          - *metrics_active_view_impressions
+          - *metrics_active_view_measurable_impressions
+          - *metrics_active_view_measurable_cost_micros
+          - *metrics_active_view_measurability
+          - *metrics_active_view_viewability
+          - *metrics_active_view_cpm
+          - *metrics_active_view_ctr
+          - *revision
+          - *synced_at
+          - *_ab_cdc_deleted_at
+      - name: location_view
+        identifier: "{{ var('google_ads_table_prefix', '') }}location_view"
+        description: "One row for each day and location that a campaign targets. A campaign that targets no location is absent, so this falls short of the account total. For where people were, use user_location_view. Never add it to geographic_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        columns:
+          - *id-3
+          - *customer_id
+          - *segments_date
+          - *customer_currency_code
+          - *campaign_id-2
+          - *campaign_criterion_criterion_id-2
+          - *campaign_criterion_type
+          - &campaign_criterion_display_name-2 {name: campaign_criterion_display_name, description: "The campaign criterion's display name (campaign_criterion.display_name). Text. It has today's value on every past day."}
+          - *campaign_criterion_location_geo_target_constant
+          - *campaign_criterion_proximity_radius
+          - *campaign_criterion_proximity_radius_units
+          - *campaign_criterion_proximity_address_city_name
+          - *campaign_criterion_proximity_address_postal_code
+          - *campaign_criterion_proximity_address_country_code
+          - *campaign_criterion_proximity_geo_point_latitude_in_mic_2bf659b1
+          - *campaign_criterion_proximity_geo_point_longitude_in_mi_e6684c6e
+          - *metrics_impressions
+          - *metrics_clicks
+          - *metrics_cost_micros
+          - *metrics_conversions
+          - *metrics_conversions_value
+          - *metrics_all_conversions
+          - *metrics_all_conversions_value
+          - *metrics_view_through_conversions
+          - *metrics_interactions
+          - *metrics_video_trueview_views
+          - *metrics_ctr
+          - *metrics_average_cpc
+          - *metrics_average_cpm
+          - *revision
+          - *synced_at
+          - *_ab_cdc_deleted_at
+      - name: product_group_view
+        identifier: "{{ var('google_ads_table_prefix', '') }}product_group_view"
+        description: "One row for each day and product group in an ad group. Performance Max is absent: see asset_group_product_group_view. A SUBDIVISION repeats the groups below it, so sum only the units. Never sum across levels of the tree. Never add it to shopping_performance_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        columns:
+          - *id-3
+          - *customer_id
+          - *segments_date
+          - *customer_currency_code
+          - *campaign_id-2
+          - *ad_group_id-2
+          - *ad_group_criterion_criterion_id-2
+          - *ad_group_criterion_listing_group_type
+          - *ad_group_criterion_listing_group_parent_ad_group_criterion
+          - *ad_group_criterion_listing_group_path
+          - &ad_group_criterion_listing_group_case_value_product_brand_value {name: ad_group_criterion_listing_group_case_value_product_brand_value, description: "The ad group criterion's listing group: case value: product brand: value (ad_group_criterion.listing_group.case_value.product_brand.value). Text."}
+          - &ad_group_criterion_listing_group_case_value_product_it_91b26a27 {name: ad_group_criterion_listing_group_case_value_product_it_91b26a27, description: "The ad group criterion's listing group: case value: product item id: value (ad_group_criterion.listing_group.case_value.product_item_id.value). Text."}
+          - &ad_group_criterion_listing_group_case_value_product_type_level {name: ad_group_criterion_listing_group_case_value_product_type_level, description: "The ad group criterion's listing group: case value: product type: level (ad_group_criterion.listing_group.case_value.product_type.level). One of: LEVEL1, LEVEL2, LEVEL3, LEVEL4, LEVEL5, UNSPECIFIED, UNKNOWN."}
+          - &ad_group_criterion_listing_group_case_value_product_type_value {name: ad_group_criterion_listing_group_case_value_product_type_value, description: "The ad group criterion's listing group: case value: product type: value (ad_group_criterion.listing_group.case_value.product_type.value). Text."}
+          - &ad_group_criterion_listing_group_case_value_product_ca_346ce0f4 {name: ad_group_criterion_listing_group_case_value_product_ca_346ce0f4, description: "The ad group criterion's listing group: case value: product category: level (ad_group_criterion.listing_group.case_value.product_category.level). One of: LEVEL1, LEVEL2, LEVEL3, LEVEL4, LEVEL5, UNSPECIFIED, UNKNOWN."}
+          - &ad_group_criterion_listing_group_case_value_product_ca_ba60fcfa {name: ad_group_criterion_listing_group_case_value_product_ca_ba60fcfa, description: "The ad group criterion's listing group: case value: product category: category id (ad_group_criterion.listing_group.case_value.product_category.category_id). An id, not a quantity."}
+          - &ad_group_criterion_listing_group_case_value_product_co_6f2fb301 {name: ad_group_criterion_listing_group_case_value_product_co_6f2fb301, description: "The ad group criterion's listing group: case value: product condition: condition (ad_group_criterion.listing_group.case_value.product_condition.condition). One of: NEW, REFURBISHED, USED, UNSPECIFIED, UNKNOWN."}
+          - &ad_group_criterion_listing_group_case_value_product_ch_56267739 {name: ad_group_criterion_listing_group_case_value_product_ch_56267739, description: "The ad group criterion's listing group: case value: product channel: channel (ad_group_criterion.listing_group.case_value.product_channel.channel). One of: ONLINE, LOCAL, UNSPECIFIED, UNKNOWN."}
+          - &ad_group_criterion_listing_group_case_value_product_cu_01dca719 {name: ad_group_criterion_listing_group_case_value_product_cu_01dca719, description: "The ad group criterion's listing group: case value: product custom attribute: index (ad_group_criterion.listing_group.case_value.product_custom_attribute.index). One of: INDEX0, INDEX1, INDEX2, INDEX3, INDEX4, UNSPECIFIED, UNKNOWN."}
+          - &ad_group_criterion_listing_group_case_value_product_cu_7810e4ed {name: ad_group_criterion_listing_group_case_value_product_cu_7810e4ed, description: "The ad group criterion's listing group: case value: product custom attribute: value (ad_group_criterion.listing_group.case_value.product_custom_attribute.value). Text."}
+          - *metrics_impressions-4
+          - *metrics_clicks-4
+          - *metrics_cost_micros-4
+          - *metrics_conversions-4
+          - *metrics_conversions_value-5
+          - *metrics_all_conversions-4
+          - *metrics_all_conversions_value-4
+          - *metrics_view_through_conversions-4
+          - *metrics_ctr-3
+          - *metrics_average_cpc-3
+          - *metrics_average_cpm-3
+          - *metrics_search_impression_share-2
           - *revision
           - *synced_at
           - *_ab_cdc_deleted_at

@@ -76,6 +76,9 @@ models:
       - &ad_group_ad_ad_demand_gen_video_responsive_ad_descriptions {name: ad_group_ad_ad_demand_gen_video_responsive_ad_descriptions, description: "The ad's demand gen video responsive ad: descriptions (ad_group_ad.ad.demand_gen_video_responsive_ad.descriptions). A JSON list, as text."}
       - &ad_group_ad_ad_demand_gen_carousel_ad_headline {name: ad_group_ad_ad_demand_gen_carousel_ad_headline, description: "The ad's demand gen carousel ad: headline (ad_group_ad.ad.demand_gen_carousel_ad.headline). A JSON object, as text."}
       - &ad_group_ad_ad_demand_gen_carousel_ad_description {name: ad_group_ad_ad_demand_gen_carousel_ad_description, description: "The ad's demand gen carousel ad: description (ad_group_ad.ad.demand_gen_carousel_ad.description). A JSON object, as text."}
+      - &ad_group_ad_ad_final_app_urls {name: ad_group_ad_ad_final_app_urls, description: "The ad's final app URLs (ad_group_ad.ad.final_app_urls). A JSON list, as text."}
+      - &ad_group_ad_ad_url_collections {name: ad_group_ad_ad_url_collections, description: "The ad's URL collections (ad_group_ad.ad.url_collections). A JSON list, as text."}
+      - &ad_group_ad_ad_system_managed_resource_source {name: ad_group_ad_ad_system_managed_resource_source, description: "The ad's system managed resource source (ad_group_ad.ad.system_managed_resource_source). One of: AD_VARIATIONS, UNSPECIFIED, UNKNOWN."}
   - name: google_ads__ad_group_asset_history
     description: "One row for each version of each asset in one role in an ad group. A version holds from its valid_from until that of the next, and ad_group_asset has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same ad_group_asset_resource_name. It begins when the history was turned on. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
     columns:
@@ -474,6 +477,8 @@ models:
       - &campaign_criterion_proximity_address_country_code {name: campaign_criterion_proximity_address_country_code, description: "The campaign criterion's proximity: address: country code (campaign_criterion.proximity.address.country_code). Text."}
       - &campaign_criterion_proximity_geo_point_latitude_in_mic_2bf659b1 {name: campaign_criterion_proximity_geo_point_latitude_in_mic_2bf659b1, description: "The campaign criterion's proximity: geo point: latitude in micro degrees (campaign_criterion.proximity.geo_point.latitude_in_micro_degrees). A whole number. Divide by 1,000,000 for degrees."}
       - &campaign_criterion_proximity_geo_point_longitude_in_mi_e6684c6e {name: campaign_criterion_proximity_geo_point_longitude_in_mi_e6684c6e, description: "The campaign criterion's proximity: geo point: longitude in micro degrees (campaign_criterion.proximity.geo_point.longitude_in_micro_degrees). A whole number. Divide by 1,000,000 for degrees."}
+      - &campaign_criterion_mobile_device_mobile_device_constant {name: campaign_criterion_mobile_device_mobile_device_constant, description: "The campaign criterion's mobile device: mobile device constant (campaign_criterion.mobile_device.mobile_device_constant). A resource name."}
+      - &campaign_criterion_operating_system_version_operating__5940fc85 {name: campaign_criterion_operating_system_version_operating__5940fc85, description: "The campaign criterion's operating system version: operating system version constant (campaign_criterion.operating_system_version.operating_system_version_constant). A resource name."}
   - name: google_ads__campaign_history
     description: "One row for each version of each campaign. A version holds from its valid_from until that of the next, and campaign has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same campaign_resource_name. It begins when the history was turned on. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
     columns:
@@ -547,6 +552,9 @@ models:
       - &campaign_tracking_url_template {name: campaign_tracking_url_template, description: "The campaign's tracking URL template (campaign.tracking_url_template). Text."}
       - &campaign_final_url_suffix {name: campaign_final_url_suffix, description: "The campaign's final URL suffix (campaign.final_url_suffix). Text."}
       - &campaign_url_custom_parameters {name: campaign_url_custom_parameters, description: "The campaign's URL custom parameters (campaign.url_custom_parameters). A JSON list, as text."}
+      - &campaign_percent_cpc_enhanced_cpc_enabled {name: campaign_percent_cpc_enhanced_cpc_enabled, description: "The campaign's percent CPC: enhanced CPC enabled (campaign.percent_cpc.enhanced_cpc_enabled). True or false."}
+      - &campaign_vanity_pharma_vanity_pharma_display_url_mode {name: campaign_vanity_pharma_vanity_pharma_display_url_mode, description: "The campaign's vanity pharma: vanity pharma display URL mode (campaign.vanity_pharma.vanity_pharma_display_url_mode). One of: MANUFACTURER_WEBSITE_URL, WEBSITE_DESCRIPTION, UNSPECIFIED, UNKNOWN."}
+      - &campaign_vanity_pharma_vanity_pharma_text {name: campaign_vanity_pharma_vanity_pharma_text, description: "The campaign's vanity pharma: vanity pharma text (campaign.vanity_pharma.vanity_pharma_text). One of: PRESCRIPTION_TREATMENT_WEBSITE_EN, PRESCRIPTION_TREATMENT_WEBSITE_ES, PRESCRIPTION_DEVICE_WEBSITE_EN, PRESCRIPTION_DEVICE_WEBSITE_ES, MEDICAL_DEVICE_WEBSITE_EN, MEDICAL_DEVICE_WEBSITE_ES, PREVENTATIVE_TREATMENT_WEBSITE_EN, PREVENTATIVE_TREATMENT_WEBSITE_ES, PRESCRIPTION_CONTRACEPTION_WEBSITE_EN, PRESCRIPTION_CONTRACEPTION_WEBSITE_ES, PRESCRIPTION_VACCINE_WEBSITE_EN, PRESCRIPTION_VACCINE_WEBSITE_ES, UNSPECIFIED, UNKNOWN."}
   - name: google_ads__campaign_shared_set_history
     description: "One row for each version of each link from a campaign to a shared list. A version holds from its valid_from until that of the next, and campaign_shared_set has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same campaign_shared_set_resource_name. It begins when the history was turned on. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
     columns:
@@ -708,6 +716,7 @@ models:
       - &metrics_active_view_viewability {name: metrics_active_view_viewability, description: "Viewable impressions, out of those that Active View could measure. A fraction: 0.25 is 25%. Never sum or average it. Over several rows, use sum(metrics_active_view_impressions) / nullif(sum(metrics_active_view_measurable_impressions), 0)."}
       - &metrics_active_view_cpm {name: metrics_active_view_cpm, description: "Cost for 1,000 viewable impressions. In whole units of the account's currency (customer_currency_code), not in micros. Never sum or average it. Over several rows, estimate it as sum(metrics_active_view_cpm * metrics_active_view_impressions) / nullif(sum(case when metrics_active_view_cpm is not null then metrics_active_view_impressions end), 0), which is in whole units."}
       - &metrics_active_view_ctr {name: metrics_active_view_ctr, description: "Measured clicks for each viewable impression. A fraction: 0.25 is 25%. Never sum or average it. Over several rows, estimate it as sum(metrics_active_view_ctr * metrics_active_view_impressions) / nullif(sum(case when metrics_active_view_ctr is not null then metrics_active_view_impressions end), 0)."}
+      - &metrics_interaction_event_types {name: metrics_interaction_event_types, description: "The kinds of action that the row's interactions were. A JSON list, as text, of: CLICK, ENGAGEMENT, VIDEO_VIEW, NONE, UNSPECIFIED, UNKNOWN. No number to sum."}
       - &revision {name: revision, description: "The epoch second at which the row's day, or its account's rows, were last sent whole. Ignore it, unless the source has oversize_reports: revisions. Then only the greatest revision of an account and day counts."}
       - &synced_at {name: synced_at, description: "The start of the sync that wrote the row, in UTC. It is no figure's date. As the cursor, it never goes back."}
   - name: google_ads__ad_group_ad_asset_view
@@ -892,6 +901,7 @@ models:
       - *metrics_active_view_viewability
       - *metrics_active_view_cpm
       - *metrics_active_view_ctr
+      - *metrics_interaction_event_types
       - *revision
       - *synced_at
   - name: google_ads__ad_stats
@@ -926,6 +936,7 @@ models:
       - *metrics_active_view_viewability
       - *metrics_active_view_cpm
       - *metrics_active_view_ctr
+      - *metrics_interaction_event_types
       - *revision
       - *synced_at
   - name: google_ads__age_range_view
@@ -1020,7 +1031,7 @@ models:
       - *customer_currency_code
       - *campaign_id
       - *asset_group_id-2
-      - &asset_group_listing_group_filter_id {name: asset_group_listing_group_filter_id, description: "The asset group listing group filter's id (asset_group_listing_group_filter.id). It is unique only within its asset group."}
+      - &asset_group_listing_group_filter_id {name: asset_group_listing_group_filter_id, description: "The asset group listing group filter's id (asset_group_listing_group_filter.id). It is unique only within its asset group. Join asset_group_listing_group_filter on customer_id, asset_group_id and asset_group_listing_group_filter_id."}
       - &asset_group_listing_group_filter_type {name: asset_group_listing_group_filter_type, description: "The asset group listing group filter's type (asset_group_listing_group_filter.type). One of: SUBDIVISION, UNIT_INCLUDED, UNIT_EXCLUDED, UNSPECIFIED, UNKNOWN."}
       - &asset_group_listing_group_filter_path {name: asset_group_listing_group_filter_path, description: "The asset group listing group filter's path (asset_group_listing_group_filter.path). A JSON object, as text."}
       - &metrics_impressions-3 {name: metrics_impressions, description: "How many times the ads were shown. A count. Never sum it across levels of the tree, which may share traffic. It adds up over days."}
@@ -1370,6 +1381,7 @@ models:
       - *metrics_active_view_viewability
       - *metrics_active_view_cpm
       - *metrics_active_view_ctr
+      - *metrics_interaction_event_types
       - *revision
       - *synced_at
   - name: google_ads__click_view
@@ -1723,6 +1735,7 @@ models:
       - *metrics_active_view_viewability
       - *metrics_active_view_cpm
       - *metrics_active_view_ctr
+      - *metrics_interaction_event_types
       - *revision
       - *synced_at
   - name: google_ads__keyword_view
@@ -1790,6 +1803,80 @@ models:
       - *metrics_active_view_ctr
       - *revision
       - *synced_at
+  - name: google_ads__location_view
+    description: "One row for each day and location that a campaign targets. A campaign that targets no location is absent, so this falls short of the account total. For where people were, use user_location_view. Never add it to geographic_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    columns:
+      - *id-2
+      - *customer_id
+      - *segments_date
+      - *customer_currency_code
+      - *campaign_id
+      - *campaign_criterion_criterion_id-2
+      - *campaign_criterion_type
+      - &campaign_criterion_display_name-2 {name: campaign_criterion_display_name, description: "The campaign criterion's display name (campaign_criterion.display_name). Text. It has today's value on every past day."}
+      - *campaign_criterion_location_geo_target_constant
+      - *campaign_criterion_proximity_radius
+      - *campaign_criterion_proximity_radius_units
+      - *campaign_criterion_proximity_address_city_name
+      - *campaign_criterion_proximity_address_postal_code
+      - *campaign_criterion_proximity_address_country_code
+      - *campaign_criterion_proximity_geo_point_latitude_in_mic_2bf659b1
+      - *campaign_criterion_proximity_geo_point_longitude_in_mi_e6684c6e
+      - *metrics_impressions
+      - *metrics_clicks
+      - *metrics_cost
+      - *metrics_conversions
+      - *metrics_conversions_value
+      - *metrics_all_conversions
+      - *metrics_all_conversions_value
+      - *metrics_view_through_conversions
+      - *metrics_interactions
+      - *metrics_video_trueview_views
+      - *metrics_ctr
+      - *metrics_average_cpc
+      - *metrics_average_cpm
+      - *revision
+      - *synced_at
+  - name: google_ads__managed_placement_view
+    description: "One row for each day and placement that an ad group targets. It holds only the traffic that was credited to these targets, so this falls short of the account total. For the placements that Google chose too, use group_placement_view. Never add it to group_placement_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    columns:
+      - *id-2
+      - *customer_id
+      - *segments_date
+      - *customer_currency_code
+      - *campaign_id
+      - *ad_group_id
+      - *ad_group_criterion_criterion_id-2
+      - *ad_group_criterion_type
+      - &ad_group_criterion_display_name-2 {name: ad_group_criterion_display_name, description: "The ad group criterion's display name (ad_group_criterion.display_name). Text. It has today's value on every past day."}
+      - *ad_group_criterion_placement_url
+      - *ad_group_criterion_mobile_application_app_id
+      - &ad_group_criterion_mobile_application_name-2 {name: ad_group_criterion_mobile_application_name, description: "The ad group criterion's mobile application: name (ad_group_criterion.mobile_application.name). Text. It has today's value on every past day."}
+      - *ad_group_criterion_mobile_app_category_mobile_app_cate_fefe26f7
+      - *ad_group_criterion_youtube_channel_channel_id
+      - *ad_group_criterion_youtube_video_video_id
+      - *metrics_impressions
+      - *metrics_clicks
+      - *metrics_cost
+      - *metrics_conversions
+      - *metrics_conversions_value
+      - *metrics_all_conversions
+      - *metrics_all_conversions_value
+      - *metrics_view_through_conversions
+      - *metrics_interactions
+      - *metrics_video_trueview_views
+      - *metrics_ctr
+      - *metrics_average_cpc
+      - *metrics_average_cpm
+      - *metrics_active_view_impressions
+      - *metrics_active_view_measurable_impressions
+      - *metrics_active_view_measurable_cost
+      - *metrics_active_view_measurability
+      - *metrics_active_view_viewability
+      - *metrics_active_view_cpm
+      - *metrics_active_view_ctr
+      - *revision
+      - *synced_at
   - name: google_ads__performance_max_placement_view
     description: "One row for each day, campaign and place that showed Performance Max ads. It holds only the traffic of listed placements, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
     columns:
@@ -1803,6 +1890,43 @@ models:
       - &performance_max_placement_view_display_name {name: performance_max_placement_view_display_name, description: "The performance max placement's display name (performance_max_placement_view.display_name). Text."}
       - &performance_max_placement_view_target_url {name: performance_max_placement_view_target_url, description: "The performance max placement's target URL (performance_max_placement_view.target_url). Text."}
       - *metrics_impressions
+      - *revision
+      - *synced_at
+  - name: google_ads__product_group_view
+    description: "One row for each day and product group in an ad group. Performance Max is absent: see asset_group_product_group_view. A SUBDIVISION repeats the groups below it, so sum only the units. Never sum across levels of the tree. Never add it to shopping_performance_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    columns:
+      - *id-2
+      - *customer_id
+      - *segments_date
+      - *customer_currency_code
+      - *campaign_id
+      - *ad_group_id
+      - *ad_group_criterion_criterion_id-2
+      - *ad_group_criterion_listing_group_type
+      - *ad_group_criterion_listing_group_parent_ad_group_criterion
+      - *ad_group_criterion_listing_group_path
+      - &ad_group_criterion_listing_group_case_value_product_brand_value {name: ad_group_criterion_listing_group_case_value_product_brand_value, description: "The ad group criterion's listing group: case value: product brand: value (ad_group_criterion.listing_group.case_value.product_brand.value). Text."}
+      - &ad_group_criterion_listing_group_case_value_product_it_91b26a27 {name: ad_group_criterion_listing_group_case_value_product_it_91b26a27, description: "The ad group criterion's listing group: case value: product item id: value (ad_group_criterion.listing_group.case_value.product_item_id.value). Text."}
+      - &ad_group_criterion_listing_group_case_value_product_type_level {name: ad_group_criterion_listing_group_case_value_product_type_level, description: "The ad group criterion's listing group: case value: product type: level (ad_group_criterion.listing_group.case_value.product_type.level). One of: LEVEL1, LEVEL2, LEVEL3, LEVEL4, LEVEL5, UNSPECIFIED, UNKNOWN."}
+      - &ad_group_criterion_listing_group_case_value_product_type_value {name: ad_group_criterion_listing_group_case_value_product_type_value, description: "The ad group criterion's listing group: case value: product type: value (ad_group_criterion.listing_group.case_value.product_type.value). Text."}
+      - &ad_group_criterion_listing_group_case_value_product_ca_346ce0f4 {name: ad_group_criterion_listing_group_case_value_product_ca_346ce0f4, description: "The ad group criterion's listing group: case value: product category: level (ad_group_criterion.listing_group.case_value.product_category.level). One of: LEVEL1, LEVEL2, LEVEL3, LEVEL4, LEVEL5, UNSPECIFIED, UNKNOWN."}
+      - &ad_group_criterion_listing_group_case_value_product_ca_ba60fcfa {name: ad_group_criterion_listing_group_case_value_product_ca_ba60fcfa, description: "The ad group criterion's listing group: case value: product category: category id (ad_group_criterion.listing_group.case_value.product_category.category_id). An id, not a quantity."}
+      - &ad_group_criterion_listing_group_case_value_product_co_6f2fb301 {name: ad_group_criterion_listing_group_case_value_product_co_6f2fb301, description: "The ad group criterion's listing group: case value: product condition: condition (ad_group_criterion.listing_group.case_value.product_condition.condition). One of: NEW, REFURBISHED, USED, UNSPECIFIED, UNKNOWN."}
+      - &ad_group_criterion_listing_group_case_value_product_ch_56267739 {name: ad_group_criterion_listing_group_case_value_product_ch_56267739, description: "The ad group criterion's listing group: case value: product channel: channel (ad_group_criterion.listing_group.case_value.product_channel.channel). One of: ONLINE, LOCAL, UNSPECIFIED, UNKNOWN."}
+      - &ad_group_criterion_listing_group_case_value_product_cu_01dca719 {name: ad_group_criterion_listing_group_case_value_product_cu_01dca719, description: "The ad group criterion's listing group: case value: product custom attribute: index (ad_group_criterion.listing_group.case_value.product_custom_attribute.index). One of: INDEX0, INDEX1, INDEX2, INDEX3, INDEX4, UNSPECIFIED, UNKNOWN."}
+      - &ad_group_criterion_listing_group_case_value_product_cu_7810e4ed {name: ad_group_criterion_listing_group_case_value_product_cu_7810e4ed, description: "The ad group criterion's listing group: case value: product custom attribute: value (ad_group_criterion.listing_group.case_value.product_custom_attribute.value). Text."}
+      - *metrics_impressions-3
+      - *metrics_clicks-3
+      - *metrics_cost-3
+      - *metrics_conversions-3
+      - *metrics_conversions_value-3
+      - *metrics_all_conversions-3
+      - *metrics_all_conversions_value-3
+      - *metrics_view_through_conversions-3
+      - *metrics_ctr-2
+      - *metrics_average_cpc-2
+      - *metrics_average_cpm-2
+      - &metrics_search_impression_share-2 {name: metrics_search_impression_share, description: "Impressions won on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a report by that period."}
       - *revision
       - *synced_at
   - name: google_ads__search_term_keyword_view
@@ -1881,6 +2005,40 @@ models:
       - *metrics_average_cpc
       - *revision
       - *synced_at
+  - name: google_ads__topic_view
+    description: "One row for each day and topic that an ad group targets. It holds only the traffic that was credited to these targets, so this falls short of the account total. Never add it to ad_group_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    columns:
+      - *id-2
+      - *customer_id
+      - *segments_date
+      - *customer_currency_code
+      - *campaign_id
+      - *ad_group_id
+      - *ad_group_criterion_criterion_id-2
+      - *ad_group_criterion_topic_topic_constant
+      - *ad_group_criterion_topic_path
+      - *metrics_impressions
+      - *metrics_clicks
+      - *metrics_cost
+      - *metrics_conversions
+      - *metrics_conversions_value
+      - *metrics_all_conversions
+      - *metrics_all_conversions_value
+      - *metrics_view_through_conversions
+      - *metrics_interactions
+      - *metrics_video_trueview_views
+      - *metrics_ctr
+      - *metrics_average_cpc
+      - *metrics_average_cpm
+      - *metrics_active_view_impressions
+      - *metrics_active_view_measurable_impressions
+      - *metrics_active_view_measurable_cost
+      - *metrics_active_view_measurability
+      - *metrics_active_view_viewability
+      - *metrics_active_view_cpm
+      - *metrics_active_view_ctr
+      - *revision
+      - *synced_at
   - name: google_ads__user_location_view
     description: "One row for each day, campaign and country that people were in, targeted or not. It need not add up to the account total. Never add it to geographic_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
     columns:
@@ -1956,6 +2114,64 @@ models:
       - &accessible_bidding_strategy_target_impression_share_location {name: accessible_bidding_strategy_target_impression_share_location, description: "The accessible bidding strategy's target impression share: location (accessible_bidding_strategy.target_impression_share.location). One of: ANYWHERE_ON_PAGE, TOP_OF_PAGE, ABSOLUTE_TOP_OF_PAGE, UNSPECIFIED, UNKNOWN."}
       - &accessible_bidding_strategy_target_impression_share_fraction {name: accessible_bidding_strategy_target_impression_share_fraction, description: "The accessible bidding strategy's target impression share: location fraction (accessible_bidding_strategy.target_impression_share.location_fraction_micros). A fraction: 0.25 is 25%."}
       - &accessible_bidding_strategy_target_impression_share_bid_ceiling {name: accessible_bidding_strategy_target_impression_share_bid_ceiling, description: "The accessible bidding strategy's target impression share: CPC bid ceiling (accessible_bidding_strategy.target_impression_share.cpc_bid_ceiling_micros). Money in whole units of its own currency, not in micros."}
+      - *revision
+      - *synced_at
+  - name: google_ads__asset_group_listing_group_filter
+    description: "One row for each node in the product tree of an asset group, as it is now. The root has no parent, and a node that tests no value is everything else. The figures are in asset_group_product_group_view. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. This view has only the rows that count, with names joined on and money in whole units."
+    columns:
+      - *id-3
+      - *customer_id
+      - *campaign_id
+      - *asset_group_id-2
+      - &asset_group_listing_group_filter_resource_name {name: asset_group_listing_group_filter_resource_name, description: "The asset group listing group filter's resource name (asset_group_listing_group_filter.resource_name). A resource name."}
+      - &asset_group_listing_group_filter_asset_group {name: asset_group_listing_group_filter_asset_group, description: "The asset group listing group filter's asset group (asset_group_listing_group_filter.asset_group). A resource name: join it to the id of asset_group."}
+      - &asset_group_listing_group_filter_id-2 {name: asset_group_listing_group_filter_id, description: "The asset group listing group filter's id (asset_group_listing_group_filter.id). It is unique only within its asset group."}
+      - *asset_group_listing_group_filter_type
+      - &asset_group_listing_group_filter_listing_source {name: asset_group_listing_group_filter_listing_source, description: "The asset group listing group filter's listing source (asset_group_listing_group_filter.listing_source). One of: SHOPPING, WEBPAGE, RETAIL, UNSPECIFIED, UNKNOWN."}
+      - &asset_group_listing_group_filter_parent_listing_group_filter {name: asset_group_listing_group_filter_parent_listing_group_filter, description: "The asset group listing group filter's parent listing group filter (asset_group_listing_group_filter.parent_listing_group_filter). A resource name: join it to the id of asset_group_listing_group_filter."}
+      - *asset_group_listing_group_filter_path
+      - &asset_group_listing_group_filter_case_value_product_brand_value {name: asset_group_listing_group_filter_case_value_product_brand_value, description: "The asset group listing group filter's case value: product brand: value (asset_group_listing_group_filter.case_value.product_brand.value). Text."}
+      - &asset_group_listing_group_filter_case_value_product_it_21e255d6 {name: asset_group_listing_group_filter_case_value_product_it_21e255d6, description: "The asset group listing group filter's case value: product item id: value (asset_group_listing_group_filter.case_value.product_item_id.value). Text."}
+      - &asset_group_listing_group_filter_case_value_product_type_level {name: asset_group_listing_group_filter_case_value_product_type_level, description: "The asset group listing group filter's case value: product type: level (asset_group_listing_group_filter.case_value.product_type.level). One of: LEVEL1, LEVEL2, LEVEL3, LEVEL4, LEVEL5, UNSPECIFIED, UNKNOWN."}
+      - &asset_group_listing_group_filter_case_value_product_type_value {name: asset_group_listing_group_filter_case_value_product_type_value, description: "The asset group listing group filter's case value: product type: value (asset_group_listing_group_filter.case_value.product_type.value). Text."}
+      - &asset_group_listing_group_filter_case_value_product_ca_edad533a {name: asset_group_listing_group_filter_case_value_product_ca_edad533a, description: "The asset group listing group filter's case value: product category: level (asset_group_listing_group_filter.case_value.product_category.level). One of: LEVEL1, LEVEL2, LEVEL3, LEVEL4, LEVEL5, UNSPECIFIED, UNKNOWN."}
+      - &asset_group_listing_group_filter_case_value_product_ca_a269b6b2 {name: asset_group_listing_group_filter_case_value_product_ca_a269b6b2, description: "The asset group listing group filter's case value: product category: category id (asset_group_listing_group_filter.case_value.product_category.category_id). An id, not a quantity."}
+      - &asset_group_listing_group_filter_case_value_product_co_affad18b {name: asset_group_listing_group_filter_case_value_product_co_affad18b, description: "The asset group listing group filter's case value: product condition: condition (asset_group_listing_group_filter.case_value.product_condition.condition). One of: NEW, REFURBISHED, USED, UNSPECIFIED, UNKNOWN."}
+      - &asset_group_listing_group_filter_case_value_product_ch_6805c640 {name: asset_group_listing_group_filter_case_value_product_ch_6805c640, description: "The asset group listing group filter's case value: product channel: channel (asset_group_listing_group_filter.case_value.product_channel.channel). One of: ONLINE, LOCAL, UNSPECIFIED, UNKNOWN."}
+      - &asset_group_listing_group_filter_case_value_product_cu_b39a0029 {name: asset_group_listing_group_filter_case_value_product_cu_b39a0029, description: "The asset group listing group filter's case value: product custom attribute: index (asset_group_listing_group_filter.case_value.product_custom_attribute.index). One of: INDEX0, INDEX1, INDEX2, INDEX3, INDEX4, UNSPECIFIED, UNKNOWN."}
+      - &asset_group_listing_group_filter_case_value_product_cu_8e263f95 {name: asset_group_listing_group_filter_case_value_product_cu_8e263f95, description: "The asset group listing group filter's case value: product custom attribute: value (asset_group_listing_group_filter.case_value.product_custom_attribute.value). Text."}
+      - &asset_group_listing_group_filter_case_value_webpage_conditions {name: asset_group_listing_group_filter_case_value_webpage_conditions, description: "The asset group listing group filter's case value: webpage: conditions (asset_group_listing_group_filter.case_value.webpage.conditions). A JSON list, as text."}
+      - &asset_group_listing_group_filter_case_value_retail_fil_7248f1fd {name: asset_group_listing_group_filter_case_value_retail_fil_7248f1fd, description: "The asset group listing group filter's case value: retail filter bundle: shared set (asset_group_listing_group_filter.case_value.retail_filter_bundle.shared_set). A resource name: join it to the id of shared_set."}
+      - *revision
+      - *synced_at
+  - name: google_ads__asset_group_signal
+    description: "One row for each audience signal or search theme of an asset group, as it is now. Only a search theme has an approval status. Google reports no traffic by signal. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. This view has only the rows that count, with names joined on and money in whole units."
+    columns:
+      - *id-3
+      - *customer_id
+      - *campaign_id
+      - *asset_group_id-2
+      - &asset_group_signal_resource_name {name: asset_group_signal_resource_name, description: "The asset group signal's resource name (asset_group_signal.resource_name). A resource name."}
+      - &asset_group_signal_asset_group {name: asset_group_signal_asset_group, description: "The asset group signal's asset group (asset_group_signal.asset_group). A resource name: join it to the id of asset_group."}
+      - &asset_group_signal_audience_audience {name: asset_group_signal_audience_audience, description: "The asset group signal's audience (asset_group_signal.audience.audience). A resource name: join it to the id of audience."}
+      - &asset_group_signal_search_theme_text {name: asset_group_signal_search_theme_text, description: "The asset group signal's search theme: text (asset_group_signal.search_theme.text). Text."}
+      - &asset_group_signal_approval_status {name: asset_group_signal_approval_status, description: "The asset group signal's approval status (asset_group_signal.approval_status). One of: APPROVED, LIMITED, DISAPPROVED, UNDER_REVIEW, UNSPECIFIED, UNKNOWN."}
+      - &asset_group_signal_disapproval_reasons {name: asset_group_signal_disapproval_reasons, description: "The asset group signal's disapproval reasons (asset_group_signal.disapproval_reasons). A JSON list, as text."}
+      - &asset_group_signal_local_services_id_service_id {name: asset_group_signal_local_services_id_service_id, description: "The asset group signal's local services id: service id (asset_group_signal.local_services_id.service_id). Text."}
+      - &asset_group_signal_vertical_ads_item_group_rule_list_shared_set {name: asset_group_signal_vertical_ads_item_group_rule_list_shared_set, description: "The asset group signal's vertical ads item group rule list: shared set (asset_group_signal.vertical_ads_item_group_rule_list.shared_set). A resource name: join it to the id of shared_set."}
+      - *revision
+      - *synced_at
+  - name: google_ads__campaign_bid_modifier
+    description: "One row for each bid adjustment of a campaign for a kind of interaction, as it is now. It has those for calls. Those for devices, locations and hours are in campaign_criterion. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. This view has only the rows that count, with names joined on and money in whole units."
+    columns:
+      - *id-3
+      - *customer_id
+      - *campaign_id
+      - &campaign_bid_modifier_resource_name {name: campaign_bid_modifier_resource_name, description: "The campaign bid modifier's resource name (campaign_bid_modifier.resource_name). A resource name."}
+      - &campaign_bid_modifier_campaign {name: campaign_bid_modifier_campaign, description: "The campaign bid modifier's campaign (campaign_bid_modifier.campaign). A resource name: join it to the id of campaign."}
+      - &campaign_bid_modifier_criterion_id {name: campaign_bid_modifier_criterion_id, description: "The campaign bid modifier's criterion id (campaign_bid_modifier.criterion_id). An id, not a quantity."}
+      - &campaign_bid_modifier_bid_modifier {name: campaign_bid_modifier_bid_modifier, description: "The campaign bid modifier's bid modifier (campaign_bid_modifier.bid_modifier). A number. It multiplies the bid: 1.2 is 20% more, and 0 opts out of a device."}
+      - &campaign_bid_modifier_interaction_type_type {name: campaign_bid_modifier_interaction_type_type, description: "The campaign bid modifier's interaction type: type (campaign_bid_modifier.interaction_type.type). One of: CALLS, UNSPECIFIED, UNKNOWN."}
       - *revision
       - *synced_at
   - name: google_ads__campaign_conversion_goal

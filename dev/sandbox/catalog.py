@@ -12,7 +12,7 @@ from dev.sandbox.protos import Field, Json
 from dev.sandbox.resources import FEED_TIMES, LOG_TIMES, SEGMENTING
 
 _REPORTING = re.compile(
-    r"customer|campaign(_budget|_group)?|ad_group(_ad)?|asset_group|(accessible_)?bidding_strategy"
+    r"customer|campaign(_budget|_group|_bid_modifier)?|ad_group(_ad)?|asset_group|(accessible_)?bidding_strategy"
     r"|asset|conversion_action|video|shopping_product|experiment|(?!call_view).*_(view|insight|asset)"
 )
 _REFERENCE = re.compile(
@@ -36,6 +36,7 @@ _ONLY_METRICS = {
     "customer_search_term_insight": _INSIGHT_METRICS,
     "campaign_search_term_insight": _INSIGHT_METRICS,
     "performance_max_placement_view": "impressions",
+    "campaign_bid_modifier": "interaction_event_types",
 }
 
 

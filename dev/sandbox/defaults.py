@@ -26,6 +26,7 @@ _DEFAULTS: dict[str, Json] = {
     },
     "ad_group_criterion": {"type": "KEYWORD", "negative": False},
     "ad_group_bid_modifier": {"bid_modifier": 1.2, "device": {"type": "MOBILE"}},
+    "campaign_bid_modifier": {"bid_modifier": 1.3, "interaction_type": {"type": "CALLS"}},
     "shared_set": {"type": "NEGATIVE_KEYWORDS"},
     "shared_criterion": {"type": "KEYWORD"},
     "asset": {"type": "SITELINK", "source": "ADVERTISER"},

@@ -8,6 +8,8 @@ NAME_PARTS = {
     "ad_group_ad": ("ad_group", "ad.id"),
     "ad_group_criterion": ("ad_group", "criterion_id"),
     "ad_group_bid_modifier": ("ad_group", "criterion_id"),
+    "campaign_bid_modifier": ("campaign", "criterion_id"),
+    "asset_group_signal": ("asset_group", "signal_id"),
     "campaign_shared_set": ("campaign", "shared_set"),
     "customer_asset": ("asset", "field_type"),
     "campaign_asset": ("campaign", "asset", "field_type"),
@@ -38,6 +40,8 @@ _PLACES = ("campaign", "ad_group")
 SEGMENTING = {
     "gender_view": ("bidding_strategy",),
     "display_keyword_view": ("bidding_strategy",),
+    "topic_view": ("bidding_strategy",),
+    "managed_placement_view": ("bidding_strategy",),
     "ad_group_audience_view": ("bidding_strategy", "user_list"),
     "campaign_audience_view": ("bidding_strategy", "user_list"),
     "geographic_view": _PLACES,

@@ -6,6 +6,7 @@ from functools import partial
 from dev.sandbox.account import Account
 from dev.sandbox.entities import Entity
 from dev.sandbox.facts import Line
+from dev.sandbox.seed_targets import BRANDS, seed_targets
 
 
 def seed_extras(account: Account, lines: list[Line], product: str) -> None:
@@ -19,6 +20,7 @@ def seed_extras(account: Account, lines: list[Line], product: str) -> None:
     _product_groups(account, lines)
     if not account.all("customer_label"):
         account.create("customer_label", account.customer, account.first("label"), silently=True)
+    seed_targets(account, campaigns, product)
     for line in lines:
         line.untidy = True
 
@@ -91,8 +93,8 @@ def _product_groups(account: Account, lines: list[Line]) -> None:
     for group in dict.fromkeys(line.asset_group for line in lines if line.asset_group):
         root = add(kind, group, type="SUBDIVISION")
         units = [
-            add(kind, group, parent_listing_group_filter=root, case_value={"product_brand": brand})
-            for brand in ({"value": "House brand"}, {})
+            add(kind, group, parent_listing_group_filter=root, case_value=case, path={"dimensions": [case]})
+            for case in BRANDS
         ]
         for node in (root, *units):
             add("asset_group_product_group_view", group, node)

@@ -20,16 +20,24 @@ OVERLAPPING = {
     "ad_group_ad_asset_view",
     "final_url_expansion_asset_view",
     "asset_group_product_group_view",
+    "product_group_view",
 }
 
-# Views with one row for each criterion of a type.
+# Views with one row for each criterion of some types.
 _CRITERION_VIEWS = {
-    "keyword_view": ("ad_group", "KEYWORD"),
-    "display_keyword_view": ("ad_group", "KEYWORD"),
-    "age_range_view": ("ad_group", "AGE_RANGE"),
-    "gender_view": ("ad_group", "GENDER"),
-    "ad_group_audience_view": ("ad_group", "USER_LIST"),
-    "campaign_audience_view": ("campaign", "USER_LIST"),
+    "keyword_view": ("ad_group", ("KEYWORD",)),
+    "display_keyword_view": ("ad_group", ("KEYWORD",)),
+    "age_range_view": ("ad_group", ("AGE_RANGE",)),
+    "gender_view": ("ad_group", ("GENDER",)),
+    "ad_group_audience_view": ("ad_group", ("USER_LIST",)),
+    "campaign_audience_view": ("campaign", ("USER_LIST",)),
+    "topic_view": ("ad_group", ("TOPIC",)),
+    "managed_placement_view": (
+        "ad_group",
+        ("PLACEMENT", "MOBILE_APPLICATION", "MOBILE_APP_CATEGORY", "YOUTUBE_CHANNEL", "YOUTUBE_VIDEO"),
+    ),
+    "location_view": ("campaign", ("LOCATION", "PROXIMITY")),
+    "product_group_view": ("ad_group", ("LISTING_GROUP",)),
 }
 
 # The last two have no placement, and so the same resource name.
@@ -45,10 +53,7 @@ Source = Callable[[Account, Line], list[Entity]]
 
 def rows_of(account: Account, kind: str, line: Line) -> list[Entity]:
     if kind in _CRITERION_VIEWS:
-        level, type = _CRITERION_VIEWS[kind]
-        if type == "KEYWORD":
-            return _criterion_rows(account, kind, [line.keyword] if line.keyword else [])
-        return _criterion_rows(account, kind, _owned(getattr(line, level), f"{level}_criterion", type))
+        return _criterion_rows(account, kind, _credited_criteria(kind, line))
     if kind in _SOURCES:
         return [row for row in _SOURCES[kind](account, line) if not row.gone]
     found = on_line(line, kind)
@@ -58,8 +63,8 @@ def rows_of(account: Account, kind: str, line: Line) -> list[Entity]:
 def standing_rows(account: Account, kind: str) -> list[Entity]:
     """The rows that exist with or without traffic."""
     if kind in _CRITERION_VIEWS:
-        level, type = _CRITERION_VIEWS[kind]
-        criteria = [c for c in account.all(f"{level}_criterion") if c.fields.get("type") == type]
+        level, types = _CRITERION_VIEWS[kind]
+        criteria = [c for c in account.all(f"{level}_criterion") if c.fields.get("type") in types]
         return _criterion_rows(account, kind, criteria)
     now = account.clock.now()
     return [row for row in account.all(kind) if row.visible_from is None or row.visible_from <= now]
@@ -108,6 +113,30 @@ def _base64(text: str) -> str:
 
 def _owned(parent: Entity | None, kind: str, type: str | None = None) -> list[Entity]:
     return parent.owned(kind, type) if parent else []
+
+
+def _credited_criteria(kind: str, line: Line) -> list[Entity]:
+    """The criteria of a view that have a part in a line's traffic. An exclusion never has."""
+    level, types = _CRITERION_VIEWS[kind]
+    if types == ("KEYWORD",):
+        return [line.keyword] if line.keyword else []
+    criteria = [c for type in types for c in _owned(getattr(line, level), f"{level}_criterion", type)]
+    if kind == "product_group_view":
+        criteria = _listing_groups(criteria, line)
+    return [criterion for criterion in criteria if not criterion.get("negative")]
+
+
+def _listing_groups(tree: list[Entity], line: Line) -> list[Entity]:
+    """The unit that holds the line's product, by its brand or as everything else, and the groups above it."""
+    units = [node for node in tree if node.get("listing_group.type") == "UNIT"]
+    by_brand = {unit.get("listing_group.case_value.product_brand.value"): unit for unit in units}
+    by_name = {node.resource_name: node for node in tree}
+    node = by_brand.get(line.segments.get("product_brand"), by_brand.get(None))
+    branch = []
+    while node:
+        branch.append(node)
+        node = by_name.get(node.get("listing_group.parent_ad_group_criterion"))
+    return branch
 
 
 def _criterion_rows(account: Account, kind: str, criteria: list[Entity]) -> list[Entity]:

@@ -11,6 +11,7 @@ from source_google_ads.catalog.resources import BUILT_IN
 from source_google_ads.catalog.resources.more_reports import MORE_REPORTS
 from source_google_ads.catalog.resources.network_reports import NETWORK_REPORTS
 from source_google_ads.catalog.resources.resource import Kind
+from source_google_ads.catalog.resources.target_reports import TARGET_REPORTS
 
 FIGURES = {"cost_micros": "costMicros", "impressions": "impressions", "all_conversions": "allConversions"}
 
@@ -23,7 +24,9 @@ def test_every_report_and_history_has_a_view():
 
 
 @pytest.mark.parametrize(
-    "report", [*MORE_REPORTS, *NETWORK_REPORTS, BUILT_IN["customer_search_term_insight"]], ids=lambda r: r.name
+    "report",
+    [*MORE_REPORTS, *NETWORK_REPORTS, *TARGET_REPORTS, BUILT_IN["customer_search_term_insight"]],
+    ids=lambda r: r.name,
 )
 def test_each_view_has_googles_rows_and_totals(september, report):
     boots, fields = september.boots, report.query.fields
@@ -142,6 +145,7 @@ def test_the_recipes_run_on_postgres(september_postgres):
     for question, recipe in RECIPES.items():
         for sql in recipe.queries:
             sql = sql.replace("2345678901", str(september_postgres.boots.id)).replace("google_ads__click_view", clicks)
+            sql = sql.replace("2026-09-21 16:30", "2026-09-01 16:30")  # nothing here was restated after the 21st
             assert warehouse.query(sql), question
 
 

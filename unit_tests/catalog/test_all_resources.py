@@ -14,6 +14,7 @@ from source_google_ads.catalog.resources.more_reports import MORE_REPORTS
 from source_google_ads.catalog.resources.reports import REPORTS, STANDARD_METRICS
 from source_google_ads.catalog.resources.resource import Kind
 from source_google_ads.catalog.resources.rules import SHARED_IDENTITIES, sent_query
+from source_google_ads.catalog.resources.target_reports import TARGET_REPORTS
 
 CUSTOM = [
     {"name": "by_hour", "query": "SELECT campaign.name, segments.hour, metrics.clicks FROM campaign"},
@@ -31,9 +32,9 @@ def test_the_catalog_has_as_many_streams_as_the_readme_says():
     assert len(BUILT_IN) - len(kinds) == 21
     assert [kinds.count(kind) for kind in (Kind.ENTITY, Kind.REREAD, Kind.LOG, Kind.REPORT)] == [
         17,
-        19,
+        22,
         4,
-        43 + 1,  # with ad_spend_daily
+        47 + 1,  # with ad_spend_daily
     ]
 
 
@@ -83,7 +84,11 @@ def asked_for(output, name):
 def test_built_in_queries_are_valid_and_take_every_standard_metric_they_may(google_fields):
     for resource in BUILT_IN.values():
         assert problems_of(sent_query(resource, resource.query), google_fields) == [], resource.name
-    for report in (*REPORTS, *(each for each in MORE_REPORTS if each.name != "campaign_monthly_reach")):
+    for report in (
+        *REPORTS,
+        *TARGET_REPORTS,
+        *(each for each in MORE_REPORTS if each.name != "campaign_monthly_reach"),
+    ):
         segments = [google_fields[field] for field in report.query.fields if field.startswith("segments.")]
         allowed = {f"metrics.{name}" for name in STANDARD_METRICS.split()} & google_fields[
             report.query.resource

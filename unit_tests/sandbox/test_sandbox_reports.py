@@ -25,6 +25,7 @@ RESOURCES = """
     ad_group_ad_asset_view detail_placement_view performance_max_placement_view campaign_conversion_goal
     customer_conversion_goal conversion_goal_campaign_config custom_conversion_goal campaign_search_term_insight
     final_url_expansion_asset_view asset_group_product_group_view asset_group_listing_group_filter customer_label video
+    topic_view managed_placement_view location_view product_group_view asset_group_signal campaign_bid_modifier
 """
 CLAUSES = {
     "campaign_search_term_insight": "WHERE campaign_search_term_insight.campaign_id = {}",

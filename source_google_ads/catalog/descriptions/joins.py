@@ -28,6 +28,7 @@ _TARGETS = (
     ),
     (r"click_view\.keyword|segments\.webpage|.*\.parent_ad_group_criterion", "ad_group_criterion"),
     (r".*\.(owner|client|manager|conversion)_customer|.*\.google_ads_conversion_customer", "customer"),
+    (r".*\.parent_listing_group_filter", "asset_group_listing_group_filter"),
     (r".*\.user_interest_category", "user_interest"),
 )
 _ANY_TARGET = re.compile("|".join(pattern for pattern, _ in _TARGETS))

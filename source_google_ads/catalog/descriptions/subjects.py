@@ -54,7 +54,11 @@ _SUBJECTS = {
     "campaign_criterion": Subject(
         "criterion of a campaign, such as a location, language or negative keyword", _NEGATIVE
     ),
-    "campaign_bid_modifier": Subject("bid adjustment of a campaign for a kind of interaction", traffic=_TARGETED_ONLY),
+    "campaign_bid_modifier": Subject(
+        "bid adjustment of a campaign for a kind of interaction",
+        "It has those for calls. Those for devices, locations and hours are in campaign_criterion.",
+        _TARGETED_ONLY,
+    ),
     "campaign_conversion_goal": Subject(
         "campaign and conversion goal", "The biddable goals decide what counts as a conversion of the campaign."
     ),
@@ -104,8 +108,15 @@ _SUBJECTS = {
     "asset_set": Subject("asset set"),
     "campaign_asset_set": Subject("link from a campaign to an asset set"),
     "asset_group": Subject("asset group", traffic="It holds Performance Max alone."),
-    "asset_group_signal": Subject("audience signal or search theme of an asset group"),
-    "asset_group_listing_group_filter": Subject("node in the product tree of an asset group"),
+    "asset_group_signal": Subject(
+        "audience signal or search theme of an asset group",
+        "Only a search theme has an approval status. Google reports no traffic by signal.",
+    ),
+    "asset_group_listing_group_filter": Subject(
+        "node in the product tree of an asset group",
+        "The root has no parent, and a node that tests no value is everything else. The figures are in "
+        "asset_group_product_group_view.",
+    ),
     # Events
     "change_event": Subject(
         "edit to an account, with who made it and the old and new values", "Edits made in Google Ads Editor are absent."
@@ -146,7 +157,11 @@ _SUBJECTS = {
         traffic=f"Where people were and what place they showed interest in are separate rows. {_NOT_THE_TOTAL}",
     ),
     "user_location_view": Subject("country that people were in, targeted or not", traffic=_NOT_THE_TOTAL),
-    "location_view": Subject("location that a campaign targets", traffic=_TARGETED_ONLY),
+    "location_view": Subject(
+        "location that a campaign targets",
+        traffic="A campaign that targets no location is absent, so this falls short of the account total. For where "
+        "people were, use user_location_view.",
+    ),
     "distance_view": Subject(
         "distance from a business location",
         traffic="Each distance includes the traffic of all the shorter ones.",
@@ -160,7 +175,10 @@ _SUBJECTS = {
     ),
     "display_keyword_view": Subject("keyword on the Display Network", traffic=_TARGETED_ONLY),
     "topic_view": Subject("topic that an ad group targets", traffic=_TARGETED_ONLY),
-    "managed_placement_view": Subject("placement that an ad group targets", traffic=_TARGETED_ONLY),
+    "managed_placement_view": Subject(
+        "placement that an ad group targets",
+        traffic=f"{_TARGETED_ONLY} For the placements that Google chose too, use group_placement_view.",
+    ),
     "webpage_view": Subject("target of a dynamic search ad", traffic=_TARGETED_ONLY),
     "group_placement_view": Subject(
         "site, app or channel that showed the ads of an ad group", traffic=_SOME_PLACEMENTS
@@ -172,7 +190,11 @@ _SUBJECTS = {
         "account",
         traffic="It counts the products that were shown, not the ads, so it differs from the campaign totals.",
     ),
-    "product_group_view": Subject("product group in an ad group", traffic=_SUBDIVISIONS, overlap="levels of the tree"),
+    "product_group_view": Subject(
+        "product group in an ad group",
+        traffic=f"Performance Max is absent: see asset_group_product_group_view. {_SUBDIVISIONS}",
+        overlap="levels of the tree",
+    ),
     "asset_group_product_group_view": Subject(
         "product group in an asset group", traffic=_SUBDIVISIONS, overlap="levels of the tree"
     ),

@@ -29,6 +29,10 @@ _MAIN_REPORTS = {
     "campaign_search_term_view": "search_term_view",
     "geographic_view": "geographic_view",
     "user_location_view": "geographic_view",
+    "location_view": "geographic_view",
+    "topic_view": "ad_group_performance",
+    "managed_placement_view": "group_placement_view",
+    "product_group_view": "shopping_performance_view",
 }
 # What selecting a segment does to the totals, by the start of its name.
 _SEGMENT_EFFECTS = {

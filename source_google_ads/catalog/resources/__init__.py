@@ -8,6 +8,7 @@ To add a stream, copy an entry in the table of its kind:
     reports.py          metrics by day, one report for each of Google's main resources
     more_reports.py     metrics split another way: by hour, city, asset, month, ...
     network_reports.py  metrics by device and network, as Fivetran has them
+    target_reports.py   metrics by topic, placement, location or product group that is targeted
 
 Its columns, key and reader follow from that entry. If not_built_in.py lists the resource, remove it there.
 docs/architecture.md says what the tests and the docs then need.
@@ -27,12 +28,14 @@ from source_google_ads.catalog.resources.reports import AD_SPEND_DAILY, REPORTS
 from source_google_ads.catalog.resources.rereads import REREADS
 from source_google_ads.catalog.resources.resource import Resource
 from source_google_ads.catalog.resources.rules import under_googles_rules
+from source_google_ads.catalog.resources.target_reports import TARGET_REPORTS
 
 
 def built_in(extra_fields: Mapping[str, Sequence[str]]) -> dict[str, Resource]:
     """List the built-in streams with the user's extra fields, each history right after its stream."""
     streams: dict[str, Resource] = {}
-    for entry in (*ENTITIES, *REREADS, *LOGS, *REPORTS, *MORE_REPORTS, *NETWORK_REPORTS, AD_SPEND_DAILY):
+    reports = (*REPORTS, *MORE_REPORTS, *NETWORK_REPORTS, *TARGET_REPORTS, AD_SPEND_DAILY)
+    for entry in (*ENTITIES, *REREADS, *LOGS, *reports):
         resource = under_googles_rules(_with_extra_fields(entry, extra_fields.get(entry.name, ())))
         streams[resource.name] = resource
         if history := history_of(resource):
@@ -54,7 +57,11 @@ _OVERVIEW = (
     *("campaign", "campaign_budget", "campaign_criterion", "ad_group", "ad_group_ad", "ad_group_criterion"),
     *("customer", "customer_performance", "campaign_performance", "ad_group_performance"),
 )
-_FIVETRAN_ENTITIES = ("customer", "campaign", "ad_group", "ad_group_ad", "ad_group_criterion")
+_TRANSFER_SETTINGS = (
+    *("customer", "campaign", "campaign_budget", "ad_group", "ad_group_ad", "ad_group_criterion"),
+    "bidding_strategy",
+)
+_FIVETRAN_SETTINGS = (*_TRANSFER_SETTINGS, "campaign_criterion")
 # Names that stand for several streams in the config's `resources`.
 PRESETS = {
     "overview": _OVERVIEW,
@@ -71,10 +78,18 @@ PRESETS = {
     "agency": (*_OVERVIEW, AD_SPEND_DAILY.name),
     "history": tuple(f"{name}_history" for name in _OVERVIEW if f"{name}_history" in BUILT_IN),
     "fivetran": (
-        *_FIVETRAN_ENTITIES,
-        *(f"{name}_history" for name in _FIVETRAN_ENTITIES),
+        *_FIVETRAN_SETTINGS,
+        *(f"{name}_history" for name in _FIVETRAN_SETTINGS),
+        *("accessible_bidding_strategy", "customer_client", "campaign_bid_modifier"),
+        *("label", "campaign_label", "ad_group_label", "ad_group_ad_label", "ad_group_criterion_label"),
         *(report.name for report in NETWORK_REPORTS),
         "search_term_keyword_view",
+    ),
+    "transfer": (
+        *_TRANSFER_SETTINGS,
+        *(f"{name}_history" for name in _TRANSFER_SETTINGS),
+        "accessible_bidding_strategy",
+        *(report.name for report in NETWORK_REPORTS),
     ),
 }
 

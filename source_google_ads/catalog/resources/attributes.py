@@ -8,10 +8,18 @@ from source_google_ads.catalog.gaql.query import is_metric, is_segment, resource
 from source_google_ads.catalog.resources.more_reports import MORE_REPORTS
 from source_google_ads.catalog.resources.reports import REPORTS
 from source_google_ads.catalog.resources.resource import Kind, Resource
+from source_google_ads.catalog.resources.target_reports import TARGET_REPORTS
 
-# Fields that never change. The built-in reports select only such fields.
+# A criterion is fixed, but the place, app or channel that it targets can be renamed.
+_NAMES_OF_TARGETS = {
+    "ad_group_criterion.display_name",
+    "ad_group_criterion.mobile_application.name",
+    "campaign_criterion.display_name",
+}
+_IN_BUILT_IN_REPORTS = {field for report in (*REPORTS, *MORE_REPORTS, *TARGET_REPORTS) for field in report.query.fields}
+# Fields that never change. But for those names, the built-in reports select only such fields.
 _UNCHANGING = {
-    *(field for report in (*REPORTS, *MORE_REPORTS) for field in report.query.fields),
+    *(_IN_BUILT_IN_REPORTS - _NAMES_OF_TARGETS),
     *("customer.time_zone", "campaign.advertising_channel_type", "ad_group_criterion.negative", "ad_group_ad.ad.type"),
 }
 # A view's own fields say what its row is, such as a search term or a click, except for these.

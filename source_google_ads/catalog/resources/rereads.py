@@ -12,6 +12,13 @@ _EXCLUSION = """
     type placement.url mobile_application.app_id mobile_application.name
     mobile_app_category.mobile_app_category_constant youtube_channel.channel_id youtube_video.video_id
 """
+# What a node of a product tree tests. The trees of Shopping ad groups and of asset groups have the same.
+PRODUCT_DIMENSIONS = """
+    case_value.product_brand.value case_value.product_item_id.value case_value.product_type.level
+    case_value.product_type.value case_value.product_category.level case_value.product_category.category_id
+    case_value.product_condition.condition case_value.product_channel.channel
+    case_value.product_custom_attribute.index case_value.product_custom_attribute.value
+"""
 
 
 def _reread(name: str, attributes: str, joins: str = "") -> Resource:
@@ -127,6 +134,23 @@ REREADS = (
         """,
         joins="campaign.id asset_group.id asset.id",
     ),
+    _reread(
+        "asset_group_signal",
+        """
+        asset_group audience.audience search_theme.text approval_status disapproval_reasons
+        local_services_id.service_id vertical_ads_item_group_rule_list.shared_set
+        """,
+        joins="campaign.id asset_group.id",
+    ),
+    _reread(
+        "asset_group_listing_group_filter",
+        f"""
+        asset_group id type listing_source parent_listing_group_filter path {PRODUCT_DIMENSIONS}
+        case_value.webpage.conditions case_value.retail_filter_bundle.shared_set
+        """,
+        joins="campaign.id asset_group.id",
+    ),
+    _reread("campaign_bid_modifier", "campaign criterion_id bid_modifier interaction_type.type", joins="campaign.id"),
     _reread("campaign_conversion_goal", "campaign category origin biddable", joins="campaign.id"),
     _reread("customer_label", "customer label"),
     _reread(

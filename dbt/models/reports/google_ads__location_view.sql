@@ -1,0 +1,1 @@
+{{ source_google_ads.report_view('location_view') }}

@@ -1,0 +1,1 @@
+{{ source_google_ads.report_view('topic_view') }}

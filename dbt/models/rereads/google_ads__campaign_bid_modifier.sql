@@ -1,0 +1,1 @@
+{{ source_google_ads.reread_view('campaign_bid_modifier') }}

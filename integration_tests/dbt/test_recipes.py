@@ -1,4 +1,4 @@
-"""`make demo`, and each recipe's answer on the warehouse that it leaves."""
+"""`make demo-dbt`, and each recipe's answer on the warehouse that it leaves."""
 
 import io
 import re
@@ -32,7 +32,7 @@ def demo(tmp_path_factory):
     return SimpleNamespace(google=google, folder=folder, said=said.getvalue())
 
 
-def test_the_demo_corrects_reconciles_and_draws(demo):
+def test_the_demo_corrects_reconciles_and_reports(demo):
     said = demo.said
     first, quiet, corrected, later = (int(rows.replace(",", "")) for rows in re.findall(r"([\d,]+) rows", said))
     assert quiet == 0 < corrected < first / 100 < later < first
@@ -43,8 +43,9 @@ def test_the_demo_corrects_reconciles_and_draws(demo):
     assert said.count("at Google") == 2 and "Repaired" in said
     budgets = re.findall(r"2026-09-(\d\d) +Search \| Boots +(\d+)\.00", said)
     assert budgets == [("21", "60"), ("22", "60"), ("23", "90"), ("24", "90")]
-    assert len(said.splitlines()) < 60
-    assert (demo.folder / "spend.png").read_bytes().startswith(b"\x89PNG")
+    assert len(said.splitlines()) < 70
+    assert "Kaffeerösterei Nordlicht" in said.partition("$ source-google-ads report")[2]
+    assert "Search | Boots" in (demo.folder / "report.html").read_text()
 
 
 @pytest.mark.parametrize("question", RECIPES)

@@ -19,16 +19,20 @@ from source_google_ads.catalog.records.columns import column_name
 from source_google_ads.catalog.records.packing import unpack
 from source_google_ads.catalog.resources import BUILT_IN, SYNC_STATUS
 from source_google_ads.catalog.resources.resource import Kind
+from source_google_ads.commands.report.dimensions import HISTORY
 from source_google_ads.commands.report.tables import Tables
 from source_google_ads.commands.status.configs import failed_configs, missing_shards, runs_by_config
 from source_google_ads.common.days import Span, day_number, joined, without
 from source_google_ads.common.schedule import HOUR
+from source_google_ads.engine.shared_state import SharedState
 from source_google_ads.google.accounts.account import Account
 from source_google_ads.google.accounts.directory import Listing
+from source_google_ads.state.ledgers.ledger import Ledger
 from source_google_ads.state.positions import DailyCursor, Position
 from source_google_ads.state.saved import SavedState
 from source_google_ads.warehouse.databases.interface import WarehouseError
-from source_google_ads.warehouse.records import ConnectionRecord
+from source_google_ads.warehouse.loading.ownership import ids_being_read
+from source_google_ads.warehouse.records import ConnectionRecord, NewerFormat, read_stream
 from source_google_ads.warehouse.tables import SYNC_RUNS, SYNC_RUNS_COLUMNS
 from source_google_ads.warehouse.warehouse import STATE, connection_records
 
@@ -43,6 +47,8 @@ class Progress:
     """How far one stream has read one account."""
 
     days: list[Span] = field(default_factory=list)
+    # The recent days of which `sync` has written rows. Its ledger forgets older ones.
+    days_with_rows: set[int] = field(default_factory=set)
     # When its last poll was, in epoch seconds.
     read_at: int | None = None
     # How far back from then a poll re-reads, since conversions still come in.
@@ -68,6 +74,12 @@ class _StreamRow(msgspec.Struct):
     state: SavedState
 
 
+class _LedgerRow(msgspec.Struct):
+    """An account's row in the state table."""
+
+    ledger: bytes
+
+
 class _Customer(NamedTuple):
     """A row of the table `customer`, by the names of its columns."""
 
@@ -90,25 +102,47 @@ class Bookkeeping:
         self.accounts: dict[int, Account] = {}
         # The accounts that have a name in the table `customer`.
         self.named_ids: set[int] = set()
+        # The accounts that have a row in sync_status.
+        self.ids_with_status: set[int] = set()
         self._read_statuses()
         if tables.has(STATE):
             with suppress(WarehouseError):
-                self._read_directories()
-                self._read_positions(streams)
+                self._read_state(streams)
         self._read_customers()
 
     @cached_property
     def ids_being_synced(self) -> frozenset[int]:
-        """List the accounts whose spend a config reads, in any stream."""
-        ids = set()
+        """List the accounts whose spend a config reads, in any stream, or that a config has yet to report on."""
+        ids = self._ids_in_configs - self.ids_with_status
         for stream, by_account in self.progress.items():
             if stream == "campaign" or (stream in BUILT_IN and BUILT_IN[stream].kind is Kind.REPORT):
                 ids |= {account_id for account_id, progress in by_account.items() if progress.status}
         return frozenset(ids)
 
+    @cached_property
+    def _ids_in_configs(self) -> set[int]:
+        """List the accounts that `sync` is to read. A run that is killed or narrowed leaves some without a status."""
+        if any(record.owners for record in self._connections):
+            ids = {account_id for record in self._connections for account_id in ids_being_read(record.owners)}
+        elif self._connections:  # only narrowed runs so far, which do not record the config's choice
+            ids = {account.id for account in self.accounts.values() if not account.is_closed}
+        else:
+            ids = set()
+        manager_ids = {account.id for account in self.accounts.values() if account.is_manager}
+        return {int(account_id) for account_id in ids - manager_ids if self._is_chosen(account_id)}
+
+    @property
+    def knows_who_is_synced(self) -> bool:
+        """Tell whether the accounts that are being synced can be told from the others."""
+        return self._tables.has(SYNC_STATUS) or bool(self._connections)
+
     def is_former(self, account_id: int) -> bool:
         """Tell whether an account is no longer synced on purpose, as when it is excluded."""
-        return self._tables.has(SYNC_STATUS) and account_id not in self.ids_being_synced
+        return (
+            self.knows_who_is_synced
+            and account_id not in self.ids_being_synced
+            and account_id not in self._ids_in_configs
+        )
 
     def progress_of(self, stream: str, account_id: int) -> Progress:
         return self.progress[stream].get(account_id) or Progress()
@@ -161,34 +195,52 @@ class Bookkeeping:
             if gaps:
                 progress.remove([Span(*map(day_number, gap.split("/"))) for gap in gaps.split(",")])
             self.progress[stream][int(account_id)] = progress
+            self.ids_with_status.add(int(account_id))
 
-    def _read_directories(self) -> None:
-        self._connections = connection_records(self._tables.database)
-        look_ups = [look_up for record in self._connections for look_up in record.shared.directory.values()]
+    def _read_state(self, streams: Sequence[str]) -> None:
+        """Add what sync_status does not show: excluded accounts, older spans, and days that were read as empty."""
+        database = self._tables.database
+        self._connections = connection_records(database)
+        shared_states = [record.shared for record in self._connections]
+        names = ", ".join(database.text(stream) for stream in streams)
+        # Release 0.2.0 has no connection record, and may have saved the accounts in any stream's row.
+        of_streams = f"stream in ({names})" if self._connections else "true"
+        # A history's ledgers are large, and not needed.
+        query = (
+            f"select shard, stream, id, state from {database.table(STATE)} where {of_streams} "
+            f"and (id = shard || '|' || stream or stream <> '{HISTORY.stream}')"
+        )
+        for shard, stream, row_id, text in database.rows(query):
+            account_id = row_id.removeprefix(f"{shard}|{stream}").removeprefix("|")
+            with suppress(ValueError, msgspec.DecodeError, zlib.error, NewerFormat):  # damaged, or a later release's
+                if not account_id:
+                    saved, shared = _decode_state(stream, text or "")
+                    shared_states.append(shared)
+                    self._add_positions(stream, saved)
+                elif self._is_chosen(account_id):
+                    ledger = Ledger(msgspec.json.decode(text or "", type=_LedgerRow).ledger)
+                    self._progress_to_fill(stream, account_id).days_with_rows.update(ledger.partitions)
+        self._add_accounts(shared_states)
+
+    def _progress_to_fill(self, stream: str, account_id: str) -> Progress:
+        return self.progress[stream].setdefault(int(account_id), Progress())
+
+    def _add_positions(self, stream: str, saved: SavedState) -> None:
+        retired_fields = saved.field_types.missing if saved.field_types else ()
+        for account_id, position in unpack(saved.positions, Position[DailyCursor]).items():
+            if self._is_chosen(account_id):
+                progress = self._progress_to_fill(stream, account_id)
+                _add_cursor(progress, position.cursor)
+                progress.unread_columns.update(map(column_name, (*retired_fields, *position.health.refused_fields)))
+
+    def _add_accounts(self, shared_states: Sequence[SharedState]) -> None:
+        look_ups = [look_up for shared in shared_states for look_up in shared.directory.values()]
         listings = [look_up for look_up in look_ups if isinstance(look_up, Listing)]
         # The newest word on an account wins.
         for listing in sorted(listings, key=lambda listing: listing.looked_up_at):
             for account in listing.accounts:
                 if self._is_chosen(account.id):
                     self.accounts[int(account.id)] = account
-
-    def _read_positions(self, streams: Sequence[str]) -> None:
-        """Add what sync_status does not show: excluded accounts, older spans, and days that were read as empty."""
-        database = self._tables.database
-        names = ", ".join(database.text(stream) for stream in streams)
-        query = f"select stream, state from {database.table(STATE)} where stream in ({names})"
-        for stream, text in database.rows(f"{query} and id = shard || '|' || stream"):
-            try:
-                saved = msgspec.json.decode(text or "", type=_StreamRow).state
-                positions = unpack(saved.positions, Position[DailyCursor])
-            except (msgspec.DecodeError, zlib.error):  # damaged, or another release's
-                continue
-            retired_fields = saved.field_types.missing if saved.field_types else ()
-            for account_id, position in positions.items():
-                if self._is_chosen(account_id):
-                    progress = self.progress[stream].setdefault(int(account_id), Progress())
-                    _add_cursor(progress, position.cursor)
-                    progress.unread_columns.update(map(column_name, (*retired_fields, *position.health.refused_fields)))
 
     def _read_customers(self) -> None:
         for values in self._select("customer", _Customer._fields):
@@ -205,6 +257,15 @@ class Bookkeeping:
             )
             if row.customer_descriptive_name:
                 self.named_ids.add(account_id)
+
+
+def _decode_state(stream: str, text: str) -> tuple[SavedState, SharedState]:
+    """Decode a stream's row of the state table. Only that of release 0.2.0 may hold shared state."""
+    try:
+        return msgspec.json.decode(text, type=_StreamRow).state, SharedState()
+    except msgspec.ValidationError:
+        record, shared = read_stream(stream, {"": text})
+        return record.state, shared
 
 
 def _add_cursor(progress: Progress, cursor: DailyCursor) -> None:

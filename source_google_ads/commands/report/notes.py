@@ -13,11 +13,13 @@ from source_google_ads.commands.report.plan import Plan
 from source_google_ads.commands.report.result import Account, Note
 from source_google_ads.commands.report.sources import how_to_add
 from source_google_ads.commands.status.overdue import is_in_future
-from source_google_ads.common.days import Span, day_text, holds
+from source_google_ads.common.days import Span, day_text, holds, spans_of
 from source_google_ads.common.periods import Period
 from source_google_ads.common.problems import some_of
 from source_google_ads.common.redaction import redacted
 from source_google_ads.common.schedule import MINUTE
+
+_REPAIR = "`verify --repair` mends that at once, and sync within a day."
 
 
 def notes_on(plan: Plan) -> list[Note]:
@@ -25,6 +27,7 @@ def notes_on(plan: Plan) -> list[Note]:
         *_accounts_not_listed(plan),
         *_accounts_behind(plan),
         *_missing_days(plan),
+        *_doubled_rows(plan),
         *_unread_figures(plan),
         *_former_clients(plan),
         *_old_syncs(plan),
@@ -82,7 +85,7 @@ def _missing_days(plan: Plan) -> Iterator[Note]:
                 spans = plan.lacking(account.id, is_before, source.stream)
                 if spans and spans not in already_named:
                     already_named.append(spans)
-                    advice = _how_to_get(plan, source, account, spans)
+                    advice = _how_to_get(plan, source, account, spans, is_before)
                     labels_by_case[source.holds, is_before, _days_text(spans), advice].append(_label(account))
     for (part, is_before, days, advice), labels in labels_by_case.items():
         period = ", in the period before" if is_before else ""
@@ -99,7 +102,7 @@ def _missing_days(plan: Plan) -> Iterator[Note]:
         yield Note(text, advice, is_warning=True)
 
 
-def _how_to_get(plan: Plan, source: Source, account: Account, spans: Sequence[Span]) -> str:
+def _how_to_get(plan: Plan, source: Source, account: Account, spans: Sequence[Span], is_before: bool) -> str:
     stream = source.stream
     progress = plan.books.progress_of(stream, account.id)
     if source is HISTORY and progress.status:
@@ -107,12 +110,18 @@ def _how_to_get(plan: Plan, source: Source, account: Account, spans: Sequence[Sp
             f"{stream} has a day from the first sync after that day's end, and nothing from before it was turned on. "
             "Choose a later --as-of, or other days."
         )
-    if not plan.tables.has(SYNC_STATUS):
+    if not plan.books.knows_who_is_synced:
         return f"{stream} has no rows for those days. Sync {SYNC_STATUS} too, which tells a day without traffic apart."
     if plan.books.is_former(account.id):
         return "No config syncs it now. Choose other days, or sync it again."
+    if plan.coverage.deleted(stream, account.id, is_before):
+        return f"Rows that sync wrote have been deleted from {stream}. {_REPAIR}"
+    if account.id not in plan.books.ids_with_status:
+        return "No sync of it is on record as finished. Run sync, without --account or --stream."
     if not progress.status:
         return how_to_add([stream])
+    if progress.status != "ok":
+        return "A later sync may bring them, once it is no longer behind."
 
     advice = []
     if not progress.days or spans[0].first < progress.days[0].first:
@@ -122,7 +131,23 @@ def _how_to_get(plan: Plan, source: Source, account: Account, spans: Sequence[Sp
         day_before_poll = plan.scope.calendar(account.id).day_of(progress.read_at).toordinal() - 1
         if spans[-1].last > progress.days[-1].last and not holds(progress.days, day_before_poll):
             advice.append("If the config has an end_date, move it.")
-    return " ".join([*advice, "Run sync, and see `status` if days are still missing."])
+    return " ".join([*advice, "Run sync --now, and see `status` if days are still missing."])
+
+
+def _doubled_rows(plan: Plan) -> Iterator[Note]:
+    for source in plan.sources:
+        labels = []
+        days: set[int] = set()
+        for account in plan.accounts:
+            stored = [plan.coverage.stored_of(source.stream, account.id, is_before) for is_before in plan.sides]
+            if doubled_days := [day for period in stored for day in period.doubled_days]:
+                labels.append(_label(account))
+                days.update(doubled_days)
+        if labels:
+            is_from_airbyte = plan.tables.may_hold_old_revisions(source.stream)
+            remedy = "In Airbyte, choose Append + Deduped, and refresh the stream." if is_from_airbyte else _REPAIR
+            text = f"Some figures of {_listed(labels)} for {_days_text(spans_of(days))} are counted more than once."
+            yield Note(text, f"{source.stream} has several rows with one id. {remedy}", is_warning=True)
 
 
 def _unread_figures(plan: Plan) -> Iterator[Note]:
@@ -131,8 +156,7 @@ def _unread_figures(plan: Plan) -> Iterator[Note]:
         labels = []
         for account, source, is_before in product(plan.accounts, plan.sources, plan.sides):
             if figure.stored in plan.books.progress_of(source.stream, account.id).unread_columns:
-                stored = plan.coverage.stored(source.stream, is_before).get(account.id)
-                if stored and figure.stored in stored.columns_with_nulls:
+                if figure.stored in plan.coverage.stored_of(source.stream, account.id, is_before).columns_with_nulls:
                     labels.append(_label(account))
         if labels:
             accounts = _listed(list(dict.fromkeys(labels)))
@@ -152,13 +176,14 @@ def _former_clients(plan: Plan) -> Iterator[Note]:
 
 def _old_syncs(plan: Plan) -> Iterator[Note]:
     """Name the accounts whose syncs have stopped. If that has cost the period days, a warning has said so."""
+    if plan.question.as_of:
+        return
     labels_by_day = defaultdict(list)
     for account in plan.accounts:
         if account.is_behind and account.synced_at and account.synced_at.timestamp() < plan.now - MAX_AGE:
             labels_by_day[plan.scope.calendar(account.id).day_of(account.synced_at.timestamp())].append(_label(account))
-    if not plan.question.as_of:
-        for day, labels in sorted(labels_by_day.items()):
-            yield Note(f"The figures of {_listed(labels)} were last synced on {day}.", "`status` says why.")
+    for day, labels in sorted(labels_by_day.items()):
+        yield Note(f"The figures of {_listed(labels)} were last synced on {day}.", "`status` says why.")
 
 
 def _unfinished_days(plan: Plan) -> Iterator[Note]:

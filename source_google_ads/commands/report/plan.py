@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from source_google_ads.catalog.resources import SYNC_STATUS
 from source_google_ads.commands.report.bookkeeping import BOOKKEEPING_TABLES, MAX_AGE, Bookkeeping
 from source_google_ads.commands.report.coverage import Coverage
 from source_google_ads.commands.report.dimensions import DIMENSIONS, HISTORY, SOURCES, Source
@@ -135,7 +134,7 @@ class Plan:
         for is_before in self.sides:
             ids.update(self.coverage.stored(self.main_stream, is_before))
         managers = {account_id for account_id, account in self.books.accounts.items() if account.is_manager}
-        if not self.tables.has(SYNC_STATUS):
+        if not self.books.knows_who_is_synced:
             ids.update(self.books.accounts)
         return sorted(ids - managers)
 
@@ -161,8 +160,7 @@ class Plan:
         """List the currencies in an account's rows, with None if one has none."""
         currencies: set[str | None] = set()
         for is_before in self.sides:
-            if stored := self.coverage.stored(self.main_stream, is_before).get(account_id):
-                currencies |= stored.currencies
+            currencies |= self.coverage.stored_of(self.main_stream, account_id, is_before).currencies
         return currencies
 
     def _account(self, account_id: int) -> Account:

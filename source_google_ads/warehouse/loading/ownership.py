@@ -21,6 +21,11 @@ def config_hash(config: Config) -> str:
     )
 
 
+def ids_being_read(owners: Mapping[str, str]) -> set[str]:
+    """List the accounts that their configs' last runs set out to read."""
+    return {account_id for account_id, owner in owners.items() if not owner.startswith(_NOT_READ)}
+
+
 class Ownership(NamedTuple):
     """Which config syncs each account.
 
@@ -62,8 +67,7 @@ class Ownership(NamedTuple):
         for account_id in read_ids:
             owners[account_id] = this_config
 
-        last_read_ids = {account_id for account_id, owner in saved_owners.items() if not owner.startswith(_NOT_READ)}
-        return cls(owners, of_other_configs, arrivals=read_ids - last_read_ids)
+        return cls(owners, of_other_configs, arrivals=read_ids - ids_being_read(saved_owners))
 
 
 def _owners_among_other_configs(

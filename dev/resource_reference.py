@@ -43,7 +43,7 @@ _STREAMS = [
     if resource.kind is kind and resource.name != AD_SPEND_DAILY.name and not resource.history_of
 ]
 # A formula, or a name with an underscore or a dot in it.
-_CODE = re.compile(r"(?:1000 \* )?sum\(.*, 0\)|\b[A-Za-z_]\w*(?:[._]\w+)+")
+_CODE = re.compile(r"(?:1000 \* )?sum\(.*?, 0\)|\b[A-Za-z_]\w*(?:[._]\w+)+")
 
 
 def reference() -> str:
@@ -98,7 +98,8 @@ def _section(resource: Resource, homes: Mapping[str, str], said_above: list[str]
         f"Reaches back {resource.kept_days} days at most.": resource.kept_days,
         f"Each poll re-reads today and the {resource.lookback_days} days before.": resource.lookback_days,
         f"Each {resource.period} read costs an operation.": resource.one_period_per_query,
-        f"Its history is `{resource.name}_history`.": f"{resource.name}_history" in BUILT_IN,
+        f"Its history is `{resource.name}_history`.": resource.kind is Kind.REPORT
+        and f"{resource.name}_history" in BUILT_IN,
     }
     sentences = [sentence for sentence in _sentences(resource) if sentence not in said_above]
     sentences += [text for text, holds in facts.items() if holds]

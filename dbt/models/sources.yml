@@ -9,7 +9,7 @@ sources:
     tables:
       - name: campaign
         identifier: "{{ var('google_ads_table_prefix', '') }}campaign"
-        description: "One row for each campaign, as it is now. A removed one stays, as REMOVED, so that its past figures still join. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each campaign, as it is now. A removed one stays, as REMOVED, so that its past figures still join. Past values are in campaign_history. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - &id {name: id, description: "The primary key: Google's resource name for the row."}
           - &customer_id {name: customer_id, description: "The Google Ads account, as its ten digits without dashes. Join customer on it for the account's name."}
@@ -90,7 +90,7 @@ sources:
           - &_ab_cdc_deleted_at {name: _ab_cdc_deleted_at, description: "Null, except on a row that Google no longer serves, which some Airbyte destinations keep with zeroed metrics. Leave those out of counts."}
       - name: campaign_history
         identifier: "{{ var('google_ads_table_prefix', '') }}campaign_history"
-        description: "One row for each version of each campaign. A version holds from its valid_from until that of the next, and campaign has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same campaign_resource_name. It begins when the history was turned on."
+        description: "One row for each version of each campaign. A version holds from its valid_from until that of the next, and campaign has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same campaign_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - &id-2 {name: id, description: "The primary key: the id that the row has in its own stream, then | and valid_from."}
           - *customer_id
@@ -172,7 +172,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: campaign_budget
         identifier: "{{ var('google_ads_table_prefix', '') }}campaign_budget"
-        description: "One row for each campaign budget, as it is now. A removed one stays, as REMOVED, so that its past figures still join. Campaigns may share a budget, so a sum of budgets after a join to campaign counts it several times. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each campaign budget, as it is now. A removed one stays, as REMOVED, so that its past figures still join. Past values are in campaign_budget_history. Campaigns may share a budget, so a sum of budgets after a join to campaign counts it several times. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -181,14 +181,14 @@ sources:
           - &campaign_budget_name {name: campaign_budget_name, description: "The campaign budget's name (campaign_budget.name). Text."}
           - &campaign_budget_status {name: campaign_budget_status, description: "The campaign budget's status (campaign_budget.status). One of: ENABLED, REMOVED, UNSPECIFIED, UNKNOWN."}
           - &campaign_budget_type {name: campaign_budget_type, description: "The campaign budget's type (campaign_budget.type). One of: STANDARD, FIXED_CPA, SMART_CAMPAIGN, LOCAL_SERVICES, UNSPECIFIED, UNKNOWN."}
-          - &campaign_budget_amount_micros {name: campaign_budget_amount_micros, description: "The campaign budget's amount (campaign_budget.amount_micros). Money in micros of the account's currency: divide by 1,000,000. It is the average for one day, and a limit rather than spend."}
+          - &campaign_budget_amount_micros {name: campaign_budget_amount_micros, description: "The campaign budget's amount (campaign_budget.amount_micros). Money in micros of the account's currency: divide by 1,000,000. It is what its campaigns together may spend on an average day, and not what they spent. One day may pass it, and a month is capped at 30.4 times it."}
           - &campaign_budget_total_amount_micros {name: campaign_budget_total_amount_micros, description: "The campaign budget's total amount (campaign_budget.total_amount_micros). Money in micros of the account's currency: divide by 1,000,000. It is for the campaign's whole run, where the budget is not daily."}
           - &campaign_budget_period {name: campaign_budget_period, description: "The campaign budget's period (campaign_budget.period). One of: DAILY, CUSTOM_PERIOD, UNSPECIFIED, UNKNOWN."}
           - &campaign_budget_delivery_method {name: campaign_budget_delivery_method, description: "The campaign budget's delivery method (campaign_budget.delivery_method). One of: STANDARD, ACCELERATED, UNSPECIFIED, UNKNOWN."}
-          - &campaign_budget_explicitly_shared {name: campaign_budget_explicitly_shared, description: "The campaign budget's explicitly shared (campaign_budget.explicitly_shared). True or false."}
-          - &campaign_budget_reference_count {name: campaign_budget_reference_count, description: "The campaign budget's reference count (campaign_budget.reference_count). A whole number."}
+          - &campaign_budget_explicitly_shared {name: campaign_budget_explicitly_shared, description: "Whether the budget was made for campaigns to share, and not for one alone (campaign_budget.explicitly_shared). True or false."}
+          - &campaign_budget_reference_count {name: campaign_budget_reference_count, description: "How many campaigns use the budget now (campaign_budget.reference_count). A whole number."}
           - &campaign_budget_aligned_bidding_strategy_id {name: campaign_budget_aligned_bidding_strategy_id, description: "The campaign budget's aligned bidding strategy id (campaign_budget.aligned_bidding_strategy_id). An id, not a quantity."}
-          - &campaign_budget_has_recommended_budget {name: campaign_budget_has_recommended_budget, description: "The campaign budget's has recommended budget (campaign_budget.has_recommended_budget). True or false."}
+          - &campaign_budget_has_recommended_budget {name: campaign_budget_has_recommended_budget, description: "Whether Google recommends another amount for the budget (campaign_budget.has_recommended_budget). True or false."}
           - &campaign_budget_recommended_budget_amount_micros {name: campaign_budget_recommended_budget_amount_micros, description: "The campaign budget's recommended budget amount (campaign_budget.recommended_budget_amount_micros). Money in micros of the account's currency: divide by 1,000,000."}
           - *changed_at
           - *change_status_last_change_date_time
@@ -197,7 +197,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: campaign_budget_history
         identifier: "{{ var('google_ads_table_prefix', '') }}campaign_budget_history"
-        description: "One row for each version of each campaign budget. A version holds from its valid_from until that of the next, and campaign_budget has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same campaign_budget_resource_name. It begins when the history was turned on."
+        description: "One row for each version of each campaign budget. A version holds from its valid_from until that of the next, and campaign_budget has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same campaign_budget_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-2
           - *customer_id
@@ -223,7 +223,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: campaign_criterion
         identifier: "{{ var('google_ads_table_prefix', '') }}campaign_criterion"
-        description: "One row for each criterion of a campaign, such as a location, language or negative keyword, as it is now. A removed one stays, as REMOVED, so that its past figures still join. A row whose negative column is true is an exclusion. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each criterion of a campaign, such as a location, language or negative keyword, as it is now. A removed one stays, as REMOVED, so that its past figures still join. Past values are in campaign_criterion_history. A row whose negative column is true is an exclusion. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -284,7 +284,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: campaign_criterion_history
         identifier: "{{ var('google_ads_table_prefix', '') }}campaign_criterion_history"
-        description: "One row for each version of each criterion of a campaign, such as a location, language or negative keyword. A version holds from its valid_from until that of the next, and campaign_criterion has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same campaign_criterion_resource_name. It begins when the history was turned on."
+        description: "One row for each version of each criterion of a campaign, such as a location, language or negative keyword. A version holds from its valid_from until that of the next, and campaign_criterion has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same campaign_criterion_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-2
           - *customer_id
@@ -346,7 +346,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: ad_group
         identifier: "{{ var('google_ads_table_prefix', '') }}ad_group"
-        description: "One row for each ad group, as it is now. A removed one stays, as REMOVED, so that its past figures still join. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each ad group, as it is now. A removed one stays, as REMOVED, so that its past figures still join. Past values are in ad_group_history. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -387,7 +387,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: ad_group_history
         identifier: "{{ var('google_ads_table_prefix', '') }}ad_group_history"
-        description: "One row for each version of each ad group. A version holds from its valid_from until that of the next, and ad_group has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same ad_group_resource_name. It begins when the history was turned on."
+        description: "One row for each version of each ad group. A version holds from its valid_from until that of the next, and ad_group has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same ad_group_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-2
           - *customer_id
@@ -429,7 +429,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: ad_group_ad
         identifier: "{{ var('google_ads_table_prefix', '') }}ad_group_ad"
-        description: "One row for each ad in an ad group, as it is now. A removed one stays, as REMOVED, so that its past figures still join. One ad id may stand in several ad groups. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each ad in an ad group, as it is now. A removed one stays, as REMOVED, so that its past figures still join. Past values are in ad_group_ad_history. One ad id may stand in several ad groups. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -510,7 +510,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: ad_group_ad_history
         identifier: "{{ var('google_ads_table_prefix', '') }}ad_group_ad_history"
-        description: "One row for each version of each ad in an ad group. A version holds from its valid_from until that of the next, and ad_group_ad has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same ad_group_ad_resource_name. It begins when the history was turned on."
+        description: "One row for each version of each ad in an ad group. A version holds from its valid_from until that of the next, and ad_group_ad has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same ad_group_ad_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-2
           - *customer_id
@@ -592,7 +592,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: ad_group_criterion
         identifier: "{{ var('google_ads_table_prefix', '') }}ad_group_criterion"
-        description: "One row for each criterion of an ad group, such as a keyword, audience or placement, as it is now. A removed one stays, as REMOVED, so that its past figures still join. A row whose negative column is true is an exclusion. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each criterion of an ad group, such as a keyword, audience or placement, as it is now. A removed one stays, as REMOVED, so that its past figures still join. Past values are in ad_group_criterion_history. A row whose negative column is true is an exclusion. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -664,7 +664,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: ad_group_criterion_history
         identifier: "{{ var('google_ads_table_prefix', '') }}ad_group_criterion_history"
-        description: "One row for each version of each criterion of an ad group, such as a keyword, audience or placement. A version holds from its valid_from until that of the next, and ad_group_criterion has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same ad_group_criterion_resource_name. It begins when the history was turned on."
+        description: "One row for each version of each criterion of an ad group, such as a keyword, audience or placement. A version holds from its valid_from until that of the next, and ad_group_criterion has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same ad_group_criterion_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-2
           - *customer_id
@@ -737,7 +737,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: ad_group_bid_modifier
         identifier: "{{ var('google_ads_table_prefix', '') }}ad_group_bid_modifier"
-        description: "One row for each bid adjustment of an ad group, such as for a device, as it is now. A removed one stays, as REMOVED, so that its past figures still join. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each bid adjustment of an ad group, such as for a device, as it is now. A removed one stays, as REMOVED, so that its past figures still join. Past values are in ad_group_bid_modifier_history. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -757,7 +757,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: ad_group_bid_modifier_history
         identifier: "{{ var('google_ads_table_prefix', '') }}ad_group_bid_modifier_history"
-        description: "One row for each version of each bid adjustment of an ad group, such as for a device. A version holds from its valid_from until that of the next, and ad_group_bid_modifier has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same ad_group_bid_modifier_resource_name. It begins when the history was turned on."
+        description: "One row for each version of each bid adjustment of an ad group, such as for a device. A version holds from its valid_from until that of the next, and ad_group_bid_modifier has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same ad_group_bid_modifier_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-2
           - *customer_id
@@ -778,7 +778,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: shared_set
         identifier: "{{ var('google_ads_table_prefix', '') }}shared_set"
-        description: "One row for each shared list, such as one of negative keywords, as it is now. A removed one stays, as REMOVED, so that its past figures still join. Managers have rows too, since their clients may use theirs. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each shared list, such as one of negative keywords, as it is now. A removed one stays, as REMOVED, so that its past figures still join. Past values are in shared_set_history. Managers have rows too, since their clients may use theirs. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -796,7 +796,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: shared_set_history
         identifier: "{{ var('google_ads_table_prefix', '') }}shared_set_history"
-        description: "One row for each version of each shared list, such as one of negative keywords. A version holds from its valid_from until that of the next, and shared_set has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same shared_set_resource_name. It begins when the history was turned on."
+        description: "One row for each version of each shared list, such as one of negative keywords. A version holds from its valid_from until that of the next, and shared_set has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same shared_set_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-2
           - *customer_id
@@ -815,7 +815,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: campaign_shared_set
         identifier: "{{ var('google_ads_table_prefix', '') }}campaign_shared_set"
-        description: "One row for each link from a campaign to a shared list, as it is now. A removed one stays, as REMOVED, so that its past figures still join. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each link from a campaign to a shared list, as it is now. A removed one stays, as REMOVED, so that its past figures still join. Past values are in campaign_shared_set_history. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -832,7 +832,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: campaign_shared_set_history
         identifier: "{{ var('google_ads_table_prefix', '') }}campaign_shared_set_history"
-        description: "One row for each version of each link from a campaign to a shared list. A version holds from its valid_from until that of the next, and campaign_shared_set has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same campaign_shared_set_resource_name. It begins when the history was turned on."
+        description: "One row for each version of each link from a campaign to a shared list. A version holds from its valid_from until that of the next, and campaign_shared_set has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same campaign_shared_set_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-2
           - *customer_id
@@ -850,7 +850,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: asset
         identifier: "{{ var('google_ads_table_prefix', '') }}asset"
-        description: "One row for each asset, such as a text, image, video or sitelink, as it is now. A removed one stays, as REMOVED, so that its past figures still join. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each asset, such as a text, image, video or sitelink, as it is now. A removed one stays, as REMOVED, so that its past figures still join. Past values are in asset_history. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -911,7 +911,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: asset_history
         identifier: "{{ var('google_ads_table_prefix', '') }}asset_history"
-        description: "One row for each version of each asset, such as a text, image, video or sitelink. A version holds from its valid_from until that of the next, and asset has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same asset_resource_name. It begins when the history was turned on."
+        description: "One row for each version of each asset, such as a text, image, video or sitelink. A version holds from its valid_from until that of the next, and asset has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same asset_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-2
           - *customer_id
@@ -973,7 +973,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: customer_asset
         identifier: "{{ var('google_ads_table_prefix', '') }}customer_asset"
-        description: "One row for each asset in one role in an account, as it is now. A removed one stays, as REMOVED, so that its past figures still join. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each asset in one role in an account, as it is now. A removed one stays, as REMOVED, so that its past figures still join. Past values are in customer_asset_history. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -993,7 +993,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: customer_asset_history
         identifier: "{{ var('google_ads_table_prefix', '') }}customer_asset_history"
-        description: "One row for each version of each asset in one role in an account. A version holds from its valid_from until that of the next, and customer_asset has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same customer_asset_resource_name. It begins when the history was turned on."
+        description: "One row for each version of each asset in one role in an account. A version holds from its valid_from until that of the next, and customer_asset has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same customer_asset_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-2
           - *customer_id
@@ -1014,7 +1014,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: campaign_asset
         identifier: "{{ var('google_ads_table_prefix', '') }}campaign_asset"
-        description: "One row for each asset in one role in a campaign, as it is now. A removed one stays, as REMOVED, so that its past figures still join. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each asset in one role in a campaign, as it is now. A removed one stays, as REMOVED, so that its past figures still join. Past values are in campaign_asset_history. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -1035,7 +1035,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: campaign_asset_history
         identifier: "{{ var('google_ads_table_prefix', '') }}campaign_asset_history"
-        description: "One row for each version of each asset in one role in a campaign. A version holds from its valid_from until that of the next, and campaign_asset has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same campaign_asset_resource_name. It begins when the history was turned on."
+        description: "One row for each version of each asset in one role in a campaign. A version holds from its valid_from until that of the next, and campaign_asset has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same campaign_asset_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-2
           - *customer_id
@@ -1057,7 +1057,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: ad_group_asset
         identifier: "{{ var('google_ads_table_prefix', '') }}ad_group_asset"
-        description: "One row for each asset in one role in an ad group, as it is now. A removed one stays, as REMOVED, so that its past figures still join. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each asset in one role in an ad group, as it is now. A removed one stays, as REMOVED, so that its past figures still join. Past values are in ad_group_asset_history. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -1078,7 +1078,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: ad_group_asset_history
         identifier: "{{ var('google_ads_table_prefix', '') }}ad_group_asset_history"
-        description: "One row for each version of each asset in one role in an ad group. A version holds from its valid_from until that of the next, and ad_group_asset has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same ad_group_asset_resource_name. It begins when the history was turned on."
+        description: "One row for each version of each asset in one role in an ad group. A version holds from its valid_from until that of the next, and ad_group_asset has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same ad_group_asset_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-2
           - *customer_id
@@ -1100,7 +1100,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: asset_group
         identifier: "{{ var('google_ads_table_prefix', '') }}asset_group"
-        description: "One row for each asset group, as it is now. A removed one stays, as REMOVED, so that its past figures still join. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each asset group, as it is now. A removed one stays, as REMOVED, so that its past figures still join. Past values are in asset_group_history. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -1127,7 +1127,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: asset_group_history
         identifier: "{{ var('google_ads_table_prefix', '') }}asset_group_history"
-        description: "One row for each version of each asset group. A version holds from its valid_from until that of the next, and asset_group has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same asset_group_resource_name. It begins when the history was turned on."
+        description: "One row for each version of each asset group. A version holds from its valid_from until that of the next, and asset_group has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same asset_group_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-2
           - *customer_id
@@ -1155,7 +1155,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: asset_set
         identifier: "{{ var('google_ads_table_prefix', '') }}asset_set"
-        description: "One row for each asset set, as it is now. A removed one stays, as REMOVED, so that its past figures still join. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each asset set, as it is now. A removed one stays, as REMOVED, so that its past figures still join. Past values are in asset_set_history. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -1175,7 +1175,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: asset_set_history
         identifier: "{{ var('google_ads_table_prefix', '') }}asset_set_history"
-        description: "One row for each version of each asset set. A version holds from its valid_from until that of the next, and asset_set has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same asset_set_resource_name. It begins when the history was turned on."
+        description: "One row for each version of each asset set. A version holds from its valid_from until that of the next, and asset_set has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same asset_set_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-2
           - *customer_id
@@ -1196,7 +1196,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: campaign_asset_set
         identifier: "{{ var('google_ads_table_prefix', '') }}campaign_asset_set"
-        description: "One row for each link from a campaign to an asset set, as it is now. A removed one stays, as REMOVED, so that its past figures still join. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each link from a campaign to an asset set, as it is now. A removed one stays, as REMOVED, so that its past figures still join. Past values are in campaign_asset_set_history. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -1213,7 +1213,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: campaign_asset_set_history
         identifier: "{{ var('google_ads_table_prefix', '') }}campaign_asset_set_history"
-        description: "One row for each version of each link from a campaign to an asset set. A version holds from its valid_from until that of the next, and campaign_asset_set has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same campaign_asset_set_resource_name. It begins when the history was turned on."
+        description: "One row for each version of each link from a campaign to an asset set. A version holds from its valid_from until that of the next, and campaign_asset_set has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same campaign_asset_set_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-2
           - *customer_id
@@ -1231,7 +1231,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: combined_audience
         identifier: "{{ var('google_ads_table_prefix', '') }}combined_audience"
-        description: "One row for each combined audience, as it is now. A removed one stays, as REMOVED, so that its past figures still join. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each combined audience, as it is now. A removed one stays, as REMOVED, so that its past figures still join. Past values are in combined_audience_history. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -1247,7 +1247,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: combined_audience_history
         identifier: "{{ var('google_ads_table_prefix', '') }}combined_audience_history"
-        description: "One row for each version of each combined audience. A version holds from its valid_from until that of the next, and combined_audience has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same combined_audience_resource_name. It begins when the history was turned on."
+        description: "One row for each version of each combined audience. A version holds from its valid_from until that of the next, and combined_audience has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same combined_audience_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-2
           - *customer_id
@@ -1264,7 +1264,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: customer
         identifier: "{{ var('google_ads_table_prefix', '') }}customer"
-        description: "One row for each account, as it is now. It has the name, currency and time zone of each. Managers and former clients have rows too. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each account, as it is now. Past values are in customer_history. It has the name, currency and time zone of each. Managers and former clients have rows too. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -1273,12 +1273,12 @@ sources:
           - &customer_status {name: customer_status, description: "The account's status (customer.status). One of: ENABLED, CANCELED, SUSPENDED, CLOSED, UNSPECIFIED, UNKNOWN."}
           - &customer_currency_code {name: customer_currency_code, description: "The account's currency code (customer.currency_code). Text. All of the account's money is in it, so group by it whenever you sum money."}
           - &customer_time_zone {name: customer_time_zone, description: "The account's time zone (customer.time_zone). Text. The days of the account's reports are in it."}
-          - &customer_manager {name: customer_manager, description: "The account's manager (customer.manager). True or false. A manager has no traffic of its own."}
-          - &customer_test_account {name: customer_test_account, description: "The account's test account (customer.test_account). True or false."}
+          - &customer_manager {name: customer_manager, description: "Whether this is a manager account, which has clients and no traffic of its own (customer.manager). True or false."}
+          - &customer_test_account {name: customer_test_account, description: "Whether this is a test account, which shows no real ads (customer.test_account). True or false."}
           - &customer_auto_tagging_enabled {name: customer_auto_tagging_enabled, description: "The account's auto tagging enabled (customer.auto_tagging_enabled). True or false."}
           - &customer_tracking_url_template {name: customer_tracking_url_template, description: "The account's tracking URL template (customer.tracking_url_template). Text."}
           - &customer_final_url_suffix {name: customer_final_url_suffix, description: "The account's final URL suffix (customer.final_url_suffix). Text."}
-          - &customer_has_partners_badge {name: customer_has_partners_badge, description: "The account's has partners badge (customer.has_partners_badge). True or false."}
+          - &customer_has_partners_badge {name: customer_has_partners_badge, description: "Whether the account has the Google Partners badge (customer.has_partners_badge). True or false."}
           - &customer_optimization_score {name: customer_optimization_score, description: "The account's optimization score (customer.optimization_score). A number. It runs from 0 to 1. Never sum it."}
           - &customer_optimization_score_weight {name: customer_optimization_score_weight, description: "The account's optimization score weight (customer.optimization_score_weight). A number."}
           - &customer_video_brand_safety_suitability {name: customer_video_brand_safety_suitability, description: "The account's video brand safety suitability (customer.video_brand_safety_suitability). One of: EXPANDED_INVENTORY, STANDARD_INVENTORY, LIMITED_INVENTORY, UNSPECIFIED, UNKNOWN."}
@@ -1289,12 +1289,12 @@ sources:
           - &customer_conversion_tracking_setting_conversion_tracking_status {name: customer_conversion_tracking_setting_conversion_tracking_status, description: "The account's conversion tracking setting: conversion tracking status (customer.conversion_tracking_setting.conversion_tracking_status). One of: NOT_CONVERSION_TRACKED, CONVERSION_TRACKING_MANAGED_BY_SELF, CONVERSION_TRACKING_MANAGED_BY_THIS_MANAGER, CONVERSION_TRACKING_MANAGED_BY_ANOTHER_MANAGER, UNSPECIFIED, UNKNOWN."}
           - &customer_conversion_tracking_setting_google_ads_conver_72388891 {name: customer_conversion_tracking_setting_google_ads_conver_72388891, description: "The account's conversion tracking setting: google ads conversion customer (customer.conversion_tracking_setting.google_ads_conversion_customer). A resource name: join it to the id of customer."}
           - &customer_pay_per_conversion_eligibility_failure_reasons {name: customer_pay_per_conversion_eligibility_failure_reasons, description: "The account's pay per conversion eligibility failure reasons (customer.pay_per_conversion_eligibility_failure_reasons). A JSON list, as text, of: NOT_ENOUGH_CONVERSIONS, CONVERSION_LAG_TOO_HIGH, HAS_CAMPAIGN_WITH_SHARED_BUDGET, HAS_UPLOAD_CLICKS_CONVERSION, AVERAGE_DAILY_SPEND_TOO_HIGH, ANALYSIS_NOT_COMPLETE, OTHER, UNSPECIFIED, UNKNOWN."}
-          - &revision {name: revision, description: "The epoch second at which the row's day, or its account's rows, were last sent whole. Ignore it, unless the source has oversize_reports: revisions. Then only the greatest revision of an account and day counts."}
+          - &revision {name: revision, description: "The epoch second at which the row's day, or its account's rows, were last sent whole. Ignore it in a table that the sync command wrote. Under Airbyte it matters only with oversize_reports: revisions. Then only the greatest revision of an account and day counts."}
           - *synced_at
           - *_ab_cdc_deleted_at
       - name: customer_history
         identifier: "{{ var('google_ads_table_prefix', '') }}customer_history"
-        description: "One row for each version of each account. A version holds from its valid_from until that of the next, and customer has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same customer_resource_name. It begins when the history was turned on."
+        description: "One row for each version of each account. A version holds from its valid_from until that of the next, and customer has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same customer_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-2
           - *customer_id
@@ -1325,7 +1325,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: customer_client
         identifier: "{{ var('google_ads_table_prefix', '') }}customer_client"
-        description: "One row for each account at or below the account in customer_id, as it is now. A client stands once under each manager above it, so count accounts in customer. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each account at or below the account in customer_id, as it is now. A client stands once under each manager above it, so count accounts in customer. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -1334,8 +1334,8 @@ sources:
           - &customer_client_client_customer {name: customer_client_client_customer, description: "The client account's client customer (customer_client.client_customer). A resource name: join it to the id of customer."}
           - &customer_client_descriptive_name {name: customer_client_descriptive_name, description: "The client account's descriptive name (customer_client.descriptive_name). Text."}
           - &customer_client_level {name: customer_client_level, description: "The client account's level (customer_client.level). A whole number."}
-          - &customer_client_manager {name: customer_client_manager, description: "The client account's manager (customer_client.manager). True or false."}
-          - &customer_client_test_account {name: customer_client_test_account, description: "The client account's test account (customer_client.test_account). True or false."}
+          - &customer_client_manager {name: customer_client_manager, description: "Whether the listed account is itself a manager account (customer_client.manager). True or false."}
+          - &customer_client_test_account {name: customer_client_test_account, description: "Whether this is a test account, which shows no real ads (customer_client.test_account). True or false."}
           - &customer_client_hidden {name: customer_client_hidden, description: "The client account's hidden (customer_client.hidden). True or false."}
           - &customer_client_status {name: customer_client_status, description: "The client account's status (customer_client.status). One of: ENABLED, CANCELED, SUSPENDED, CLOSED, UNSPECIFIED, UNKNOWN."}
           - &customer_client_currency_code {name: customer_client_currency_code, description: "The client account's currency code (customer_client.currency_code). Text."}
@@ -1346,7 +1346,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: label
         identifier: "{{ var('google_ads_table_prefix', '') }}label"
-        description: "One row for each label, as it is now. Managers have rows too, since their clients may use theirs. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each label, as it is now. Managers have rows too, since their clients may use theirs. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -1361,7 +1361,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: campaign_label
         identifier: "{{ var('google_ads_table_prefix', '') }}campaign_label"
-        description: "One row for each label on a campaign, as it is now. A report that is joined to it repeats a campaign once for each of its labels. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each label on a campaign, as it is now. A report that is joined to it repeats a campaign once for each of its labels. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -1375,7 +1375,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: ad_group_label
         identifier: "{{ var('google_ads_table_prefix', '') }}ad_group_label"
-        description: "One row for each label on an ad group, as it is now. A report that is joined to it repeats an ad group once for each of its labels. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each label on an ad group, as it is now. A report that is joined to it repeats an ad group once for each of its labels. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -1390,7 +1390,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: ad_group_ad_label
         identifier: "{{ var('google_ads_table_prefix', '') }}ad_group_ad_label"
-        description: "One row for each label on an ad, as it is now. A report that is joined to it repeats an ad once for each of its labels. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each label on an ad, as it is now. A report that is joined to it repeats an ad once for each of its labels. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -1406,7 +1406,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: ad_group_criterion_label
         identifier: "{{ var('google_ads_table_prefix', '') }}ad_group_criterion_label"
-        description: "One row for each label on a criterion, as it is now. A report that is joined to it repeats a criterion once for each of its labels. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each label on a criterion, as it is now. A report that is joined to it repeats a criterion once for each of its labels. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -1422,7 +1422,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: bidding_strategy
         identifier: "{{ var('google_ads_table_prefix', '') }}bidding_strategy"
-        description: "One row for each portfolio bid strategy, as it is now. Managers have rows too, since their clients may use theirs. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each portfolio bid strategy, as it is now. Past values are in bidding_strategy_history. Managers have rows too, since their clients may use theirs. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -1457,7 +1457,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: bidding_strategy_history
         identifier: "{{ var('google_ads_table_prefix', '') }}bidding_strategy_history"
-        description: "One row for each version of each portfolio bid strategy. A version holds from its valid_from until that of the next, and bidding_strategy has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same bidding_strategy_resource_name. It begins when the history was turned on."
+        description: "One row for each version of each portfolio bid strategy. A version holds from its valid_from until that of the next, and bidding_strategy has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same bidding_strategy_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-2
           - *customer_id
@@ -1493,7 +1493,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: conversion_action
         identifier: "{{ var('google_ads_table_prefix', '') }}conversion_action"
-        description: "One row for each conversion action, as it is now. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each conversion action, as it is now. Past values are in conversion_action_history. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -1505,8 +1505,8 @@ sources:
           - &conversion_action_category {name: conversion_action_category, description: "The conversion action's category (conversion_action.category). One of: DEFAULT, PAGE_VIEW, PURCHASE, SIGNUP, DOWNLOAD, ADD_TO_CART, BEGIN_CHECKOUT, SUBSCRIBE_PAID, PHONE_CALL_LEAD, IMPORTED_LEAD, SUBMIT_LEAD_FORM, BOOK_APPOINTMENT, REQUEST_QUOTE, GET_DIRECTIONS, OUTBOUND_CLICK, CONTACT, ENGAGEMENT, STORE_VISIT, STORE_SALE, QUALIFIED_LEAD, CONVERTED_LEAD, YOUTUBE_FOLLOW_ON_VIEWS, IN_APP_AD_REVENUE, MESSAGE_LEAD, UNSPECIFIED, UNKNOWN."}
           - &conversion_action_origin {name: conversion_action_origin, description: "The conversion action's origin (conversion_action.origin). One of: WEBSITE, GOOGLE_HOSTED, APP, CALL_FROM_ADS, STORE, YOUTUBE_HOSTED, LOCAL_SERVICES_ADS, UNSPECIFIED, UNKNOWN."}
           - &conversion_action_owner_customer {name: conversion_action_owner_customer, description: "The conversion action's owner customer (conversion_action.owner_customer). A resource name: join it to the id of customer."}
-          - &conversion_action_primary_for_goal {name: conversion_action_primary_for_goal, description: "The conversion action's primary for goal (conversion_action.primary_for_goal). True or false."}
-          - &conversion_action_include_in_conversions_metric {name: conversion_action_include_in_conversions_metric, description: "The conversion action's include in conversions metric (conversion_action.include_in_conversions_metric). True or false."}
+          - &conversion_action_primary_for_goal {name: conversion_action_primary_for_goal, description: "Whether this is a primary action, which bidding aims at in the campaigns that have its goal. A secondary one is only observed, unless a campaign's custom goal lists it (conversion_action.primary_for_goal). True or false."}
+          - &conversion_action_include_in_conversions_metric {name: conversion_action_include_in_conversions_metric, description: "Whether the action is set to count in conversions, and not only in all conversions. Campaign goals can overrule it, so see campaign_conversions for what did count (conversion_action.include_in_conversions_metric). True or false."}
           - &conversion_action_counting_type {name: conversion_action_counting_type, description: "The conversion action's counting type (conversion_action.counting_type). One of: ONE_PER_CLICK, MANY_PER_CLICK, UNSPECIFIED, UNKNOWN."}
           - &conversion_action_click_through_lookback_window_days {name: conversion_action_click_through_lookback_window_days, description: "The conversion action's click through lookback window days (conversion_action.click_through_lookback_window_days). A whole number."}
           - &conversion_action_view_through_lookback_window_days {name: conversion_action_view_through_lookback_window_days, description: "The conversion action's view through lookback window days (conversion_action.view_through_lookback_window_days). A whole number."}
@@ -1526,7 +1526,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: conversion_action_history
         identifier: "{{ var('google_ads_table_prefix', '') }}conversion_action_history"
-        description: "One row for each version of each conversion action. A version holds from its valid_from until that of the next, and conversion_action has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same conversion_action_resource_name. It begins when the history was turned on."
+        description: "One row for each version of each conversion action. A version holds from its valid_from until that of the next, and conversion_action has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same conversion_action_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-2
           - *customer_id
@@ -1560,7 +1560,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: user_list
         identifier: "{{ var('google_ads_table_prefix', '') }}user_list"
-        description: "One row for each user list, as it is now. One person may be on several lists, so never sum their sizes. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each user list, as it is now. One person may be on several lists, so never sum their sizes. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -1592,7 +1592,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: audience
         identifier: "{{ var('google_ads_table_prefix', '') }}audience"
-        description: "One row for each audience, as it is now. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each audience, as it is now. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -1610,7 +1610,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: shared_criterion
         identifier: "{{ var('google_ads_table_prefix', '') }}shared_criterion"
-        description: "One row for each entry of a shared list, as it is now. Managers have rows too, since their clients may use theirs. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each entry of a shared list, as it is now. Managers have rows too, since their clients may use theirs. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -1633,7 +1633,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: customer_negative_criterion
         identifier: "{{ var('google_ads_table_prefix', '') }}customer_negative_criterion"
-        description: "One row for each exclusion that holds for a whole account, as it is now. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each exclusion that holds for a whole account, as it is now. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -1654,7 +1654,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: account_budget
         identifier: "{{ var('google_ads_table_prefix', '') }}account_budget"
-        description: "One row for each account budget, which caps what an invoiced account may spend, as it is now. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each account budget, which caps what an invoiced account may spend, as it is now. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -1684,7 +1684,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: asset_group_asset
         identifier: "{{ var('google_ads_table_prefix', '') }}asset_group_asset"
-        description: "One row for each asset in one role in an asset group, as it is now. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each asset in one role in an asset group, as it is now. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -1706,7 +1706,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: asset_group_signal
         identifier: "{{ var('google_ads_table_prefix', '') }}asset_group_signal"
-        description: "One row for each audience signal or search theme of an asset group, as it is now. Only a search theme has an approval status. Google reports no traffic by signal. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each audience signal or search theme of an asset group, as it is now. Only a search theme has an approval status. Google reports no traffic by signal. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -1725,7 +1725,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: asset_group_listing_group_filter
         identifier: "{{ var('google_ads_table_prefix', '') }}asset_group_listing_group_filter"
-        description: "One row for each node in the product tree of an asset group, as it is now. The root has no parent, and a node that tests no value is everything else. The figures are in asset_group_product_group_view. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each node in the product tree of an asset group, as it is now. The root has no parent, and a node that tests no value is everything else. The figures are in asset_group_product_group_view. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -1755,7 +1755,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: campaign_bid_modifier
         identifier: "{{ var('google_ads_table_prefix', '') }}campaign_bid_modifier"
-        description: "One row for each bid adjustment of a campaign for a kind of interaction, as it is now. It has those for calls. Those for devices, locations and hours are in campaign_criterion. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each bid adjustment of a campaign for a kind of interaction, as it is now. It has those for calls. Those for devices, locations and hours are in campaign_criterion. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -1770,7 +1770,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: campaign_conversion_goal
         identifier: "{{ var('google_ads_table_prefix', '') }}campaign_conversion_goal"
-        description: "One row for each campaign and conversion goal, as it is now. The biddable goals decide what counts as a conversion of the campaign. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each campaign and conversion goal, as it is now. The biddable goals decide what counts as a conversion of the campaign. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -1785,7 +1785,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: customer_label
         identifier: "{{ var('google_ads_table_prefix', '') }}customer_label"
-        description: "One row for each label on an account, as it is now. A report that is joined to it repeats an account once for each of its labels. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each label on an account, as it is now. A report that is joined to it repeats an account once for each of its labels. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -1797,7 +1797,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: accessible_bidding_strategy
         identifier: "{{ var('google_ads_table_prefix', '') }}accessible_bidding_strategy"
-        description: "One row for each portfolio bid strategy that an account may use, as it is now. The strategy of a manager stands once under each of its clients. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each portfolio bid strategy that an account may use, as it is now. The strategy of a manager stands once under each of its clients. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -1820,7 +1820,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: geo_target_constant
         identifier: "{{ var('google_ads_table_prefix', '') }}geo_target_constant"
-        description: "One row for each place that Google can target, as it is now. The list is the same for every account. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them."
+        description: "One row for each place that Google can target, as it is now. The list is the same for every account. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - &customer_id-2 {name: customer_id, description: "The account through which this list was read. Do not join on it."}
@@ -1837,7 +1837,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: change_event
         identifier: "{{ var('google_ads_table_prefix', '') }}change_event"
-        description: "One row for each edit to an account, with who made it and the old and new values. Edits made in Google Ads Editor are absent. Count its rows, but never add them to the clicks or conversions of a report."
+        description: "One row for each edit to an account, with who made it and the old and new values. Edits made in Google Ads Editor are absent. Count its rows, but never add them to the clicks or conversions of a report. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -1858,7 +1858,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: call_view
         identifier: "{{ var('google_ads_table_prefix', '') }}call_view"
-        description: "One row for each phone call from an ad. Count its rows, but never add them to the clicks or conversions of a report."
+        description: "One row for each phone call from an ad. Count its rows, but never add them to the clicks or conversions of a report. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -1877,7 +1877,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: lead_form_submission_data
         identifier: "{{ var('google_ads_table_prefix', '') }}lead_form_submission_data"
-        description: "One row for each lead form that was sent in. It holds personal data. Count its rows, but never add them to the clicks or conversions of a report."
+        description: "One row for each lead form that was sent in. It holds personal data. Count its rows, but never add them to the clicks or conversions of a report. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -1898,7 +1898,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: local_services_lead
         identifier: "{{ var('google_ads_table_prefix', '') }}local_services_lead"
-        description: "One row for each lead from a Local Services ad. It holds personal data. Count its rows, but never add them to the clicks or conversions of a report."
+        description: "One row for each lead from a Local Services ad. It holds personal data. Count its rows, but never add them to the clicks or conversions of a report. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id
           - *customer_id
@@ -1921,7 +1921,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: customer_performance
         identifier: "{{ var('google_ads_table_prefix', '') }}customer_performance"
-        description: "One row for each day, device and account. It covers every campaign, Performance Max and removed ones included. Take the totals of an account from here. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day, device and account. It covers every campaign, Performance Max and removed ones included. Take the totals of an account from here. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - &id-3 {name: id, description: "The primary key: the resource names, the date if any and the segments that tell rows apart, joined by |."}
           - *customer_id
@@ -1930,31 +1930,31 @@ sources:
           - &segments_device {name: segments_device, description: "The kind of device that showed the ad. One of: MOBILE, TABLET, DESKTOP, OTHER, CONNECTED_TV, UNSPECIFIED, UNKNOWN."}
           - &metrics_impressions {name: metrics_impressions, description: "How many times the ads were shown. A count. Can be summed."}
           - &metrics_clicks {name: metrics_clicks, description: "Clicks on the ads, less those that Google found invalid. A count. Can be summed."}
-          - &metrics_cost_micros {name: metrics_cost_micros, description: "Spend: what the ads cost, before any credit on the invoice. In micros of the account's currency (customer_currency_code): divide by 1,000,000. Can be summed within one currency."}
-          - &metrics_conversions {name: metrics_conversions, description: "Conversions of the actions that count towards the campaign's goals, which Google Ads shows by default. It is booked on the day of the click or view, so recent days still grow. A count, with fractions where ads share the credit. Can be summed."}
-          - &metrics_conversions_value {name: metrics_conversions_value, description: "The total value, such as revenue, of every conversion. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Can be summed within one currency."}
+          - &metrics_cost_micros {name: metrics_cost_micros, description: "Spend: what the ads cost, before any credit on the invoice. In micros of the account's currency (customer_currency_code): divide by 1,000,000. Can be summed within one currency. Cost per conversion (CPA), in whole units, is sum(metrics_cost_micros) / 1e6 / nullif(sum(metrics_conversions), 0). Return on ad spend (ROAS) is sum(metrics_conversions_value) / nullif(sum(metrics_cost_micros) / 1e6, 0)."}
+          - &metrics_conversions {name: metrics_conversions, description: "Conversions of the actions that count towards the campaign's goals, which Google Ads shows by default. It is booked on the day of the click or view, so recent days still grow. A count, with fractions where ads share the credit. Can be summed. Cost per conversion (CPA), in whole units, is sum(metrics_cost_micros) / 1e6 / nullif(sum(metrics_conversions), 0)."}
+          - &metrics_conversions_value {name: metrics_conversions_value, description: "The total value, such as revenue, of the conversions that count towards the campaign's goals, and of no others. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Can be summed within one currency. Return on ad spend (ROAS) is sum(metrics_conversions_value) / nullif(sum(metrics_cost_micros) / 1e6, 0)."}
           - &metrics_all_conversions {name: metrics_all_conversions, description: "Conversions of every action, goal or not. It includes the plain conversions, so never add the two. It is booked on the day of the click or view, so recent days still grow. A count, with fractions where ads share the credit. Can be summed."}
-          - &metrics_all_conversions_value {name: metrics_all_conversions_value, description: "The total value, such as revenue, of every conversion of any action. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Can be summed within one currency."}
+          - &metrics_all_conversions_value {name: metrics_all_conversions_value, description: "The total value, such as revenue, of the conversions of every action. It includes the plain value, so never add the two. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Can be summed within one currency."}
           - &metrics_view_through_conversions {name: metrics_view_through_conversions, description: "Conversions by people who saw an ad, and neither clicked nor used any. A count. Can be summed."}
           - &metrics_interactions {name: metrics_interactions, description: "Each ad format's main action, such as a click on a text ad or a view of a video. A count. Can be summed."}
           - &metrics_video_trueview_views {name: metrics_video_trueview_views, description: "Video views: plays that lasted long enough to count, or in which the ad was used. A count. Can be summed."}
           - &metrics_ctr {name: metrics_ctr, description: "Click-through rate: clicks for each impression. A fraction: 0.25 is 25%. Never sum or average it. Over several rows, use sum(metrics_clicks) / nullif(sum(metrics_impressions), 0)."}
-          - &metrics_average_cpc {name: metrics_average_cpc, description: "Cost for each click (CPC). In micros of the account's currency (customer_currency_code): divide by 1,000,000. Never sum or average it. Over several rows, use sum(metrics_cost_micros) / 1e6 / nullif(sum(metrics_clicks), 0), which is in whole units."}
-          - &metrics_average_cpm {name: metrics_average_cpm, description: "Cost for 1,000 impressions (CPM). In micros of the account's currency (customer_currency_code): divide by 1,000,000. Never sum or average it. Over several rows, use 1000 * sum(metrics_cost_micros) / 1e6 / nullif(sum(metrics_impressions), 0), which is in whole units."}
-          - &metrics_search_impression_share {name: metrics_search_impression_share, description: "Impressions won on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a report by that period. For an estimate, use sum(metrics_impressions) / nullif(sum(metrics_impressions / metrics_search_impression_share), 0), over the rows of Search campaigns whose share is at least 0.1."}
+          - &metrics_average_cpc {name: metrics_average_cpc, description: "Cost for each click (CPC). In micros of the account's currency (customer_currency_code): divide one row's value by 1,000,000. Never sum or average it. Over several rows, use sum(metrics_cost_micros) / 1e6 / nullif(sum(metrics_clicks), 0). That gives whole units, with no further division."}
+          - &metrics_average_cpm {name: metrics_average_cpm, description: "Cost for 1,000 impressions (CPM). In micros of the account's currency (customer_currency_code): divide one row's value by 1,000,000. Never sum or average it. Over several rows, use 1000 * sum(metrics_cost_micros) / 1e6 / nullif(sum(metrics_impressions), 0). That gives whole units, with no further division."}
+          - &metrics_search_impression_share {name: metrics_search_impression_share, description: "Impressions won on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a custom query with that period. For an estimate, use sum(metrics_impressions) / nullif(sum(metrics_impressions / metrics_search_impression_share), 0), over the rows of Search campaigns whose share is at least 0.1."}
           - &metrics_active_view_impressions {name: metrics_active_view_impressions, description: "Impressions that Active View found were on screen long enough to be seen. A count. Can be summed."}
           - &metrics_active_view_measurable_impressions {name: metrics_active_view_measurable_impressions, description: "Impressions for which Active View could tell if they were on screen. A count. Can be summed."}
           - &metrics_active_view_measurable_cost_micros {name: metrics_active_view_measurable_cost_micros, description: "The part of the cost that went on impressions which Active View could measure. Never add it to the cost. In micros of the account's currency (customer_currency_code): divide by 1,000,000. Can be summed within one currency."}
           - &metrics_active_view_measurability {name: metrics_active_view_measurability, description: "The part of the impressions that Active View could measure. A fraction: 0.25 is 25%. Never sum or average it. Over several rows, estimate it as sum(metrics_active_view_measurability * metrics_impressions) / nullif(sum(case when metrics_active_view_measurability is not null then metrics_impressions end), 0)."}
           - &metrics_active_view_viewability {name: metrics_active_view_viewability, description: "Viewable impressions, out of those that Active View could measure. A fraction: 0.25 is 25%. Never sum or average it. Over several rows, use sum(metrics_active_view_impressions) / nullif(sum(metrics_active_view_measurable_impressions), 0)."}
-          - &metrics_active_view_cpm {name: metrics_active_view_cpm, description: "Cost for 1,000 viewable impressions. In micros of the account's currency (customer_currency_code): divide by 1,000,000. Never sum or average it. Over several rows, estimate it as sum(metrics_active_view_cpm * metrics_active_view_impressions) / 1e6 / nullif(sum(case when metrics_active_view_cpm is not null then metrics_active_view_impressions end), 0), which is in whole units."}
+          - &metrics_active_view_cpm {name: metrics_active_view_cpm, description: "Cost for 1,000 viewable impressions. In micros of the account's currency (customer_currency_code): divide one row's value by 1,000,000. Never sum or average it. Over several rows, estimate it as sum(metrics_active_view_cpm * metrics_active_view_impressions) / 1e6 / nullif(sum(case when metrics_active_view_cpm is not null then metrics_active_view_impressions end), 0). That gives whole units, with no further division."}
           - &metrics_active_view_ctr {name: metrics_active_view_ctr, description: "Measured clicks for each viewable impression. A fraction: 0.25 is 25%. Never sum or average it. Over several rows, estimate it as sum(metrics_active_view_ctr * metrics_active_view_impressions) / nullif(sum(case when metrics_active_view_ctr is not null then metrics_active_view_impressions end), 0)."}
           - *revision
           - *synced_at
           - *_ab_cdc_deleted_at
       - name: campaign_performance
         identifier: "{{ var('google_ads_table_prefix', '') }}campaign_performance"
-        description: "One row for each day, device and campaign. It covers every campaign, Performance Max and removed ones included. Take spend by campaign from here, and join campaign for the names. Never add it to customer_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day, device and campaign. It covers every campaign, Performance Max and removed ones included. Take spend by campaign from here, and join campaign for the names. Never add it to customer_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -1975,7 +1975,7 @@ sources:
           - *metrics_ctr
           - *metrics_average_cpc
           - *metrics_average_cpm
-          - *metrics_search_impression_share
+          - &metrics_search_impression_share-2 {name: metrics_search_impression_share, description: "Impressions won on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a campaign's month is in campaign_monthly_performance. For an estimate, use sum(metrics_impressions) / nullif(sum(metrics_impressions / metrics_search_impression_share), 0), over the rows of Search campaigns whose share is at least 0.1."}
           - *metrics_active_view_impressions
           - *metrics_active_view_measurable_impressions
           - *metrics_active_view_measurable_cost_micros
@@ -1988,7 +1988,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: campaign_performance_history
         identifier: "{{ var('google_ads_table_prefix', '') }}campaign_performance_history"
-        description: "One row for each version of the figures of a day, device and campaign, as a read of campaign_performance found them. A day gets its first version when it has ended, and another whenever Google restates it. A row that Google drops gets a version of zeros. Never add it to campaign_performance, and never sum across versions. First keep, for each day, device and campaign, the greatest valid_from up to the time that you ask about. It begins when the history was turned on."
+        description: "One row for each version of the figures of a day, device and campaign, as a read of campaign_performance found them. A day gets its first version when it has ended, and another whenever Google restates it. A row that Google drops gets a version of zeros. Never add it to campaign_performance, and never sum across versions. First keep, for each day, device and campaign, the greatest valid_from up to the time that you ask about. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-2
           - *customer_id
@@ -2000,22 +2000,22 @@ sources:
           - &metrics_clicks-2 {name: metrics_clicks, description: "Clicks on the ads, less those that Google found invalid. A count. Never sum it across versions. With one version of each row, it can be summed."}
           - &metrics_cost_micros-2 {name: metrics_cost_micros, description: "Spend: what the ads cost, before any credit on the invoice. In micros of the account's currency (customer_currency_code): divide by 1,000,000. Never sum it across versions. With one version of each row, it can be summed within one currency."}
           - &metrics_conversions-2 {name: metrics_conversions, description: "Conversions of the actions that count towards the campaign's goals, which Google Ads shows by default. It is booked on the day of the click or view, so recent days still grow. A count, with fractions where ads share the credit. Never sum it across versions. With one version of each row, it can be summed."}
-          - &metrics_conversions_value-2 {name: metrics_conversions_value, description: "The total value, such as revenue, of every conversion. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Never sum it across versions. With one version of each row, it can be summed within one currency."}
+          - &metrics_conversions_value-2 {name: metrics_conversions_value, description: "The total value, such as revenue, of the conversions that count towards the campaign's goals, and of no others. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Never sum it across versions. With one version of each row, it can be summed within one currency."}
           - &metrics_all_conversions-2 {name: metrics_all_conversions, description: "Conversions of every action, goal or not. It includes the plain conversions, so never add the two. It is booked on the day of the click or view, so recent days still grow. A count, with fractions where ads share the credit. Never sum it across versions. With one version of each row, it can be summed."}
-          - &metrics_all_conversions_value-2 {name: metrics_all_conversions_value, description: "The total value, such as revenue, of every conversion of any action. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Never sum it across versions. With one version of each row, it can be summed within one currency."}
+          - &metrics_all_conversions_value-2 {name: metrics_all_conversions_value, description: "The total value, such as revenue, of the conversions of every action. It includes the plain value, so never add the two. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Never sum it across versions. With one version of each row, it can be summed within one currency."}
           - &metrics_view_through_conversions-2 {name: metrics_view_through_conversions, description: "Conversions by people who saw an ad, and neither clicked nor used any. A count. Never sum it across versions. With one version of each row, it can be summed."}
           - &metrics_interactions-2 {name: metrics_interactions, description: "Each ad format's main action, such as a click on a text ad or a view of a video. A count. Never sum it across versions. With one version of each row, it can be summed."}
           - &metrics_video_trueview_views-2 {name: metrics_video_trueview_views, description: "Video views: plays that lasted long enough to count, or in which the ad was used. A count. Never sum it across versions. With one version of each row, it can be summed."}
           - &metrics_ctr-2 {name: metrics_ctr, description: "Click-through rate: clicks for each impression. A fraction: 0.25 is 25%. Never sum or average it. Over one version of each row, use sum(metrics_clicks) / nullif(sum(metrics_impressions), 0)."}
-          - &metrics_average_cpc-2 {name: metrics_average_cpc, description: "Cost for each click (CPC). In micros of the account's currency (customer_currency_code): divide by 1,000,000. Never sum or average it. Over one version of each row, use sum(metrics_cost_micros) / 1e6 / nullif(sum(metrics_clicks), 0), which is in whole units."}
-          - &metrics_average_cpm-2 {name: metrics_average_cpm, description: "Cost for 1,000 impressions (CPM). In micros of the account's currency (customer_currency_code): divide by 1,000,000. Never sum or average it. Over one version of each row, use 1000 * sum(metrics_cost_micros) / 1e6 / nullif(sum(metrics_impressions), 0), which is in whole units."}
-          - &metrics_search_impression_share-2 {name: metrics_search_impression_share, description: "Impressions won on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a report by that period."}
+          - &metrics_average_cpc-2 {name: metrics_average_cpc, description: "Cost for each click (CPC). In micros of the account's currency (customer_currency_code): divide one row's value by 1,000,000. Never sum or average it. Over one version of each row, use sum(metrics_cost_micros) / 1e6 / nullif(sum(metrics_clicks), 0). That gives whole units, with no further division."}
+          - &metrics_average_cpm-2 {name: metrics_average_cpm, description: "Cost for 1,000 impressions (CPM). In micros of the account's currency (customer_currency_code): divide one row's value by 1,000,000. Never sum or average it. Over one version of each row, use 1000 * sum(metrics_cost_micros) / 1e6 / nullif(sum(metrics_impressions), 0). That gives whole units, with no further division."}
+          - &metrics_search_impression_share-3 {name: metrics_search_impression_share, description: "Impressions won on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a campaign's month is in campaign_monthly_performance."}
           - &metrics_active_view_impressions-2 {name: metrics_active_view_impressions, description: "Impressions that Active View found were on screen long enough to be seen. A count. Never sum it across versions. With one version of each row, it can be summed."}
           - &metrics_active_view_measurable_impressions-2 {name: metrics_active_view_measurable_impressions, description: "Impressions for which Active View could tell if they were on screen. A count. Never sum it across versions. With one version of each row, it can be summed."}
           - &metrics_active_view_measurable_cost_micros-2 {name: metrics_active_view_measurable_cost_micros, description: "The part of the cost that went on impressions which Active View could measure. Never add it to the cost. In micros of the account's currency (customer_currency_code): divide by 1,000,000. Never sum it across versions. With one version of each row, it can be summed within one currency."}
           - &metrics_active_view_measurability-2 {name: metrics_active_view_measurability, description: "The part of the impressions that Active View could measure. A fraction: 0.25 is 25%. Never sum or average it. Over one version of each row, estimate it as sum(metrics_active_view_measurability * metrics_impressions) / nullif(sum(case when metrics_active_view_measurability is not null then metrics_impressions end), 0)."}
           - &metrics_active_view_viewability-2 {name: metrics_active_view_viewability, description: "Viewable impressions, out of those that Active View could measure. A fraction: 0.25 is 25%. Never sum or average it. Over one version of each row, use sum(metrics_active_view_impressions) / nullif(sum(metrics_active_view_measurable_impressions), 0)."}
-          - &metrics_active_view_cpm-2 {name: metrics_active_view_cpm, description: "Cost for 1,000 viewable impressions. In micros of the account's currency (customer_currency_code): divide by 1,000,000. Never sum or average it. Over one version of each row, estimate it as sum(metrics_active_view_cpm * metrics_active_view_impressions) / 1e6 / nullif(sum(case when metrics_active_view_cpm is not null then metrics_active_view_impressions end), 0), which is in whole units."}
+          - &metrics_active_view_cpm-2 {name: metrics_active_view_cpm, description: "Cost for 1,000 viewable impressions. In micros of the account's currency (customer_currency_code): divide one row's value by 1,000,000. Never sum or average it. Over one version of each row, estimate it as sum(metrics_active_view_cpm * metrics_active_view_impressions) / 1e6 / nullif(sum(case when metrics_active_view_cpm is not null then metrics_active_view_impressions end), 0). That gives whole units, with no further division."}
           - &metrics_active_view_ctr-2 {name: metrics_active_view_ctr, description: "Measured clicks for each viewable impression. A fraction: 0.25 is 25%. Never sum or average it. Over one version of each row, estimate it as sum(metrics_active_view_ctr * metrics_active_view_impressions) / nullif(sum(case when metrics_active_view_ctr is not null then metrics_active_view_impressions end), 0)."}
           - &valid_from-2 {name: valid_from, description: "When a read first found these figures, in UTC. They stood until the valid_from of the row's next version."}
           - *revision-2
@@ -2023,7 +2023,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: ad_group_performance
         identifier: "{{ var('google_ads_table_prefix', '') }}ad_group_performance"
-        description: "One row for each day, device and ad group. Performance Max has no ad groups or ads, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day, device and ad group. Performance Max has no ad groups or ads, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -2058,7 +2058,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: ad_group_ad_performance
         identifier: "{{ var('google_ads_table_prefix', '') }}ad_group_ad_performance"
-        description: "One row for each day, device and ad in an ad group. Performance Max has no ad groups or ads, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day, device and ad in an ad group. Performance Max has no ad groups or ads, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -2093,7 +2093,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: asset_group_performance
         identifier: "{{ var('google_ads_table_prefix', '') }}asset_group_performance"
-        description: "One row for each day, device and asset group. It holds Performance Max alone. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day, device and asset group. It holds Performance Max alone. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -2118,7 +2118,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: campaign_conversions
         identifier: "{{ var('google_ads_table_prefix', '') }}campaign_conversions"
-        description: "One row for each day, conversion action and campaign. It covers every campaign, Performance Max and removed ones included. It has conversions and no cost, which cannot be split by action. The by_conversion_date metrics are the same conversions on other days: never add them to the plain ones. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day, conversion action and campaign. It covers every campaign, Performance Max and removed ones included. It has conversions and no cost, which cannot be split by action. The by_conversion_date metrics are the same conversions on other days: never add them to the plain ones. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -2126,21 +2126,21 @@ sources:
           - *customer_currency_code
           - *campaign_id-2
           - &segments_conversion_action {name: segments_conversion_action, description: "The conversion action, such as a purchase or a call. Cost cannot be split by it. A resource name. Join conversion_action on customer_id, and its conversion_action_id to the last number."}
-          - *metrics_conversions
-          - *metrics_conversions_value
+          - &metrics_conversions-3 {name: metrics_conversions, description: "Conversions of the actions that count towards the campaign's goals, which Google Ads shows by default. It is booked on the day of the click or view, so recent days still grow. A count, with fractions where ads share the credit. Can be summed."}
+          - &metrics_conversions_value-3 {name: metrics_conversions_value, description: "The total value, such as revenue, of the conversions that count towards the campaign's goals, and of no others. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Can be summed within one currency."}
           - *metrics_all_conversions
           - *metrics_all_conversions_value
           - *metrics_view_through_conversions
           - &metrics_conversions_by_conversion_date {name: metrics_conversions_by_conversion_date, description: "Conversions of the actions that count towards the campaign's goals, which Google Ads shows by default. It is booked on the day of the conversion. Never add it to the same figure by the day of the click. A count, with fractions where ads share the credit. Can be summed."}
-          - &metrics_conversions_value_by_conversion_date {name: metrics_conversions_value_by_conversion_date, description: "The total value, such as revenue, of every conversion. It is booked on the day of the conversion. Never add it to the same figure by the day of the click. In whole units of the account's currency (customer_currency_code), not in micros. Can be summed within one currency."}
+          - &metrics_conversions_value_by_conversion_date {name: metrics_conversions_value_by_conversion_date, description: "The total value, such as revenue, of the conversions that count towards the campaign's goals, and of no others. It is booked on the day of the conversion. Never add it to the same figure by the day of the click. In whole units of the account's currency (customer_currency_code), not in micros. Can be summed within one currency."}
           - &metrics_all_conversions_by_conversion_date {name: metrics_all_conversions_by_conversion_date, description: "Conversions of every action, goal or not. It includes the plain conversions, so never add the two. It is booked on the day of the conversion. Never add it to the same figure by the day of the click. A count, with fractions where ads share the credit. Can be summed."}
-          - &metrics_all_conversions_value_by_conversion_date {name: metrics_all_conversions_value_by_conversion_date, description: "The total value, such as revenue, of every conversion of any action. It is booked on the day of the conversion. Never add it to the same figure by the day of the click. In whole units of the account's currency (customer_currency_code), not in micros. Can be summed within one currency."}
+          - &metrics_all_conversions_value_by_conversion_date {name: metrics_all_conversions_value_by_conversion_date, description: "The total value, such as revenue, of the conversions of every action. It includes the plain value, so never add the two. It is booked on the day of the conversion. Never add it to the same figure by the day of the click. In whole units of the account's currency (customer_currency_code), not in micros. Can be summed within one currency."}
           - *revision
           - *synced_at
           - *_ab_cdc_deleted_at
       - name: geographic_view
         identifier: "{{ var('google_ads_table_prefix', '') }}geographic_view"
-        description: "One row for each day, campaign and country, by location type. Where people were and what place they showed interest in are separate rows. It need not add up to the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day, campaign and country, by location type. Where people were and what place they showed interest in are separate rows. It need not add up to the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -2167,7 +2167,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: user_location_view
         identifier: "{{ var('google_ads_table_prefix', '') }}user_location_view"
-        description: "One row for each day, campaign and country that people were in, targeted or not. It need not add up to the account total. Never add it to geographic_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day, campaign and country that people were in, targeted or not. It need not add up to the account total. Never add it to geographic_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -2194,7 +2194,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: landing_page_view
         identifier: "{{ var('google_ads_table_prefix', '') }}landing_page_view"
-        description: "One row for each day, campaign and landing page, by its final URL as entered. It need not add up to the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day, campaign and landing page, by its final URL as entered. It need not add up to the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -2226,7 +2226,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: shopping_performance_view
         identifier: "{{ var('google_ads_table_prefix', '') }}shopping_performance_view"
-        description: "One row for each day, merchant, product, product title, campaign and account. It counts the products that were shown, not the ads, so it differs from the campaign totals. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day, merchant, product, product title, campaign and account. It counts the products that were shown, not the ads, so it differs from the campaign totals. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -2250,7 +2250,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: keyword_view
         identifier: "{{ var('google_ads_table_prefix', '') }}keyword_view"
-        description: "One row for each day and keyword. Traffic without a keyword (Performance Max, Shopping, dynamic search ads) is absent, so it falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day and keyword. Traffic without a keyword (Performance Max, Shopping, dynamic search ads) is absent, so it falls short of the account total, and can fall short of that of a Search campaign too. search_term_view has the same traffic, by what people searched for. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -2287,7 +2287,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: search_term_view
         identifier: "{{ var('google_ads_table_prefix', '') }}search_term_view"
-        description: "One row for each day and search term in an ad group. Google withholds rare terms and Performance Max here, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day and search term in an ad group. Google withholds rare terms and Performance Max here, so this falls short of the account total, and can fall short of that of a Search campaign too. keyword_view has the same traffic, by the keyword that matched. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -2295,7 +2295,7 @@ sources:
           - *customer_currency_code
           - *campaign_id-2
           - *ad_group_id-2
-          - &search_term_view_search_term {name: search_term_view_search_term, description: "The search term's search term (search_term_view.search_term). Text. This is what people searched for."}
+          - &search_term_view_search_term {name: search_term_view_search_term, description: "What people searched for (search_term_view.search_term). Text."}
           - *metrics_impressions
           - *metrics_clicks
           - *metrics_cost_micros
@@ -2314,14 +2314,14 @@ sources:
           - *_ab_cdc_deleted_at
       - name: campaign_search_term_view
         identifier: "{{ var('google_ads_table_prefix', '') }}campaign_search_term_view"
-        description: "One row for each day and search term in a campaign. It includes Performance Max, but Google withholds rare terms, so this falls short of the total. Never add it to search_term_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day and search term in a campaign. It includes Performance Max, but Google withholds rare terms, so this falls short of the total. Never add it to search_term_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
           - *segments_date
           - *customer_currency_code
           - *campaign_id-2
-          - &campaign_search_term_view_search_term {name: campaign_search_term_view_search_term, description: "The campaign search term's search term (campaign_search_term_view.search_term). Text. This is what people searched for."}
+          - &campaign_search_term_view_search_term {name: campaign_search_term_view_search_term, description: "What people searched for (campaign_search_term_view.search_term). Text."}
           - *metrics_impressions
           - *metrics_clicks
           - *metrics_cost_micros
@@ -2340,7 +2340,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: age_range_view
         identifier: "{{ var('google_ads_table_prefix', '') }}age_range_view"
-        description: "One row for each day and age range in an ad group. Campaigns without ad groups or demographic data are absent, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day and age range in an ad group. Campaigns without ad groups or demographic data are absent, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -2375,7 +2375,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: gender_view
         identifier: "{{ var('google_ads_table_prefix', '') }}gender_view"
-        description: "One row for each day and gender in an ad group. Campaigns without ad groups or demographic data are absent, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day and gender in an ad group. Campaigns without ad groups or demographic data are absent, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -2411,7 +2411,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: ad_group_audience_view
         identifier: "{{ var('google_ads_table_prefix', '') }}ad_group_audience_view"
-        description: "One row for each day and audience of an ad group. It holds only the traffic that was credited to these targets, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day and audience of an ad group. It holds only the traffic that was credited to these targets, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -2448,7 +2448,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: campaign_audience_view
         identifier: "{{ var('google_ads_table_prefix', '') }}campaign_audience_view"
-        description: "One row for each day and audience of a campaign. It holds only the traffic that was credited to these targets, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day and audience of a campaign. It holds only the traffic that was credited to these targets, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -2484,7 +2484,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: display_keyword_view
         identifier: "{{ var('google_ads_table_prefix', '') }}display_keyword_view"
-        description: "One row for each day and keyword on the Display Network. It holds only the traffic that was credited to these targets, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day and keyword on the Display Network. It holds only the traffic that was credited to these targets, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -2519,7 +2519,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: group_placement_view
         identifier: "{{ var('google_ads_table_prefix', '') }}group_placement_view"
-        description: "One row for each day and site, app or channel that showed the ads of an ad group. It holds only the traffic of listed placements, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day and site, app or channel that showed the ads of an ad group. It holds only the traffic of listed placements, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -2556,7 +2556,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: customer_search_term_insight
         identifier: "{{ var('google_ads_table_prefix', '') }}customer_search_term_insight"
-        description: "One row for each month and category of search terms. It has no cost. It need not add up to the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each month and category of search terms. It has no cost. It need not add up to the account total. The current month has only its days so far, so do not compare it with a whole one. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -2565,15 +2565,15 @@ sources:
           - &customer_search_term_insight_category_label {name: customer_search_term_insight_category_label, description: "The customer search term insight's category label (customer_search_term_insight.category_label). Text."}
           - *metrics_impressions
           - *metrics_clicks
-          - *metrics_conversions
-          - &metrics_conversions_value-3 {name: metrics_conversions_value, description: "The total value, such as revenue, of every conversion. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency, not in micros. Can be summed within one currency."}
+          - *metrics_conversions-3
+          - &metrics_conversions_value-4 {name: metrics_conversions_value, description: "The total value, such as revenue, of the conversions that count towards the campaign's goals, and of no others. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency, not in micros. Can be summed within one currency."}
           - *metrics_ctr
           - *revision
           - *synced_at
           - *_ab_cdc_deleted_at
       - name: click_view
         identifier: "{{ var('google_ads_table_prefix', '') }}click_view"
-        description: "One row for each click. It includes invalid clicks, so it may count more than other reports do. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them."
+        description: "One row for each click. It includes invalid clicks, so it may count more than other reports do. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -2603,7 +2603,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: campaign_hourly_performance
         identifier: "{{ var('google_ads_table_prefix', '') }}campaign_hourly_performance"
-        description: "One row for each day, hour and campaign. It covers every campaign, Performance Max and removed ones included. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day, hour and campaign. It covers every campaign, Performance Max and removed ones included. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -2624,7 +2624,7 @@ sources:
           - *metrics_ctr
           - *metrics_average_cpc
           - *metrics_average_cpm
-          - *metrics_search_impression_share
+          - *metrics_search_impression_share-2
           - *metrics_active_view_impressions
           - *metrics_active_view_measurable_impressions
           - *metrics_active_view_measurable_cost_micros
@@ -2637,7 +2637,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: campaign_network_performance
         identifier: "{{ var('google_ads_table_prefix', '') }}campaign_network_performance"
-        description: "One row for each day, network and campaign. It covers every campaign, Performance Max and removed ones included. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day, network and campaign. It covers every campaign, Performance Max and removed ones included. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -2658,7 +2658,7 @@ sources:
           - *metrics_ctr
           - *metrics_average_cpc
           - *metrics_average_cpm
-          - *metrics_search_impression_share
+          - *metrics_search_impression_share-2
           - *metrics_active_view_impressions
           - *metrics_active_view_measurable_impressions
           - *metrics_active_view_measurable_cost_micros
@@ -2671,7 +2671,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: campaign_impression_share
         identifier: "{{ var('google_ads_table_prefix', '') }}campaign_impression_share"
-        description: "One row for each day and campaign. It covers every campaign, Performance Max and removed ones included. For the shares of a month, use campaign_monthly_performance. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day and campaign. It covers every campaign, Performance Max and removed ones included. For the shares of a month, use campaign_monthly_performance. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -2691,7 +2691,7 @@ sources:
           - *metrics_ctr
           - *metrics_average_cpc
           - *metrics_average_cpm
-          - *metrics_search_impression_share
+          - *metrics_search_impression_share-2
           - *metrics_active_view_impressions
           - *metrics_active_view_measurable_impressions
           - *metrics_active_view_measurable_cost_micros
@@ -2699,27 +2699,27 @@ sources:
           - *metrics_active_view_viewability
           - *metrics_active_view_cpm
           - *metrics_active_view_ctr
-          - &metrics_search_top_impression_share {name: metrics_search_top_impression_share, description: "Impressions won among the top ads on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a report by that period."}
-          - &metrics_search_absolute_top_impression_share {name: metrics_search_absolute_top_impression_share, description: "Impressions won as the first ad on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a report by that period."}
-          - &metrics_search_budget_lost_impression_share {name: metrics_search_budget_lost_impression_share, description: "Impressions on Search that were missed for lack of budget, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a report by that period."}
-          - &metrics_search_budget_lost_top_impression_share {name: metrics_search_budget_lost_top_impression_share, description: "Impressions among the top ads on Search that were missed for lack of budget, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a report by that period."}
-          - &metrics_search_budget_lost_absolute_top_impression_share {name: metrics_search_budget_lost_absolute_top_impression_share, description: "Impressions as the first ad on Search that were missed for lack of budget, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a report by that period."}
-          - &metrics_search_rank_lost_impression_share {name: metrics_search_rank_lost_impression_share, description: "Impressions on Search that were missed for a low ad rank, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a report by that period."}
-          - &metrics_search_rank_lost_top_impression_share {name: metrics_search_rank_lost_top_impression_share, description: "Impressions among the top ads on Search that were missed for a low ad rank, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a report by that period."}
-          - &metrics_search_rank_lost_absolute_top_impression_share {name: metrics_search_rank_lost_absolute_top_impression_share, description: "Impressions as the first ad on Search that were missed for a low ad rank, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a report by that period."}
-          - &metrics_search_exact_match_impression_share {name: metrics_search_exact_match_impression_share, description: "Impression share among searches that match a keyword exactly. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a report by that period."}
-          - &metrics_search_click_share {name: metrics_search_click_share, description: "Clicks won on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a report by that period. For an estimate, use sum(metrics_clicks) / nullif(sum(metrics_clicks / metrics_search_click_share), 0), over the rows of Search campaigns whose share is at least 0.1."}
+          - &metrics_search_top_impression_share {name: metrics_search_top_impression_share, description: "Impressions won among the top ads on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a campaign's month is in campaign_monthly_performance."}
+          - &metrics_search_absolute_top_impression_share {name: metrics_search_absolute_top_impression_share, description: "Impressions won as the first ad on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a campaign's month is in campaign_monthly_performance."}
+          - &metrics_search_budget_lost_impression_share {name: metrics_search_budget_lost_impression_share, description: "Impressions on Search that were missed for lack of budget, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a campaign's month is in campaign_monthly_performance."}
+          - &metrics_search_budget_lost_top_impression_share {name: metrics_search_budget_lost_top_impression_share, description: "Impressions among the top ads on Search that were missed for lack of budget, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a campaign's month is in campaign_monthly_performance."}
+          - &metrics_search_budget_lost_absolute_top_impression_share {name: metrics_search_budget_lost_absolute_top_impression_share, description: "Impressions as the first ad on Search that were missed for lack of budget, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a campaign's month is in campaign_monthly_performance."}
+          - &metrics_search_rank_lost_impression_share {name: metrics_search_rank_lost_impression_share, description: "Impressions on Search that were missed for a low ad rank, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a campaign's month is in campaign_monthly_performance."}
+          - &metrics_search_rank_lost_top_impression_share {name: metrics_search_rank_lost_top_impression_share, description: "Impressions among the top ads on Search that were missed for a low ad rank, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a campaign's month is in campaign_monthly_performance."}
+          - &metrics_search_rank_lost_absolute_top_impression_share {name: metrics_search_rank_lost_absolute_top_impression_share, description: "Impressions as the first ad on Search that were missed for a low ad rank, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a campaign's month is in campaign_monthly_performance."}
+          - &metrics_search_exact_match_impression_share {name: metrics_search_exact_match_impression_share, description: "Impression share among searches that match a keyword exactly. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a campaign's month is in campaign_monthly_performance."}
+          - &metrics_search_click_share {name: metrics_search_click_share, description: "Clicks won on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a campaign's month is in campaign_monthly_performance. For an estimate, use sum(metrics_clicks) / nullif(sum(metrics_clicks / metrics_search_click_share), 0), over the rows of Search campaigns whose share is at least 0.1."}
           - &metrics_top_impression_percentage {name: metrics_top_impression_percentage, description: "The part of the impressions on Search that were shown among the top ads. A fraction: 0.25 is 25%. Never sum or average it. Over several rows, estimate it as sum(metrics_top_impression_percentage * metrics_impressions) / nullif(sum(case when metrics_top_impression_percentage is not null then metrics_impressions end), 0)."}
           - &metrics_absolute_top_impression_percentage {name: metrics_absolute_top_impression_percentage, description: "The part of the impressions on Search that were shown as the first ad. A fraction: 0.25 is 25%. Never sum or average it. Over several rows, estimate it as sum(metrics_absolute_top_impression_percentage * metrics_impressions) / nullif(sum(case when metrics_absolute_top_impression_percentage is not null then metrics_impressions end), 0)."}
-          - &metrics_content_impression_share {name: metrics_content_impression_share, description: "Impressions won on the Display Network, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a report by that period. For an estimate, use sum(metrics_impressions) / nullif(sum(metrics_impressions / metrics_content_impression_share), 0), over the rows of Display campaigns whose share is at least 0.1."}
-          - &metrics_content_budget_lost_impression_share {name: metrics_content_budget_lost_impression_share, description: "Impressions on the Display Network that were missed for lack of budget, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a report by that period."}
-          - &metrics_content_rank_lost_impression_share {name: metrics_content_rank_lost_impression_share, description: "Impressions on the Display Network that were missed for a low ad rank, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a report by that period."}
+          - &metrics_content_impression_share {name: metrics_content_impression_share, description: "Impressions won on the Display Network, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a campaign's month is in campaign_monthly_performance. For an estimate, use sum(metrics_impressions) / nullif(sum(metrics_impressions / metrics_content_impression_share), 0), over the rows of Display campaigns whose share is at least 0.1."}
+          - &metrics_content_budget_lost_impression_share {name: metrics_content_budget_lost_impression_share, description: "Impressions on the Display Network that were missed for lack of budget, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a campaign's month is in campaign_monthly_performance."}
+          - &metrics_content_rank_lost_impression_share {name: metrics_content_rank_lost_impression_share, description: "Impressions on the Display Network that were missed for a low ad rank, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a campaign's month is in campaign_monthly_performance."}
           - *revision
           - *synced_at
           - *_ab_cdc_deleted_at
       - name: keyword_quality
         identifier: "{{ var('google_ads_table_prefix', '') }}keyword_quality"
-        description: "One row for each day and keyword. Traffic without a keyword (Performance Max, Shopping, dynamic search ads) is absent, so it falls short of the account total. It has the scores of each day, and a row for a scored keyword even without traffic. Never add it to keyword_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day and keyword. Traffic without a keyword (Performance Max, Shopping, dynamic search ads) is absent, so it falls short of the account total, and can fall short of that of a Search campaign too. It has the scores of each day, and a row for a scored keyword even without traffic. Never add it to keyword_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -2760,7 +2760,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: ad_group_conversions
         identifier: "{{ var('google_ads_table_prefix', '') }}ad_group_conversions"
-        description: "One row for each day, conversion action and ad group. Performance Max has no ad groups or ads, so this falls short of the account total. It has conversions and no cost, which cannot be split by action. The by_conversion_date metrics are the same conversions on other days: never add them to the plain ones. Never add it to ad_group_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day, conversion action and ad group. Performance Max has no ad groups or ads, so this falls short of the account total. It has conversions and no cost, which cannot be split by action. The by_conversion_date metrics are the same conversions on other days: never add them to the plain ones. Never add it to ad_group_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -2769,8 +2769,8 @@ sources:
           - *campaign_id-2
           - *ad_group_id-2
           - *segments_conversion_action
-          - *metrics_conversions
-          - *metrics_conversions_value
+          - *metrics_conversions-3
+          - *metrics_conversions_value-3
           - *metrics_all_conversions
           - *metrics_all_conversions_value
           - *metrics_view_through_conversions
@@ -2783,7 +2783,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: keyword_conversions
         identifier: "{{ var('google_ads_table_prefix', '') }}keyword_conversions"
-        description: "One row for each day, conversion action and keyword. Traffic without a keyword (Performance Max, Shopping, dynamic search ads) is absent, so it falls short of the account total. It has conversions and no cost, which cannot be split by action. The by_conversion_date metrics are the same conversions on other days: never add them to the plain ones. Never add it to keyword_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day, conversion action and keyword. Traffic without a keyword (Performance Max, Shopping, dynamic search ads) is absent, so it falls short of the account total, and can fall short of that of a Search campaign too. It has conversions and no cost, which cannot be split by action. The by_conversion_date metrics are the same conversions on other days: never add them to the plain ones. Never add it to keyword_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -2795,8 +2795,8 @@ sources:
           - *ad_group_criterion_keyword_text
           - *ad_group_criterion_keyword_match_type
           - *segments_conversion_action
-          - *metrics_conversions
-          - *metrics_conversions_value
+          - *metrics_conversions-3
+          - *metrics_conversions_value-3
           - *metrics_all_conversions
           - *metrics_all_conversions_value
           - *metrics_view_through_conversions
@@ -2809,7 +2809,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: search_term_keyword_view
         identifier: "{{ var('google_ads_table_prefix', '') }}search_term_keyword_view"
-        description: "One row for each day, keyword, search term match type and search term in an ad group. Google withholds rare terms and Performance Max here, so this falls short of the account total. Traffic that has no keyword is absent. Never add it to search_term_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day, keyword, search term match type and search term in an ad group. Google withholds rare terms and Performance Max here, so this falls short of the account total, and can fall short of that of a Search campaign too. Traffic that has no keyword is absent. Never add it to search_term_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -2840,7 +2840,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: geographic_region_view
         identifier: "{{ var('google_ads_table_prefix', '') }}geographic_region_view"
-        description: "One row for each day, region, campaign and country, by location type. Where people were and what place they showed interest in are separate rows. It need not add up to the account total. Traffic with no known place at that level is absent. Never add it to geographic_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day, region, campaign and country, by location type. Where people were and what place they showed interest in are separate rows. It need not add up to the account total. Traffic with no known place at that level is absent. Never add it to geographic_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -2868,7 +2868,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: geographic_city_view
         identifier: "{{ var('google_ads_table_prefix', '') }}geographic_city_view"
-        description: "One row for each day, city, campaign and country, by location type. Where people were and what place they showed interest in are separate rows. It need not add up to the account total. Traffic with no known place at that level is absent. Never add it to geographic_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day, city, campaign and country, by location type. Where people were and what place they showed interest in are separate rows. It need not add up to the account total. Traffic with no known place at that level is absent. Never add it to geographic_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -2896,7 +2896,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: video_performance
         identifier: "{{ var('google_ads_table_prefix', '') }}video_performance"
-        description: "One row for each day, campaign and video. It holds video ads alone. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day, campaign and video. It holds video ads alone. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -2929,7 +2929,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: ad_group_ad_asset_view
         identifier: "{{ var('google_ads_table_prefix', '') }}ad_group_ad_asset_view"
-        description: "One row for each day and asset in one role in an ad. Each asset is credited with all the traffic of the ads that showed it. Never sum across assets. Never add it to ad_group_ad_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day and asset in one role in an ad. Each asset is credited with all the traffic of the ads that showed it. Never sum across assets. Never add it to ad_group_ad_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -2944,22 +2944,22 @@ sources:
           - &metrics_impressions-3 {name: metrics_impressions, description: "How many times the ads were shown. A count. Never sum it across assets, which may share traffic. It adds up over days."}
           - &metrics_clicks-3 {name: metrics_clicks, description: "Clicks on the ads, less those that Google found invalid. A count. Never sum it across assets, which may share traffic. It adds up over days."}
           - &metrics_cost_micros-3 {name: metrics_cost_micros, description: "Spend: what the ads cost, before any credit on the invoice. In micros of the account's currency (customer_currency_code): divide by 1,000,000. Never sum it across assets, which may share traffic. It adds up over days within one currency."}
-          - &metrics_conversions-3 {name: metrics_conversions, description: "Conversions of the actions that count towards the campaign's goals, which Google Ads shows by default. It is booked on the day of the click or view, so recent days still grow. A count, with fractions where ads share the credit. Never sum it across assets, which may share traffic. It adds up over days."}
-          - &metrics_conversions_value-4 {name: metrics_conversions_value, description: "The total value, such as revenue, of every conversion. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Never sum it across assets, which may share traffic. It adds up over days within one currency."}
+          - &metrics_conversions-4 {name: metrics_conversions, description: "Conversions of the actions that count towards the campaign's goals, which Google Ads shows by default. It is booked on the day of the click or view, so recent days still grow. A count, with fractions where ads share the credit. Never sum it across assets, which may share traffic. It adds up over days."}
+          - &metrics_conversions_value-5 {name: metrics_conversions_value, description: "The total value, such as revenue, of the conversions that count towards the campaign's goals, and of no others. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Never sum it across assets, which may share traffic. It adds up over days within one currency."}
           - &metrics_all_conversions-3 {name: metrics_all_conversions, description: "Conversions of every action, goal or not. It includes the plain conversions, so never add the two. It is booked on the day of the click or view, so recent days still grow. A count, with fractions where ads share the credit. Never sum it across assets, which may share traffic. It adds up over days."}
-          - &metrics_all_conversions_value-3 {name: metrics_all_conversions_value, description: "The total value, such as revenue, of every conversion of any action. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Never sum it across assets, which may share traffic. It adds up over days within one currency."}
+          - &metrics_all_conversions_value-3 {name: metrics_all_conversions_value, description: "The total value, such as revenue, of the conversions of every action. It includes the plain value, so never add the two. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Never sum it across assets, which may share traffic. It adds up over days within one currency."}
           - &metrics_view_through_conversions-3 {name: metrics_view_through_conversions, description: "Conversions by people who saw an ad, and neither clicked nor used any. A count. Never sum it across assets, which may share traffic. It adds up over days."}
           - &metrics_interactions-3 {name: metrics_interactions, description: "Each ad format's main action, such as a click on a text ad or a view of a video. A count. Never sum it across assets, which may share traffic. It adds up over days."}
           - &metrics_video_trueview_views-3 {name: metrics_video_trueview_views, description: "Video views: plays that lasted long enough to count, or in which the ad was used. A count. Never sum it across assets, which may share traffic. It adds up over days."}
           - &metrics_ctr-3 {name: metrics_ctr, description: "Click-through rate: clicks for each impression. A fraction: 0.25 is 25%. Never sum or average it. Over several days, use sum(metrics_clicks) / nullif(sum(metrics_impressions), 0)."}
-          - &metrics_average_cpc-3 {name: metrics_average_cpc, description: "Cost for each click (CPC). In micros of the account's currency (customer_currency_code): divide by 1,000,000. Never sum or average it. Over several days, use sum(metrics_cost_micros) / 1e6 / nullif(sum(metrics_clicks), 0), which is in whole units."}
-          - &metrics_average_cpm-3 {name: metrics_average_cpm, description: "Cost for 1,000 impressions (CPM). In micros of the account's currency (customer_currency_code): divide by 1,000,000. Never sum or average it. Over several days, use 1000 * sum(metrics_cost_micros) / 1e6 / nullif(sum(metrics_impressions), 0), which is in whole units."}
+          - &metrics_average_cpc-3 {name: metrics_average_cpc, description: "Cost for each click (CPC). In micros of the account's currency (customer_currency_code): divide one row's value by 1,000,000. Never sum or average it. Over several days, use sum(metrics_cost_micros) / 1e6 / nullif(sum(metrics_clicks), 0). That gives whole units, with no further division."}
+          - &metrics_average_cpm-3 {name: metrics_average_cpm, description: "Cost for 1,000 impressions (CPM). In micros of the account's currency (customer_currency_code): divide one row's value by 1,000,000. Never sum or average it. Over several days, use 1000 * sum(metrics_cost_micros) / 1e6 / nullif(sum(metrics_impressions), 0). That gives whole units, with no further division."}
           - *revision
           - *synced_at
           - *_ab_cdc_deleted_at
       - name: asset_group_asset_performance
         identifier: "{{ var('google_ads_table_prefix', '') }}asset_group_asset_performance"
-        description: "One row for each day and asset in one role in an asset group. Each asset is credited with all the traffic of the ads that showed it. Never sum across assets. Never add it to asset_group_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day and asset in one role in an asset group. Each asset is credited with all the traffic of the ads that showed it. Never sum across assets. Never add it to asset_group_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -2973,8 +2973,8 @@ sources:
           - *metrics_impressions-3
           - *metrics_clicks-3
           - *metrics_cost_micros-3
-          - *metrics_conversions-3
-          - *metrics_conversions_value-4
+          - *metrics_conversions-4
+          - *metrics_conversions_value-5
           - *metrics_all_conversions-3
           - *metrics_all_conversions_value-3
           - *metrics_view_through_conversions-3
@@ -2988,7 +2988,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: campaign_asset_performance
         identifier: "{{ var('google_ads_table_prefix', '') }}campaign_asset_performance"
-        description: "One row for each day, campaign and asset in one role in a campaign. Each asset is credited with all the traffic of the ads that showed it. Never sum across assets. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day, campaign and asset in one role in a campaign. Each asset is credited with all the traffic of the ads that showed it. Never sum across assets. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -3000,8 +3000,8 @@ sources:
           - *metrics_impressions-3
           - *metrics_clicks-3
           - *metrics_cost_micros-3
-          - *metrics_conversions-3
-          - *metrics_conversions_value-4
+          - *metrics_conversions-4
+          - *metrics_conversions_value-5
           - *metrics_all_conversions-3
           - *metrics_all_conversions_value-3
           - *metrics_interactions-3
@@ -3014,7 +3014,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: asset_group_product_group_view
         identifier: "{{ var('google_ads_table_prefix', '') }}asset_group_product_group_view"
-        description: "One row for each day and product group in an asset group. A SUBDIVISION repeats the groups below it, so sum only the units. Never sum across levels of the tree. Never add it to asset_group_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day and product group in an asset group. A SUBDIVISION repeats the groups below it, so sum only the units. Never sum across levels of the tree. Never add it to asset_group_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -3028,10 +3028,10 @@ sources:
           - &metrics_impressions-4 {name: metrics_impressions, description: "How many times the ads were shown. A count. Never sum it across levels of the tree, which may share traffic. It adds up over days."}
           - &metrics_clicks-4 {name: metrics_clicks, description: "Clicks on the ads, less those that Google found invalid. A count. Never sum it across levels of the tree, which may share traffic. It adds up over days."}
           - &metrics_cost_micros-4 {name: metrics_cost_micros, description: "Spend: what the ads cost, before any credit on the invoice. In micros of the account's currency (customer_currency_code): divide by 1,000,000. Never sum it across levels of the tree, which may share traffic. It adds up over days within one currency."}
-          - &metrics_conversions-4 {name: metrics_conversions, description: "Conversions of the actions that count towards the campaign's goals, which Google Ads shows by default. It is booked on the day of the click or view, so recent days still grow. A count, with fractions where ads share the credit. Never sum it across levels of the tree, which may share traffic. It adds up over days."}
-          - &metrics_conversions_value-5 {name: metrics_conversions_value, description: "The total value, such as revenue, of every conversion. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Never sum it across levels of the tree, which may share traffic. It adds up over days within one currency."}
+          - &metrics_conversions-5 {name: metrics_conversions, description: "Conversions of the actions that count towards the campaign's goals, which Google Ads shows by default. It is booked on the day of the click or view, so recent days still grow. A count, with fractions where ads share the credit. Never sum it across levels of the tree, which may share traffic. It adds up over days."}
+          - &metrics_conversions_value-6 {name: metrics_conversions_value, description: "The total value, such as revenue, of the conversions that count towards the campaign's goals, and of no others. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Never sum it across levels of the tree, which may share traffic. It adds up over days within one currency."}
           - &metrics_all_conversions-4 {name: metrics_all_conversions, description: "Conversions of every action, goal or not. It includes the plain conversions, so never add the two. It is booked on the day of the click or view, so recent days still grow. A count, with fractions where ads share the credit. Never sum it across levels of the tree, which may share traffic. It adds up over days."}
-          - &metrics_all_conversions_value-4 {name: metrics_all_conversions_value, description: "The total value, such as revenue, of every conversion of any action. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Never sum it across levels of the tree, which may share traffic. It adds up over days within one currency."}
+          - &metrics_all_conversions_value-4 {name: metrics_all_conversions_value, description: "The total value, such as revenue, of the conversions of every action. It includes the plain value, so never add the two. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Never sum it across levels of the tree, which may share traffic. It adds up over days within one currency."}
           - &metrics_view_through_conversions-4 {name: metrics_view_through_conversions, description: "Conversions by people who saw an ad, and neither clicked nor used any. A count. Never sum it across levels of the tree, which may share traffic. It adds up over days."}
           - *metrics_ctr-3
           - *metrics_average_cpc-3
@@ -3041,7 +3041,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: performance_max_placement_view
         identifier: "{{ var('google_ads_table_prefix', '') }}performance_max_placement_view"
-        description: "One row for each day, campaign and place that showed Performance Max ads. It holds only the traffic of listed placements, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Recent figures may still change, conversions most of all."
+        description: "One row for each day, campaign and place that showed Performance Max ads. It holds only the traffic of listed placements, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -3058,7 +3058,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: campaign_monthly_performance
         identifier: "{{ var('google_ads_table_prefix', '') }}campaign_monthly_performance"
-        description: "One row for each month and campaign. It covers every campaign, Performance Max and removed ones included. Its shares are for the whole month, which daily rows cannot give. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each month and campaign. It covers every campaign, Performance Max and removed ones included. The current month has only its days so far, so do not compare it with a whole one. Its shares are for the whole month, which daily rows cannot give. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -3078,7 +3078,7 @@ sources:
           - *metrics_ctr
           - *metrics_average_cpc
           - *metrics_average_cpm
-          - *metrics_search_impression_share
+          - &metrics_search_impression_share-4 {name: metrics_search_impression_share, description: "Impressions won on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Each row has Google's own figure for its month. For an estimate, use sum(metrics_impressions) / nullif(sum(metrics_impressions / metrics_search_impression_share), 0), over the rows of Search campaigns whose share is at least 0.1."}
           - *metrics_active_view_impressions
           - *metrics_active_view_measurable_impressions
           - *metrics_active_view_measurable_cost_micros
@@ -3086,27 +3086,27 @@ sources:
           - *metrics_active_view_viewability
           - *metrics_active_view_cpm
           - *metrics_active_view_ctr
-          - *metrics_search_top_impression_share
-          - *metrics_search_absolute_top_impression_share
-          - *metrics_search_budget_lost_impression_share
-          - *metrics_search_budget_lost_top_impression_share
-          - *metrics_search_budget_lost_absolute_top_impression_share
-          - *metrics_search_rank_lost_impression_share
-          - *metrics_search_rank_lost_top_impression_share
-          - *metrics_search_rank_lost_absolute_top_impression_share
-          - *metrics_search_exact_match_impression_share
-          - *metrics_search_click_share
+          - &metrics_search_top_impression_share-2 {name: metrics_search_top_impression_share, description: "Impressions won among the top ads on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Each row has Google's own figure for its month."}
+          - &metrics_search_absolute_top_impression_share-2 {name: metrics_search_absolute_top_impression_share, description: "Impressions won as the first ad on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Each row has Google's own figure for its month."}
+          - &metrics_search_budget_lost_impression_share-2 {name: metrics_search_budget_lost_impression_share, description: "Impressions on Search that were missed for lack of budget, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Each row has Google's own figure for its month."}
+          - &metrics_search_budget_lost_top_impression_share-2 {name: metrics_search_budget_lost_top_impression_share, description: "Impressions among the top ads on Search that were missed for lack of budget, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Each row has Google's own figure for its month."}
+          - &metrics_search_budget_lost_absolute_top_impression_share-2 {name: metrics_search_budget_lost_absolute_top_impression_share, description: "Impressions as the first ad on Search that were missed for lack of budget, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Each row has Google's own figure for its month."}
+          - &metrics_search_rank_lost_impression_share-2 {name: metrics_search_rank_lost_impression_share, description: "Impressions on Search that were missed for a low ad rank, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Each row has Google's own figure for its month."}
+          - &metrics_search_rank_lost_top_impression_share-2 {name: metrics_search_rank_lost_top_impression_share, description: "Impressions among the top ads on Search that were missed for a low ad rank, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Each row has Google's own figure for its month."}
+          - &metrics_search_rank_lost_absolute_top_impression_share-2 {name: metrics_search_rank_lost_absolute_top_impression_share, description: "Impressions as the first ad on Search that were missed for a low ad rank, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Each row has Google's own figure for its month."}
+          - &metrics_search_exact_match_impression_share-2 {name: metrics_search_exact_match_impression_share, description: "Impression share among searches that match a keyword exactly. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Each row has Google's own figure for its month."}
+          - &metrics_search_click_share-2 {name: metrics_search_click_share, description: "Clicks won on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Each row has Google's own figure for its month. For an estimate, use sum(metrics_clicks) / nullif(sum(metrics_clicks / metrics_search_click_share), 0), over the rows of Search campaigns whose share is at least 0.1."}
           - *metrics_top_impression_percentage
           - *metrics_absolute_top_impression_percentage
-          - *metrics_content_impression_share
-          - *metrics_content_budget_lost_impression_share
-          - *metrics_content_rank_lost_impression_share
+          - &metrics_content_impression_share-2 {name: metrics_content_impression_share, description: "Impressions won on the Display Network, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Each row has Google's own figure for its month. For an estimate, use sum(metrics_impressions) / nullif(sum(metrics_impressions / metrics_content_impression_share), 0), over the rows of Display campaigns whose share is at least 0.1."}
+          - &metrics_content_budget_lost_impression_share-2 {name: metrics_content_budget_lost_impression_share, description: "Impressions on the Display Network that were missed for lack of budget, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Each row has Google's own figure for its month."}
+          - &metrics_content_rank_lost_impression_share-2 {name: metrics_content_rank_lost_impression_share, description: "Impressions on the Display Network that were missed for a low ad rank, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Each row has Google's own figure for its month."}
           - *revision
           - *synced_at
           - *_ab_cdc_deleted_at
       - name: campaign_monthly_reach
         identifier: "{{ var('google_ads_table_prefix', '') }}campaign_monthly_reach"
-        description: "One row for each month and campaign. It covers every campaign, Performance Max and removed ones included. A person counts in each month and campaign that reached them, so never sum reach. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Recent figures may still change, conversions most of all."
+        description: "One row for each month and campaign. It covers every campaign, Performance Max and removed ones included. The current month has only its days so far, so do not compare it with a whole one. A person counts in each month and campaign that reached them, so never sum reach. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -3121,7 +3121,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: account_stats
         identifier: "{{ var('google_ads_table_prefix', '') }}account_stats"
-        description: "One row for each day, device, network and account. It covers every campaign, Performance Max and removed ones included. Never add it to customer_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day, device, network and account. It covers every campaign, Performance Max and removed ones included. Never add it to customer_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -3156,7 +3156,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: campaign_stats
         identifier: "{{ var('google_ads_table_prefix', '') }}campaign_stats"
-        description: "One row for each day, device, network and campaign. It covers every campaign, Performance Max and removed ones included. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day, device, network and campaign. It covers every campaign, Performance Max and removed ones included. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -3178,7 +3178,7 @@ sources:
           - *metrics_ctr
           - *metrics_average_cpc
           - *metrics_average_cpm
-          - *metrics_search_impression_share
+          - *metrics_search_impression_share-2
           - *metrics_active_view_impressions
           - *metrics_active_view_measurable_impressions
           - *metrics_active_view_measurable_cost_micros
@@ -3192,7 +3192,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: ad_group_stats
         identifier: "{{ var('google_ads_table_prefix', '') }}ad_group_stats"
-        description: "One row for each day, device, network and ad group. Performance Max has no ad groups or ads, so this falls short of the account total. Never add it to ad_group_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day, device, network and ad group. Performance Max has no ad groups or ads, so this falls short of the account total. Never add it to ad_group_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -3229,7 +3229,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: ad_stats
         identifier: "{{ var('google_ads_table_prefix', '') }}ad_stats"
-        description: "One row for each day, device, network and ad in an ad group. Performance Max has no ad groups or ads, so this falls short of the account total. Never add it to ad_group_ad_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day, device, network and ad in an ad group. Performance Max has no ad groups or ads, so this falls short of the account total. Never add it to ad_group_ad_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -3266,7 +3266,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: keyword_stats
         identifier: "{{ var('google_ads_table_prefix', '') }}keyword_stats"
-        description: "One row for each day, device, network and keyword. Traffic without a keyword (Performance Max, Shopping, dynamic search ads) is absent, so it falls short of the account total. Never add it to keyword_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day, device, network and keyword. Traffic without a keyword (Performance Max, Shopping, dynamic search ads) is absent, so it falls short of the account total, and can fall short of that of a Search campaign too. Never add it to keyword_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -3306,7 +3306,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: topic_view
         identifier: "{{ var('google_ads_table_prefix', '') }}topic_view"
-        description: "One row for each day and topic that an ad group targets. It holds only the traffic that was credited to these targets, so this falls short of the account total. Never add it to ad_group_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day and topic that an ad group targets. It holds only the traffic that was credited to these targets, so this falls short of the account total. Never add it to ad_group_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -3342,7 +3342,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: managed_placement_view
         identifier: "{{ var('google_ads_table_prefix', '') }}managed_placement_view"
-        description: "One row for each day and placement that an ad group targets. It holds only the traffic that was credited to these targets, so this falls short of the account total. For the placements that Google chose too, use group_placement_view. Never add it to group_placement_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day and placement that an ad group targets. It holds only the traffic that was credited to these targets, so this falls short of the account total. For the placements that Google chose too, use group_placement_view. Never add it to group_placement_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -3384,7 +3384,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: location_view
         identifier: "{{ var('google_ads_table_prefix', '') }}location_view"
-        description: "One row for each day and location that a campaign targets. A campaign that targets no location is absent, so this falls short of the account total. For where people were, use user_location_view. Never add it to geographic_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day and location that a campaign targets. A campaign that targets no location is absent, so this falls short of the account total. For where people were, use user_location_view. Never add it to geographic_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -3420,7 +3420,7 @@ sources:
           - *_ab_cdc_deleted_at
       - name: product_group_view
         identifier: "{{ var('google_ads_table_prefix', '') }}product_group_view"
-        description: "One row for each day and product group in an ad group. Performance Max is absent: see asset_group_product_group_view. A SUBDIVISION repeats the groups below it, so sum only the units. Never sum across levels of the tree. Never add it to shopping_performance_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each day and product group in an ad group. Performance Max is absent: see asset_group_product_group_view. A SUBDIVISION repeats the groups below it, so sum only the units. Never sum across levels of the tree. Never add it to shopping_performance_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - *id-3
           - *customer_id
@@ -3445,21 +3445,21 @@ sources:
           - *metrics_impressions-4
           - *metrics_clicks-4
           - *metrics_cost_micros-4
-          - *metrics_conversions-4
-          - *metrics_conversions_value-5
+          - *metrics_conversions-5
+          - *metrics_conversions_value-6
           - *metrics_all_conversions-4
           - *metrics_all_conversions_value-4
           - *metrics_view_through_conversions-4
           - *metrics_ctr-3
           - *metrics_average_cpc-3
           - *metrics_average_cpm-3
-          - *metrics_search_impression_share-2
+          - &metrics_search_impression_share-5 {name: metrics_search_impression_share, description: "Impressions won on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a custom query with that period."}
           - *revision
           - *synced_at
           - *_ab_cdc_deleted_at
       - name: ad_spend_daily
         identifier: "{{ var('google_ads_table_prefix', '') }}ad_spend_daily"
-        description: "One row for each ad and day, in a shape that other ad platforms can share. What a campaign spent outside any ad, as Performance Max does, is a row with a null adgroup_id and ad_id, so a day adds up to the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. Never add money across currencies. Recent figures may still change, conversions most of all."
+        description: "One row for each ad and day, in a shape that other ad platforms can share. What a campaign spent outside any ad, as Performance Max does, is a row with a null adgroup_id and ad_id, so a day adds up to the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced."
         columns:
           - &id-4 {name: id, description: "The primary key: the resource name of the ad, or of the campaign, then | and the date. Merge on it."}
           - &stat_date {name: stat_date, description: "The day, in the account's time zone."}

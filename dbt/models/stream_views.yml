@@ -3,7 +3,7 @@ version: 2
 
 models:
   - name: google_ads__ad_group_ad_history
-    description: "One row for each version of each ad in an ad group. A version holds from its valid_from until that of the next, and ad_group_ad has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same ad_group_ad_resource_name. It begins when the history was turned on. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
+    description: "One row for each version of each ad in an ad group. A version holds from its valid_from until that of the next, and ad_group_ad has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same ad_group_ad_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
     columns:
       - &id {name: id, description: "The primary key: the id that the row has in its own stream, then | and valid_from."}
       - &customer_id {name: customer_id, description: "The Google Ads account, as its ten digits without dashes. Join customer on it for the account's name."}
@@ -80,7 +80,7 @@ models:
       - &ad_group_ad_ad_url_collections {name: ad_group_ad_ad_url_collections, description: "The ad's URL collections (ad_group_ad.ad.url_collections). A JSON list, as text."}
       - &ad_group_ad_ad_system_managed_resource_source {name: ad_group_ad_ad_system_managed_resource_source, description: "The ad's system managed resource source (ad_group_ad.ad.system_managed_resource_source). One of: AD_VARIATIONS, UNSPECIFIED, UNKNOWN."}
   - name: google_ads__ad_group_asset_history
-    description: "One row for each version of each asset in one role in an ad group. A version holds from its valid_from until that of the next, and ad_group_asset has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same ad_group_asset_resource_name. It begins when the history was turned on. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
+    description: "One row for each version of each asset in one role in an ad group. A version holds from its valid_from until that of the next, and ad_group_asset has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same ad_group_asset_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
     columns:
       - *id
       - *customer_id
@@ -98,7 +98,7 @@ models:
       - &ad_group_asset_source {name: ad_group_asset_source, description: "The ad group asset's source (ad_group_asset.source). One of: ADVERTISER, AUTOMATICALLY_CREATED, UNSPECIFIED, UNKNOWN."}
       - &ad_group_asset_status {name: ad_group_asset_status, description: "The ad group asset's status (ad_group_asset.status). One of: ENABLED, REMOVED, PAUSED, UNSPECIFIED, UNKNOWN."}
   - name: google_ads__ad_group_bid_modifier_history
-    description: "One row for each version of each bid adjustment of an ad group, such as for a device. A version holds from its valid_from until that of the next, and ad_group_bid_modifier has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same ad_group_bid_modifier_resource_name. It begins when the history was turned on. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
+    description: "One row for each version of each bid adjustment of an ad group, such as for a device. A version holds from its valid_from until that of the next, and ad_group_bid_modifier has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same ad_group_bid_modifier_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
     columns:
       - *id
       - *customer_id
@@ -118,7 +118,7 @@ models:
       - &ad_group_bid_modifier_base_ad_group {name: ad_group_bid_modifier_base_ad_group, description: "The ad group bid modifier's base ad group (ad_group_bid_modifier.base_ad_group). A resource name: join it to the id of ad_group."}
       - &ad_group_bid_modifier_device_type {name: ad_group_bid_modifier_device_type, description: "The ad group bid modifier's device: type (ad_group_bid_modifier.device.type). One of: MOBILE, TABLET, DESKTOP, OTHER, CONNECTED_TV, UNSPECIFIED, UNKNOWN."}
   - name: google_ads__ad_group_criterion_history
-    description: "One row for each version of each criterion of an ad group, such as a keyword, audience or placement. A version holds from its valid_from until that of the next, and ad_group_criterion has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same ad_group_criterion_resource_name. It begins when the history was turned on. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
+    description: "One row for each version of each criterion of an ad group, such as a keyword, audience or placement. A version holds from its valid_from until that of the next, and ad_group_criterion has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same ad_group_criterion_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
     columns:
       - *id
       - *customer_id
@@ -180,7 +180,7 @@ models:
       - &ad_group_criterion_final_url_suffix {name: ad_group_criterion_final_url_suffix, description: "The ad group criterion's final URL suffix (ad_group_criterion.final_url_suffix). Text."}
       - &ad_group_criterion_url_custom_parameters {name: ad_group_criterion_url_custom_parameters, description: "The ad group criterion's URL custom parameters (ad_group_criterion.url_custom_parameters). A JSON list, as text."}
   - name: google_ads__ad_group_history
-    description: "One row for each version of each ad group. A version holds from its valid_from until that of the next, and ad_group has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same ad_group_resource_name. It begins when the history was turned on. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
+    description: "One row for each version of each ad group. A version holds from its valid_from until that of the next, and ad_group has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same ad_group_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
     columns:
       - *id
       - *customer_id
@@ -219,7 +219,7 @@ models:
       - &ad_group_final_url_suffix {name: ad_group_final_url_suffix, description: "The ad group's final URL suffix (ad_group.final_url_suffix). Text."}
       - &ad_group_url_custom_parameters {name: ad_group_url_custom_parameters, description: "The ad group's URL custom parameters (ad_group.url_custom_parameters). A JSON list, as text."}
   - name: google_ads__asset_group_history
-    description: "One row for each version of each asset group. A version holds from its valid_from until that of the next, and asset_group has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same asset_group_resource_name. It begins when the history was turned on. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
+    description: "One row for each version of each asset group. A version holds from its valid_from until that of the next, and asset_group has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same asset_group_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
     columns:
       - *id
       - *customer_id
@@ -243,7 +243,7 @@ models:
       - &asset_group_final_url_suffix {name: asset_group_final_url_suffix, description: "The asset group's final URL suffix (asset_group.final_url_suffix). Text."}
       - &asset_group_url_custom_parameters {name: asset_group_url_custom_parameters, description: "The asset group's URL custom parameters (asset_group.url_custom_parameters). A JSON list, as text."}
   - name: google_ads__asset_history
-    description: "One row for each version of each asset, such as a text, image, video or sitelink. A version holds from its valid_from until that of the next, and asset has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same asset_resource_name. It begins when the history was turned on. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
+    description: "One row for each version of each asset, such as a text, image, video or sitelink. A version holds from its valid_from until that of the next, and asset has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same asset_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
     columns:
       - *id
       - *customer_id
@@ -304,7 +304,7 @@ models:
       - &asset_location_asset_place_id {name: asset_location_asset_place_id, description: "The asset's location asset: place id (asset.location_asset.place_id). Text."}
       - &asset_page_feed_asset_page_url {name: asset_page_feed_asset_page_url, description: "The asset's page feed asset: page URL (asset.page_feed_asset.page_url). Text."}
   - name: google_ads__asset_set_history
-    description: "One row for each version of each asset set. A version holds from its valid_from until that of the next, and asset_set has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same asset_set_resource_name. It begins when the history was turned on. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
+    description: "One row for each version of each asset set. A version holds from its valid_from until that of the next, and asset_set has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same asset_set_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
     columns:
       - *id
       - *customer_id
@@ -324,7 +324,7 @@ models:
       - &asset_set_location_set_location_ownership_type {name: asset_set_location_set_location_ownership_type, description: "The asset set's location set: location ownership type (asset_set.location_set.location_ownership_type). One of: BUSINESS_OWNER, AFFILIATE, UNSPECIFIED, UNKNOWN."}
       - &asset_set_location_group_parent_asset_set_id {name: asset_set_location_group_parent_asset_set_id, description: "The asset set's location group parent asset set id (asset_set.location_group_parent_asset_set_id). An id, not a quantity."}
   - name: google_ads__bidding_strategy_history
-    description: "One row for each version of each portfolio bid strategy. A version holds from its valid_from until that of the next, and bidding_strategy has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same bidding_strategy_resource_name. It begins when the history was turned on. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
+    description: "One row for each version of each portfolio bid strategy. A version holds from its valid_from until that of the next, and bidding_strategy has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same bidding_strategy_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
     columns:
       - *id
       - *customer_id
@@ -361,7 +361,7 @@ models:
       - &bidding_strategy_target_impression_share_location_fraction {name: bidding_strategy_target_impression_share_location_fraction, description: "The bidding strategy's target impression share: location fraction (bidding_strategy.target_impression_share.location_fraction_micros). A fraction: 0.25 is 25%."}
       - &bidding_strategy_target_impression_share_cpc_bid_ceiling {name: bidding_strategy_target_impression_share_cpc_bid_ceiling, description: "The bidding strategy's target impression share: CPC bid ceiling (bidding_strategy.target_impression_share.cpc_bid_ceiling_micros). Money in whole units of the bid strategy's currency (bidding_strategy_effective_currency_code), not in micros."}
   - name: google_ads__campaign_asset_history
-    description: "One row for each version of each asset in one role in a campaign. A version holds from its valid_from until that of the next, and campaign_asset has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same campaign_asset_resource_name. It begins when the history was turned on. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
+    description: "One row for each version of each asset in one role in a campaign. A version holds from its valid_from until that of the next, and campaign_asset has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same campaign_asset_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
     columns:
       - *id
       - *customer_id
@@ -379,7 +379,7 @@ models:
       - &campaign_asset_source {name: campaign_asset_source, description: "The campaign asset's source (campaign_asset.source). One of: ADVERTISER, AUTOMATICALLY_CREATED, UNSPECIFIED, UNKNOWN."}
       - &campaign_asset_status {name: campaign_asset_status, description: "The campaign asset's status (campaign_asset.status). One of: ENABLED, REMOVED, PAUSED, UNSPECIFIED, UNKNOWN."}
   - name: google_ads__campaign_asset_set_history
-    description: "One row for each version of each link from a campaign to an asset set. A version holds from its valid_from until that of the next, and campaign_asset_set has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same campaign_asset_set_resource_name. It begins when the history was turned on. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
+    description: "One row for each version of each link from a campaign to an asset set. A version holds from its valid_from until that of the next, and campaign_asset_set has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same campaign_asset_set_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
     columns:
       - *id
       - *customer_id
@@ -396,7 +396,7 @@ models:
       - &campaign_asset_set_asset_set {name: campaign_asset_set_asset_set, description: "The campaign asset set's asset set (campaign_asset_set.asset_set). A resource name: join it to the id of asset_set."}
       - &campaign_asset_set_status {name: campaign_asset_set_status, description: "The campaign asset set's status (campaign_asset_set.status). One of: ENABLED, REMOVED, UNSPECIFIED, UNKNOWN."}
   - name: google_ads__campaign_budget_history
-    description: "One row for each version of each campaign budget. A version holds from its valid_from until that of the next, and campaign_budget has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same campaign_budget_resource_name. It begins when the history was turned on. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
+    description: "One row for each version of each campaign budget. A version holds from its valid_from until that of the next, and campaign_budget has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same campaign_budget_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
     columns:
       - *id
       - *customer_id
@@ -411,15 +411,15 @@ models:
       - &campaign_budget_name {name: campaign_budget_name, description: "The campaign budget's name (campaign_budget.name). Text."}
       - &campaign_budget_status {name: campaign_budget_status, description: "The campaign budget's status (campaign_budget.status). One of: ENABLED, REMOVED, UNSPECIFIED, UNKNOWN."}
       - &campaign_budget_type {name: campaign_budget_type, description: "The campaign budget's type (campaign_budget.type). One of: STANDARD, FIXED_CPA, SMART_CAMPAIGN, LOCAL_SERVICES, UNSPECIFIED, UNKNOWN."}
-      - &campaign_budget_amount {name: campaign_budget_amount, description: "The campaign budget's amount (campaign_budget.amount_micros). Money in whole units of the account's currency, not in micros. It is the average for one day, and a limit rather than spend."}
+      - &campaign_budget_amount {name: campaign_budget_amount, description: "The campaign budget's amount (campaign_budget.amount_micros). Money in whole units of the account's currency, not in micros. It is what its campaigns together may spend on an average day, and not what they spent. One day may pass it, and a month is capped at 30.4 times it."}
       - &campaign_budget_total_amount {name: campaign_budget_total_amount, description: "The campaign budget's total amount (campaign_budget.total_amount_micros). Money in whole units of the account's currency, not in micros. It is for the campaign's whole run, where the budget is not daily."}
       - &campaign_budget_period {name: campaign_budget_period, description: "The campaign budget's period (campaign_budget.period). One of: DAILY, CUSTOM_PERIOD, UNSPECIFIED, UNKNOWN."}
       - &campaign_budget_delivery_method {name: campaign_budget_delivery_method, description: "The campaign budget's delivery method (campaign_budget.delivery_method). One of: STANDARD, ACCELERATED, UNSPECIFIED, UNKNOWN."}
-      - &campaign_budget_explicitly_shared {name: campaign_budget_explicitly_shared, description: "The campaign budget's explicitly shared (campaign_budget.explicitly_shared). True or false."}
-      - &campaign_budget_reference_count {name: campaign_budget_reference_count, description: "The campaign budget's reference count (campaign_budget.reference_count). A whole number."}
+      - &campaign_budget_explicitly_shared {name: campaign_budget_explicitly_shared, description: "Whether the budget was made for campaigns to share, and not for one alone (campaign_budget.explicitly_shared). True or false."}
+      - &campaign_budget_reference_count {name: campaign_budget_reference_count, description: "How many campaigns use the budget now (campaign_budget.reference_count). A whole number."}
       - &campaign_budget_aligned_bidding_strategy_id {name: campaign_budget_aligned_bidding_strategy_id, description: "The campaign budget's aligned bidding strategy id (campaign_budget.aligned_bidding_strategy_id). An id, not a quantity."}
   - name: google_ads__campaign_criterion_history
-    description: "One row for each version of each criterion of a campaign, such as a location, language or negative keyword. A version holds from its valid_from until that of the next, and campaign_criterion has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same campaign_criterion_resource_name. It begins when the history was turned on. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
+    description: "One row for each version of each criterion of a campaign, such as a location, language or negative keyword. A version holds from its valid_from until that of the next, and campaign_criterion has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same campaign_criterion_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
     columns:
       - *id
       - *customer_id
@@ -480,7 +480,7 @@ models:
       - &campaign_criterion_mobile_device_mobile_device_constant {name: campaign_criterion_mobile_device_mobile_device_constant, description: "The campaign criterion's mobile device: mobile device constant (campaign_criterion.mobile_device.mobile_device_constant). A resource name."}
       - &campaign_criterion_operating_system_version_operating__5940fc85 {name: campaign_criterion_operating_system_version_operating__5940fc85, description: "The campaign criterion's operating system version: operating system version constant (campaign_criterion.operating_system_version.operating_system_version_constant). A resource name."}
   - name: google_ads__campaign_history
-    description: "One row for each version of each campaign. A version holds from its valid_from until that of the next, and campaign has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same campaign_resource_name. It begins when the history was turned on. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
+    description: "One row for each version of each campaign. A version holds from its valid_from until that of the next, and campaign has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same campaign_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
     columns:
       - *id
       - *customer_id
@@ -556,7 +556,7 @@ models:
       - &campaign_vanity_pharma_vanity_pharma_display_url_mode {name: campaign_vanity_pharma_vanity_pharma_display_url_mode, description: "The campaign's vanity pharma: vanity pharma display URL mode (campaign.vanity_pharma.vanity_pharma_display_url_mode). One of: MANUFACTURER_WEBSITE_URL, WEBSITE_DESCRIPTION, UNSPECIFIED, UNKNOWN."}
       - &campaign_vanity_pharma_vanity_pharma_text {name: campaign_vanity_pharma_vanity_pharma_text, description: "The campaign's vanity pharma: vanity pharma text (campaign.vanity_pharma.vanity_pharma_text). One of: PRESCRIPTION_TREATMENT_WEBSITE_EN, PRESCRIPTION_TREATMENT_WEBSITE_ES, PRESCRIPTION_DEVICE_WEBSITE_EN, PRESCRIPTION_DEVICE_WEBSITE_ES, MEDICAL_DEVICE_WEBSITE_EN, MEDICAL_DEVICE_WEBSITE_ES, PREVENTATIVE_TREATMENT_WEBSITE_EN, PREVENTATIVE_TREATMENT_WEBSITE_ES, PRESCRIPTION_CONTRACEPTION_WEBSITE_EN, PRESCRIPTION_CONTRACEPTION_WEBSITE_ES, PRESCRIPTION_VACCINE_WEBSITE_EN, PRESCRIPTION_VACCINE_WEBSITE_ES, UNSPECIFIED, UNKNOWN."}
   - name: google_ads__campaign_shared_set_history
-    description: "One row for each version of each link from a campaign to a shared list. A version holds from its valid_from until that of the next, and campaign_shared_set has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same campaign_shared_set_resource_name. It begins when the history was turned on. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
+    description: "One row for each version of each link from a campaign to a shared list. A version holds from its valid_from until that of the next, and campaign_shared_set has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same campaign_shared_set_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
     columns:
       - *id
       - *customer_id
@@ -573,7 +573,7 @@ models:
       - &campaign_shared_set_shared_set {name: campaign_shared_set_shared_set, description: "The campaign shared set's shared set (campaign_shared_set.shared_set). A resource name: join it to the id of shared_set."}
       - &campaign_shared_set_status {name: campaign_shared_set_status, description: "The campaign shared set's status (campaign_shared_set.status). One of: ENABLED, REMOVED, UNSPECIFIED, UNKNOWN."}
   - name: google_ads__combined_audience_history
-    description: "One row for each version of each combined audience. A version holds from its valid_from until that of the next, and combined_audience has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same combined_audience_resource_name. It begins when the history was turned on. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
+    description: "One row for each version of each combined audience. A version holds from its valid_from until that of the next, and combined_audience has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same combined_audience_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
     columns:
       - *id
       - *customer_id
@@ -589,7 +589,7 @@ models:
       - &combined_audience_description {name: combined_audience_description, description: "The combined audience's description (combined_audience.description). Text."}
       - &combined_audience_status {name: combined_audience_status, description: "The combined audience's status (combined_audience.status). One of: ENABLED, REMOVED, UNSPECIFIED, UNKNOWN."}
   - name: google_ads__conversion_action_history
-    description: "One row for each version of each conversion action. A version holds from its valid_from until that of the next, and conversion_action has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same conversion_action_resource_name. It begins when the history was turned on. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
+    description: "One row for each version of each conversion action. A version holds from its valid_from until that of the next, and conversion_action has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same conversion_action_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
     columns:
       - *id
       - *customer_id
@@ -607,8 +607,8 @@ models:
       - &conversion_action_category {name: conversion_action_category, description: "The conversion action's category (conversion_action.category). One of: DEFAULT, PAGE_VIEW, PURCHASE, SIGNUP, DOWNLOAD, ADD_TO_CART, BEGIN_CHECKOUT, SUBSCRIBE_PAID, PHONE_CALL_LEAD, IMPORTED_LEAD, SUBMIT_LEAD_FORM, BOOK_APPOINTMENT, REQUEST_QUOTE, GET_DIRECTIONS, OUTBOUND_CLICK, CONTACT, ENGAGEMENT, STORE_VISIT, STORE_SALE, QUALIFIED_LEAD, CONVERTED_LEAD, YOUTUBE_FOLLOW_ON_VIEWS, IN_APP_AD_REVENUE, MESSAGE_LEAD, UNSPECIFIED, UNKNOWN."}
       - &conversion_action_origin {name: conversion_action_origin, description: "The conversion action's origin (conversion_action.origin). One of: WEBSITE, GOOGLE_HOSTED, APP, CALL_FROM_ADS, STORE, YOUTUBE_HOSTED, LOCAL_SERVICES_ADS, UNSPECIFIED, UNKNOWN."}
       - &conversion_action_owner_customer {name: conversion_action_owner_customer, description: "The conversion action's owner customer (conversion_action.owner_customer). A resource name: join it to the id of customer."}
-      - &conversion_action_primary_for_goal {name: conversion_action_primary_for_goal, description: "The conversion action's primary for goal (conversion_action.primary_for_goal). True or false."}
-      - &conversion_action_include_in_conversions_metric {name: conversion_action_include_in_conversions_metric, description: "The conversion action's include in conversions metric (conversion_action.include_in_conversions_metric). True or false."}
+      - &conversion_action_primary_for_goal {name: conversion_action_primary_for_goal, description: "Whether this is a primary action, which bidding aims at in the campaigns that have its goal. A secondary one is only observed, unless a campaign's custom goal lists it (conversion_action.primary_for_goal). True or false."}
+      - &conversion_action_include_in_conversions_metric {name: conversion_action_include_in_conversions_metric, description: "Whether the action is set to count in conversions, and not only in all conversions. Campaign goals can overrule it, so see campaign_conversions for what did count (conversion_action.include_in_conversions_metric). True or false."}
       - &conversion_action_counting_type {name: conversion_action_counting_type, description: "The conversion action's counting type (conversion_action.counting_type). One of: ONE_PER_CLICK, MANY_PER_CLICK, UNSPECIFIED, UNKNOWN."}
       - &conversion_action_click_through_lookback_window_days {name: conversion_action_click_through_lookback_window_days, description: "The conversion action's click through lookback window days (conversion_action.click_through_lookback_window_days). A whole number."}
       - &conversion_action_view_through_lookback_window_days {name: conversion_action_view_through_lookback_window_days, description: "The conversion action's view through lookback window days (conversion_action.view_through_lookback_window_days). A whole number."}
@@ -623,7 +623,7 @@ models:
       - &conversion_action_firebase_settings_event_name {name: conversion_action_firebase_settings_event_name, description: "The conversion action's firebase settings: event name (conversion_action.firebase_settings.event_name). Text."}
       - &conversion_action_firebase_settings_project_id {name: conversion_action_firebase_settings_project_id, description: "The conversion action's firebase settings: project id (conversion_action.firebase_settings.project_id). Text."}
   - name: google_ads__customer_asset_history
-    description: "One row for each version of each asset in one role in an account. A version holds from its valid_from until that of the next, and customer_asset has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same customer_asset_resource_name. It begins when the history was turned on. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
+    description: "One row for each version of each asset in one role in an account. A version holds from its valid_from until that of the next, and customer_asset has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same customer_asset_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
     columns:
       - *id
       - *customer_id
@@ -640,7 +640,7 @@ models:
       - &customer_asset_source {name: customer_asset_source, description: "The customer asset's source (customer_asset.source). One of: ADVERTISER, AUTOMATICALLY_CREATED, UNSPECIFIED, UNKNOWN."}
       - &customer_asset_status {name: customer_asset_status, description: "The customer asset's status (customer_asset.status). One of: ENABLED, REMOVED, PAUSED, UNSPECIFIED, UNKNOWN."}
   - name: google_ads__customer_history
-    description: "One row for each version of each account. A version holds from its valid_from until that of the next, and customer has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same customer_resource_name. It begins when the history was turned on. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
+    description: "One row for each version of each account. A version holds from its valid_from until that of the next, and customer has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same customer_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
     columns:
       - *id
       - *customer_id
@@ -655,12 +655,12 @@ models:
       - &customer_status {name: customer_status, description: "The account's status (customer.status). One of: ENABLED, CANCELED, SUSPENDED, CLOSED, UNSPECIFIED, UNKNOWN."}
       - &customer_currency_code {name: customer_currency_code, description: "The account's currency code (customer.currency_code). Text. All of the account's money is in it, so group by it whenever you sum money."}
       - &customer_time_zone {name: customer_time_zone, description: "The account's time zone (customer.time_zone). Text. The days of the account's reports are in it."}
-      - &customer_manager {name: customer_manager, description: "The account's manager (customer.manager). True or false. A manager has no traffic of its own."}
-      - &customer_test_account {name: customer_test_account, description: "The account's test account (customer.test_account). True or false."}
+      - &customer_manager {name: customer_manager, description: "Whether this is a manager account, which has clients and no traffic of its own (customer.manager). True or false."}
+      - &customer_test_account {name: customer_test_account, description: "Whether this is a test account, which shows no real ads (customer.test_account). True or false."}
       - &customer_auto_tagging_enabled {name: customer_auto_tagging_enabled, description: "The account's auto tagging enabled (customer.auto_tagging_enabled). True or false."}
       - &customer_tracking_url_template {name: customer_tracking_url_template, description: "The account's tracking URL template (customer.tracking_url_template). Text."}
       - &customer_final_url_suffix {name: customer_final_url_suffix, description: "The account's final URL suffix (customer.final_url_suffix). Text."}
-      - &customer_has_partners_badge {name: customer_has_partners_badge, description: "The account's has partners badge (customer.has_partners_badge). True or false."}
+      - &customer_has_partners_badge {name: customer_has_partners_badge, description: "Whether the account has the Google Partners badge (customer.has_partners_badge). True or false."}
       - &customer_video_brand_safety_suitability {name: customer_video_brand_safety_suitability, description: "The account's video brand safety suitability (customer.video_brand_safety_suitability). One of: EXPANDED_INVENTORY, STANDARD_INVENTORY, LIMITED_INVENTORY, UNSPECIFIED, UNKNOWN."}
       - &customer_call_reporting_setting_call_reporting_enabled {name: customer_call_reporting_setting_call_reporting_enabled, description: "The account's call reporting setting: call reporting enabled (customer.call_reporting_setting.call_reporting_enabled). True or false."}
       - &customer_call_reporting_setting_call_conversion_report_6761fff6 {name: customer_call_reporting_setting_call_conversion_report_6761fff6, description: "The account's call reporting setting: call conversion reporting enabled (customer.call_reporting_setting.call_conversion_reporting_enabled). True or false."}
@@ -669,7 +669,7 @@ models:
       - &customer_conversion_tracking_setting_conversion_tracking_status {name: customer_conversion_tracking_setting_conversion_tracking_status, description: "The account's conversion tracking setting: conversion tracking status (customer.conversion_tracking_setting.conversion_tracking_status). One of: NOT_CONVERSION_TRACKED, CONVERSION_TRACKING_MANAGED_BY_SELF, CONVERSION_TRACKING_MANAGED_BY_THIS_MANAGER, CONVERSION_TRACKING_MANAGED_BY_ANOTHER_MANAGER, UNSPECIFIED, UNKNOWN."}
       - &customer_conversion_tracking_setting_google_ads_conver_72388891 {name: customer_conversion_tracking_setting_google_ads_conver_72388891, description: "The account's conversion tracking setting: google ads conversion customer (customer.conversion_tracking_setting.google_ads_conversion_customer). A resource name: join it to the id of customer."}
   - name: google_ads__shared_set_history
-    description: "One row for each version of each shared list, such as one of negative keywords. A version holds from its valid_from until that of the next, and shared_set has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same shared_set_resource_name. It begins when the history was turned on. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
+    description: "One row for each version of each shared list, such as one of negative keywords. A version holds from its valid_from until that of the next, and shared_set has the present one. Never count or sum across versions, or join a report to it, without first keeping one version of each. The versions of one have the same shared_set_resource_name. It begins when the history was turned on. A table that is named here, or under a column, exists only if its stream is synced. This view adds valid_to and is_current, folds repeated versions, and has money in whole units."
     columns:
       - *id
       - *customer_id
@@ -687,7 +687,7 @@ models:
       - &shared_set_member_count {name: shared_set_member_count, description: "The shared set's member count (shared_set.member_count). A whole number."}
       - &shared_set_reference_count {name: shared_set_reference_count, description: "The shared set's reference count (shared_set.reference_count). A whole number."}
   - name: google_ads__account_stats
-    description: "One row for each day, device, network and account. It covers every campaign, Performance Max and removed ones included. Never add it to customer_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day, device, network and account. It covers every campaign, Performance Max and removed ones included. Never add it to customer_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - &id-2 {name: id, description: "The primary key: the resource names, the date if any and the segments that tell rows apart, joined by |."}
       - *customer_id
@@ -697,30 +697,30 @@ models:
       - &segments_ad_network_type {name: segments_ad_network_type, description: "The network that showed the ad. CONTENT is the Display Network. One of: SEARCH, SEARCH_PARTNERS, CONTENT, MIXED, YOUTUBE, GOOGLE_TV, GOOGLE_OWNED_CHANNELS, GMAIL, DISCOVER, MAPS, UNSPECIFIED, UNKNOWN."}
       - &metrics_impressions {name: metrics_impressions, description: "How many times the ads were shown. A count. Can be summed."}
       - &metrics_clicks {name: metrics_clicks, description: "Clicks on the ads, less those that Google found invalid. A count. Can be summed."}
-      - &metrics_cost {name: metrics_cost, description: "Spend: what the ads cost, before any credit on the invoice. In whole units of the account's currency (customer_currency_code), not in micros. Can be summed within one currency."}
-      - &metrics_conversions {name: metrics_conversions, description: "Conversions of the actions that count towards the campaign's goals, which Google Ads shows by default. It is booked on the day of the click or view, so recent days still grow. A count, with fractions where ads share the credit. Can be summed."}
-      - &metrics_conversions_value {name: metrics_conversions_value, description: "The total value, such as revenue, of every conversion. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Can be summed within one currency."}
+      - &metrics_cost {name: metrics_cost, description: "Spend: what the ads cost, before any credit on the invoice. In whole units of the account's currency (customer_currency_code), not in micros. Can be summed within one currency. Cost per conversion (CPA), in whole units, is sum(metrics_cost) / nullif(sum(metrics_conversions), 0). Return on ad spend (ROAS) is sum(metrics_conversions_value) / nullif(sum(metrics_cost), 0)."}
+      - &metrics_conversions {name: metrics_conversions, description: "Conversions of the actions that count towards the campaign's goals, which Google Ads shows by default. It is booked on the day of the click or view, so recent days still grow. A count, with fractions where ads share the credit. Can be summed. Cost per conversion (CPA), in whole units, is sum(metrics_cost) / nullif(sum(metrics_conversions), 0)."}
+      - &metrics_conversions_value {name: metrics_conversions_value, description: "The total value, such as revenue, of the conversions that count towards the campaign's goals, and of no others. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Can be summed within one currency. Return on ad spend (ROAS) is sum(metrics_conversions_value) / nullif(sum(metrics_cost), 0)."}
       - &metrics_all_conversions {name: metrics_all_conversions, description: "Conversions of every action, goal or not. It includes the plain conversions, so never add the two. It is booked on the day of the click or view, so recent days still grow. A count, with fractions where ads share the credit. Can be summed."}
-      - &metrics_all_conversions_value {name: metrics_all_conversions_value, description: "The total value, such as revenue, of every conversion of any action. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Can be summed within one currency."}
+      - &metrics_all_conversions_value {name: metrics_all_conversions_value, description: "The total value, such as revenue, of the conversions of every action. It includes the plain value, so never add the two. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Can be summed within one currency."}
       - &metrics_view_through_conversions {name: metrics_view_through_conversions, description: "Conversions by people who saw an ad, and neither clicked nor used any. A count. Can be summed."}
       - &metrics_interactions {name: metrics_interactions, description: "Each ad format's main action, such as a click on a text ad or a view of a video. A count. Can be summed."}
       - &metrics_video_trueview_views {name: metrics_video_trueview_views, description: "Video views: plays that lasted long enough to count, or in which the ad was used. A count. Can be summed."}
       - &metrics_ctr {name: metrics_ctr, description: "Click-through rate: clicks for each impression. A fraction: 0.25 is 25%. Never sum or average it. Over several rows, use sum(metrics_clicks) / nullif(sum(metrics_impressions), 0)."}
-      - &metrics_average_cpc {name: metrics_average_cpc, description: "Cost for each click (CPC). In whole units of the account's currency (customer_currency_code), not in micros. Never sum or average it. Over several rows, use sum(metrics_cost) / nullif(sum(metrics_clicks), 0), which is in whole units."}
-      - &metrics_average_cpm {name: metrics_average_cpm, description: "Cost for 1,000 impressions (CPM). In whole units of the account's currency (customer_currency_code), not in micros. Never sum or average it. Over several rows, use 1000 * sum(metrics_cost) / nullif(sum(metrics_impressions), 0), which is in whole units."}
-      - &metrics_search_impression_share {name: metrics_search_impression_share, description: "Impressions won on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a report by that period. For an estimate, use sum(metrics_impressions) / nullif(sum(metrics_impressions / metrics_search_impression_share), 0), over the rows of Search campaigns whose share is at least 0.1."}
+      - &metrics_average_cpc {name: metrics_average_cpc, description: "Cost for each click (CPC). In whole units of the account's currency (customer_currency_code), not in micros. Never sum or average it. Over several rows, use sum(metrics_cost) / nullif(sum(metrics_clicks), 0). That gives whole units, with no further division."}
+      - &metrics_average_cpm {name: metrics_average_cpm, description: "Cost for 1,000 impressions (CPM). In whole units of the account's currency (customer_currency_code), not in micros. Never sum or average it. Over several rows, use 1000 * sum(metrics_cost) / nullif(sum(metrics_impressions), 0). That gives whole units, with no further division."}
+      - &metrics_search_impression_share {name: metrics_search_impression_share, description: "Impressions won on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a custom query with that period. For an estimate, use sum(metrics_impressions) / nullif(sum(metrics_impressions / metrics_search_impression_share), 0), over the rows of Search campaigns whose share is at least 0.1."}
       - &metrics_active_view_impressions {name: metrics_active_view_impressions, description: "Impressions that Active View found were on screen long enough to be seen. A count. Can be summed."}
       - &metrics_active_view_measurable_impressions {name: metrics_active_view_measurable_impressions, description: "Impressions for which Active View could tell if they were on screen. A count. Can be summed."}
       - &metrics_active_view_measurable_cost {name: metrics_active_view_measurable_cost, description: "The part of the cost that went on impressions which Active View could measure. Never add it to the cost. In whole units of the account's currency (customer_currency_code), not in micros. Can be summed within one currency."}
       - &metrics_active_view_measurability {name: metrics_active_view_measurability, description: "The part of the impressions that Active View could measure. A fraction: 0.25 is 25%. Never sum or average it. Over several rows, estimate it as sum(metrics_active_view_measurability * metrics_impressions) / nullif(sum(case when metrics_active_view_measurability is not null then metrics_impressions end), 0)."}
       - &metrics_active_view_viewability {name: metrics_active_view_viewability, description: "Viewable impressions, out of those that Active View could measure. A fraction: 0.25 is 25%. Never sum or average it. Over several rows, use sum(metrics_active_view_impressions) / nullif(sum(metrics_active_view_measurable_impressions), 0)."}
-      - &metrics_active_view_cpm {name: metrics_active_view_cpm, description: "Cost for 1,000 viewable impressions. In whole units of the account's currency (customer_currency_code), not in micros. Never sum or average it. Over several rows, estimate it as sum(metrics_active_view_cpm * metrics_active_view_impressions) / nullif(sum(case when metrics_active_view_cpm is not null then metrics_active_view_impressions end), 0), which is in whole units."}
+      - &metrics_active_view_cpm {name: metrics_active_view_cpm, description: "Cost for 1,000 viewable impressions. In whole units of the account's currency (customer_currency_code), not in micros. Never sum or average it. Over several rows, estimate it as sum(metrics_active_view_cpm * metrics_active_view_impressions) / nullif(sum(case when metrics_active_view_cpm is not null then metrics_active_view_impressions end), 0). That gives whole units, with no further division."}
       - &metrics_active_view_ctr {name: metrics_active_view_ctr, description: "Measured clicks for each viewable impression. A fraction: 0.25 is 25%. Never sum or average it. Over several rows, estimate it as sum(metrics_active_view_ctr * metrics_active_view_impressions) / nullif(sum(case when metrics_active_view_ctr is not null then metrics_active_view_impressions end), 0)."}
       - &metrics_interaction_event_types {name: metrics_interaction_event_types, description: "The kinds of action that the row's interactions were. A JSON list, as text, of: CLICK, ENGAGEMENT, VIDEO_VIEW, NONE, UNSPECIFIED, UNKNOWN. No number to sum."}
-      - &revision {name: revision, description: "The epoch second at which the row's day, or its account's rows, were last sent whole. Ignore it, unless the source has oversize_reports: revisions. Then only the greatest revision of an account and day counts."}
+      - &revision {name: revision, description: "The epoch second at which the row's day, or its account's rows, were last sent whole. Ignore it in a table that the sync command wrote. Under Airbyte it matters only with oversize_reports: revisions. Then only the greatest revision of an account and day counts."}
       - &synced_at {name: synced_at, description: "The start of the sync that wrote the row, in UTC. It is no figure's date. As the cursor, it never goes back."}
   - name: google_ads__ad_group_ad_asset_view
-    description: "One row for each day and asset in one role in an ad. Each asset is credited with all the traffic of the ads that showed it. Never sum across assets. Never add it to ad_group_ad_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day and asset in one role in an ad. Each asset is credited with all the traffic of the ads that showed it. Never sum across assets. Never add it to ad_group_ad_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -736,19 +736,19 @@ models:
       - &metrics_clicks-2 {name: metrics_clicks, description: "Clicks on the ads, less those that Google found invalid. A count. Never sum it across assets, which may share traffic. It adds up over days."}
       - &metrics_cost-2 {name: metrics_cost, description: "Spend: what the ads cost, before any credit on the invoice. In whole units of the account's currency (customer_currency_code), not in micros. Never sum it across assets, which may share traffic. It adds up over days within one currency."}
       - &metrics_conversions-2 {name: metrics_conversions, description: "Conversions of the actions that count towards the campaign's goals, which Google Ads shows by default. It is booked on the day of the click or view, so recent days still grow. A count, with fractions where ads share the credit. Never sum it across assets, which may share traffic. It adds up over days."}
-      - &metrics_conversions_value-2 {name: metrics_conversions_value, description: "The total value, such as revenue, of every conversion. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Never sum it across assets, which may share traffic. It adds up over days within one currency."}
+      - &metrics_conversions_value-2 {name: metrics_conversions_value, description: "The total value, such as revenue, of the conversions that count towards the campaign's goals, and of no others. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Never sum it across assets, which may share traffic. It adds up over days within one currency."}
       - &metrics_all_conversions-2 {name: metrics_all_conversions, description: "Conversions of every action, goal or not. It includes the plain conversions, so never add the two. It is booked on the day of the click or view, so recent days still grow. A count, with fractions where ads share the credit. Never sum it across assets, which may share traffic. It adds up over days."}
-      - &metrics_all_conversions_value-2 {name: metrics_all_conversions_value, description: "The total value, such as revenue, of every conversion of any action. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Never sum it across assets, which may share traffic. It adds up over days within one currency."}
+      - &metrics_all_conversions_value-2 {name: metrics_all_conversions_value, description: "The total value, such as revenue, of the conversions of every action. It includes the plain value, so never add the two. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Never sum it across assets, which may share traffic. It adds up over days within one currency."}
       - &metrics_view_through_conversions-2 {name: metrics_view_through_conversions, description: "Conversions by people who saw an ad, and neither clicked nor used any. A count. Never sum it across assets, which may share traffic. It adds up over days."}
       - &metrics_interactions-2 {name: metrics_interactions, description: "Each ad format's main action, such as a click on a text ad or a view of a video. A count. Never sum it across assets, which may share traffic. It adds up over days."}
       - &metrics_video_trueview_views-2 {name: metrics_video_trueview_views, description: "Video views: plays that lasted long enough to count, or in which the ad was used. A count. Never sum it across assets, which may share traffic. It adds up over days."}
       - &metrics_ctr-2 {name: metrics_ctr, description: "Click-through rate: clicks for each impression. A fraction: 0.25 is 25%. Never sum or average it. Over several days, use sum(metrics_clicks) / nullif(sum(metrics_impressions), 0)."}
-      - &metrics_average_cpc-2 {name: metrics_average_cpc, description: "Cost for each click (CPC). In whole units of the account's currency (customer_currency_code), not in micros. Never sum or average it. Over several days, use sum(metrics_cost) / nullif(sum(metrics_clicks), 0), which is in whole units."}
-      - &metrics_average_cpm-2 {name: metrics_average_cpm, description: "Cost for 1,000 impressions (CPM). In whole units of the account's currency (customer_currency_code), not in micros. Never sum or average it. Over several days, use 1000 * sum(metrics_cost) / nullif(sum(metrics_impressions), 0), which is in whole units."}
+      - &metrics_average_cpc-2 {name: metrics_average_cpc, description: "Cost for each click (CPC). In whole units of the account's currency (customer_currency_code), not in micros. Never sum or average it. Over several days, use sum(metrics_cost) / nullif(sum(metrics_clicks), 0). That gives whole units, with no further division."}
+      - &metrics_average_cpm-2 {name: metrics_average_cpm, description: "Cost for 1,000 impressions (CPM). In whole units of the account's currency (customer_currency_code), not in micros. Never sum or average it. Over several days, use 1000 * sum(metrics_cost) / nullif(sum(metrics_impressions), 0). That gives whole units, with no further division."}
       - *revision
       - *synced_at
   - name: google_ads__ad_group_ad_performance
-    description: "One row for each day, device and ad in an ad group. Performance Max has no ad groups or ads, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day, device and ad in an ad group. Performance Max has no ad groups or ads, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -781,7 +781,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__ad_group_audience_view
-    description: "One row for each day and audience of an ad group. It holds only the traffic that was credited to these targets, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day and audience of an ad group. It holds only the traffic that was credited to these targets, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -816,7 +816,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__ad_group_conversions
-    description: "One row for each day, conversion action and ad group. Performance Max has no ad groups or ads, so this falls short of the account total. It has conversions and no cost, which cannot be split by action. The by_conversion_date metrics are the same conversions on other days: never add them to the plain ones. Never add it to ad_group_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day, conversion action and ad group. Performance Max has no ad groups or ads, so this falls short of the account total. It has conversions and no cost, which cannot be split by action. The by_conversion_date metrics are the same conversions on other days: never add them to the plain ones. Never add it to ad_group_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -825,19 +825,19 @@ models:
       - *campaign_id
       - *ad_group_id
       - &segments_conversion_action {name: segments_conversion_action, description: "The conversion action, such as a purchase or a call. Cost cannot be split by it. A resource name. Join conversion_action on customer_id, and its conversion_action_id to the last number."}
-      - *metrics_conversions
-      - *metrics_conversions_value
+      - &metrics_conversions-3 {name: metrics_conversions, description: "Conversions of the actions that count towards the campaign's goals, which Google Ads shows by default. It is booked on the day of the click or view, so recent days still grow. A count, with fractions where ads share the credit. Can be summed."}
+      - &metrics_conversions_value-3 {name: metrics_conversions_value, description: "The total value, such as revenue, of the conversions that count towards the campaign's goals, and of no others. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Can be summed within one currency."}
       - *metrics_all_conversions
       - *metrics_all_conversions_value
       - *metrics_view_through_conversions
       - &metrics_conversions_by_conversion_date {name: metrics_conversions_by_conversion_date, description: "Conversions of the actions that count towards the campaign's goals, which Google Ads shows by default. It is booked on the day of the conversion. Never add it to the same figure by the day of the click. A count, with fractions where ads share the credit. Can be summed."}
-      - &metrics_conversions_value_by_conversion_date {name: metrics_conversions_value_by_conversion_date, description: "The total value, such as revenue, of every conversion. It is booked on the day of the conversion. Never add it to the same figure by the day of the click. In whole units of the account's currency (customer_currency_code), not in micros. Can be summed within one currency."}
+      - &metrics_conversions_value_by_conversion_date {name: metrics_conversions_value_by_conversion_date, description: "The total value, such as revenue, of the conversions that count towards the campaign's goals, and of no others. It is booked on the day of the conversion. Never add it to the same figure by the day of the click. In whole units of the account's currency (customer_currency_code), not in micros. Can be summed within one currency."}
       - &metrics_all_conversions_by_conversion_date {name: metrics_all_conversions_by_conversion_date, description: "Conversions of every action, goal or not. It includes the plain conversions, so never add the two. It is booked on the day of the conversion. Never add it to the same figure by the day of the click. A count, with fractions where ads share the credit. Can be summed."}
-      - &metrics_all_conversions_value_by_conversion_date {name: metrics_all_conversions_value_by_conversion_date, description: "The total value, such as revenue, of every conversion of any action. It is booked on the day of the conversion. Never add it to the same figure by the day of the click. In whole units of the account's currency (customer_currency_code), not in micros. Can be summed within one currency."}
+      - &metrics_all_conversions_value_by_conversion_date {name: metrics_all_conversions_value_by_conversion_date, description: "The total value, such as revenue, of the conversions of every action. It includes the plain value, so never add the two. It is booked on the day of the conversion. Never add it to the same figure by the day of the click. In whole units of the account's currency (customer_currency_code), not in micros. Can be summed within one currency."}
       - *revision
       - *synced_at
   - name: google_ads__ad_group_performance
-    description: "One row for each day, device and ad group. Performance Max has no ad groups or ads, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day, device and ad group. Performance Max has no ad groups or ads, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -870,7 +870,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__ad_group_stats
-    description: "One row for each day, device, network and ad group. Performance Max has no ad groups or ads, so this falls short of the account total. Never add it to ad_group_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day, device, network and ad group. Performance Max has no ad groups or ads, so this falls short of the account total. Never add it to ad_group_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -905,7 +905,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__ad_stats
-    description: "One row for each day, device, network and ad in an ad group. Performance Max has no ad groups or ads, so this falls short of the account total. Never add it to ad_group_ad_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day, device, network and ad in an ad group. Performance Max has no ad groups or ads, so this falls short of the account total. Never add it to ad_group_ad_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -940,7 +940,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__age_range_view
-    description: "One row for each day and age range in an ad group. Campaigns without ad groups or demographic data are absent, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day and age range in an ad group. Campaigns without ad groups or demographic data are absent, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -973,7 +973,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__asset_group_asset_performance
-    description: "One row for each day and asset in one role in an asset group. Each asset is credited with all the traffic of the ads that showed it. Never sum across assets. Never add it to asset_group_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day and asset in one role in an asset group. Each asset is credited with all the traffic of the ads that showed it. Never sum across assets. Never add it to asset_group_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1000,7 +1000,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__asset_group_performance
-    description: "One row for each day, device and asset group. It holds Performance Max alone. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day, device and asset group. It holds Performance Max alone. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1023,7 +1023,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__asset_group_product_group_view
-    description: "One row for each day and product group in an asset group. A SUBDIVISION repeats the groups below it, so sum only the units. Never sum across levels of the tree. Never add it to asset_group_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day and product group in an asset group. A SUBDIVISION repeats the groups below it, so sum only the units. Never sum across levels of the tree. Never add it to asset_group_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1037,10 +1037,10 @@ models:
       - &metrics_impressions-3 {name: metrics_impressions, description: "How many times the ads were shown. A count. Never sum it across levels of the tree, which may share traffic. It adds up over days."}
       - &metrics_clicks-3 {name: metrics_clicks, description: "Clicks on the ads, less those that Google found invalid. A count. Never sum it across levels of the tree, which may share traffic. It adds up over days."}
       - &metrics_cost-3 {name: metrics_cost, description: "Spend: what the ads cost, before any credit on the invoice. In whole units of the account's currency (customer_currency_code), not in micros. Never sum it across levels of the tree, which may share traffic. It adds up over days within one currency."}
-      - &metrics_conversions-3 {name: metrics_conversions, description: "Conversions of the actions that count towards the campaign's goals, which Google Ads shows by default. It is booked on the day of the click or view, so recent days still grow. A count, with fractions where ads share the credit. Never sum it across levels of the tree, which may share traffic. It adds up over days."}
-      - &metrics_conversions_value-3 {name: metrics_conversions_value, description: "The total value, such as revenue, of every conversion. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Never sum it across levels of the tree, which may share traffic. It adds up over days within one currency."}
+      - &metrics_conversions-4 {name: metrics_conversions, description: "Conversions of the actions that count towards the campaign's goals, which Google Ads shows by default. It is booked on the day of the click or view, so recent days still grow. A count, with fractions where ads share the credit. Never sum it across levels of the tree, which may share traffic. It adds up over days."}
+      - &metrics_conversions_value-4 {name: metrics_conversions_value, description: "The total value, such as revenue, of the conversions that count towards the campaign's goals, and of no others. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Never sum it across levels of the tree, which may share traffic. It adds up over days within one currency."}
       - &metrics_all_conversions-3 {name: metrics_all_conversions, description: "Conversions of every action, goal or not. It includes the plain conversions, so never add the two. It is booked on the day of the click or view, so recent days still grow. A count, with fractions where ads share the credit. Never sum it across levels of the tree, which may share traffic. It adds up over days."}
-      - &metrics_all_conversions_value-3 {name: metrics_all_conversions_value, description: "The total value, such as revenue, of every conversion of any action. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Never sum it across levels of the tree, which may share traffic. It adds up over days within one currency."}
+      - &metrics_all_conversions_value-3 {name: metrics_all_conversions_value, description: "The total value, such as revenue, of the conversions of every action. It includes the plain value, so never add the two. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency (customer_currency_code), not in micros. Never sum it across levels of the tree, which may share traffic. It adds up over days within one currency."}
       - &metrics_view_through_conversions-3 {name: metrics_view_through_conversions, description: "Conversions by people who saw an ad, and neither clicked nor used any. A count. Never sum it across levels of the tree, which may share traffic. It adds up over days."}
       - *metrics_ctr-2
       - *metrics_average_cpc-2
@@ -1048,7 +1048,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__campaign_asset_performance
-    description: "One row for each day, campaign and asset in one role in a campaign. Each asset is credited with all the traffic of the ads that showed it. Never sum across assets. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day, campaign and asset in one role in a campaign. Each asset is credited with all the traffic of the ads that showed it. Never sum across assets. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1072,7 +1072,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__campaign_audience_view
-    description: "One row for each day and audience of a campaign. It holds only the traffic that was credited to these targets, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day and audience of a campaign. It holds only the traffic that was credited to these targets, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1106,7 +1106,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__campaign_conversions
-    description: "One row for each day, conversion action and campaign. It covers every campaign, Performance Max and removed ones included. It has conversions and no cost, which cannot be split by action. The by_conversion_date metrics are the same conversions on other days: never add them to the plain ones. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day, conversion action and campaign. It covers every campaign, Performance Max and removed ones included. It has conversions and no cost, which cannot be split by action. The by_conversion_date metrics are the same conversions on other days: never add them to the plain ones. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1114,8 +1114,8 @@ models:
       - *customer_currency_code
       - *campaign_id
       - *segments_conversion_action
-      - *metrics_conversions
-      - *metrics_conversions_value
+      - *metrics_conversions-3
+      - *metrics_conversions_value-3
       - *metrics_all_conversions
       - *metrics_all_conversions_value
       - *metrics_view_through_conversions
@@ -1126,7 +1126,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__campaign_hourly_performance
-    description: "One row for each day, hour and campaign. It covers every campaign, Performance Max and removed ones included. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day, hour and campaign. It covers every campaign, Performance Max and removed ones included. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1147,7 +1147,7 @@ models:
       - *metrics_ctr
       - *metrics_average_cpc
       - *metrics_average_cpm
-      - *metrics_search_impression_share
+      - &metrics_search_impression_share-2 {name: metrics_search_impression_share, description: "Impressions won on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a campaign's month is in campaign_monthly_performance. For an estimate, use sum(metrics_impressions) / nullif(sum(metrics_impressions / metrics_search_impression_share), 0), over the rows of Search campaigns whose share is at least 0.1."}
       - *metrics_active_view_impressions
       - *metrics_active_view_measurable_impressions
       - *metrics_active_view_measurable_cost
@@ -1158,7 +1158,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__campaign_impression_share
-    description: "One row for each day and campaign. It covers every campaign, Performance Max and removed ones included. For the shares of a month, use campaign_monthly_performance. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day and campaign. It covers every campaign, Performance Max and removed ones included. For the shares of a month, use campaign_monthly_performance. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1178,7 +1178,7 @@ models:
       - *metrics_ctr
       - *metrics_average_cpc
       - *metrics_average_cpm
-      - *metrics_search_impression_share
+      - *metrics_search_impression_share-2
       - *metrics_active_view_impressions
       - *metrics_active_view_measurable_impressions
       - *metrics_active_view_measurable_cost
@@ -1186,25 +1186,25 @@ models:
       - *metrics_active_view_viewability
       - *metrics_active_view_cpm
       - *metrics_active_view_ctr
-      - &metrics_search_top_impression_share {name: metrics_search_top_impression_share, description: "Impressions won among the top ads on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a report by that period."}
-      - &metrics_search_absolute_top_impression_share {name: metrics_search_absolute_top_impression_share, description: "Impressions won as the first ad on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a report by that period."}
-      - &metrics_search_budget_lost_impression_share {name: metrics_search_budget_lost_impression_share, description: "Impressions on Search that were missed for lack of budget, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a report by that period."}
-      - &metrics_search_budget_lost_top_impression_share {name: metrics_search_budget_lost_top_impression_share, description: "Impressions among the top ads on Search that were missed for lack of budget, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a report by that period."}
-      - &metrics_search_budget_lost_absolute_top_impression_share {name: metrics_search_budget_lost_absolute_top_impression_share, description: "Impressions as the first ad on Search that were missed for lack of budget, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a report by that period."}
-      - &metrics_search_rank_lost_impression_share {name: metrics_search_rank_lost_impression_share, description: "Impressions on Search that were missed for a low ad rank, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a report by that period."}
-      - &metrics_search_rank_lost_top_impression_share {name: metrics_search_rank_lost_top_impression_share, description: "Impressions among the top ads on Search that were missed for a low ad rank, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a report by that period."}
-      - &metrics_search_rank_lost_absolute_top_impression_share {name: metrics_search_rank_lost_absolute_top_impression_share, description: "Impressions as the first ad on Search that were missed for a low ad rank, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a report by that period."}
-      - &metrics_search_exact_match_impression_share {name: metrics_search_exact_match_impression_share, description: "Impression share among searches that match a keyword exactly. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a report by that period."}
-      - &metrics_search_click_share {name: metrics_search_click_share, description: "Clicks won on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a report by that period. For an estimate, use sum(metrics_clicks) / nullif(sum(metrics_clicks / metrics_search_click_share), 0), over the rows of Search campaigns whose share is at least 0.1."}
+      - &metrics_search_top_impression_share {name: metrics_search_top_impression_share, description: "Impressions won among the top ads on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a campaign's month is in campaign_monthly_performance."}
+      - &metrics_search_absolute_top_impression_share {name: metrics_search_absolute_top_impression_share, description: "Impressions won as the first ad on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a campaign's month is in campaign_monthly_performance."}
+      - &metrics_search_budget_lost_impression_share {name: metrics_search_budget_lost_impression_share, description: "Impressions on Search that were missed for lack of budget, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a campaign's month is in campaign_monthly_performance."}
+      - &metrics_search_budget_lost_top_impression_share {name: metrics_search_budget_lost_top_impression_share, description: "Impressions among the top ads on Search that were missed for lack of budget, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a campaign's month is in campaign_monthly_performance."}
+      - &metrics_search_budget_lost_absolute_top_impression_share {name: metrics_search_budget_lost_absolute_top_impression_share, description: "Impressions as the first ad on Search that were missed for lack of budget, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a campaign's month is in campaign_monthly_performance."}
+      - &metrics_search_rank_lost_impression_share {name: metrics_search_rank_lost_impression_share, description: "Impressions on Search that were missed for a low ad rank, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a campaign's month is in campaign_monthly_performance."}
+      - &metrics_search_rank_lost_top_impression_share {name: metrics_search_rank_lost_top_impression_share, description: "Impressions among the top ads on Search that were missed for a low ad rank, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a campaign's month is in campaign_monthly_performance."}
+      - &metrics_search_rank_lost_absolute_top_impression_share {name: metrics_search_rank_lost_absolute_top_impression_share, description: "Impressions as the first ad on Search that were missed for a low ad rank, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a campaign's month is in campaign_monthly_performance."}
+      - &metrics_search_exact_match_impression_share {name: metrics_search_exact_match_impression_share, description: "Impression share among searches that match a keyword exactly. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a campaign's month is in campaign_monthly_performance."}
+      - &metrics_search_click_share {name: metrics_search_click_share, description: "Clicks won on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a campaign's month is in campaign_monthly_performance. For an estimate, use sum(metrics_clicks) / nullif(sum(metrics_clicks / metrics_search_click_share), 0), over the rows of Search campaigns whose share is at least 0.1."}
       - &metrics_top_impression_percentage {name: metrics_top_impression_percentage, description: "The part of the impressions on Search that were shown among the top ads. A fraction: 0.25 is 25%. Never sum or average it. Over several rows, estimate it as sum(metrics_top_impression_percentage * metrics_impressions) / nullif(sum(case when metrics_top_impression_percentage is not null then metrics_impressions end), 0)."}
       - &metrics_absolute_top_impression_percentage {name: metrics_absolute_top_impression_percentage, description: "The part of the impressions on Search that were shown as the first ad. A fraction: 0.25 is 25%. Never sum or average it. Over several rows, estimate it as sum(metrics_absolute_top_impression_percentage * metrics_impressions) / nullif(sum(case when metrics_absolute_top_impression_percentage is not null then metrics_impressions end), 0)."}
-      - &metrics_content_impression_share {name: metrics_content_impression_share, description: "Impressions won on the Display Network, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a report by that period. For an estimate, use sum(metrics_impressions) / nullif(sum(metrics_impressions / metrics_content_impression_share), 0), over the rows of Display campaigns whose share is at least 0.1."}
-      - &metrics_content_budget_lost_impression_share {name: metrics_content_budget_lost_impression_share, description: "Impressions on the Display Network that were missed for lack of budget, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a report by that period."}
-      - &metrics_content_rank_lost_impression_share {name: metrics_content_rank_lost_impression_share, description: "Impressions on the Display Network that were missed for a low ad rank, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a report by that period."}
+      - &metrics_content_impression_share {name: metrics_content_impression_share, description: "Impressions won on the Display Network, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a campaign's month is in campaign_monthly_performance. For an estimate, use sum(metrics_impressions) / nullif(sum(metrics_impressions / metrics_content_impression_share), 0), over the rows of Display campaigns whose share is at least 0.1."}
+      - &metrics_content_budget_lost_impression_share {name: metrics_content_budget_lost_impression_share, description: "Impressions on the Display Network that were missed for lack of budget, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a campaign's month is in campaign_monthly_performance."}
+      - &metrics_content_rank_lost_impression_share {name: metrics_content_rank_lost_impression_share, description: "Impressions on the Display Network that were missed for a low ad rank, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a campaign's month is in campaign_monthly_performance."}
       - *revision
       - *synced_at
   - name: google_ads__campaign_monthly_performance
-    description: "One row for each month and campaign. It covers every campaign, Performance Max and removed ones included. Its shares are for the whole month, which daily rows cannot give. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each month and campaign. It covers every campaign, Performance Max and removed ones included. The current month has only its days so far, so do not compare it with a whole one. Its shares are for the whole month, which daily rows cannot give. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1224,7 +1224,7 @@ models:
       - *metrics_ctr
       - *metrics_average_cpc
       - *metrics_average_cpm
-      - *metrics_search_impression_share
+      - &metrics_search_impression_share-3 {name: metrics_search_impression_share, description: "Impressions won on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Each row has Google's own figure for its month. For an estimate, use sum(metrics_impressions) / nullif(sum(metrics_impressions / metrics_search_impression_share), 0), over the rows of Search campaigns whose share is at least 0.1."}
       - *metrics_active_view_impressions
       - *metrics_active_view_measurable_impressions
       - *metrics_active_view_measurable_cost
@@ -1232,25 +1232,25 @@ models:
       - *metrics_active_view_viewability
       - *metrics_active_view_cpm
       - *metrics_active_view_ctr
-      - *metrics_search_top_impression_share
-      - *metrics_search_absolute_top_impression_share
-      - *metrics_search_budget_lost_impression_share
-      - *metrics_search_budget_lost_top_impression_share
-      - *metrics_search_budget_lost_absolute_top_impression_share
-      - *metrics_search_rank_lost_impression_share
-      - *metrics_search_rank_lost_top_impression_share
-      - *metrics_search_rank_lost_absolute_top_impression_share
-      - *metrics_search_exact_match_impression_share
-      - *metrics_search_click_share
+      - &metrics_search_top_impression_share-2 {name: metrics_search_top_impression_share, description: "Impressions won among the top ads on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Each row has Google's own figure for its month."}
+      - &metrics_search_absolute_top_impression_share-2 {name: metrics_search_absolute_top_impression_share, description: "Impressions won as the first ad on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Each row has Google's own figure for its month."}
+      - &metrics_search_budget_lost_impression_share-2 {name: metrics_search_budget_lost_impression_share, description: "Impressions on Search that were missed for lack of budget, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Each row has Google's own figure for its month."}
+      - &metrics_search_budget_lost_top_impression_share-2 {name: metrics_search_budget_lost_top_impression_share, description: "Impressions among the top ads on Search that were missed for lack of budget, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Each row has Google's own figure for its month."}
+      - &metrics_search_budget_lost_absolute_top_impression_share-2 {name: metrics_search_budget_lost_absolute_top_impression_share, description: "Impressions as the first ad on Search that were missed for lack of budget, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Each row has Google's own figure for its month."}
+      - &metrics_search_rank_lost_impression_share-2 {name: metrics_search_rank_lost_impression_share, description: "Impressions on Search that were missed for a low ad rank, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Each row has Google's own figure for its month."}
+      - &metrics_search_rank_lost_top_impression_share-2 {name: metrics_search_rank_lost_top_impression_share, description: "Impressions among the top ads on Search that were missed for a low ad rank, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Each row has Google's own figure for its month."}
+      - &metrics_search_rank_lost_absolute_top_impression_share-2 {name: metrics_search_rank_lost_absolute_top_impression_share, description: "Impressions as the first ad on Search that were missed for a low ad rank, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Each row has Google's own figure for its month."}
+      - &metrics_search_exact_match_impression_share-2 {name: metrics_search_exact_match_impression_share, description: "Impression share among searches that match a keyword exactly. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Each row has Google's own figure for its month."}
+      - &metrics_search_click_share-2 {name: metrics_search_click_share, description: "Clicks won on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Each row has Google's own figure for its month. For an estimate, use sum(metrics_clicks) / nullif(sum(metrics_clicks / metrics_search_click_share), 0), over the rows of Search campaigns whose share is at least 0.1."}
       - *metrics_top_impression_percentage
       - *metrics_absolute_top_impression_percentage
-      - *metrics_content_impression_share
-      - *metrics_content_budget_lost_impression_share
-      - *metrics_content_rank_lost_impression_share
+      - &metrics_content_impression_share-2 {name: metrics_content_impression_share, description: "Impressions won on the Display Network, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Each row has Google's own figure for its month. For an estimate, use sum(metrics_impressions) / nullif(sum(metrics_impressions / metrics_content_impression_share), 0), over the rows of Display campaigns whose share is at least 0.1."}
+      - &metrics_content_budget_lost_impression_share-2 {name: metrics_content_budget_lost_impression_share, description: "Impressions on the Display Network that were missed for lack of budget, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Each row has Google's own figure for its month."}
+      - &metrics_content_rank_lost_impression_share-2 {name: metrics_content_rank_lost_impression_share, description: "Impressions on the Display Network that were missed for a low ad rank, out of those that Google thinks were possible. Anything over 90% is given as 0.9001. A fraction: 0.25 is 25%. Never sum or average it. Each row has Google's own figure for its month."}
       - *revision
       - *synced_at
   - name: google_ads__campaign_monthly_reach
-    description: "One row for each month and campaign. It covers every campaign, Performance Max and removed ones included. A person counts in each month and campaign that reached them, so never sum reach. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each month and campaign. It covers every campaign, Performance Max and removed ones included. The current month has only its days so far, so do not compare it with a whole one. A person counts in each month and campaign that reached them, so never sum reach. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1263,7 +1263,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__campaign_network_performance
-    description: "One row for each day, network and campaign. It covers every campaign, Performance Max and removed ones included. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day, network and campaign. It covers every campaign, Performance Max and removed ones included. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1284,7 +1284,7 @@ models:
       - *metrics_ctr
       - *metrics_average_cpc
       - *metrics_average_cpm
-      - *metrics_search_impression_share
+      - *metrics_search_impression_share-2
       - *metrics_active_view_impressions
       - *metrics_active_view_measurable_impressions
       - *metrics_active_view_measurable_cost
@@ -1295,7 +1295,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__campaign_performance
-    description: "One row for each day, device and campaign. It covers every campaign, Performance Max and removed ones included. Take spend by campaign from here, and join campaign for the names. Never add it to customer_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day, device and campaign. It covers every campaign, Performance Max and removed ones included. Take spend by campaign from here, and join campaign for the names. Never add it to customer_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1316,7 +1316,7 @@ models:
       - *metrics_ctr
       - *metrics_average_cpc
       - *metrics_average_cpm
-      - *metrics_search_impression_share
+      - *metrics_search_impression_share-2
       - *metrics_active_view_impressions
       - *metrics_active_view_measurable_impressions
       - *metrics_active_view_measurable_cost
@@ -1327,14 +1327,14 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__campaign_search_term_view
-    description: "One row for each day and search term in a campaign. It includes Performance Max, but Google withholds rare terms, so this falls short of the total. Never add it to search_term_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day and search term in a campaign. It includes Performance Max, but Google withholds rare terms, so this falls short of the total. Never add it to search_term_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
       - *segments_date
       - *customer_currency_code
       - *campaign_id
-      - &campaign_search_term_view_search_term {name: campaign_search_term_view_search_term, description: "The campaign search term's search term (campaign_search_term_view.search_term). Text. This is what people searched for."}
+      - &campaign_search_term_view_search_term {name: campaign_search_term_view_search_term, description: "What people searched for (campaign_search_term_view.search_term). Text."}
       - *metrics_impressions
       - *metrics_clicks
       - *metrics_cost
@@ -1351,7 +1351,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__campaign_stats
-    description: "One row for each day, device, network and campaign. It covers every campaign, Performance Max and removed ones included. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day, device, network and campaign. It covers every campaign, Performance Max and removed ones included. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1373,7 +1373,7 @@ models:
       - *metrics_ctr
       - *metrics_average_cpc
       - *metrics_average_cpm
-      - *metrics_search_impression_share
+      - *metrics_search_impression_share-2
       - *metrics_active_view_impressions
       - *metrics_active_view_measurable_impressions
       - *metrics_active_view_measurable_cost
@@ -1385,7 +1385,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__click_view
-    description: "One row for each click. It includes invalid clicks, so it may count more than other reports do. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each click. It includes invalid clicks, so it may count more than other reports do. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1413,7 +1413,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__customer_performance
-    description: "One row for each day, device and account. It covers every campaign, Performance Max and removed ones included. Take the totals of an account from here. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day, device and account. It covers every campaign, Performance Max and removed ones included. Take the totals of an account from here. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1444,7 +1444,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__customer_search_term_insight
-    description: "One row for each month and category of search terms. It has no cost. It need not add up to the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each month and category of search terms. It has no cost. It need not add up to the account total. The current month has only its days so far, so do not compare it with a whole one. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1453,13 +1453,13 @@ models:
       - &customer_search_term_insight_category_label {name: customer_search_term_insight_category_label, description: "The customer search term insight's category label (customer_search_term_insight.category_label). Text."}
       - *metrics_impressions
       - *metrics_clicks
-      - *metrics_conversions
-      - &metrics_conversions_value-4 {name: metrics_conversions_value, description: "The total value, such as revenue, of every conversion. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency, not in micros. Can be summed within one currency."}
+      - *metrics_conversions-3
+      - &metrics_conversions_value-5 {name: metrics_conversions_value, description: "The total value, such as revenue, of the conversions that count towards the campaign's goals, and of no others. It is booked on the day of the click or view, so recent days still grow. In whole units of the account's currency, not in micros. Can be summed within one currency."}
       - *metrics_ctr
       - *revision
       - *synced_at
   - name: google_ads__display_keyword_view
-    description: "One row for each day and keyword on the Display Network. It holds only the traffic that was credited to these targets, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day and keyword on the Display Network. It holds only the traffic that was credited to these targets, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1492,7 +1492,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__gender_view
-    description: "One row for each day and gender in an ad group. Campaigns without ad groups or demographic data are absent, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day and gender in an ad group. Campaigns without ad groups or demographic data are absent, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1526,7 +1526,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__geographic_city_view
-    description: "One row for each day, city, campaign and country, by location type. Where people were and what place they showed interest in are separate rows. It need not add up to the account total. Traffic with no known place at that level is absent. Never add it to geographic_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day, city, campaign and country, by location type. Where people were and what place they showed interest in are separate rows. It need not add up to the account total. Traffic with no known place at that level is absent. Never add it to geographic_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1552,7 +1552,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__geographic_region_view
-    description: "One row for each day, region, campaign and country, by location type. Where people were and what place they showed interest in are separate rows. It need not add up to the account total. Traffic with no known place at that level is absent. Never add it to geographic_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day, region, campaign and country, by location type. Where people were and what place they showed interest in are separate rows. It need not add up to the account total. Traffic with no known place at that level is absent. Never add it to geographic_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1578,7 +1578,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__geographic_view
-    description: "One row for each day, campaign and country, by location type. Where people were and what place they showed interest in are separate rows. It need not add up to the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day, campaign and country, by location type. Where people were and what place they showed interest in are separate rows. It need not add up to the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1603,7 +1603,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__group_placement_view
-    description: "One row for each day and site, app or channel that showed the ads of an ad group. It holds only the traffic of listed placements, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day and site, app or channel that showed the ads of an ad group. It holds only the traffic of listed placements, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1638,7 +1638,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__keyword_conversions
-    description: "One row for each day, conversion action and keyword. Traffic without a keyword (Performance Max, Shopping, dynamic search ads) is absent, so it falls short of the account total. It has conversions and no cost, which cannot be split by action. The by_conversion_date metrics are the same conversions on other days: never add them to the plain ones. Never add it to keyword_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day, conversion action and keyword. Traffic without a keyword (Performance Max, Shopping, dynamic search ads) is absent, so it falls short of the account total, and can fall short of that of a Search campaign too. It has conversions and no cost, which cannot be split by action. The by_conversion_date metrics are the same conversions on other days: never add them to the plain ones. Never add it to keyword_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1650,8 +1650,8 @@ models:
       - *ad_group_criterion_keyword_text
       - *ad_group_criterion_keyword_match_type
       - *segments_conversion_action
-      - *metrics_conversions
-      - *metrics_conversions_value
+      - *metrics_conversions-3
+      - *metrics_conversions_value-3
       - *metrics_all_conversions
       - *metrics_all_conversions_value
       - *metrics_view_through_conversions
@@ -1662,7 +1662,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__keyword_quality
-    description: "One row for each day and keyword. Traffic without a keyword (Performance Max, Shopping, dynamic search ads) is absent, so it falls short of the account total. It has the scores of each day, and a row for a scored keyword even without traffic. Never add it to keyword_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day and keyword. Traffic without a keyword (Performance Max, Shopping, dynamic search ads) is absent, so it falls short of the account total, and can fall short of that of a Search campaign too. It has the scores of each day, and a row for a scored keyword even without traffic. Never add it to keyword_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1701,7 +1701,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__keyword_stats
-    description: "One row for each day, device, network and keyword. Traffic without a keyword (Performance Max, Shopping, dynamic search ads) is absent, so it falls short of the account total. Never add it to keyword_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day, device, network and keyword. Traffic without a keyword (Performance Max, Shopping, dynamic search ads) is absent, so it falls short of the account total, and can fall short of that of a Search campaign too. Never add it to keyword_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1739,7 +1739,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__keyword_view
-    description: "One row for each day and keyword. Traffic without a keyword (Performance Max, Shopping, dynamic search ads) is absent, so it falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day and keyword. Traffic without a keyword (Performance Max, Shopping, dynamic search ads) is absent, so it falls short of the account total, and can fall short of that of a Search campaign too. search_term_view has the same traffic, by what people searched for. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1774,7 +1774,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__landing_page_view
-    description: "One row for each day, campaign and landing page, by its final URL as entered. It need not add up to the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day, campaign and landing page, by its final URL as entered. It need not add up to the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1804,7 +1804,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__location_view
-    description: "One row for each day and location that a campaign targets. A campaign that targets no location is absent, so this falls short of the account total. For where people were, use user_location_view. Never add it to geographic_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day and location that a campaign targets. A campaign that targets no location is absent, so this falls short of the account total. For where people were, use user_location_view. Never add it to geographic_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1838,7 +1838,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__managed_placement_view
-    description: "One row for each day and placement that an ad group targets. It holds only the traffic that was credited to these targets, so this falls short of the account total. For the placements that Google chose too, use group_placement_view. Never add it to group_placement_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day and placement that an ad group targets. It holds only the traffic that was credited to these targets, so this falls short of the account total. For the placements that Google chose too, use group_placement_view. Never add it to group_placement_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1878,7 +1878,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__performance_max_placement_view
-    description: "One row for each day, campaign and place that showed Performance Max ads. It holds only the traffic of listed placements, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day, campaign and place that showed Performance Max ads. It holds only the traffic of listed placements, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1893,7 +1893,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__product_group_view
-    description: "One row for each day and product group in an ad group. Performance Max is absent: see asset_group_product_group_view. A SUBDIVISION repeats the groups below it, so sum only the units. Never sum across levels of the tree. Never add it to shopping_performance_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day and product group in an ad group. Performance Max is absent: see asset_group_product_group_view. A SUBDIVISION repeats the groups below it, so sum only the units. Never sum across levels of the tree. Never add it to shopping_performance_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1918,19 +1918,19 @@ models:
       - *metrics_impressions-3
       - *metrics_clicks-3
       - *metrics_cost-3
-      - *metrics_conversions-3
-      - *metrics_conversions_value-3
+      - *metrics_conversions-4
+      - *metrics_conversions_value-4
       - *metrics_all_conversions-3
       - *metrics_all_conversions_value-3
       - *metrics_view_through_conversions-3
       - *metrics_ctr-2
       - *metrics_average_cpc-2
       - *metrics_average_cpm-2
-      - &metrics_search_impression_share-2 {name: metrics_search_impression_share, description: "Impressions won on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a report by that period."}
+      - &metrics_search_impression_share-4 {name: metrics_search_impression_share, description: "Impressions won on Search, out of those that Google thinks were possible. Anything under 10% is given as 0.0999. A fraction: 0.25 is 25%. Never sum or average it. Google's own figure for a longer period needs a custom query with that period."}
       - *revision
       - *synced_at
   - name: google_ads__search_term_keyword_view
-    description: "One row for each day, keyword, search term match type and search term in an ad group. Google withholds rare terms and Performance Max here, so this falls short of the account total. Traffic that has no keyword is absent. Never add it to search_term_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day, keyword, search term match type and search term in an ad group. Google withholds rare terms and Performance Max here, so this falls short of the account total, and can fall short of that of a Search campaign too. Traffic that has no keyword is absent. Never add it to search_term_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1938,7 +1938,7 @@ models:
       - *customer_currency_code
       - *campaign_id
       - *ad_group_id
-      - &search_term_view_search_term {name: search_term_view_search_term, description: "The search term's search term (search_term_view.search_term). Text. This is what people searched for."}
+      - &search_term_view_search_term {name: search_term_view_search_term, description: "What people searched for (search_term_view.search_term). Text."}
       - &segments_keyword_ad_group_criterion {name: segments_keyword_ad_group_criterion, description: "The keyword that matched. Traffic without one has no row. A resource name: join it to the id of ad_group_criterion."}
       - &segments_keyword_info_text {name: segments_keyword_info_text, description: "The words of the keyword that matched."}
       - &segments_keyword_info_match_type {name: segments_keyword_info_match_type, description: "The match type that is set on the keyword. One of: EXACT, PHRASE, BROAD, UNSPECIFIED, UNKNOWN."}
@@ -1959,7 +1959,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__search_term_view
-    description: "One row for each day and search term in an ad group. Google withholds rare terms and Performance Max here, so this falls short of the account total. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day and search term in an ad group. Google withholds rare terms and Performance Max here, so this falls short of the account total, and can fall short of that of a Search campaign too. keyword_view has the same traffic, by the keyword that matched. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -1984,7 +1984,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__shopping_performance_view
-    description: "One row for each day, merchant, product, product title, campaign and account. It counts the products that were shown, not the ads, so it differs from the campaign totals. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day, merchant, product, product title, campaign and account. It counts the products that were shown, not the ads, so it differs from the campaign totals. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -2006,7 +2006,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__topic_view
-    description: "One row for each day and topic that an ad group targets. It holds only the traffic that was credited to these targets, so this falls short of the account total. Never add it to ad_group_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day and topic that an ad group targets. It holds only the traffic that was credited to these targets, so this falls short of the account total. Never add it to ad_group_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -2040,7 +2040,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__user_location_view
-    description: "One row for each day, campaign and country that people were in, targeted or not. It need not add up to the account total. Never add it to geographic_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day, campaign and country that people were in, targeted or not. It need not add up to the account total. Never add it to geographic_view or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -2065,7 +2065,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__video_performance
-    description: "One row for each day, campaign and video. It holds video ads alone. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each day, campaign and video. It holds video ads alone. Never add it to campaign_performance or any other report: they split the same traffic in other ways. To compare two reports, sum each before joining them. Never add money across currencies. Recent figures may still change, conversions most of all. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-2
       - *customer_id
@@ -2096,7 +2096,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__accessible_bidding_strategy
-    description: "One row for each portfolio bid strategy that an account may use, as it is now. The strategy of a manager stands once under each of its clients. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each portfolio bid strategy that an account may use, as it is now. The strategy of a manager stands once under each of its clients. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - &id-3 {name: id, description: "The primary key: Google's resource name for the row."}
       - *customer_id
@@ -2117,7 +2117,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__asset_group_listing_group_filter
-    description: "One row for each node in the product tree of an asset group, as it is now. The root has no parent, and a node that tests no value is everything else. The figures are in asset_group_product_group_view. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each node in the product tree of an asset group, as it is now. The root has no parent, and a node that tests no value is everything else. The figures are in asset_group_product_group_view. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-3
       - *customer_id
@@ -2145,7 +2145,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__asset_group_signal
-    description: "One row for each audience signal or search theme of an asset group, as it is now. Only a search theme has an approval status. Google reports no traffic by signal. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each audience signal or search theme of an asset group, as it is now. Only a search theme has an approval status. Google reports no traffic by signal. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-3
       - *customer_id
@@ -2162,7 +2162,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__campaign_bid_modifier
-    description: "One row for each bid adjustment of a campaign for a kind of interaction, as it is now. It has those for calls. Those for devices, locations and hours are in campaign_criterion. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each bid adjustment of a campaign for a kind of interaction, as it is now. It has those for calls. Those for devices, locations and hours are in campaign_criterion. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-3
       - *customer_id
@@ -2175,7 +2175,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__campaign_conversion_goal
-    description: "One row for each campaign and conversion goal, as it is now. The biddable goals decide what counts as a conversion of the campaign. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each campaign and conversion goal, as it is now. The biddable goals decide what counts as a conversion of the campaign. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-3
       - *customer_id
@@ -2188,7 +2188,7 @@ models:
       - *revision
       - *synced_at
   - name: google_ads__customer_label
-    description: "One row for each label on an account, as it is now. A report that is joined to it repeats an account once for each of its labels. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. This view has only the rows that count, with names joined on and money in whole units."
+    description: "One row for each label on an account, as it is now. A report that is joined to it repeats an account once for each of its labels. It holds settings and no traffic: never sum its columns after a join to a report, which repeats them. A table that is named here, or under a column, exists only if its stream is synced. This view has only the rows that count, with names joined on and money in whole units."
     columns:
       - *id-3
       - *customer_id

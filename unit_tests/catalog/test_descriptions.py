@@ -100,6 +100,16 @@ def test_each_formula_gives_googles_own_figure_for_the_rows_together(account):
         assert value == pytest.approx(googles_own, rel=0.005), text  # the sandbox rounds viewable impressions
 
 
+def test_cost_gives_the_formulas_for_cpa_and_roas():
+    text = in_campaigns("metrics.cost_micros", "metrics.conversions", "metrics.conversions_value")[
+        "metrics_cost_micros"
+    ]
+    formulas = ", ".join(re.findall(r"is (sum.*?, 0\))\.", text))
+    columns = "metrics_cost_micros, metrics_conversions, metrics_conversions_value"
+    table = f"(values (4000000, 0, 0), (6000000, 2, 30)) as report({columns})"
+    assert duckdb.sql(f"select {formulas} from {table}").fetchall() == [(5, 3)]
+
+
 def test_a_ratio_gets_no_formula_in_a_table_that_lacks_one_of_its_terms():
     texts = in_campaigns("metrics.ctr", "metrics.clicks", "metrics.cost_per_conversion", "metrics.conversions")
     assert "lacks the impressions" in texts["metrics_ctr"] and "lacks the cost" in texts["metrics_cost_per_conversion"]
@@ -138,7 +148,12 @@ def test_a_field_or_resource_that_google_adds_later_is_promised_nothing():
 
 
 def test_no_figure_is_said_to_add_up_where_rows_share_traffic(schemas):
-    overlapping = ("ad_group_ad_asset_view", "campaign_asset_performance", "asset_group_product_group_view")
+    overlapping = (
+        "ad_group_ad_asset_view",
+        "campaign_asset_performance",
+        "asset_group_product_group_view",
+        "product_group_view",
+    )
     histories = [name for name in schemas if name.endswith("_history")]
     for name in (*overlapping, *histories):
         assert "Can be summed" not in str(schemas[name]), name
@@ -158,6 +173,13 @@ def test_no_figure_is_said_to_add_up_where_rows_share_traffic(schemas):
         ("campaign_monthly_reach", "segments_date", "first day of the month"),
         ("keyword_view", "ad_group_criterion_criterion_id", "customer_id, ad_group_id and"),
         ("ad_spend_daily", "campaign_id", "as text"),
+        ("campaign_conversions", "metrics_conversions_value_by_conversion_date", "goals, and of no others"),
+        ("campaign_conversions", "metrics_all_conversions_value", "never add the two"),
+        ("campaign_performance", "metrics_average_cpc", "no further division"),
+        ("campaign_performance", "metrics_search_impression_share", "is in campaign_monthly_performance"),
+        ("campaign_monthly_performance", "metrics_search_rank_lost_impression_share", "own figure for its month"),
+        ("customer", "customer_manager", "Whether this is a manager account"),
+        ("location_view", "campaign_criterion_display_name", "today's value on every past day"),
         ("custom_weeks", "campaign_name", "today's value on every past day"),
     ],
 )

@@ -29,12 +29,14 @@ _OWN_CURRENCY = re.compile(
 _NOTES = {
     "campaign.advertising_channel_type": "This is the campaign's type.",
     "campaign.status": "This is the switch that the advertiser sets, and not whether ads are running.",
-    "campaign_budget.amount_micros": "It is the average for one day, and a limit rather than spend.",
+    "campaign_budget.amount_micros": (
+        "It is what its campaigns together may spend on an average day, and not what they spent. One day may pass it, "
+        "and a month is capped at 30.4 times it."
+    ),
     "campaign_budget.total_amount_micros": "It is for the campaign's whole run, where the budget is not daily.",
     "customer.currency_code": "All of the account's money is in it, so group by it whenever you sum money.",
     "customer.descriptive_name": "This is the account's name.",
     "customer.time_zone": "The days of the account's reports are in it.",
-    "customer.manager": "A manager has no traffic of its own.",
     ".bid_modifier": "It multiplies the bid: 1.2 is 20% more, and 0 opts out of a device.",
     "target_roas": "It is conversion value over cost: 4 is 400%.",
     ".optimization_score": "It runs from 0 to 1. Never sum it.",
@@ -42,7 +44,25 @@ _NOTES = {
     "_in_micro_degrees": "Divide by 1,000,000 for degrees.",
     ".negative": "True means excluded, not targeted.",
     ".keyword.text": "These are the words that are bid on or excluded, and not what people searched for.",
-    "_view.search_term": "This is what people searched for.",
+}
+# What a field means, where its name would not say it or would read badly. By the end of the field's name.
+_MEANINGS = {
+    "_view.search_term": "What people searched for",
+    "customer.manager": "Whether this is a manager account, which has clients and no traffic of its own",
+    "customer_client.manager": "Whether the listed account is itself a manager account",
+    ".test_account": "Whether this is a test account, which shows no real ads",
+    ".has_partners_badge": "Whether the account has the Google Partners badge",
+    "campaign_budget.has_recommended_budget": "Whether Google recommends another amount for the budget",
+    "campaign_budget.explicitly_shared": "Whether the budget was made for campaigns to share, and not for one alone",
+    "campaign_budget.reference_count": "How many campaigns use the budget now",
+    "conversion_action.primary_for_goal": (
+        "Whether this is a primary action, which bidding aims at in the campaigns that have its goal. A secondary one "
+        "is only observed, unless a campaign's custom goal lists it"
+    ),
+    "conversion_action.include_in_conversions_metric": (
+        "Whether the action is set to count in conversions, and not only in all conversions. Campaign goals can "
+        "overrule it, so see campaign_conversions for what did count"
+    ),
 }
 
 
@@ -61,6 +81,9 @@ def _name(field: str) -> str:
     >>> _name("campaign.target_cpa.target_cpa_micros")
     "The campaign's target CPA (campaign.target_cpa.target_cpa_micros)."
     """
+    for ending, meaning in _MEANINGS.items():
+        if field.endswith(ending):
+            return f"{meaning} ({field})."
     resource = resource_of(field)
     owner = _OWNERS.get(resource, resource.removesuffix("_view").replace("_", " "))
     parts = field.removesuffix("_micros").split(".")[1:]

@@ -51,7 +51,8 @@ SUMMED = "summed"
 _NEVER = "Never sum or average it over rows."
 _UNKNOWN = "It is not known to add up, so do not sum or average it."
 _PEOPLE = "Never sum or average it: one person counts in every row that reached them."
-GOOGLES_OWN = "Never sum or average it. Google's own figure for a longer period needs a report by that period."
+# A figure for several days can only be had from Google.
+GOOGLES_OWN = "Never sum or average it."
 _STATISTIC = "A result for one study or experiment: never sum or average it."
 _PRESENT = "It describes the present, not a day: never sum or average it."
 
@@ -363,6 +364,15 @@ _CONVERSION_KINDS = {
         "platform_comparable_conversion",
     ),
 }
+# Which conversions each kind's value is of.
+_VALUED = {
+    "conversions": "the conversions that count towards the campaign's goals, and of no others.",
+    "all_conversions": "the conversions of every action. It includes the plain value, so never add the two.",
+    "current_model_attributed_conversions": (
+        "the conversions under today's attribution model. Never add it to the plain value."
+    ),
+    "platform_comparable_conversions": "the platform-comparable conversions. Never add it to the plain value.",
+}
 _ON_CLICKS_DAY = "It is booked on the day of the click or view, so recent days still grow."
 _ON_OWN_DAY = "It is booked on the day of the conversion. Never add it to the same figure by the day of the click."
 
@@ -375,7 +385,7 @@ def _conversions() -> Iterator[tuple[str, Metric]]:
             yield count + suffix, _credit(f"{meaning} {booked}")
             yield (
                 value + suffix,
-                Metric(f"The total value, such as revenue, of every {one}. {booked}", Unit.MONEY, SUMMED),
+                Metric(f"The total value, such as revenue, of {_VALUED[count]} {booked}", Unit.MONEY, SUMMED),
             )
             name = f"value_per_{count}{suffix}" if suffix else f"value_per_{spelling}"
             yield name, Metric(f"The average value of a {one}.", Unit.MONEY, Ratio(value + suffix, count + suffix))

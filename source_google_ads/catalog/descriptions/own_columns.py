@@ -17,8 +17,9 @@ SHARED_COLUMNS = {
     "synced_at": _SYNCED_AT,
     "_ab_cdc_deleted_at": _DELETED_AT,
     "revision": (
-        "The epoch second at which the row's day, or its account's rows, were last sent whole. Ignore it, unless the "
-        "source has oversize_reports: revisions. Then only the greatest revision of an account and day counts."
+        "The epoch second at which the row's day, or its account's rows, were last sent whole. Ignore it in a table "
+        "that the sync command wrote. Under Airbyte it matters only with oversize_reports: revisions. Then only the "
+        "greatest revision of an account and day counts."
     ),
     "valid_from": "From when this version holds, in UTC: the time of the change, or of the read if Google lists none.",
     "changed_at": (

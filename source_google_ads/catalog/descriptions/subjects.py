@@ -129,11 +129,12 @@ _SUBJECTS = {
     "keyword_view": Subject(
         "keyword",
         traffic="Traffic without a keyword (Performance Max, Shopping, dynamic search ads) is absent, so it "
-        "falls short of the account total.",
+        "falls short of the account total, and can fall short of that of a Search campaign too.",
     ),
     "search_term_view": Subject(
         "search term in an ad group",
-        traffic="Google withholds rare terms and Performance Max here, so this falls short of the account total.",
+        traffic="Google withholds rare terms and Performance Max here, so this falls short of the account total, and "
+        "can fall short of that of a Search campaign too.",
     ),
     "campaign_search_term_view": Subject(
         "search term in a campaign",

@@ -9,6 +9,7 @@ from source_google_ads.catalog.descriptions.own_columns import AD_SPEND_TABLE
 from source_google_ads.catalog.descriptions.shape import Shape
 from source_google_ads.catalog.descriptions.subjects import ALL_CAMPAIGNS
 from source_google_ads.catalog.gaql.query import DATE_SEGMENTS
+from source_google_ads.catalog.resources import BUILT_IN
 from source_google_ads.catalog.resources.logs import LOGS
 from source_google_ads.catalog.resources.reports import AD_SPEND_DAILY
 from source_google_ads.catalog.resources.resource import Kind
@@ -61,14 +62,17 @@ _NOTES = {
     "campaign_impression_share": "For the shares of a month, use campaign_monthly_performance.",
     "campaign_monthly_performance": "Its shares are for the whole month, which daily rows cannot give.",
     "campaign_monthly_reach": "A person counts in each month and campaign that reached them, so never sum reach.",
+    "keyword_view": "search_term_view has the same traffic, by what people searched for.",
+    "search_term_view": "keyword_view has the same traffic, by the keyword that matched.",
     "keyword_quality": "It has the scores of each day, and a row for a scored keyword even without traffic.",
 }
+_OTHER_TABLES = "A table that is named here, or under a column, exists only if its stream is synced."
 
 
 def describe_table(shape: Shape) -> str:
     resource = shape.resource
     if resource.name == AD_SPEND_DAILY.name:
-        return AD_SPEND_TABLE
+        return f"{AD_SPEND_TABLE} {_OTHER_TABLES}"
     sentences = [*_origin(shape)]
     if resource.history_of:
         sentences += _of_history(shape)
@@ -77,6 +81,7 @@ def describe_table(shape: Shape) -> str:
     else:
         sentences += _of_settings(shape)
     sentences += _filters(shape)
+    sentences.append(_OTHER_TABLES)
     return " ".join(sentence for sentence in sentences if sentence)
 
 
@@ -116,6 +121,8 @@ def _of_figures(shape: Shape) -> Iterator[str]:
             yield effect
     if shape.overlaps:
         yield f"Never sum across {_listed(shape.overlaps, 'or')}."
+    if resource.period is not Period.DAY:
+        yield f"The current {resource.period} has only its days so far, so do not compare it with a whole one."
     yield _NOTES.get(resource.name, "")
     if any(field.endswith("_by_conversion_date") for field in resource.query.fields):
         yield "The by_conversion_date metrics are the same conversions on other days: never add them to the plain ones."
@@ -143,6 +150,8 @@ def _of_settings(shape: Shape) -> Iterator[str]:
     yield f"One row for each {_grain(shape)}, as it is now."
     if resource.kind is Kind.ENTITY:
         yield "A removed one stays, as REMOVED, so that its past figures still join."
+    if f"{resource.name}_history" in BUILT_IN:
+        yield f"Past values are in {resource.name}_history."
     if not resource.is_custom:
         yield shape.subject.note
     if resource.has_every_client:

@@ -1,10 +1,20 @@
 """A metric's description in one table: its unit, and how to total it from the columns that are there."""
 
+from collections.abc import Iterator
+
 from source_google_ads.catalog.descriptions.metrics import GOOGLES_OWN, SUMMED, Metric, Ratio, Share, Unit, metric_named
 from source_google_ads.catalog.descriptions.shape import Shape
 from source_google_ads.catalog.descriptions.values import describe_values
+from source_google_ads.catalog.resources import BUILT_IN
+from source_google_ads.common.periods import Period
 
 _MONEY = (Unit.MICROS, Unit.MONEY)
+# The figures that people most often work out, each with its metric at Google and the columns that give its formula.
+_COMMON_RATIOS = (
+    ("Cost per conversion (CPA), in whole units,", "cost_per_conversion", ("cost_micros", "conversions")),
+    ("Return on ad spend (ROAS)", "conversions_value_per_cost", ("cost_micros", "conversions_value")),
+)
+_MONTHLY = BUILT_IN["campaign_monthly_performance"]
 
 
 def describe_metric(field: str, shape: Shape) -> str:
@@ -14,6 +24,7 @@ def describe_metric(field: str, shape: Shape) -> str:
         _unit(metric, shape),
         describe_values(field, shape.types[field]),
         _total(field, metric, shape),
+        *_common_ratios(field, shape),
     )
     return " ".join(sentence for sentence in sentences if sentence)
 
@@ -34,7 +45,8 @@ def _unit(metric: Metric, shape: Shape) -> str:
         case Unit.FRACTION:
             return "A fraction: 0.25 is 25%."
         case Unit.MICROS if not shape.is_in_units:
-            return f"In micros of {shape.currency}: divide by 1,000,000."
+            value = "one row's value " if isinstance(metric.total, Ratio) else ""
+            return f"In micros of {shape.currency}: divide {value}by 1,000,000."
         case Unit.MICROS | Unit.MONEY:
             return f"In whole units of {shape.currency}, not in micros."
         case Unit.MONEY_OF_UNKNOWN_SCALE:
@@ -47,7 +59,9 @@ def _total(field: str, metric: Metric, shape: Shape) -> str:
     if isinstance(metric.total, Ratio):
         return _from_sums(field, metric, metric.total, shape)
     if isinstance(metric.total, Share):
-        return GOOGLES_OWN + _estimate_of_share(field, metric.total, shape)
+        return _googles_own(field, shape) + _estimate_of_share(field, metric.total, shape)
+    if metric.total == GOOGLES_OWN:
+        return _googles_own(field, shape)
     if metric.total != SUMMED:
         return metric.total
     within = " within one currency" if metric.unit in _MONEY else ""
@@ -58,6 +72,27 @@ def _total(field: str, metric: Metric, shape: Shape) -> str:
             f"Never sum it across {' or '.join(shape.overlaps)}, which may share traffic. It adds up over days{within}."
         )
     return f"Can be summed{within}."
+
+
+def _googles_own(field: str, shape: Shape) -> str:
+    """Say where a share for more than a day is to be had."""
+    resource = shape.resource
+    if resource.period is not Period.DAY:
+        return f"{GOOGLES_OWN} Each row has Google's own figure for its {resource.period}."
+    if resource.query.resource == _MONTHLY.query.resource and field in _MONTHLY.query.fields:
+        return f"{GOOGLES_OWN} Google's own figure for a campaign's month is in {_MONTHLY.name}."
+    return f"{GOOGLES_OWN} Google's own figure for a longer period needs a custom query with that period."
+
+
+def _common_ratios(field: str, shape: Shape) -> Iterator[str]:
+    """Give the formulas for CPA and ROAS under their terms, where the table has both and its rows add up."""
+    if shape.resource.history_of or shape.overlaps:
+        return
+    for words, name, terms in _COMMON_RATIOS:
+        fields = [f"metrics.{term}" for term in terms]
+        ratio = metric_named(name).total
+        if field in fields and shape.columns.keys() >= set(fields) and isinstance(ratio, Ratio) and ratio.dividend:
+            yield f"{words} is {_quotient(ratio.dividend, ratio, shape)}."
 
 
 def _from_sums(field: str, metric: Metric, ratio: Ratio, shape: Shape) -> str:
@@ -74,8 +109,8 @@ def _from_sums(field: str, metric: Metric, ratio: Ratio, shape: Shape) -> str:
     elif shape.overlaps:
         rows = "several days"
     verb = "use" if ratio.is_exact else "estimate it as"
-    unit = ", which is in whole units" if metric.unit in _MONEY else ""
-    return f"Never sum or average it. Over {rows}, {verb} {formula}{unit}."
+    unit = " That gives whole units, with no further division." if metric.unit in _MONEY else ""
+    return f"Never sum or average it. Over {rows}, {verb} {formula}.{unit}"
 
 
 def _estimate_of_share(field: str, share: Share, shape: Shape) -> str:

@@ -155,9 +155,10 @@ def _unread_figures(plan: Plan) -> Iterator[Note]:
     for figure in SUMS:
         labels = []
         for account, source, is_before in product(plan.accounts, plan.sources, plan.sides):
-            if figure.stored in plan.books.progress_of(source.stream, account.id).unread_columns:
-                if figure.stored in plan.coverage.stored_of(source.stream, account.id, is_before).columns_with_nulls:
-                    labels.append(_label(account))
+            unread = plan.books.progress_of(source.stream, account.id).unread_columns
+            with_nulls = plan.coverage.stored_of(source.stream, account.id, is_before).columns_with_nulls
+            if figure.stored in unread & with_nulls:
+                labels.append(_label(account))
         if labels:
             accounts = _listed(list(dict.fromkeys(labels)))
             text = (

@@ -26,6 +26,7 @@
             'geographic_view_country_criterion_id', 'user_location_view_country_criterion_id',
             'click_view_location_of_presence_country',
         ]),
+        'location_name': ('geo_target_constant', ['campaign_criterion_location_geo_target_constant']),
         'region_name': ('geo_target_constant', ['segments_geo_target_region', 'click_view_location_of_presence_region']),
         'city_name': ('geo_target_constant', ['segments_geo_target_city', 'click_view_location_of_presence_city']),
     }) }}

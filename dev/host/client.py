@@ -21,7 +21,7 @@ from dev.sandbox import Sandbox
 
 ROOT = Path(__file__).resolve().parents[2]
 PACKAGE = ROOT / "dbt"
-# dbt's Snowflake adapter cannot share PyAirbyte's environment. A worker here can only run dbt.
+# dbt's Snowflake adapter cannot share PyAirbyte's environment. A worker here runs only dbt and SQL.
 DBT_SNOWFLAKE_PYTHON = ROOT / ".venv-dbt-snowflake/bin/python"
 
 

@@ -4,11 +4,15 @@ import json
 from typing import Any
 
 import jinja2
+from dbt.clients.jinja import MacroGenerator
 from dbt_common.dataclass_schema import dbtClassMixin
 from dbt_common.events.base_types import EventLevel
 from dbt_common.events.event_manager import EventManager
+from dbt_common.invocation import get_invocation_id
 
 from dev.host.undescribed import skip_generated_columns
+
+_PACKAGE = "source_google_ads"
 
 
 def take_all() -> None:
@@ -18,6 +22,8 @@ def take_all() -> None:
 
 def take_dbts() -> None:
     _compile_each_template_once()
+    _load_each_macro_once_a_node()
+    _ask_each_question_once_a_command()
     _validate_each_config_once()
     _drop_debug_events()
     skip_generated_columns()
@@ -34,6 +40,36 @@ def _compile_each_template_once() -> None:
         return compiled[key]
 
     jinja2.Environment.compile = remembered
+
+
+def _load_each_macro_once_a_node() -> None:
+    """dbt runs a macro's whole template again at each call. The package's macros set nothing in their context."""
+    load = MacroGenerator.get_macro
+
+    def remembered(generator: MacroGenerator) -> Any:
+        if generator.macro.package_name != _PACKAGE:
+            return load(generator)
+        if not hasattr(generator, "loaded"):
+            generator.loaded = load(generator)
+        return generator.loaded
+
+    MacroGenerator.get_macro = remembered
+
+
+def _ask_each_question_once_a_command() -> None:
+    """The package asks for its dialect thousands of times, and for a table's columns only once that is built."""
+    call, answers = MacroGenerator.call_macro, {}
+
+    def remembered(generator: MacroGenerator, *arguments: Any, **options: Any) -> Any:
+        macro = generator.macro.unique_id
+        if macro not in (f"macro.{_PACKAGE}.dialect", f"macro.{_PACKAGE}.columns_of"):
+            return call(generator, *arguments, **options)
+        key = (get_invocation_id(), macro, generator.context["execute"], *map(str, arguments))
+        if key not in answers:
+            answers[key] = call(generator, *arguments, **options)
+        return answers[key]
+
+    MacroGenerator.call_macro = remembered
 
 
 def _validate_each_config_once() -> None:

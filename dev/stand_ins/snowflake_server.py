@@ -1,6 +1,6 @@
 """Serve fakesnow on an inherited socket, until standard input closes. Runs in .venv-snowflake.
 
-Its replies gain the fields that Snowflake sends and version 5 of the connector insists on.
+Its replies gain the fields that Snowflake sends and version 5 of the connector insists on, and its sums are exact.
 """
 
 import os
@@ -35,5 +35,7 @@ if __name__ == "__main__":
     threading.Thread(target=_end_with_parent, daemon=True).start()
     server = import_module("fakesnow.server")  # a function of that name hides the module
     server.JSONResponse = _completed_reply
+    # fakesnow would sum everything as doubles, in case it is text. Snowflake sums a NUMBER exactly.
+    import_module("fakesnow.transforms").numeric_agg_implicit_cast = lambda expression: expression
     settings = uvicorn.Config(server.app, log_level="warning", timeout_keep_alive=3600)
     uvicorn.Server(settings).run([socket.socket(fileno=int(sys.argv[1]))])

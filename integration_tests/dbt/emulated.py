@@ -32,15 +32,11 @@ class EmulatedSnowflake(Warehouse):
 
     def __init__(self, host, emulator, schema):
         super().__init__(host, snowflake_target(emulator.port, schema))
-        self._emulator = emulator
         # The emulator cannot put a temporary view in a schema, so the merge gets its rows from a transient table.
         self.model_settings = {"models": {"+tmp_relation_type": "transient"}}
 
     def query(self, sql):
-        rows = []
-        for statement in sql.strip().rstrip(";").split(";"):
-            rows = self._emulator.sql(self.target["schema"], statement)
-        return rows
+        return self.host.call("dev.host.snowflake_query:query", self.target, sql.strip())
 
 
 def _name_the_new_table(request, forward):

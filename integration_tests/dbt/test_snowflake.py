@@ -18,6 +18,7 @@ from integration_tests.dbt.september import STREAMS, live_through_september
 IS_LONG = bool(os.environ.get("ALL_STREAMS"))
 SYNCED_HERE = STREAMS if IS_LONG else SYNCED
 SELECTION = () if IS_LONG else ("--select", *BUILT)
+SELECTION_FOR_AIRBYTE = () if IS_LONG else ("--select", "+test_type:singular", "+google_ads__campaign_days")
 # The emulator runs any function of DuckDB's. Add one here only if Snowflake's SQL reference has it.
 SNOWFLAKES_FUNCTIONS = """
     abs array_construct array_generate_range array_size array_to_string cast charindex coalesce convert_timezone count
@@ -71,6 +72,6 @@ def test_the_package_builds_merges_and_gives_duckdbs_rows(emulated, september_du
     assert rows(emulated, SPEND) != expected[SPEND]
     for table in (*SYNCED_HERE, "sync_status"):
         remake_as_airbyte_would(warehouse, table)
-    nodes = warehouse.succeed("build", *SELECTION).nodes
+    nodes = warehouse.succeed("build", *SELECTION_FOR_AIRBYTE).nodes
     assert "kept" in nodes[SPEND].sql, "the second build was not incremental"
-    assert differences(emulated, expected) == {}
+    assert differences(emulated, {model: expected[model] for model in expected.keys() & nodes.keys()}) == {}

@@ -194,17 +194,27 @@ class Execution:
 
     def _write_entity(self, entity: Entity) -> Json:
         names = self._attributes[entity.kind]
-        if "omit_unselected_resource_names" not in self._query.parameters:
-            has_ad = any(name.startswith("ad_group_ad.ad.") for name in names)
-            names = [f"{entity.kind}.resource_name", *["ad_group_ad.ad.resource_name"] * has_ad, *names]
+        with_names = "omit_unselected_resource_names" not in self._query.parameters
         fill = self._account.quirks.fill_unset_fields and entity.kind not in FEED_TIMES
         written: Json = {}
-        for name in names:
-            value = entity.get(name.partition(".")[2])
+        for name, path, member in _paths_of(entity.kind, tuple(names), with_names):
+            # Most of the fields that a query selects are unset.
+            value = entity.get(path) if member in entity.fields or member == "resource_name" else None
             if value is None and fill and not _inside_list(name):
                 value = protos.field(name, self._plan.version).sample()
-            protos.put(written, name, value, self._plan.version)
+            if value is not None:
+                protos.put(written, name, value, self._plan.version)
         return written
+
+
+@lru_cache(maxsize=1024)
+def _paths_of(kind: str, names: tuple[str, ...], with_resource_names: bool) -> list[tuple[str, str, str]]:
+    """Each field to write: its name, its path in the entity, and that path's first part."""
+    if with_resource_names:
+        if any(name.startswith("ad_group_ad.ad.") for name in names):
+            names = ("ad_group_ad.ad.resource_name", *names)
+        names = (f"{kind}.resource_name", *names)
+    return [(name, name.partition(".")[2], name.split(".")[1]) for name in names]
 
 
 @lru_cache(maxsize=4096)

@@ -146,7 +146,13 @@ def put(target: Json, name: str, value: Any, version: str = "") -> None:
     """Write a field into the JSON object of its resource, unless the wire form leaves it out."""
     if (written := field(name, version).wire(value)) is None:
         return
-    *parents, leaf = camel(name).split(".")[1:]
+    parents, leaf = _keys_of(name)
     for parent in parents:
         target = target.setdefault(parent, {})
     target[leaf] = written
+
+
+@cache
+def _keys_of(name: str) -> tuple[list[str], str]:
+    *parents, leaf = camel(name).split(".")[1:]
+    return parents, leaf

@@ -58,13 +58,12 @@ def test_four_accounts_of_120_ad_groups_take_under_300_kb(google):
     assert connection.state_bytes < 300_000
 
 
-@pytest.mark.parametrize("deletes", [True, False])
-def test_keys_that_repeat_stay_exact_in_a_300th_of_the_default_limit(google, deletes):
+def test_keys_that_repeat_stay_exact_in_a_300th_of_the_default_limit(google):
     account = seed_irregular(google.add_account(1112223333), campaigns=20, ad_groups=150, ads=300, days=145)
     reports = ["campaign_performance", "ad_group_performance", "ad_spend_daily"]
-    connection = limited(google, [account], reports, 5 / 300, deletes=deletes)
-    connection.sync()
-    assert not connection.sync(hours=1).records()
+    connection = limited(google, [account], reports, 5 / 300)
+    outputs = [connection.sync(), connection.sync(hours=1)]
+    assert not outputs[1].records()
 
     for days in (0, 20, 100):
         account.drop(*ago(account, days)[:3])
@@ -72,10 +71,16 @@ def test_keys_that_repeat_stay_exact_in_a_300th_of_the_default_limit(google, del
     account.restate(ago(account, 22)[0], clicks=9999)
     output = connection.sync(days=7)
     assert not any(row[DELETED_AT] for row in output.records() if str(account.today() - timedelta(29)) in row["id"])
-    for report in reports:
-        column = "clicks" if report == "ad_spend_daily" else "metrics_clicks"
-        assert connection.warehouse.totals(report, column) == facts(account, figure="clicks")
-    assert len(connection.warehouse.rows("ad_group_performance")) == sum(len(ago(account, days)) for days in range(152))
+    deleting = Connection(google, account, deletes=True)
+    for sent in (*outputs, output):
+        deleting.deliver(sent.messages)
+
+    clicks = facts(account, figure="clicks")
+    rows = sum(len(ago(account, days)) for days in range(152))
+    for warehouse in (connection.warehouse, deleting.warehouse):
+        for report in reports:
+            assert warehouse.totals(report, "clicks" if report == "ad_spend_daily" else "metrics_clicks") == clicks
+        assert len(warehouse.rows("ad_group_performance")) == rows
 
 
 def test_fingerprints_are_kept_only_under_a_fifth_of_the_limit(google):
@@ -151,6 +156,7 @@ def test_clients_that_left_are_forgotten_once_their_days_are_out_of_reach(google
     assert all(set(connection.state[stream]["ledgers"]) == {str(stays.id)} for stream in ("campaign", REPORT))
     assert len(connection.sync(hours=1).records("sync_status")) == 20
     connection.config["excluded_customer_ids"] = [str(account.id) for account in leave]
+    assert sum(bool(row[DELETED_AT]) for row in connection.sync(hours=1).records("sync_status")) == 18
     assert len(connection.sync(hours=1).records("sync_status")) == 2
 
 

@@ -129,3 +129,12 @@ def test_a_custom_query_named_after_one_of_them_goes_on_beside_it(google, full):
         assert not both.records(f"custom_{name}")
         assert {row["id"] for row in both.records(name)} == {row["id"] for row in custom.records(f"custom_{name}")}
         assert both.records(name)
+
+
+@pytest.mark.parametrize("preset", ["fivetran", "transfer"])
+def test_a_switchers_preset_offers_its_reports_and_each_setting_with_its_history(google, account, preset):
+    offered = set(Connection(google, account, resources=[preset]).discover())
+    settings = ("customer", "campaign", "campaign_budget", "ad_group", "ad_group_ad", "ad_group_criterion")
+    assert offered >= {*settings, *(f"{name}_history" for name in settings)}
+    assert offered >= {f"{level}_stats" for level in ("account", "campaign", "ad_group", "ad", "keyword")}
+    assert ("campaign_bid_modifier" in offered) == (preset == "fivetran")

@@ -13,6 +13,8 @@
         'boolean': 'boolean',
         'date': 'date',
         'timestamp': 'timestamp with time zone',
+        'datetime': 'timestamp',
+        'millisecond_before': "{0} - interval '1 millisecond'",
         'month_of': "cast(date_trunc('month', {0}) as date)",
         'hours_before': "{0} - interval '{1} hours'",
         'month_end': "cast(date_trunc('month', {0}) + interval '1 month' - interval '1 day' as date)",
@@ -59,6 +61,8 @@
         'boolean': 'bool',
         'date': 'date',
         'timestamp': 'timestamp',
+        'datetime': 'datetime',
+        'millisecond_before': 'timestamp_sub({0}, interval 1 millisecond)',
         'month_of': 'date_trunc({0}, month)',
         'hours_before': 'timestamp_sub({0}, interval {1} hour)',
         'month_end': 'last_day({0}, month)',
@@ -90,6 +94,8 @@
         ~ ' place integer -> ' -%}
     {{ return({
         'timestamp': 'timestamp_tz',
+        'datetime': 'timestamp_ntz',
+        'millisecond_before': 'dateadd(millisecond, -1, {0})',
         'hours_before': 'dateadd(hour, -{1}, {0})',
         'month_end': 'last_day({0})',
         'day_in_zone': 'cast(convert_timezone({1}, {0}) as date)',

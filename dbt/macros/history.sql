@@ -2,7 +2,7 @@
 {% macro is_recomputed(stream, column) %}
     {{ return(modules.re.match(
         stream ~ '_(optimization_score|primary_status|serving_status|system_serving_status'
-        ~ '|bidding_strategy_system_status|quality_info_|position_estimates_|ad_strength|has_recommended_budget'
+        ~ '|bidding_strategy_system_status|quality_info_|position_estimates_|ad_strength|action_items|has_recommended_budget'
         ~ '|recommended_budget_|attribution_model_settings_data_driv|pay_per_conversion_eligibility)',
         column,
     ) is not none) }}

@@ -187,7 +187,9 @@ class UpsertingOutput(Output):
         self._directory_stream = self._directory_stream or name
         if name == self._directory_stream:
             # The state of sync_status counts with this stream's, so that the limit holds for all state.
-            status_bytes = room_for_due_times(len(connection.directory.errors), len(connection.streams))
+            no_longer_read = state.positions.keys() - {account.id for account in connection.directory.accounts}
+            listed_accounts = len(connection.directory.errors) + len(no_longer_read)
+            status_bytes = room_for_due_times(listed_accounts, len(connection.streams))
         else:
             status_bytes = 0
             shared.directory = {}

@@ -51,7 +51,6 @@ class Host:
             "SNOWFLAKE_HOME": str(folder),
             "NO_LIVE_PROGRESS": "1",
             "AIRBYTE_LOGGING_ROOT": str(folder / "logs"),
-            "MPLCONFIGDIR": str(folder / "matplotlib"),
             "CONNECTOR_PYTHON": sys.executable,
             "CONNECTOR_OUTPUT": str(self._output),
             STRAYS_FILE: str(self._strays),

@@ -1,4 +1,4 @@
-"""Run SQL on Snowflake's emulator, in .venv-dbt-snowflake. Version 5 of the connector cannot read its null times."""
+"""Run SQL on Snowflake's emulator, in .venv-dbt-snowflake. One session serves many queries, since a login is slow."""
 
 from datetime import UTC, datetime
 from functools import cache

@@ -1,6 +1,7 @@
 """Serve fakesnow on an inherited socket, until standard input closes. Runs in .venv-snowflake.
 
-Its replies gain the fields that Snowflake sends and version 5 of the connector insists on, and its sums are exact.
+Its replies gain the fields that Snowflake sends and version 5 of the connector insists on.
+Three of its wrong answers are mended too.
 """
 
 import os
@@ -9,6 +10,7 @@ import sys
 import threading
 from importlib import import_module
 
+import pyarrow
 import uvicorn
 from starlette.responses import JSONResponse
 
@@ -25,6 +27,22 @@ def _completed_reply(content, **options):
     return JSONResponse(content, **options)
 
 
+def _mend_answers():
+    """fakesnow sums decimals as doubles, trims spaces whatever it is asked to, and sends a null time as 1970."""
+    transforms = import_module("fakesnow.transforms")
+    transforms.numeric_agg_implicit_cast = lambda expression: expression
+    transforms.trim_cast_varchar = lambda expression: expression
+    arrow = import_module("fakesnow.arrow")
+    as_struct = arrow.timestamp_to_sf_struct
+
+    def with_nulls(times):
+        struct = as_struct(times)
+        is_null = pyarrow.array(times.is_null().to_pylist(), pyarrow.bool_())
+        return pyarrow.StructArray.from_arrays(struct.flatten(), fields=list(struct.type), mask=is_null)
+
+    arrow.timestamp_to_sf_struct = with_nulls
+
+
 def _end_with_parent():
     sys.stdin.read()
     os._exit(0)
@@ -35,7 +53,6 @@ if __name__ == "__main__":
     threading.Thread(target=_end_with_parent, daemon=True).start()
     server = import_module("fakesnow.server")  # a function of that name hides the module
     server.JSONResponse = _completed_reply
-    # fakesnow would sum everything as doubles, in case it is text. Snowflake sums a NUMBER exactly.
-    import_module("fakesnow.transforms").numeric_agg_implicit_cast = lambda expression: expression
+    _mend_answers()
     settings = uvicorn.Config(server.app, log_level="warning", timeout_keep_alive=3600)
     uvicorn.Server(settings).run([socket.socket(fileno=int(sys.argv[1]))])

@@ -27,9 +27,10 @@ _INTRODUCTION = """\
 
 Find the streams that you need here, and list them or a preset in the config, as in
 `"resources": ["overview", "campaign_hourly_performance"]`. Each is one table that holds every account's rows; the
-[glossary](glossary.md) explains the kinds. [Columns](columns.md) describes the [metrics](columns.md#metrics), the
-[segments](columns.md#segments) and the columns that all streams share. Any other column is described here, under the
-first stream that owns it. Other pages cover the [history streams](history.md) and [`ad_spend_daily`](agency.md).
+[page on `sync`](sync.md#the-tables) explains the kinds. [Columns](columns.md) describes the
+[metrics](columns.md#metrics), the [segments](columns.md#segments) and the columns that all streams share. Any other
+column is described here, under the first stream that owns it. Other pages cover the [history streams](history.md) and
+[`ad_spend_daily`](agency.md).
 
 Take an account's spend from `customer_performance` or `campaign_performance`. Performance Max has no ad groups, ads
 or keywords, so the reports below that level fall short of it, and `search_term_view` also leaves out rare terms.

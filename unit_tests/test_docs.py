@@ -23,7 +23,8 @@ def anchors(path):
 
 
 def test_every_option_is_documented_with_its_default():
-    rows = {key: row for row in page("options").splitlines() for key in re.findall(r"`(\w+)`", row[: row.find(" | ")])}
+    lines = (page("options") + page("airbyte-state")).splitlines()
+    rows = {key: row for row in lines if row.startswith("| `") for key in re.findall(r"`(\w+)`", row.split(" | ")[0])}
     for key, option in specification()["connectionSpecification"]["properties"].items():
         default = rows[key].split(" | ")[1].strip("`")
         assert "default" not in option or default in (option["default"], json.dumps(option["default"])), key

@@ -17,7 +17,7 @@ SHARED_STEPS = (LOOK_UP, CHANGE_FEED)
 
 
 class SharedState(msgspec.Struct, omit_defaults=True):
-    """The connection-wide state that every command loads and saves. docs/formats.md describes each field."""
+    """The connection-wide state that every command loads and saves. docs/formats.md says where it is kept."""
 
     # For each of the last 24 hours, the time of its last operation and their number: all, and the retries.
     spent: list[tuple[int, int]] = []

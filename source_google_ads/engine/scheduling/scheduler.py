@@ -1,15 +1,18 @@
 """Choose what one sync reads: polls first, then bulk reads, which are backfills and unusually costly reads.
 
-Nothing here does I/O, and every tuned number is at the top. The numbered rules are those of docs/quota.md:
+Nothing here does I/O, and every tuned number is at the top. The rules are:
 
-1. A sync spends from a bucket: `tokens_in_bucket`, `room_for_refresh`.
-2. On a short budget it takes an even share: `_even_share`.
-3. Polls go first, by rank: `ReadEstimate.rank`, `_take_polls`.
-4. Bulk reads get what polls leave: `ReadEstimate.is_bulk`, `_bulk_savings`, `_take_bulk`.
+1. A sync spends from a bucket: `tokens_in_bucket`, `room_for_refresh`. It fills each day by what polling on time would
+   cost, plus the bulk reads' share. The further apart syncs are, the more it holds, so a daily sync has it all.
+2. If polling on time would cost more than the budget, a sync takes an even share for each hour: `_even_share`.
+3. Polls go first, by rank, until the bucket is empty: `ReadEstimate.rank`, `_take_polls`.
+4. Bulk reads get what polls leave, and save up while they wait: `ReadEstimate.is_bulk`, `_bulk_savings`, `_take_bulk`.
    Rules 2 and 4 both give way to an account that has never been read: `has_first_reads` in `plan`. A first poll also
    leaves its older days to a backfill: `Window.poll_and_backfill` in readers/daily/windows.py.
-5. Retries and unforeseen queries: `overdraft`, and in budget.py `take_retry` and `look_up_interval`.
-6. Dormant accounts: in due.py, `_dormant_accounts` and `DueReads.interval`.
+5. Retries and unforeseen queries use what the plan left, and a little more: `overdraft`, and in budget.py `take_retry`
+   and `look_up_interval`.
+6. An account is dormant while all its reports' windows are empty. One report and its entities are still polled on
+   time, to see it wake: in due.py, `_dormant_accounts` and `DueReads.interval`.
 
 `budget` is always the operations allowed in 24 hours, and a token is one operation.
 """
@@ -32,7 +35,7 @@ _HOURLY_SYNCS_A_DAY = 25
 # Rule 3. The rank of an entity, re-read or log, against a report's.
 _NON_REPORT_WEIGHT = 0.7
 # The rank of a dormant account, against an active one's. The alarm's due times follow from these weights, by
-# `stretched_interval`, and docs/sync.md quotes them.
+# `stretched_interval`, and docs/production.md quotes them.
 _DORMANT_WEIGHT = 1 / 8
 # A read with a long interval gains one rank for each such part of the interval by which it is late.
 _LATENESS_STEP = 1 / 6

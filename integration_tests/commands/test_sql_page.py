@@ -1,4 +1,4 @@
-"""The SQL of docs/bi.md works, and its PostgreSQL login reads every table, also a later one, and changes none."""
+"""The SQL of docs/sql.md works, and its PostgreSQL login reads every table, also a later one, and changes none."""
 
 import re
 import secrets
@@ -9,7 +9,7 @@ import pytest
 from dev.host.values import address_of
 from integration_tests.commands.user import ROOT, User
 
-BLOCKS = re.findall(r"```sql\n(.+?)```", (ROOT / "docs" / "bi.md").read_text(), re.DOTALL)
+BLOCKS = re.findall(r"```sql\n(.+?)```", (ROOT / "docs" / "sql.md").read_text(), re.DOTALL)
 
 
 def block_with(words):

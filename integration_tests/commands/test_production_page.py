@@ -1,4 +1,4 @@
-"""The examples of docs/production.md work, as far as they can run with no cloud."""
+"""The examples of docs/production.md, and the other pages' schedules, work, as far as they can run with no cloud."""
 
 import json
 import os
@@ -23,7 +23,12 @@ from dev.harness.agency import of
 from dev.sandbox import faults
 from integration_tests.commands.user import ROOT, run
 
-BLOCKS = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs" / "production.md").read_text(), re.DOTALL)
+
+def blocks_of(page):
+    return re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs" / f"{page}.md").read_text(), re.DOTALL)
+
+
+BLOCKS = blocks_of("production") + blocks_of("agency")
 
 
 def block(language, part=""):

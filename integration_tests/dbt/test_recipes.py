@@ -94,7 +94,7 @@ def spend_and_conversions_by(google, account, segment, key, where=""):
     return [(value, spend[value], conversions[value]) for value in sorted(spend)]
 
 
-@answer_to("Recipes")
+@answer_to("Answer clients' questions")
 def _(google, account, clients):
     assert len(clients) == 4
     assert {key: spend for key, _, spend, _ in clients} == {

@@ -46,7 +46,7 @@ def stop_during(cloud, work):
         database.is_interrupted = True
         before = len(cloud.proxy.requests)
         stage.drop()
-        database.commit([f"insert into {database.table('ads')} (id) values ('record')"])
+        database.record_failure(f"insert into {database.table('ads')} (id) values ('record')")
     database.close()
     return cloud.proxy.requests[before:]
 
@@ -152,7 +152,7 @@ def test_a_stopped_run_that_cannot_be_recorded_still_frees_its_shard(cloud):
     with cloud.database.lock_shard("1/1"):
         cloud.database.is_interrupted = True
         with suppress(WarehouseError):  # on a busy machine, BigQuery's last job is not seen to end
-            cloud.database.commit([f"insert into {cloud.database.table('missing')} (id) values ('record')"])
+            cloud.database.record_failure(f"insert into {cloud.database.table('missing')} (id) values ('record')")
     assert_is_free(cloud)
 
 

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 from unittest import mock
 
 from source_google_ads.warehouse.databases.duckdb import DuckDb
+from source_google_ads.warehouse.databases.interface import Database
 from source_google_ads.warehouse.databases.postgresql.database import PostgreSql
 
 
@@ -34,6 +35,7 @@ def dying(after):
     with (
         mock.patch.object(DuckDb, "commit", mortal(DuckDb.commit)),
         mock.patch.object(PostgreSql, "commit", mortal(PostgreSql.commit)),
+        mock.patch.object(PostgreSql, "record_failure", Database.record_failure),
         suppress(Killed),
     ):
         yield death

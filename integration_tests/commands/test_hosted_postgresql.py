@@ -19,6 +19,7 @@ from source_google_ads.warehouse.databases.postgresql import shard_lock
 
 REPORT = "campaign_performance"
 END_THE_LOCKS_SESSION = "select pg_terminate_backend(pid, 5000) from pg_locks where locktype = 'advisory'"
+SLEEPERS = "select pid from pg_stat_activity where wait_event = 'PgSleep'"
 
 
 @pytest.fixture
@@ -59,7 +60,7 @@ def test_a_pooler_lets_one_run_in_and_a_killed_one_frees_its_lock(google, accoun
     assert on_pooler.totals(REPORT) == facts(account)
 
 
-def test_a_run_that_loses_its_lock_writes_nothing_more(google, account, on_postgres):
+def test_a_run_that_loses_its_lock_only_records_that(google, account, on_postgres):
     on_postgres.configure(account, REPORT)
     on_postgres.sync()
     old = facts(account)
@@ -67,7 +68,24 @@ def test_a_run_that_loses_its_lock_writes_nothing_more(google, account, on_postg
     during_the_report(google, lambda: on_postgres.query(END_THE_LOCKS_SESSION))
     assert "has lost its lock" in on_postgres.sync(hours=1, code=1).text
     assert on_postgres.totals(REPORT) == old
+    assert "has lost its lock" in on_postgres.status(code=3).text
     on_postgres.sync(minutes=1)
+    assert on_postgres.totals(REPORT) == facts(account)
+
+
+def test_a_killed_runs_statement_does_not_keep_the_next_waiting(account, on_postgres):
+    on_postgres.configure(account, REPORT)
+    on_postgres.sync()
+    on_postgres.query(f"""
+        create function dawdle() returns trigger language plpgsql as 'begin perform pg_sleep(600); return null; end';
+        create trigger dawdle after insert on {REPORT} execute function dawdle()""")
+    restate(account)
+    with on_postgres.start("sync", "--now") as process:
+        while process.poll() is None and not on_postgres.query(SLEEPERS):
+            time.sleep(0.05)
+        process.kill()
+    on_postgres.query(f"set lock_timeout = '60s'; drop trigger dawdle on {REPORT}")
+    on_postgres.sync("--now")
     assert on_postgres.totals(REPORT) == facts(account)
 
 
@@ -131,6 +149,52 @@ def test_nor_do_a_poolers(google, account, pooler, on_postgres, monkeypatch):
         on_postgres.to = address_of(limited)
         on_postgres.sync()
     assert on_postgres.totals(REPORT) == facts(account)
+
+
+def test_a_slow_reader_gets_all_rows_past_a_poolers_limit(pooler, postgres):
+    with (
+        running_pooler(postgres, idle_transaction_timeout=0.5) as limited,
+        closing(connect(read_address(address_of(limited), "google_ads"), None)) as database,
+    ):
+        rows = database.rows("select 1 union all select 2")
+        assert next(rows) == (1,)
+        time.sleep(1)
+        assert list(rows) == [(2,)]
+        assert list(database.rows("select 3")) == [(3,)]
+
+
+def test_a_login_without_temporary_tables_is_told_the_grant_before_anything_is_spent(account, own_database):
+    user = own_database
+    name = user.target["dbname"]
+    user.query(f"""
+        create role {name} login password 'made-up';
+        grant all on schema {user.target["schema"]} to {name};
+        revoke temporary on database {name} from public""")
+    user.configure(account, REPORT)
+    user.to = address_of(user.target | {"user": name, "password": "made-up"})
+    refused = user.sync(code=1)
+    assert refused.requests == []
+    user.query(refused.text.partition("run: ")[2])
+    user.sync()
+    assert user.totals(REPORT) == facts(account)
+
+
+def test_purge_deletes_from_an_earlier_releases_published_runs(account, own_database):
+    user = own_database
+    user.configure(account, REPORT)
+    user.sync()
+    user.query(f"""
+        update sync_runs set error = '{account.id}';
+        alter table sync_runs replica identity default;
+        create publication everything for all tables""")
+    user.purge("--account", account.id, "--yes")
+    assert user.query("select * from sync_runs") == []
+
+
+@pytest.mark.parametrize("pasted", ["psql '{}'", '"{}"'])
+def test_an_address_may_be_pasted_with_its_quotes(pasted):
+    url = "postgresql://ann:hunter2@127.0.0.1/ads?sslmode=require"
+    assert read_address(pasted.format(url), "google_ads").location == url
 
 
 def test_a_pool_of_one_connection_is_named_before_anything_is_spent(account, pooler, on_postgres):

@@ -90,6 +90,7 @@ def test_a_locked_table_waits_for_the_next_sync(account, on_postgres):
         "clickhouse://ann:hunter2@127.0.0.1/ads",
         "postgresql://ann:hunter2/x@127.0.0.1/ads",
         "postgresql://ann:hunter2#x@127.0.0.1/ads",
+        "postgresql://ann:12?hunter2=x@127.0.0.1/ads",
         "postgresql://127.0.0.1/ads&password=hunter2",
         "postgresql://127.0.0.1/ads?sslmode=require;password=hunter2",
         "postgresql:/ann:hunter2@127.0.0.1/ads",

@@ -12,7 +12,10 @@ import time_machine
 import source_google_ads
 from dev.harness import facts
 from dev.sandbox import faults, seed_account
+from integration_tests.commands import signalled
 from source_google_ads.common import stopping
+from source_google_ads.warehouse.address import read_address
+from source_google_ads.warehouse.databases import connect
 from source_google_ads.warehouse.databases.duckdb import DuckDb
 
 SPEND = "custom_spend"
@@ -89,6 +92,44 @@ def test_a_commit_that_takes_too_long_is_given_up_and_the_run_recorded(account, 
     assert user.totals(SPEND) == facts(account)
 
 
+def test_a_run_that_waits_for_another_shards_commit_is_recorded_all_the_same(google, account, on_postgres, monkeypatch):
+    on_postgres.configure(account, custom_queries=QUERY)
+    monkeypatch.setattr(stopping, "_SECONDS_TO_COMMIT", 0.5)
+    address = read_address(on_postgres.to, on_postgres.target["schema"])
+    with closing(connect(address, None)) as other_shard, closing(on_postgres.connect()) as its_commit:
+
+        def take_the_turn(request):
+            its_commit.execute(
+                f"set idle_session_timeout = '60s'; select pg_advisory_lock({other_shard._lock_id('turn')})"
+            )
+            os.kill(os.getpid(), signal.SIGTERM)
+            return True
+
+        google.inject(faults.stall(), when=take_the_turn, times=1)
+        on_postgres.sync(code=1)
+        assert its_commit.execute("select status from sync_runs").fetchall() == [("failed",)]
+
+
+def test_signals_from_start_up_to_exit_leave_one_result(account, on_duckdb):
+    on_duckdb.configure(account, custom_queries=QUERY)
+    with on_duckdb.start("sync", "--json", entry_point=signalled.__name__) as process:
+        said = process.communicate()[0]
+    assert process.returncode == 1 and "stopped by SIGINT" in json.loads(said)["error"]
+    assert on_duckdb.values("select status from sync_runs") == ["failed"]
+
+
+def test_a_second_signal_lets_a_command_such_as_purge_free_its_lock():
+    stop_request = stopping.StopRequest()
+    with stop_request.listening():
+        stop_request.interrupt_at_once()
+        with pytest.raises(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGTERM)
+        try:
+            signal.raise_signal(signal.SIGTERM)
+        except KeyboardInterrupt:
+            pytest.fail("it was interrupted again")
+
+
 def test_a_last_commit_that_was_cut_off_after_it_counted_leaves_one_row(account, on_duckdb, monkeypatch):
     on_duckdb.configure(account, custom_queries=QUERY)
     commit, cuts = DuckDb.commit, [KeyboardInterrupt]
@@ -117,14 +158,15 @@ def test_a_run_ends_even_if_the_warehouse_answers_nothing(account, on_duckdb, mo
     assert "stopped by SIGTERM" in on_duckdb.sync(code=1).text
 
 
-def test_verify_stops_and_saves_what_it_spent(google, account, on_duckdb):
-    on_duckdb.configure(account, custom_queries=QUERY)
+def test_verify_stops_and_saves_what_it_spent(google, manager, two_clients, on_duckdb):
+    on_duckdb.configure(manager, custom_queries=QUERY, num_workers=1)
     on_duckdb.sync()
     state = "select state from _google_ads_state where stream = '_connection'"
     before = on_duckdb.values(state)
-    signal_at_report(google, signal.SIGTERM)
+    signal_at_report(google, signal.SIGTERM, after_accounts=1)
     assert "stopped by SIGTERM" in on_duckdb.verify("--repair", code=1).text
     assert on_duckdb.values(state) != before
+    assert json.loads(on_duckdb.status("--json").text)["verified_at"] is None
 
 
 @pytest.mark.parametrize("raised", [KeyboardInterrupt, SystemExit])

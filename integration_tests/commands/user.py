@@ -75,9 +75,12 @@ class User:
         return self._run("purge", arguments, code)
 
     def start_sync(self, entry_point="dev.host.connector", **options):
+        return self.start("sync", entry_point=entry_point, **options)
+
+    def start(self, name, *arguments, entry_point="dev.host.connector", **options):
         """Start the real entry point, in a process of its own."""
         env = {**os.environ, **self.google.env, "CONNECTOR_NOW": self.google.clock.now().isoformat()}
-        command = [sys.executable, "-m", entry_point, "sync", *map(str, self._options())]
+        command = [sys.executable, "-m", entry_point, name, *map(str, [*self._options(), *arguments])]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         return subprocess.Popen(
             command, cwd=ROOT, env=env | {"TERM": "xterm", "TMPDIR": str(self._folder)}, **pipes | options

@@ -1,10 +1,11 @@
 """The entry point. Each command's module is imported only when it runs, so that none slows another's start."""
 
 import gc
-import signal
 import sys
 from importlib import import_module
 from types import ModuleType
+
+from source_google_ads.common.stopping import StopRequest
 
 _USER_COMMANDS = {
     "init": "Sign in to Google, choose accounts and write a config.",
@@ -15,6 +16,8 @@ _USER_COMMANDS = {
     "status": "Say how fresh each account is, and how the last runs went.",
     "purge": "Remove an account or a stream from a warehouse for good.",
 }
+# These take a few seconds after SIGTERM or SIGINT to commit what they have read.
+_COMMANDS_THAT_WIND_DOWN = ("sync", "verify")
 _AIRBYTE_COMMANDS = ("spec", "check", "discover", "read")
 _USAGE = "\n".join(
     [
@@ -39,16 +42,26 @@ def main() -> None:
     elif name == "--version":
         print(version_text())
     elif name in _USER_COMMANDS:
-        module = _import_command(name)
-        # An account's name may not fit the console's encoding.
-        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-        # So that a scheduler's SIGTERM frees locks and removes half-written files, as Ctrl-C does.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        module.command(sys.argv[2:], prog_name=f"source-google-ads {name}")
+        _run_user_command(name)
     elif name in _AIRBYTE_COMMANDS or name.startswith("-"):  # the CDK's options may come before its command
         _import_command("airbyte").run()
     else:
         sys.exit(f"There is no command {name!r}.\n{_USAGE}")
+
+
+def _run_user_command(name: str) -> None:
+    """Run a command, so that SIGTERM and SIGINT at any moment free its locks and remove its half-written files."""
+    # An account's name may not fit the console's encoding.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    stop_request = StopRequest()
+    try:
+        with stop_request.listening_until_exit():
+            module = _import_command(name)
+            if name not in _COMMANDS_THAT_WIND_DOWN:
+                stop_request.interrupt_at_once()
+            module.command(sys.argv[2:], prog_name=f"source-google-ads {name}", obj=stop_request)
+    except KeyboardInterrupt:
+        sys.exit("Aborted!")  # as click says once the command has begun
 
 
 def _import_command(name: str) -> ModuleType:

@@ -13,6 +13,7 @@ from source_google_ads.cli import version_text
 from source_google_ads.commands.outcome import error_text
 from source_google_ads.common.log import Log
 from source_google_ads.common.redaction import redacted
+from source_google_ads.common.stopping import StopRequest
 from source_google_ads.warehouse.databases.interface import WarehouseBusy
 
 # Exit codes.
@@ -25,6 +26,8 @@ config_option = click.option(
     "--config", "config_path", default="config.json", show_default=True, type=Path, help="The config file."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object, and nothing else.")
+# Gives a command the process's StopRequest, which has been listening since before the command was imported.
+pass_stop_request = click.make_pass_decorator(StopRequest, ensure=True)
 
 
 class Command(click.Command):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from source_google_ads.cli.common import Command, config_option, end_with, json_option
+from source_google_ads.cli.common import Command, config_option, end_with, json_option, pass_stop_request
 from source_google_ads.cli.sync_display import print_run, showing_progress
 from source_google_ads.cli.warehouse_options import account_option, schema_option, stream_option, to_option
 from source_google_ads.commands.syncing import SyncOptions, SyncRun
@@ -26,7 +26,9 @@ from source_google_ads.common.stopping import StopRequest
     help="Read this stream again from its start, replacing days as they are read. Nothing is lost. Repeatable.",
 )
 @json_option
+@pass_stop_request
 def command(
+    stop_request: StopRequest,
     config_path: Path,
     to: str | None,
     schema: str,
@@ -42,7 +44,6 @@ def command(
     it failed or was stopped. What was read is kept in any case.
     """
     is_watched = sys.stdout.isatty() and not as_json
-    stop_request = StopRequest(owns_process=True)
     run = SyncRun(stop_request, showing_progress) if is_watched else SyncRun(stop_request)
     result = run.run(config_path, to, schema, SyncOptions(accounts=accounts, streams=streams, reset=reset, now=now))
     end_with(result, as_json, lambda: print_run(run, result, is_watched))

@@ -5,10 +5,11 @@ from typing import Any
 
 import click
 
-from source_google_ads.cli.common import Command, config_option, end_with, json_option
+from source_google_ads.cli.common import Command, config_option, end_with, json_option, pass_stop_request
 from source_google_ads.cli.verify_display import print_result
 from source_google_ads.cli.warehouse_options import account_option, schema_option, stream_option, to_option
 from source_google_ads.commands.verifying import VerifyOptions, verify
+from source_google_ads.common.stopping import StopRequest
 
 
 @click.command(cls=Command)
@@ -22,7 +23,10 @@ from source_google_ads.commands.verifying import VerifyOptions, verify
 @click.option("--repair", is_flag=True, help="Read what differs again, and replace it.")
 @click.option("--dry-run", is_flag=True, help="Only say what the comparison would cost.")
 @json_option
-def command(config_path: Path, to: str | None, schema: str, as_json: bool, **options: Any) -> None:
+@pass_stop_request
+def command(
+    stop_request: StopRequest, config_path: Path, to: str | None, schema: str, as_json: bool, **options: Any
+) -> None:
     """Compare the warehouse with Google Ads, row by row, and list what differs.
 
     Reports are compared by day, and entities and re-reads whole. With --from or --until, only reports are, unless
@@ -34,5 +38,5 @@ def command(config_path: Path, to: str | None, schema: str, as_json: bool, **opt
         if not as_json:
             click.echo(cost)
 
-    result = verify(config_path, to, schema, VerifyOptions(**options), announce)
+    result = verify(config_path, to, schema, VerifyOptions(**options), announce, stop_request)
     end_with(result, as_json, lambda: print_result(result))

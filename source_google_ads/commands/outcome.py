@@ -5,11 +5,20 @@ from contextlib import contextmanager
 
 from source_google_ads.common.debugging import debug_traceback
 from source_google_ads.common.log import Log
-from source_google_ads.common.problems import as_source_error
+from source_google_ads.common.problems import SourceError, as_source_error
 from source_google_ads.common.redaction import redacted
 from source_google_ads.common.stopping import StopRequest
 from source_google_ads.google.api.errors import without_ids
 from source_google_ads.warehouse.databases.interface import WarehouseBusy
+
+
+class Stopped(SourceError):
+    """The failure of a run that was told to stop."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(
+            f"The run was stopped by {cause}. What it had committed is kept, and the next goes on from there."
+        )
 
 
 def error_text(errors: Iterable[Exception]) -> str:
@@ -48,8 +57,8 @@ class Outcome:
 
     def note_stop(self) -> None:
         """Make the command fail if it has been told to stop."""
-        if self._stop_request.failure:
-            self.failures.insert(0, self._stop_request.failure)
+        if self._stop_request.signal:
+            self.failures.insert(0, Stopped(self._stop_request.signal.name))
 
     @property
     def error(self) -> str | None:

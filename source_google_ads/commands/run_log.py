@@ -1,7 +1,7 @@
 """The table sync_runs, which has a row for each run that reached the warehouse."""
 
 import json
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from source_google_ads.commands.results import SyncResult
@@ -38,9 +38,14 @@ class SyncRunsTable:
             return False
         return True
 
-    def insert_statement(self, result: SyncResult, shard: str, cleanup: ExitStack) -> str:
+    def try_to_add(self, result: SyncResult) -> None:
+        """Add the row of a run that could not make its last commit. The warehouse may be out of reach for this too."""
+        with suppress(WarehouseError), ExitStack() as cleanup:
+            self._database.record_failure(self.insert_statement(result, cleanup))
+
+    def insert_statement(self, result: SyncResult, cleanup: ExitStack) -> str:
         """Build the statement that adds a run's row, unless a commit that was cut off has added one after all."""
-        line = self._json_line(result, shard)
+        line = self._json_line(result, self._warehouse.label)
         table = self._database.table(SYNC_RUNS)
         columns = ", ".join(self._database.column(name) for name in SYNC_RUNS_COLUMNS)
         insert = f"insert into {table} ({columns}) select {columns} from {self._source_of(line, cleanup)} as new_row"

@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -15,17 +15,16 @@ from source_google_ads.catalog.resources import SYNC_STATUS
 from source_google_ads.catalog.resources.histories import with_report_histories
 from source_google_ads.commands.choices import account_ids_of, stream_names_of
 from source_google_ads.commands.opening import ConfigSource, Destination, address_of, open_warehouse
-from source_google_ads.commands.outcome import Outcome
+from source_google_ads.commands.outcome import Outcome, Stopped
 from source_google_ads.commands.results import Behind, SyncResult
 from source_google_ads.commands.run_log import SyncRunsTable
 from source_google_ads.common.redaction import redacted
-from source_google_ads.common.stopping import Stopped, StopRequest
+from source_google_ads.common.stopping import StopRequest
 from source_google_ads.config import Config
 from source_google_ads.config.file import load_config
 from source_google_ads.engine.events import ManualRequest
 from source_google_ads.engine.status.behind import SharedProblem, shared_problems_of
 from source_google_ads.engine.status.progress import Progress
-from source_google_ads.warehouse.databases.interface import WarehouseError
 from source_google_ads.warehouse.loading.committer import WrittenAndDeleted
 from source_google_ads.warehouse.loading.loader import Loader
 from source_google_ads.warehouse.loading.ownership import config_hash
@@ -73,7 +72,7 @@ def sync(
         reset: Read these streams again from their start. Nothing is lost.
     """
     options = SyncOptions(accounts=_as_list(accounts), streams=_as_list(streams), reset=_as_list(reset), now=now)
-    return SyncRun(StopRequest()).run(config, to, schema, options)
+    return SyncRun(StopRequest(owns_process=False)).run(config, to, schema, options)
 
 
 def _as_list(one_or_more: str | int | Collection[str | int] | None) -> list[str]:
@@ -154,11 +153,9 @@ class SyncRun:
 
         def record_run(commit: Commit, rows: WrittenAndDeleted, cleanup: ExitStack) -> None:
             """Add the run's row and its warnings to its last commit."""
-            self._outcome.note_stop()
-            self._recorded_seconds = self._elapsed_seconds()
-            result = self._result(rows)
+            result = self._final_result(rows)
             if has_runs_table:
-                commit.statements.append(runs_table.insert_statement(result, warehouse.label, cleanup))
+                commit.statements.append(runs_table.insert_statement(result, cleanup))
             record = commit.connections.get(warehouse.label)
             if is_whole and record:
                 self._remember_warnings(result["warnings"], config_id, warehouse.state.connection, record)
@@ -171,20 +168,28 @@ class SyncRun:
             with self._watcher(self.loader.sync.progress):
                 self.loader.run(is_whole, record_run)
         except BaseException as error:
-            # The loader did not make its last commit, so the failed run gets a commit of its own.
-            self._stop_request.note_work_over()
-            if isinstance(error, Exception):
-                self._outcome.failures.append(error)
-            else:
-                warehouse.database.is_interrupted = True
-                if not self._stop_request.signal:  # the calling program has its own way to stop, as Airflow does
-                    self._outcome.failures.append(Stopped(type(error).__name__))
-            with suppress(WarehouseError), ExitStack() as cleanup:
-                commit = Commit()
-                record_run(commit, self._committed_rows, cleanup)
-                warehouse.commit(commit)
+            # The loader did not make its last commit, so the run's row is added by itself.
+            self._note_broken_off(error, warehouse)
+            if has_runs_table:
+                runs_table.try_to_add(self._final_result(self._committed_rows))
             if not isinstance(error, Exception):
                 raise
+
+    def _note_broken_off(self, error: BaseException, warehouse: Warehouse) -> None:
+        """Make the run fail with the error or the interruption that has ended its work."""
+        self._stop_request.note_work_over()
+        if isinstance(error, Exception):
+            self._outcome.failures.append(error)
+            return
+        warehouse.database.is_interrupted = True
+        if not self._stop_request.signal:  # the calling program has its own way to stop, as Airflow does
+            self._outcome.failures.append(Stopped(type(error).__name__))
+
+    def _final_result(self, rows: WrittenAndDeleted) -> SyncResult:
+        """Sum up the run for sync_runs, and fix its duration."""
+        self._outcome.note_stop()
+        self._recorded_seconds = self._elapsed_seconds()
+        return self._result(rows)
 
     def _remember_warnings(
         self, warnings: Sequence[str], config_id: str, old_record: ConnectionRecord, new_record: ConnectionRecord

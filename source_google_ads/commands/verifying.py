@@ -73,10 +73,14 @@ class VerifyResult(TypedDict):
 
 
 def verify(
-    source: ConfigSource, to: Destination, schema: str, options: VerifyOptions, announce: Callable[[str], None]
+    source: ConfigSource,
+    to: Destination,
+    schema: str,
+    options: VerifyOptions,
+    announce: Callable[[str], None],
+    stop_request: StopRequest,
 ) -> VerifyResult:
     """Compare the warehouse with Google, and repair it if asked. `announce` is told each step's cost beforehand."""
-    stop_request = StopRequest(owns_process=True)
     outcome = Outcome(stop_request)
     result = VerifyResult(
         status="ok",

@@ -15,6 +15,8 @@ _FORMS = (
     "%25 %26."
 )
 _NEW_FILE = re.compile(r"[^=;:@&?]+\.(duckdb|ddb|db)", re.IGNORECASE)
+# Neon's console shows `psql 'URL'`, and Docker's --env-file leaves a value's quotes on.
+_IN_QUOTES = re.compile(r"""(psql\s+)?(?P<quote>['"])(?P<url>[\w+]+://.*)(?P=quote)""")
 _SECRET_OPTION = re.compile("pass|pwd|token|secret|private_key$", re.IGNORECASE)
 # A user, host or path with one of these probably includes the options after it, and so perhaps a password.
 _OPTION_SEPARATOR = re.compile(r"[=;&]")
@@ -67,6 +69,8 @@ def read_address(text: str, schema: str) -> Address:
         shown = quoted(schema) if re.fullmatch(r"[\w .-]*", schema) else "that"
         raise ConfigError(f"--schema: {shown} is not a name. Use a letter, then up to 62 letters, digits or _.")
     text = text.strip()
+    if pasted := _IN_QUOTES.fullmatch(text):
+        text = pasted["url"]
     # As in SQLAlchemy, a scheme may name a driver after a plus.
     if url := re.fullmatch(r"([A-Za-z][A-Za-z0-9]*)(?:\+\w+)?://(.*)", text):
         return _url(url[1].lower(), url[2], schema)
@@ -131,6 +135,8 @@ def _has_stray_separator(system: System, url: SplitResult, host: str) -> bool:
     """Tell whether a URL was split in the wrong place, so that a part which messages show may hold its password."""
     most_at_signs = 0 if system is System.BIGQUERY else 1
     if url.netloc.count("@") > most_at_signs or re.search("[@:]", url.path):
+        return True
+    if "@" in url.query and ":" in url.netloc and not url.username and not url.path:  # USER:123?abc=d@HOST
         return True
     return any(_OPTION_SEPARATOR.search(unquote(part)) for part in (url.username or "", host, url.path))
 

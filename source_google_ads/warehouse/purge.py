@@ -44,6 +44,8 @@ class Purge:
             self._to_delete[name] += f" and not {_IS_CONSTANT}"
         # By table: how many rows it would lose.
         self.rows = self._count(self._to_delete)
+        if self.rows.get(SYNC_RUNS):
+            self._database.check_writable(SYNC_RUNS)
 
     def run(self) -> dict[str, str]:
         """Remove the rows and their state in one transaction. Give the tables that could not be dropped, and why."""

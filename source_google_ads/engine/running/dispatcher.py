@@ -130,7 +130,7 @@ class _JobQueue:
         return None
 
     def wait_for_event(self) -> JobEvent:
-        """Wait up to a second for a worker to hand over some items, or to finish."""
+        """Wait briefly for a worker to hand over some items, or to finish."""
         received = self._workers.next_event()
         if not isinstance(received, RunningJob):
             return received

@@ -12,7 +12,8 @@ E = TypeVar("E")
 
 # A short queue gives backpressure: a slow destination slows the reading.
 _QUEUE_LENGTH = 2
-_TICK_SECONDS = 1
+# The longest wait between two looks at whether the run is over. A run that is told to stop has only seconds.
+_TICK_SECONDS = 0.2
 
 
 class _Question(NamedTuple):
@@ -50,7 +51,7 @@ class Workers(Generic[E]):
         raise SystemExit  # ends this thread alone, and quietly
 
     def next_event(self) -> E | None:
-        """On the main thread: wait up to a second for an event. A worker's question is answered, and gives None."""
+        """On the main thread: wait briefly for an event. A worker's question is answered, and gives None."""
         try:
             event = self._events.get(timeout=_TICK_SECONDS)
         except queue.Empty:

@@ -211,6 +211,10 @@ class Database(ABC):
         WarehouseLost is the only error after which they may have run.
         """
 
+    def record_failure(self, insert: str) -> None:
+        """Run the INSERT that records a failed run, as its last statement. It needs no shard, and should not wait."""
+        self.commit([insert])
+
     @abstractmethod
     def close(self) -> None:
         """End the connection. It never raises."""

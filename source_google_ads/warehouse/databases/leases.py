@@ -54,12 +54,14 @@ class LeasedDatabase(Database):
         """Run statements as `commit` promises to."""
 
     def commit(self, statements: Sequence[str]) -> None:
-        if self.is_interrupted and len(statements) == 1:
-            # The run has seconds left to record itself, too few for a transaction and then a release.
-            self._release_all_and_run(statements)
-            return
         with on_interruption(self._note_interruption):
             self.run_transaction(statements)
+
+    def record_failure(self, insert: str) -> None:
+        if self.is_interrupted:  # the run has seconds left, too few for a transaction and then a release
+            self._release_all_and_run([insert])
+        else:
+            self.commit([insert])
 
     @contextmanager
     def lock_shard(self, shard: str) -> Iterator[None]:

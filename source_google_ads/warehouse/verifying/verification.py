@@ -68,12 +68,18 @@ class Verification:
         try:
             for name, comparisons in groupby(self.comparisons, key=lambda comparison: comparison.table.name):
                 self._compare_table(name, list(comparisons))
-        finally:
-            record = connection_record(self._warehouse, self.sync)
-            if any(comparison.rows or comparison.days for comparison in self.comparisons):
-                record.verified_at = self.sync.connection.now
-            self._warehouse.state.connection = record
-            self._warehouse.commit(Commit(connections={self._warehouse.label: record}))
+        except Exception:  # not after an interruption, which leaves only the time to free the lock
+            self._save_time_and_cost()
+            raise
+        self._save_time_and_cost()
+
+    def _save_time_and_cost(self) -> None:
+        record = connection_record(self._warehouse, self.sync)
+        has_compared = any(comparison.rows or comparison.days for comparison in self.comparisons)
+        if has_compared and not self._warehouse.stop_request.signal:
+            record.verified_at = self.sync.connection.now
+        self._warehouse.state.connection = record
+        self._warehouse.commit(Commit(connections={self._warehouse.label: record}))
 
     def _compare_table(self, name: str, comparisons: Sequence[Comparison]) -> None:
         """Run one table's comparisons. Errors are recorded in `unread`, so that the other tables are still compared."""

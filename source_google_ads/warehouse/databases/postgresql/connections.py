@@ -30,9 +30,18 @@ _BEGIN = (
     "set local standard_conforming_strings = on",
     "set local datestyle = iso",
 )
-_FIRST_WITH_TRANSACTION_TIMEOUT = 170000
+# By the first version of the server that has them.
+_LATER_SETTINGS = {
+    # Otherwise a killed run's statement runs to its end, and the next run waits for it. Windows refuses the setting.
+    140000: "select set_config('client_connection_check_interval', '1s', true) where version() like '%linux%'",
+    170000: "set local transaction_timeout = 0",
+}
 # Hosts add these to the URLs that they show, for Prisma and for their own statistics. libpq would refuse them.
 _OPTIONS_OF_OTHER_CLIENTS = ("pgbouncer", "connection_limit", "pool_timeout", "supa")
+
+
+class PoolFull(WarehouseLost):
+    """A pooler has given up waiting for a server connection, so another try would only wait as long."""
 
 
 def open_connection(address: Address) -> Connection:
@@ -47,10 +56,8 @@ def open_connection(address: Address) -> Connection:
 
 def begin(connection: Connection) -> None:
     """Begin a transaction. Its settings end with it."""
-    statements = list(_BEGIN)
-    if connection.info.server_version >= _FIRST_WITH_TRANSACTION_TIMEOUT:
-        statements.append("set local transaction_timeout = 0")
-    connection.execute("; ".join(statements).encode())
+    later = [setting for version, setting in _LATER_SETTINGS.items() if connection.info.server_version >= version]
+    connection.execute("; ".join([*_BEGIN, *later]).encode())
 
 
 @contextmanager
@@ -66,7 +73,10 @@ def translating_errors(connection: Connection, address: Address) -> Iterator[Non
         if not connection.closed:
             raise WarehouseError(f"PostgreSQL said: {message}") from None
         if "query_wait_timeout" in message:
-            message += ". The pool had no free connection, and each run needs 2. Make the pool larger."
+            raise PoolFull(
+                f"The pool of {address} had no free connection, and each run needs 2. Make the pool larger, or run "
+                f"fewer shards at once. It said: {message}"
+            ) from None
         raise WarehouseLost(f"The connection to {address} was lost: {message}") from None
 
 

@@ -168,8 +168,7 @@ class PostgreSql(Database):
     @contextmanager
     def lock_shard(self, shard: str) -> Iterator[None]:
         """One connection holds all of a run's shards, until the first that was locked is let go."""
-        if list(self.rows("show transaction_read_only")) == [("on",)]:
-            raise WarehouseLost(f"The warehouse {self.address} is read-only for this login. Use one that may write.")
+        self._check_may_write()
         with ExitStack() as cleanup:
             if not self._lock_holder:
                 self._lock_holder = LockHolder(self.address)
@@ -180,6 +179,20 @@ class PostgreSql(Database):
             with self._session.transaction() as connection:
                 self._wait_for_turn(connection)
             yield
+
+    def _check_may_write(self) -> None:
+        """Refuse a login that could commit no row, before any quota is spent."""
+        ((read_only, may_stage, grant),) = self.rows(
+            "select current_setting('transaction_read_only'), has_database_privilege(current_database(), 'temporary'), "
+            "format('grant temporary on database %I to %I', current_database(), current_user)"
+        )
+        if read_only == "on":
+            raise WarehouseLost(f"The warehouse {self.address} is read-only for this login. Use one that may write.")
+        if not may_stage:
+            raise WarehouseLost(
+                f"This login may not create temporary tables in {self.address}, through which all rows are loaded. "
+                f"Have the database's owner run: {grant}"
+            )
 
     def _release_shards(self, holder: LockHolder) -> None:
         self._lock_holder = None
@@ -197,6 +210,11 @@ class PostgreSql(Database):
             self._session.create_stages_named_in(script)
             self._wait_for_turn(connection)
             connection.execute(script.encode())
+
+    def record_failure(self, insert: str) -> None:
+        with self._session.transaction() as connection:
+            self._session.create_stages_named_in(insert)
+            connection.execute(insert.encode())
 
     def close(self) -> None:
         self._session.close()

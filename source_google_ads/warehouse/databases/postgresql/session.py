@@ -7,9 +7,10 @@ import psycopg
 from psycopg.pq import TransactionStatus
 
 from source_google_ads.warehouse.address import Address
-from source_google_ads.warehouse.databases.interface import Columns, Database, Row, Stage
+from source_google_ads.warehouse.databases.interface import Columns, Database, Row, Stage, WarehouseError
 from source_google_ads.warehouse.databases.postgresql.connections import (
     Connection,
+    PoolFull,
     begin,
     open_connection,
     translating_errors,
@@ -41,7 +42,9 @@ class Session:
             self.create_stages_named_in(select)
             yield from connection.cursor().stream(select.encode(), size=2000)
             if not self._created:
-                connection.commit()
+                # All rows have come, so it is no harm if a slow reader has passed a limit on idle time.
+                with suppress(psycopg.Error):
+                    connection.commit()
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
@@ -81,11 +84,18 @@ class Session:
         """Begin a transaction, on a new connection if the server has ended the last while it was idle."""
         self._created.clear()
         if self._connection.info.transaction_status is TransactionStatus.IDLE:
-            with suppress(psycopg.Error):
-                begin(self._connection)
+            try:
+                self._begin_on_connection()
                 return
+            except PoolFull:
+                raise
+            except WarehouseError:
+                pass
         self._connection.close()
         self._connection = open_connection(self._address)
+        self._begin_on_connection()
+
+    def _begin_on_connection(self) -> None:
         with translating_errors(self._connection, self._address):
             begin(self._connection)
 

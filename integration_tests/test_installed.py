@@ -88,6 +88,10 @@ class Installation:
         with duckdb.connect(self._folder / "ads.duckdb") as warehouse:
             spend = warehouse.sql("select sum(metrics_cost_micros) from google_ads.campaign_performance").fetchall()
         assert spend == [(sum(facts(self._account).values()),)]
+        # The page needs its template, and the workbook its library.
+        for name in ("report.html", "report.xlsx"):
+            self.for_people("report", "--out", name)
+        assert "Kaffeerösterei" in (self._folder / "report.html").read_text()
 
     def check_airbytes_commands(self):
         connection = self._connection

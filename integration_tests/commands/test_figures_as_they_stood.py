@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from dev.harness.as_of import FIGURES, REPORT
+from dev.harness.wrong_clock import wrong_clock
 from dev.sandbox import faults
 
 LAST_VERSIONS = f"""
@@ -85,6 +86,19 @@ def test_a_deleted_version_comes_back_as_it_was(user, account):
     user.query(f"delete from {FIGURES} where metrics_clicks = 50")
     user.sync(days=1)
     assert ids(user) == versions
+
+
+def test_lost_state_does_not_leave_versions_under_a_wrong_clocks_time(google, user, account):
+    restate(account, 2, clicks=50)
+    with wrong_clock(timedelta(days=20)):
+        user.sync(hours=1)
+    user.query("delete from _google_ads_state")
+    restate(account, 2, clicks=60)
+    user.sync(hours=1)
+    user.sync(hours=1)
+    so_far = f"select max(metrics_clicks) from {FIGURES} where valid_from <= '{google.clock.now()}'"
+    assert user.values(f"{so_far} and segments_date = '{account.today() - timedelta(2)}'") == [60]
+    assert_equals_the_table(user)
 
 
 def test_a_figure_that_google_refuses_keeps_its_value_in_a_new_version(google, user, account):

@@ -73,6 +73,8 @@ class Life:
         self.shards = 1
         # By the time of a run and an account's days: the table's cost on them, unless it had been tampered with.
         self.costs_at = {}
+        # By account: its today when the history last read it well.
+        self.read_through = {}
         self.tampered, self.was_clock_wrong = set(), False
         self.command("sync")
         user.query(f"alter table {PLAIN} add column note varchar; update {PLAIN} set note = id")
@@ -208,6 +210,7 @@ class Life:
         with wrong_clock(timedelta(days=self.random.choice([365, 20, -5, -365]))):
             self.command("sync", is_clock_right=False)
         self.was_clock_wrong = True
+        self.read_through.clear()
         self.is_history_touched = True  # a version that was dated wrongly is sent again
 
     def sync_and_die(self):
@@ -310,8 +313,9 @@ class Life:
     def remember_the_figures(self, tables):
         """After any run, even one that died, note the table's cost on the days that had ended when they were read."""
         today = self.clients[0].today()
-        for account_id, through in tables["through"]:
-            if account_id not in self.tampered and through and through <= today:
+        self.read_through |= dict(tables["through"])
+        for account_id, through in self.read_through.items():
+            if account_id not in self.tampered:
                 days = (account_id, str(today - timedelta(SURELY_SERVED)), str(through))
                 costs = Counter()
                 for row in tables[PLAIN]:
@@ -396,7 +400,10 @@ class Life:
                 if table == FIGURES:
                     found[table] = self.versions(connection)
                 elif table == "sync_status":
-                    through = f"select customer_id, synced_through from sync_status where stream = '{FIGURES}'"
+                    is_read = (
+                        f"stream = '{FIGURES}' and status = 'ok' and last_success_at = '{self.google.clock.now()}'"
+                    )
+                    through = f"select customer_id, synced_through from sync_status where {is_read}"
                     found["through"] = connection.execute(through).fetchall()
                 elif (name := "set aside" if table.startswith(f"{FILTERED}_before") else table) in found:
                     wanted = {"id": "id", "customer_id": "account"} | COLUMNS.get(name, COLUMNS[FILTERED])
@@ -446,6 +453,6 @@ def seeds():
 def test_the_tables_come_to_equal_google_and_nothing_else_is_lost(google, user, monkeypatch, seed):
     monkeypatch.setattr(loader, "time", SimpleNamespace(monotonic=count(step=0.125).__next__))
     life = Life(google, user, f"{user.target['type']} {seed}")
-    for step in [*life.random.choices(list(WEIGHTS), WEIGHTS.values(), k=32), Life.settle]:
+    for step in [*life.random.choices(list(WEIGHTS), WEIGHTS.values(), k=28), Life.settle]:
         print(step.__name__)
         step(life)

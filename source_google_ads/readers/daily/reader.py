@@ -36,7 +36,7 @@ class DailyReader:
             DayUpdates, context, rows, updates_for(context, rows.identity)
         )
         self.columns = rows.columns
-        self.columns_for_rebuild = ("id", "segments_date") if context.resource.is_filtered else ()
+        self.columns_for_rebuild: Sequence[str] = ("id", "segments_date") if context.resource.is_filtered else ()
 
     def reads(self, account: Account, is_due: bool) -> Sequence[Read[Any]]:
         """List an account's poll, if one is due, and then its backfill, newest first."""

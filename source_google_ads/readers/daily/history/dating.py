@@ -6,6 +6,8 @@ deleted. Those rows get a version under the right time, and each later one is wr
 would otherwise bring old figures back when that time comes.
 """
 
+from datetime import UTC, datetime
+
 from source_google_ads.common.schedule import DAY
 from source_google_ads.google.accounts.account import Account
 from source_google_ads.state.positions import VersionsCursor
@@ -33,6 +35,19 @@ def note_clock_was_ahead(cursor: VersionsCursor, today: int) -> None:
     cursor.misdated_through = today + 1
     cursor.dated_at = 0
     cursor.leaps = []
+
+
+def note_table(cursor: VersionsCursor, last_valid_from: int, newest_day: int, now: int) -> None:
+    """Learn from the table what a lost state knew: the time of the last version, and whether that is wrong."""
+    if last_valid_from <= max(cursor.dated_at, cursor.misdated_at):
+        return
+    today = datetime.fromtimestamp(now, UTC).toordinal()
+    # Rows on later days would show that it is this sync's clock that is behind.
+    if last_valid_from > now * _MICROSECONDS + _CLOCK_SLACK and newest_day <= today + 1:
+        cursor.misdated_at = last_valid_from
+        cursor.misdated_through = today + 1
+    else:
+        cursor.dated_at = last_valid_from
 
 
 class Dating:

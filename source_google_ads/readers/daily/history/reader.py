@@ -7,7 +7,7 @@ from typing import Any
 from source_google_ads.common import days
 from source_google_ads.common.days import ALL_DAYS, Span
 from source_google_ads.google.accounts.account import Account
-from source_google_ads.readers.contract import Read, StreamContext
+from source_google_ads.readers.contract import Read, StreamContext, TableRows
 from source_google_ads.readers.daily.day_updates import DayUpdates
 from source_google_ads.readers.daily.days_read import DaysRead
 from source_google_ads.readers.daily.history import dating
@@ -33,6 +33,7 @@ class ReportHistoryReader(DailyReader):
         self._new_versions = partial(DayVersions, context, Figures(context), lines, dating_of)
         self._new_comparison = self._new_versions
         self.columns = lines.columns
+        self.columns_for_rebuild = ("valid_from", "segments_date")
         # The engine clears this if the report has been stopped.
         self.follows_report = context.base_state is not None
 
@@ -111,6 +112,17 @@ class ReportHistoryReader(DailyReader):
             cursor.versioned = []
             context.state.ledgers.of(account.id).forget_hashes(lambda day: True)
         super().note_config(account)
+
+    def rebuild_from_table(self, account_id: str, stored: TableRows) -> None:
+        """Restore the account's start and the time of its last version. Each day is compared with the table later."""
+        super().rebuild_from_table(account_id, TableRows(first_synced=stored.first_synced))
+        last_valid_from = 0
+        newest_day = 0
+        for row in stored.rows:
+            if row["valid_from"] and row["segments_date"]:
+                last_valid_from = max(last_valid_from, row["valid_from"])
+                newest_day = max(newest_day, row["segments_date"].toordinal())
+        dating.note_table(self._context.state.cursor(account_id), last_valid_from, newest_day, self._context.now)
 
     def resend(self, account_id: str, span: Span, reason: Reason) -> None:
         """Have days compared again for a repair: with the table, where there is one to look into."""

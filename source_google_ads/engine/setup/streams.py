@@ -74,7 +74,7 @@ class SelectedStreams:
         bases = {resource.history_of for resource in resources if resource.history_of and resource.history_of in names}
         recordings = Recordings(bases)
 
-        streams = {}
+        streams: dict[str, OpenStream] = {}
         for selection in selections:
             name = selection.resource.name
             types = types_by_stream[name]

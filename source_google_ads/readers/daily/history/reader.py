@@ -25,7 +25,7 @@ from source_google_ads.state.reopening import Reason
 class ReportHistoryReader(DailyReader):
     """Has a cursor like a report's. Beside its report it asks for no read, and has the report read what it lacks."""
 
-    def __init__(self, context: StreamContext[VersionsCursor]) -> None:
+    def __init__(self, context: StreamContext[Any]) -> None:
         super().__init__(context, ReportRows(context))
         lines = VersionLines(context)
         # All of an account's reads in one sync give their versions the same time.

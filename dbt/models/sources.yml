@@ -80,9 +80,6 @@ sources:
           - &campaign_tracking_url_template {name: campaign_tracking_url_template, description: "The campaign's tracking URL template (campaign.tracking_url_template). Text."}
           - &campaign_final_url_suffix {name: campaign_final_url_suffix, description: "The campaign's final URL suffix (campaign.final_url_suffix). Text."}
           - &campaign_url_custom_parameters {name: campaign_url_custom_parameters, description: "The campaign's URL custom parameters (campaign.url_custom_parameters). A JSON list, as text."}
-          - &campaign_percent_cpc_enhanced_cpc_enabled {name: campaign_percent_cpc_enhanced_cpc_enabled, description: "The campaign's percent CPC: enhanced CPC enabled (campaign.percent_cpc.enhanced_cpc_enabled). True or false."}
-          - &campaign_vanity_pharma_vanity_pharma_display_url_mode {name: campaign_vanity_pharma_vanity_pharma_display_url_mode, description: "The campaign's vanity pharma: vanity pharma display URL mode (campaign.vanity_pharma.vanity_pharma_display_url_mode). One of: MANUFACTURER_WEBSITE_URL, WEBSITE_DESCRIPTION, UNSPECIFIED, UNKNOWN."}
-          - &campaign_vanity_pharma_vanity_pharma_text {name: campaign_vanity_pharma_vanity_pharma_text, description: "The campaign's vanity pharma: vanity pharma text (campaign.vanity_pharma.vanity_pharma_text). One of: PRESCRIPTION_TREATMENT_WEBSITE_EN, PRESCRIPTION_TREATMENT_WEBSITE_ES, PRESCRIPTION_DEVICE_WEBSITE_EN, PRESCRIPTION_DEVICE_WEBSITE_ES, MEDICAL_DEVICE_WEBSITE_EN, MEDICAL_DEVICE_WEBSITE_ES, PREVENTATIVE_TREATMENT_WEBSITE_EN, PREVENTATIVE_TREATMENT_WEBSITE_ES, PRESCRIPTION_CONTRACEPTION_WEBSITE_EN, PRESCRIPTION_CONTRACEPTION_WEBSITE_ES, PRESCRIPTION_VACCINE_WEBSITE_EN, PRESCRIPTION_VACCINE_WEBSITE_ES, UNSPECIFIED, UNKNOWN."}
           - &changed_at {name: changed_at, description: "When the row last changed, in UTC, or when it was read if Google lists no change. A row that has followed a parent's edit has the time of that edit."}
           - &change_status_last_change_date_time {name: change_status_last_change_date_time, description: "Google's own time for the last change, as text in the account's time zone."}
           - &change_status_resource_status {name: change_status_resource_status, description: "The kind of the last change that Google lists: ADDED, CHANGED or REMOVED."}
@@ -161,9 +158,6 @@ sources:
           - *campaign_tracking_url_template
           - *campaign_final_url_suffix
           - *campaign_url_custom_parameters
-          - *campaign_percent_cpc_enhanced_cpc_enabled
-          - *campaign_vanity_pharma_vanity_pharma_display_url_mode
-          - *campaign_vanity_pharma_vanity_pharma_text
           - *changed_at
           - *change_status_last_change_date_time
           - *change_status_resource_status
@@ -275,8 +269,6 @@ sources:
           - &campaign_criterion_proximity_address_country_code {name: campaign_criterion_proximity_address_country_code, description: "The campaign criterion's proximity: address: country code (campaign_criterion.proximity.address.country_code). Text."}
           - &campaign_criterion_proximity_geo_point_latitude_in_mic_2bf659b1 {name: campaign_criterion_proximity_geo_point_latitude_in_mic_2bf659b1, description: "The campaign criterion's proximity: geo point: latitude in micro degrees (campaign_criterion.proximity.geo_point.latitude_in_micro_degrees). A whole number. Divide by 1,000,000 for degrees."}
           - &campaign_criterion_proximity_geo_point_longitude_in_mi_e6684c6e {name: campaign_criterion_proximity_geo_point_longitude_in_mi_e6684c6e, description: "The campaign criterion's proximity: geo point: longitude in micro degrees (campaign_criterion.proximity.geo_point.longitude_in_micro_degrees). A whole number. Divide by 1,000,000 for degrees."}
-          - &campaign_criterion_mobile_device_mobile_device_constant {name: campaign_criterion_mobile_device_mobile_device_constant, description: "The campaign criterion's mobile device: mobile device constant (campaign_criterion.mobile_device.mobile_device_constant). A resource name."}
-          - &campaign_criterion_operating_system_version_operating__5940fc85 {name: campaign_criterion_operating_system_version_operating__5940fc85, description: "The campaign criterion's operating system version: operating system version constant (campaign_criterion.operating_system_version.operating_system_version_constant). A resource name."}
           - *changed_at
           - *change_status_last_change_date_time
           - *change_status_resource_status
@@ -336,8 +328,6 @@ sources:
           - *campaign_criterion_proximity_address_country_code
           - *campaign_criterion_proximity_geo_point_latitude_in_mic_2bf659b1
           - *campaign_criterion_proximity_geo_point_longitude_in_mi_e6684c6e
-          - *campaign_criterion_mobile_device_mobile_device_constant
-          - *campaign_criterion_operating_system_version_operating__5940fc85
           - *changed_at
           - *change_status_last_change_date_time
           - *change_status_resource_status
@@ -499,10 +489,6 @@ sources:
           - &ad_group_ad_ad_demand_gen_video_responsive_ad_descriptions {name: ad_group_ad_ad_demand_gen_video_responsive_ad_descriptions, description: "The ad's demand gen video responsive ad: descriptions (ad_group_ad.ad.demand_gen_video_responsive_ad.descriptions). A JSON list, as text."}
           - &ad_group_ad_ad_demand_gen_carousel_ad_headline {name: ad_group_ad_ad_demand_gen_carousel_ad_headline, description: "The ad's demand gen carousel ad: headline (ad_group_ad.ad.demand_gen_carousel_ad.headline). A JSON object, as text."}
           - &ad_group_ad_ad_demand_gen_carousel_ad_description {name: ad_group_ad_ad_demand_gen_carousel_ad_description, description: "The ad's demand gen carousel ad: description (ad_group_ad.ad.demand_gen_carousel_ad.description). A JSON object, as text."}
-          - &ad_group_ad_action_items {name: ad_group_ad_action_items, description: "The ad's action items (ad_group_ad.action_items). A JSON list, as text."}
-          - &ad_group_ad_ad_final_app_urls {name: ad_group_ad_ad_final_app_urls, description: "The ad's final app URLs (ad_group_ad.ad.final_app_urls). A JSON list, as text."}
-          - &ad_group_ad_ad_url_collections {name: ad_group_ad_ad_url_collections, description: "The ad's URL collections (ad_group_ad.ad.url_collections). A JSON list, as text."}
-          - &ad_group_ad_ad_system_managed_resource_source {name: ad_group_ad_ad_system_managed_resource_source, description: "The ad's system managed resource source (ad_group_ad.ad.system_managed_resource_source). One of: AD_VARIATIONS, UNSPECIFIED, UNKNOWN."}
           - *changed_at
           - *change_status_last_change_date_time
           - *change_status_resource_status
@@ -580,10 +566,6 @@ sources:
           - *ad_group_ad_ad_demand_gen_video_responsive_ad_descriptions
           - *ad_group_ad_ad_demand_gen_carousel_ad_headline
           - *ad_group_ad_ad_demand_gen_carousel_ad_description
-          - *ad_group_ad_action_items
-          - *ad_group_ad_ad_final_app_urls
-          - *ad_group_ad_ad_url_collections
-          - *ad_group_ad_ad_system_managed_resource_source
           - *changed_at
           - *change_status_last_change_date_time
           - *change_status_resource_status

@@ -1,8 +1,6 @@
 """A warehouse that an earlier release wrote goes on with every row, and with no new backfill."""
 
 import lzma
-import re
-from collections import Counter
 from datetime import timedelta
 from pathlib import Path
 
@@ -11,12 +9,11 @@ import pytest
 from dev.harness import facts
 from integration_tests.commands.released.scenario import STREAMS, play
 from integration_tests.commands.test_config_changes import in_each_shard, left_in
+from integration_tests.commands.test_only_copy import contents
 
 RELEASED = Path(__file__).with_name("released")
 # What the old release's last sync said was left of the budget.
 LEFT = {"0.2.0": 14_781, "0.3.0": 14_768}
-# `campaign` has gained columns since, so it alone is read and sent again, with new times and what Google now computes.
-RENEWED = ("synced_at", "changed_at", "campaign_primary_status")
 
 
 def restore(user, release):
@@ -27,43 +24,24 @@ def restore(user, release):
         Path(user.to).write_bytes(lzma.decompress((RELEASED / f"{release}.duckdb.xz").read_bytes()))
 
 
-def contents(user, columns):
-    """Give some columns of each table as text, since DuckDB's times would need a further package."""
-    tables = {}
-    for table, names in columns.items():
-        texts = ", ".join(f'cast("{name}" as varchar)' for name in names)
-        tables[table] = Counter(user.query(f"select {texts} from {table}"))
-    return tables
-
-
-def read_again(outcomes):
-    return set(re.findall(r"columns of (\w+) have changed", "".join(outcome.text for outcome in outcomes)))
-
-
 @pytest.mark.parametrize(
     ("release", "first"), [("0.2.0", "sync"), ("0.2.0", "verify"), ("0.2.0", "shards"), ("0.3.0", "sync")]
 )
 def test_it_goes_on_where_the_old_release_stopped(google, user, release, first):
     clients = play(google, user, sync=lambda: None)
     restore(user, release)
-    columns = {table: list(user.types(table)) for table in (*STREAMS, "custom_live", "custom_names")}
-    columns["campaign"] = [name for name in columns["campaign"] if name not in RENEWED]
-    before = contents(user, columns)
+    before = contents(user, *STREAMS, "custom_live", "custom_names")
     places = sorted(user.values("select id from geo_target_constant"))
     assert (len(before["campaign_history"]), len(before["customer_history"])) == (4, 5)
 
     if first == "verify":
-        verified = user.verify(code=3).text
-        assert "Days that differ: 0, and 0" in verified
-        assert re.findall(r"(\w+): it has not been synced as this config has it", verified) == ["campaign"]
+        assert "Days that differ: 0, and 0" in user.verify().text
     asked_before = len(google.requests)
     outcomes = in_each_shard(user, 2 if first == "shards" else 1, lambda: user.sync(hours=1))
 
-    assert max(each.days for each in google.requests[asked_before:] if each.resource != "change_status") <= 32
+    assert max(each.days for each in google.requests[asked_before:]) <= 32
     assert not [each.text for each in outcomes if "read again" in each.text]
-    assert read_again(outcomes) == {"campaign"}
-    assert contents(user, columns) == before
-    assert set(user.values("select campaign_vanity_pharma_vanity_pharma_text from campaign")) == {"UNSPECIFIED"}
+    assert contents(user, *before) == before
     assert sorted(user.values("select id from geo_target_constant")) == places != []
     if first != "shards":
         assert LEFT[release] - google.operations <= left_in(outcomes[0]) < LEFT[release]
@@ -72,8 +50,7 @@ def test_it_goes_on_where_the_old_release_stopped(google, user, release, first):
     clients[2].edit(clients[2].first("campaign"), name="Renamed")
     outcomes = in_each_shard(user, len(outcomes), lambda: user.sync(days=8))
     assert not [each.text for each in outcomes if "read again" in each.text]
-    assert not read_again(outcomes)
     assert user.totals("campaign_performance") == user.totals("custom_live") == facts(*clients)
-    after = contents(user, columns)
+    after = contents(user, "campaign_history", "customer_history")
     assert after["customer_history"] == before["customer_history"]
-    assert after["campaign_history"].total() == 5 and after["campaign_history"] > before["campaign_history"]
+    assert len(after["campaign_history"]) == 5 and {*after["campaign_history"]} > {*before["campaign_history"]}

@@ -71,7 +71,6 @@ ENTITIES = (
         dynamic_search_ads_setting.domain_name dynamic_search_ads_setting.language_code
         shopping_setting.merchant_id shopping_setting.feed_label shopping_setting.campaign_priority
         shopping_setting.enable_local contains_eu_political_advertising {_URL_OPTIONS}
-        percent_cpc.enhanced_cpc_enabled vanity_pharma.vanity_pharma_display_url_mode vanity_pharma.vanity_pharma_text
         """,
         joins="campaign_budget.id",
     ),
@@ -92,7 +91,6 @@ ENTITIES = (
         ad_schedule.end_minute proximity.radius proximity.radius_units proximity.address.city_name
         proximity.address.postal_code proximity.address.country_code
         proximity.geo_point.latitude_in_micro_degrees proximity.geo_point.longitude_in_micro_degrees
-        mobile_device.mobile_device_constant operating_system_version.operating_system_version_constant
         """,
         joins="campaign.id",
     ),
@@ -133,7 +131,6 @@ ENTITIES = (
         ad.demand_gen_multi_asset_ad.headlines ad.demand_gen_multi_asset_ad.descriptions
         ad.demand_gen_video_responsive_ad.headlines ad.demand_gen_video_responsive_ad.descriptions
         ad.demand_gen_carousel_ad.headline ad.demand_gen_carousel_ad.description
-        action_items ad.final_app_urls ad.url_collections ad.system_managed_resource_source
         """,
         joins="campaign.id ad_group.id",
     ),

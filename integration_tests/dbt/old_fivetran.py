@@ -6,10 +6,11 @@ FORMER_CLIENT = 7778889999
 # Fivetran ran from before the connector's first day to after it. Each of its days cost 7 micros.
 OLD_DAYS = [date(2026, 8, day) for day in range(22, 29)]
 OLD_COST = 7
+TAKEN_OFF_LABEL = 99
 
 
 def old_tables(schema, boots):
-    """Give the SQL for 4 of Fivetran's tables. They lack some of its columns, as older ones do."""
+    """Give the SQL for 6 of Fivetran's tables. They lack some of its columns, as older ones do."""
     campaign = boots.first("campaign").id
     days = ", ".join(
         f"('old {account} {day}', {account}, '{day}', {id}, 'MOBILE', {OLD_COST}, 0.5)"
@@ -34,4 +35,9 @@ def old_tables(schema, boots):
             ({campaign}, '2026-09-20 12:00:00', true, {boots.id}, 'Seen by both'),
             (1, '2025-01-01 12:00:00', true, {FORMER_CLIENT}, 'Former, at first'),
             (1, '2025-06-01 12:00:00', true, {FORMER_CLIENT}, 'Former, at last');
+        create table {schema}.label (id bigint, name text);
+        insert into {schema}.label values ({TAKEN_OFF_LABEL}, 'Old');
+        create table {schema}.campaign_label_history (campaign_id bigint, label_id bigint, updated_at timestamp);
+        insert into {schema}.campaign_label_history values
+            ({campaign}, {TAKEN_OFF_LABEL}, '2026-01-01 12:00:00'), (1, {TAKEN_OFF_LABEL}, '2026-01-01 12:00:00');
     """

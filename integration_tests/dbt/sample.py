@@ -3,6 +3,7 @@
 from collections import Counter
 
 from dev.host.client import PACKAGE
+from integration_tests.dbt.old_transfer import view_name
 from integration_tests.dbt.september import STREAMS
 
 SPEND = "agency__ad_spend_daily"
@@ -29,12 +30,15 @@ _WRITTEN_OUT = [
 BUILT = [
     *(f"+{model}" for model in _WRITTEN_OUT),
     *(f"+google_ads__fivetran_{name}" for name in ("campaign_stats", "ad_stats", "campaign_history", "ad_history")),
+    *("+google_ads__transfer_campaign", "+google_ads__transfer_campaign_basic_stats"),
     *("+test_type:singular", "google_ads__campaign_conversions", "google_ads__click_view", *CUSTOM_VIEWS),
 ]
 
 
 def rows(september, model, first=""):
     view = model.replace("google_ads__fivetran_", f"{september.fivetran_views}.")
+    if (table := model.removeprefix("google_ads__transfer_")) != model:
+        view = f"{september.transfer_views}.{view_name(table.title().replace('_', ''))}"
     return Counter(september.warehouse.query(f"{first}select * from {view}"))
 
 

@@ -9,6 +9,7 @@ from dev.sandbox import Sandbox, seed_account
 from integration_tests.dbt.client_access import MODEL_SETTINGS, follow_recipe
 from integration_tests.dbt.client_project import OTHER_TABLES, install
 from integration_tests.dbt.old_fivetran import old_tables
+from integration_tests.dbt.old_transfer import TRANSFER_ID, old_views
 from integration_tests.dbt.search_terms import add_negative_keywords, add_search_terms
 from integration_tests.dbt.tagged_pages import add_tagged_pages
 from integration_tests.dbt.warehouse import config_of
@@ -82,6 +83,7 @@ class September:
     def __init__(self, google, warehouse, folder, streams=STREAMS, selection=()):
         self.google, self.warehouse = google, warehouse
         self.fivetran_views, self.old_fivetran = (f"{warehouse.target['schema']}_{end}" for end in ("fivetran", "old"))
+        self.transfer_views, self.old_transfer = (f"{warehouse.target['schema']}_{end}" for end in ("transfer", "dts"))
         self._past = defaultdict(list)
         manager = google.add_manager(1234567890)
         self.boots = google.add_account(1112223333, manager=manager, name="Alpine Boots", time_zone="America/New_York")
@@ -171,6 +173,7 @@ class September:
         rates = ", ".join(f"('{day}', 'NZD', {rate_on(day)})" for day in days_of(self.bikes))
         self.warehouse.query(f"{OTHER_TABLES} insert into rates values {rates}")
         self.warehouse.query(old_tables(self.old_fivetran, self.boots))
+        self.warehouse.query(old_views(self.old_transfer, self.boots))
         models = {
             name.lower(): f"{{{{ source_google_ads.custom_report_view('{name}') }}}}"
             for name in ("ByWeek", "Budgets", "pasted", "Unsynced")
@@ -188,5 +191,8 @@ class September:
             "google_ads_as_of": LAST_SYNC.isoformat(),
             "google_ads_fivetran_views_schema": "fivetran",
             "google_ads_old_fivetran_schema": self.old_fivetran,
+            "google_ads_transfer_views_schema": "transfer",
+            "google_ads_transfer_id": TRANSFER_ID,
+            "google_ads_old_transfer_schema": self.old_transfer,
         }
         self.built = self.warehouse.succeed("build", *selection)

@@ -10,6 +10,9 @@ from integration_tests.dbt.client_access import signed_in
 AGENCY_MODELS = {path.stem for path in (PACKAGE / "models/agency").glob("*.sql")}
 BY_CLIENT = sorted(AGENCY_MODELS - {"agency__current_spend", "agency__exchange_rates"})
 
+# Their views are in schemas of their own, which are closed to clients.
+OTHER_TOOLS = ("fivetran", "transfer")
+
 
 @pytest.fixture
 def client(september_postgres):
@@ -22,7 +25,7 @@ def test_every_table_and_model_shows_a_client_its_own_account_and_no_other(septe
         f"""select table_name from information_schema.columns
         where table_schema = '{owner.target["schema"]}' and column_name = 'customer_id'"""
     )
-    models = {path.stem for path in (PACKAGE / "models").rglob("google_ads__*.sql") if "fivetran" not in path.stem}
+    models = {path.stem for path in PACKAGE.glob("models/**/google_ads__*.sql") if path.parent.name not in OTHER_TOOLS}
     assert models | {"campaign_performance", "custom_ByWeek", "sync_status"} <= {name for (name,) in names}
 
     sql = " union all ".join(

@@ -1,12 +1,13 @@
 """The views with Fivetran's names, joined to what Fivetran had loaded."""
 
+import re
 from collections import Counter
 from datetime import date
 
 import pytest
 import yaml
 
-from dev.host.client import ROOT
+from dev.host.client import PACKAGE, ROOT
 from integration_tests.dbt.client_project import install
 from integration_tests.dbt.old_fivetran import FORMER_CLIENT, OLD_COST, OLD_DAYS
 from integration_tests.dbt.recipes import blocks
@@ -225,9 +226,25 @@ def test_the_preset_has_every_stream_that_the_views_read(september_duckdb):
     emptied = "begin;" + "".join(
         f"delete from {name};" for name in BUILT_IN.keys() - {*PRESETS["fivetran"], "click_view"}
     )
-    for view in (*STATS, *HISTORIES):
-        sql = f"select * from {september_duckdb.fivetran_views}.{view}"
-        assert Counter(warehouse.query(emptied + sql)) == Counter(warehouse.query(sql)), view
+    views = [path.stem.removeprefix("google_ads__fivetran_") for path in PACKAGE.glob("models/fivetran/*.sql")]
+    sql = " union all ".join(
+        f"select shown::text from {september_duckdb.fivetran_views}.{view} shown" for view in views
+    )
+    assert Counter(warehouse.query(emptied + sql)) == Counter(warehouse.query(sql))
+
+
+def test_the_runbooks_checks_find_the_days_that_differ_and_the_accounts_left_behind(september_duckdb):
+    schemas = {
+        "analytics_fivetran": september_duckdb.fivetran_views,
+        "google_ads_raw": "main",
+        "google_ads": september_duckdb.old_fivetran,
+    }
+    differing, left_behind = (
+        september_duckdb.warehouse.query(re.sub(r"(\w+)\.", lambda name: f"{schemas[name[1]]}.", sql))
+        for sql in blocks((ROOT / "docs/from-fivetran.md").read_text(), "sql")
+    )
+    assert [row[:2] for row in differing] == [(september_duckdb.boots.id, day) for day in OLD_DAYS if day >= FIRST_DAY]
+    assert left_behind == [(FORMER_CLIENT,)]
 
 
 def test_a_view_never_replaces_a_table_and_needs_no_old_schema(built):
@@ -268,18 +285,23 @@ def test_a_package_that_reads_the_views_through_fivetran_utils_is_built_after_th
         {% macro union_data() %}{{ adapter.dispatch('union_data', 'fivetran_utils')(*varargs) }}{% endmacro %}
         {% macro default__union_data() %}select '{{ varargs | join(' ') }}' as arguments{% endmacro %}
     """
+    utils += utils.replace("union_data", "union_connections")
     (tmp_path / "utils/macros").mkdir(parents=True)
     (tmp_path / "utils/macros/union_data.sql").write_text(utils)
     (tmp_path / "utils/dbt_project.yml").write_text("name: fivetran_utils")
     models = {
         f"staged_{schema}": f"{{{{ fivetran_utils.union_data('account_history', 1, 2, 3, '{schema}', 5, 6, 7) }}}}"
         for schema in ("google_ads", "bing")
+    } | {
+        f"newer_{schema}": f"{{{{ fivetran_utils.union_connections(1, '{schema}', 'label', 4) }}}}"
+        for schema in ("google_ads", "bing")
     }
     documented = yaml.safe_load(blocks((ROOT / "docs/from-fivetran.md").read_text(), "yaml")[1])
     project = Warehouse(built.host, built.target, google_ads_fivetran_views_schema="fivetran")
     install(project, tmp_path / "switcher", models, {"dispatch": documented["dispatch"]}, [tmp_path / "utils"])
 
-    run = project.succeed("run", "--select", "+staged_google_ads", "staged_bing")
+    run = project.succeed("run", "--select", "+staged_google_ads", "staged_bing", "+newer_google_ads", "newer_bing")
 
-    assert run.nodes.keys() == {"google_ads__fivetran_account_history", *models}
+    assert run.nodes.keys() == {"google_ads__fivetran_account_history", "google_ads__fivetran_label", *models}
     assert built.query("from staged_bing") == [("account_history 1 2 3 bing 5 6 7",)]
+    assert built.query("from newer_bing") == [("1 bing label 4",)]

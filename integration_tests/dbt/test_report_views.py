@@ -71,7 +71,8 @@ def test_the_overview_alone_builds_without_status_or_some_columns(agency, built)
     built.query("".join(f"drop table {name};" for (name,) in tables if name not in PRESETS["overview"]))
     built.query("alter table campaign drop campaign_name; alter table campaign_performance drop metrics_average_cpc")
 
-    assert not [name for name in built.succeed("build").nodes if "fivetran" in name], "they are off unless asked for"
+    nodes = built.succeed("build").nodes
+    assert not [name for name in nodes if "fivetran" in name or "transfer" in name], "they are off unless asked for"
 
     assert built.report("campaign_performance") == facts_of(agency.boots, agency.tea)
     assert built.query("select distinct campaign_name from google_ads__campaign_performance") == [(None,)]

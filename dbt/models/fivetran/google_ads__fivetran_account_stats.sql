@@ -1,1 +1,1 @@
-{{ source_google_ads.fivetran_stats_by_device_and_network('account_stats', {}) }}
+{{ source_google_ads.fivetran_stats('account_stats', {}) }}

@@ -1,4 +1,5 @@
-{{ source_google_ads.fivetran_stats_by_device_and_network('ad_group_stats', {
-    'id': ('integer', 'ad_group_id'),
-    'campaign_id': ('integer', 'campaign_id'),
+{{ source_google_ads.fivetran_stats('ad_group_stats', {
+    '': {'integer': 'id=ad_group_id campaign_id'},
+    'campaign.': {'text': 'campaign_base_campaign'},
+    'ad_group.ad_group_': {'text': 'base_ad_group'},
 }) }}

@@ -1,8 +1,6 @@
-{{ source_google_ads.fivetran_stats_by_device_and_network('ad_stats', {
-    'ad_id': ('integer', 'ad_group_ad_ad_id'),
-    'ad_group_id': ('integer', 'ad_group_id'),
-    'ad_group': ('text', "'customers/' || " ~ source_google_ads.as_type('customer_id', 'text')
-        ~ " || '/adGroups/' || " ~ source_google_ads.as_type('ad_group_id', 'text')),
-    'campaign_id': ('integer', 'campaign_id'),
-    'keyword_ad_group_criterion': ('text', source_google_ads.as_type('null', 'text')),
+{{ source_google_ads.fivetran_stats('ad_stats', {
+    '': {'integer': 'ad_id=ad_group_ad_ad_id ad_group_id campaign_id', 'ad_group': 'ad_group=ad_group_id'},
+    'campaign.': {'text': 'campaign_base_campaign'},
+    'ad_group.': {'text': 'ad_group_base_ad_group'},
+    none: {'text': 'keyword_ad_group_criterion'},
 }) }}

@@ -1,1 +1,4 @@
-{{ source_google_ads.fivetran_stats_by_device_and_network('campaign_stats', {'id': ('integer', 'campaign_id')}) }}
+{{ source_google_ads.fivetran_stats('campaign_stats', {
+    '': {'integer': 'id=campaign_id'},
+    'campaign.campaign_': {'text': 'base_campaign'},
+}) }}

@@ -10,3 +10,13 @@
         {{ fivetran_utils.default__union_data(*varargs) }}
     {%- endif -%}
 {% endmacro %}
+
+{# The same for its newer releases, which read their tables through this macro. #}
+{% macro default__union_connections() %}
+    {%- set source_name, table = varargs[1], varargs[2] -%}
+    {%- if source_name == 'google_ads' -%}
+        select * from {{ ref('source_google_ads', 'google_ads__fivetran_' ~ table) }}
+    {%- else -%}
+        {{ fivetran_utils.default__union_connections(*varargs) }}
+    {%- endif -%}
+{% endmacro %}

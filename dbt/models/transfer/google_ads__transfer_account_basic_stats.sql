@@ -1,0 +1,1 @@
+{{ source_google_ads.transfer_stats('AccountBasicStats', 'account_stats', {}) }}

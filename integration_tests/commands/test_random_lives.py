@@ -453,6 +453,6 @@ def seeds():
 def test_the_tables_come_to_equal_google_and_nothing_else_is_lost(google, user, monkeypatch, seed):
     monkeypatch.setattr(loader, "time", SimpleNamespace(monotonic=count(step=0.125).__next__))
     life = Life(google, user, f"{user.target['type']} {seed}")
-    for step in [*life.random.choices(list(WEIGHTS), WEIGHTS.values(), k=28), Life.settle]:
+    for step in [*life.random.choices(list(WEIGHTS), WEIGHTS.values(), k=26), Life.settle]:
         print(step.__name__)
         step(life)

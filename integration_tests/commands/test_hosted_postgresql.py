@@ -11,7 +11,9 @@ from dev.host.postgres import running_pooler
 from dev.host.values import address_of
 from dev.sandbox import faults, seed_account
 from integration_tests.commands.test_processes import stalled_sync
+from integration_tests.commands.test_tables import NAMES
 from integration_tests.commands.user import User
+from source_google_ads.commands import syncing
 from source_google_ads.warehouse.address import read_address
 from source_google_ads.warehouse.databases import connect
 from source_google_ads.warehouse.databases.interface import ColumnType, WarehouseError
@@ -87,6 +89,21 @@ def test_a_killed_runs_statement_does_not_keep_the_next_waiting(account, on_post
     on_postgres.query(f"set lock_timeout = '60s'; drop trigger dawdle on {REPORT}")
     on_postgres.sync("--now")
     assert on_postgres.totals(REPORT) == facts(account)
+
+
+def test_a_table_that_another_shard_has_just_filled_is_not_taken_for_a_strangers(
+    manager, clients, on_postgres, monkeypatch
+):
+    def let_the_other_shard_finish(warehouse):
+        monkeypatch.setattr(syncing, "reshard", reshard)
+        on_postgres.configure(manager, custom_queries=[NAMES], shard="2/2")
+        on_postgres.sync()
+
+    reshard = syncing.reshard
+    monkeypatch.setattr(syncing, "reshard", let_the_other_shard_finish)  # the first step after the state is read
+    on_postgres.configure(manager, custom_queries=[NAMES], shard="1/2")
+    on_postgres.sync()
+    assert sorted(on_postgres.values("select customer_id from custom_names")) == [client.id for client in clients]
 
 
 def test_the_lock_does_not_hold_vacuum_back(google, account, on_postgres):

@@ -13,6 +13,7 @@ import source_google_ads
 from dev.harness import facts
 from dev.sandbox import faults, seed_account
 from integration_tests.commands import signalled
+from integration_tests.commands.test_tables import NAMES
 from source_google_ads.common import stopping
 from source_google_ads.warehouse.address import read_address
 from source_google_ads.warehouse.databases import connect
@@ -72,6 +73,23 @@ def test_a_stopped_sync_keeps_what_it_read_and_the_next_goes_on(request, google,
     resumed = user.sync(seconds=1)
     assert {int(request.customer_id) for request in resumed.requests if request.days} == {second.id}
     assert user.totals(SPEND) == facts(first, second)
+
+
+@pytest.mark.parametrize("kind", ["fields", "search"])
+def test_what_a_stop_kept_from_being_read_is_deferred_and_not_refused(google, account, on_duckdb, kind):
+    on_duckdb.configure(account, "campaign", custom_queries=[NAMES])
+    on_duckdb.sync()
+    on_duckdb.config["custom_queries"] = [NAMES, *QUERY]
+    names = on_duckdb.query("select * from custom_names")
+    google.inject(faults.stall(), lambda request: request.kind == kind and not os.kill(os.getpid(), signal.SIGTERM), 1)
+
+    error = json.loads(on_duckdb.sync("--json", hours=1, code=1).text)["error"]
+
+    assert error.startswith("The run was stopped by SIGTERM") and "\n" not in error
+    assert on_duckdb.values("select distinct status from sync_status where stream like 'custom%'") == ["deferred"]
+    assert on_duckdb.query("select * from custom_names") == names
+    on_duckdb.sync(seconds=1)
+    assert on_duckdb.totals(SPEND) == facts(account)
 
 
 def test_a_commit_that_takes_too_long_is_given_up_and_the_run_recorded(account, user, monkeypatch):

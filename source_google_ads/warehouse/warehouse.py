@@ -143,6 +143,13 @@ class Warehouse:
         self.state = states.get(self.label, ShardState())
         return states
 
+    def read_table_record(self, name: str) -> TableRecord | None:
+        """Look again for a table's record, which another shard may have written since `read`."""
+        select = f"select types from {self.database.table(TABLES)} where name = {self.database.text(name)}"
+        for (text,) in list(self.database.rows(select)):
+            self._load_table_record(name, text or "")
+        return self.tables.get(name)
+
     def commit(self, commit: Commit) -> None:
         """Run the commit's statements, and write those of its records that have changed, in one transaction."""
         state_rows = _state_rows_of(commit)

@@ -19,7 +19,7 @@ from source_google_ads.google.api.errors import NOT_ASKED, RULES, ApiError, own_
 
 T = TypeVar("T")
 
-_STOPPED = ApiError(NOT_ASKED, RULES["BUDGET_SPENT"], "The run was stopped before it had read this.")
+STOPPED = ApiError(NOT_ASKED, RULES["BUDGET_SPENT"], "The run was stopped before it had read this.")
 
 
 class Dispatcher:
@@ -67,7 +67,7 @@ class Dispatcher:
                     yield queue.wait_for_event()
                 elif skipped := queue.start_or_skip_next():
                     yield skipped
-            reason = _STOPPED if self.stop_request.signal else self._out_of_time
+            reason = STOPPED if self.stop_request.signal else self._out_of_time
             for job in queue.unfinished_jobs():
                 self.policy.note_skipped(step, job.account.id, reason)
                 yield Ended(job, reason)

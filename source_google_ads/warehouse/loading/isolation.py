@@ -42,15 +42,23 @@ class IsolatedLoads:
 
     def stop(self, name: str, error: Exception) -> None:
         """Stop a stream. Its table and state stay as of the last commit, and the next sync resumes from there."""
-        if isinstance(error, TableLocked):  # this leaves the stream behind, but does not fail the run
-            error = ApiError(NOT_ASKED, RULES["BUDGET_SPENT"], f"{name} waits for the next sync. {error}")
-            self.stopped[name] = Problem(Cause.NOT_ASKED, error.brief)
-            self._log.warn(str(error))
-        else:
-            if isinstance(error, WarehouseError):
-                error = WarehouseError(f"{name} has stopped. {error}")
-            self.stopped[name] = Problem(Cause.FAULT, str(error)[:_LONGEST_MESSAGE])
-            self.note_failure(name, error)
+        if isinstance(error, TableLocked):
+            message = f"{name} waits for the next sync. {error}"
+            self._log.warn(message)
+            self.put_off(name, message)
+            return
+        if isinstance(error, WarehouseError):
+            error = WarehouseError(f"{name} has stopped. {error}")
+        self.note_failure(name, error)
+        self._end(name, error, Problem(Cause.FAULT, str(error)[:_LONGEST_MESSAGE]))
+
+    def put_off(self, name: str, message: str) -> None:
+        """Stop a stream that has no fault. That leaves it behind, but does not fail the run."""
+        error = ApiError(NOT_ASKED, RULES["BUDGET_SPENT"], message)
+        self._end(name, error, Problem(Cause.NOT_ASKED, error.brief))
+
+    def _end(self, name: str, error: Exception, problem: Problem) -> None:
+        self.stopped[name] = problem
         self._sync.stop_stream(name, error)
         if load := self.running.pop(name, None):
             load.batch.drop()

@@ -13,9 +13,10 @@ from source_google_ads.catalog.resources.resource import Kind, Resource
 from source_google_ads.common.problems import SourceError, some_of
 from source_google_ads.config import Config
 from source_google_ads.engine.events import SCHEDULED, CommitPoint, ManualRequest, Replacement, StreamEnded
+from source_google_ads.engine.running.dispatcher import STOPPED
 from source_google_ads.engine.status.statuses import AccountStatus
 from source_google_ads.google.accounts.account import Account
-from source_google_ads.google.api.errors import ApiError
+from source_google_ads.google.api.errors import NOT_ASKED, ApiError
 from source_google_ads.state.positions import Cause, Problem
 from source_google_ads.warehouse.databases.interface import WarehouseError, WarehouseLost
 from source_google_ads.warehouse.loading import table_setup
@@ -196,7 +197,11 @@ class Loader:
         """After an error of Google's, what the stream has read is still committed, unless it is held back."""
         load = self.loads.running.get(name)
         is_held_back = load is not None and load.is_held_back
-        if isinstance(error, ApiError) and not is_held_back:
+        if not isinstance(error, ApiError):
+            self.loads.stop(name, error)
+        elif self._warehouse.stop_request.signal and error.code == NOT_ASKED and (is_held_back or not load):
+            self.loads.put_off(name, STOPPED.brief)
+        elif not is_held_back:
             self.loads.note_failure(name, error)
         else:
             self.loads.stop(name, error)

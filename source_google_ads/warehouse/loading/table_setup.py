@@ -51,7 +51,10 @@ def refuse_taken_names(database: Database, resources: Sequence[Resource]) -> Non
 def check_is_ours(warehouse: Warehouse, name: str, stored: StoredTable, is_as_written: bool = False) -> None:
     """Raise unless `sync` made a table and may write it. If its record is lost, recognise it by its columns."""
     record = warehouse.tables.get(name)
-    if stored.is_view or (not record and not _looks_ours(warehouse.database, name, stored, is_as_written)):
+    is_ours = (
+        record or _looks_ours(warehouse.database, name, stored, is_as_written) or warehouse.read_table_record(name)
+    )
+    if stored.is_view or not is_ours:
         raise WarehouseError(f"The schema has a table or view {name} that sync did not make. {_ADVICE}")
     if record:
         key_columns = {*_KEY_COLUMNS, _day_column(record)}.intersection(record.columns)

@@ -101,6 +101,21 @@ def test_lost_state_does_not_leave_versions_under_a_wrong_clocks_time(google, us
     assert_equals_the_table(user)
 
 
+def test_an_outage_after_lost_state_repeats_no_version(google, user, account):
+    """With today's, the report has three days in its window, and the history two."""
+    account.add_fact(account.today(), clicks=1)
+    user.config["conversion_window_days"] = 2
+    user.sync(hours=1)
+    versions = ids(user)
+    user.query("delete from _google_ads_state")
+    google.inject(faults.no_rows(), lambda request: request.resource == "campaign")
+    user.sync(hours=1, code=3)
+    google.clear_faults()
+    user.sync(hours=1)
+    user.sync(hours=1)
+    assert ids(user) == versions
+
+
 def test_a_figure_that_google_refuses_keeps_its_value_in_a_new_version(google, user, account):
     refusal = faults.ads_error(
         "queryError", "UNRECOGNIZED_FIELD", "Unrecognized field in the query: 'metrics.conversions_value'."

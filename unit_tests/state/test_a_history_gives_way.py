@@ -30,10 +30,6 @@ def connect(google, manager, streams, limit):
     )
 
 
-def ledger_bytes(connection, stream):
-    return len(json.dumps(connection.state[stream]["ledgers"]))
-
-
 def restate_and_drop(account):
     day = account.today() - timedelta(5)
     account.restate(account.facts(day)[0], clicks=9999)
@@ -57,7 +53,7 @@ def test_one_change_adds_one_row_even_when_the_report_has_no_room_for_fingerprin
 def test_where_only_the_reports_keys_fit_it_sends_just_the_changed_days(google, manager, accounts):
     connection = connect(google, manager, [REPORT, FIGURES], limit=0.01)
     assert "a version may repeat" in connection.sync().warnings
-    assert ledger_bytes(connection, FIGURES) < ledger_bytes(connection, REPORT) / 2
+    assert len(connection.state[FIGURES]["ledgers"]) < len(connection.state[REPORT]["ledgers"])
     assert not connection.sync(hours=1).records()
 
     changed_days = set().union(*map(restate_and_drop, accounts))

@@ -29,6 +29,8 @@ class DayChanges(NamedTuple):
     updates: dict[int, Update]
     # To be called once those rows are sent.
     once_sent: list[Callable[[], None]]
+    # Some of the days were not compared after all, so any repair of them stays owed.
+    is_still_owed: bool = False
 
 
 class Compared(NamedTuple):

@@ -157,8 +157,9 @@ class DaysRead(Read[Days]):
         self._old_ends.answers.record(item.span, ruling.doubted)
         for span in ruling.to_ask_again:
             read_again(self._context, self._account.id, span, Reason.EMPTY_ANSWER)
+        is_still_owed = ruling.is_still_owed or changes.is_still_owed
         for span in days.missing(sorted(ruling.to_ask_again), item.span):
-            self._cursor.settle(span, Settlement.NOT_SERVED if ruling.is_still_owed else Settlement.READ)
+            self._cursor.settle(span, Settlement.NOT_SERVED if is_still_owed else Settlement.READ)
         if item.is_served and not ruling.kept:
             self._rows.note_sent(self._account, item)
         for callback in changes.once_sent:

@@ -73,7 +73,12 @@ class DayVersions:
             self._by_report = self._compared_by_report.pop(item.span)
 
         days_read = self._ended_days(item, kept_days)
-        changes = DayChanges(updates={}, once_sent=[partial(self._note_versioned, days_read)])
+        changes = DayChanges(
+            updates={},
+            once_sent=[partial(self._note_versioned, days_read)],
+            # The report counts today's rows too, so it may doubt an answer that its history alone would believe.
+            is_still_owed=any(day not in kept_days for day in self._by_report.kept),
+        )
         for day in days_read:
             if day == item.span.first and item.snapshot.count:
                 self._compare(day, item.snapshot, changes)

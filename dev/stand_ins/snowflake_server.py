@@ -1,7 +1,7 @@
 """Serve fakesnow on an inherited socket, until standard input closes. Runs in .venv-snowflake.
 
 Its replies gain the fields that Snowflake sends and version 5 of the connector insists on.
-Three of its wrong answers are mended too.
+A few of its wrong answers are mended too.
 """
 
 import os
@@ -32,6 +32,8 @@ def _mend_answers():
     transforms = import_module("fakesnow.transforms")
     transforms.numeric_agg_implicit_cast = lambda expression: expression
     transforms.trim_cast_varchar = lambda expression: expression
+    # It also splits a MERGE into steps that fail on dbt's. DuckDB's own runs instead, and gives no counts.
+    transforms.merge = lambda sql: [sql, transforms.SUCCESS_NOP.copy()] if sql.key == "merge" else [sql]
     arrow = import_module("fakesnow.arrow")
     as_struct = arrow.timestamp_to_sf_struct
 

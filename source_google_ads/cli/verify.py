@@ -25,7 +25,7 @@ from source_google_ads.common.stopping import StopRequest
 @json_option
 @pass_stop_request
 def command(
-    stop_request: StopRequest, config_path: Path, to: str | None, schema: str, as_json: bool, **options: Any
+    stop_request: StopRequest, /, config_path: Path, to: str | None, schema: str, as_json: bool, **options: Any
 ) -> None:
     """Compare the warehouse with Google Ads, row by row, and list what differs.
 

@@ -95,6 +95,17 @@ def test_each_entity_is_there_once_on_every_day_from_the_first_sync_to_its_accou
             assert own_days == (days[-len(own_days) :] if table == "Keyword" else days)
 
 
+def test_a_first_sync_that_began_before_midnight_leaves_no_partial_snapshot(september):
+    """One ad group's first version is dated by its last change, two days before. The others were read on the 10th."""
+    warehouse, boots = september.warehouse, september.boots
+    began = "set synced_at = '2026-09-10 03:59:00+00:00'"
+    with (
+        warehouse.changed("ad_group_history", f"update ad_group_history {began} where synced_at = '{FIRST_SYNC}'"),
+        warehouse.changed("ad_group", f"update ad_group {began}"),
+    ):
+        assert select(september, "AdGroup", "min(_DATA_DATE)", f"customer_id = {boots.id}") == [(date(2026, 9, 10),)]
+
+
 def test_a_manager_is_no_customer(september):
     assert {id for (id,) in select(september, "Customer", "customer_id")} == {september.boots.id, september.bikes.id}
 

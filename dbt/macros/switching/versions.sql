@@ -20,7 +20,7 @@
 {% endmacro %}
 
 {#
-    Each version of a stream's rows, from `valid_from` up to `valid_to`. `read_at` is when it was first read.
+    Each version of a stream's rows, from `valid_from` up to `valid_to`. The least `read_at` is the account's first read.
 
     A new column, or a value that Google recomputes such as a quality score, makes no version. So a row of the stream's
     own table that was written after the last version follows it if `is_present_a_version`, and otherwise takes its
@@ -37,7 +37,7 @@
         valid_from,
         valid_from as known_from,
         coalesce(lead(valid_from) over ({{ entity }} order by valid_from), {{ source_google_ads.end_of_time() }}) as valid_to,
-        read_at,
+        case when is_recorded or last_recorded is null then read_at end as read_at,
         synced_at
         {#- An entity that Google no longer returns has only its key, yet its spend still needs its name and its parent. #}
         {%- for column in columns %},
@@ -81,8 +81,12 @@
     select
         substr(id, 1, {{ bar }} - 1),
         {{ valid_from }},
-        {#- A version that the change feed listed is dated by the change, which may be weeks before the first read. #}
-        case when change_status_resource_status is null then {{ valid_from }} else synced_at end,
+        {#- A version that the change feed listed is dated by the change, which may be weeks before the first read.
+            The others are dated by the read, which may be a day after the start of their sync. #}
+        coalesce(
+            min(case when change_status_resource_status is null then {{ valid_from }} end) over (partition by customer_id, synced_at),
+            synced_at
+        ),
         true,
         {{ shared }}
     from ({{ source_google_ads.select_typed(source('source_google_ads', stream ~ '_history'), stored) }}) as recorded

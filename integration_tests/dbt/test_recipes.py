@@ -111,12 +111,13 @@ def _(google, account, changes):
 @answer_to("since we reported it")
 def _(google, account, restated):
     days = [date(2026, 8, 7), date(2026, 8, 27)]
-    for (day, name, old_spend, spend, old_conversions, conversions), expected, change in zip(
+    for (day, name, old_spend, spend, old_conversions, conversions, old_value, value), expected, change in zip(
         restated, days, [(Decimal("86.23"), 0), (0, 1)], strict=True
     ):
         some = facts(account, [day], "SEARCH")
         assert (day, name, spend, conversions) == (expected, "Search | Boots", total(some), total(some, "conversions"))
         assert (spend - old_spend, conversions - old_conversions) == change
+        assert old_value == value == total(some, "conversions_value")
 
 
 @answer_to("still to come")

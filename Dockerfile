@@ -12,4 +12,4 @@ ENV AIRBYTE_ENTRYPOINT="source-google-ads"
 ENTRYPOINT ["source-google-ads"]
 
 LABEL io.airbyte.name=source-google-ads
-LABEL io.airbyte.version=0.3.0
+LABEL io.airbyte.version=0.4.0

@@ -5,7 +5,7 @@ data:
   connectorSubtype: api
   definitionId: b548f922-9718-4cde-b728-22da0fac4d34
   dockerRepository: source-google-ads
-  dockerImageTag: 0.3.0
+  dockerImageTag: 0.4.0
   # This manual has no public address yet, so the link leads to Google's own.
   documentationUrl: https://developers.google.com/google-ads/api/docs/get-started/introduction
   githubIssueLabel: source-google-ads

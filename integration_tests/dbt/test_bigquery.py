@@ -22,7 +22,7 @@ def emulated(host, bigquery, proxy, tmp_path):
     dataset = f"test_{secrets.token_hex(4)}"
     warehouse = EmulatedBigQuery(host, bigquery, proxy, dataset)
     yield live_through_september(warehouse, tmp_path, streams=SYNCED, selection=("--select", *BUILT))
-    for name in (f"{dataset}_fivetran", f"{dataset}_old", dataset):
+    for name in (*(f"{dataset}_{end}" for end in ("fivetran", "old", "transfer", "dts")), dataset):
         bigquery.sql(dataset, f"drop schema {name} cascade")  # their many views would slow the tests that follow
 
 

@@ -198,10 +198,9 @@ def test_the_transfers_snapshots_end_where_each_accounts_own_begin(september):
     ours = dict.fromkeys(snapshot_days(boots), campaign.get("name"))
     assert by_day(september, "Campaign", "campaign_name", f"campaign_id = {campaign.id}") == old | ours
     assert by_day(september, "Campaign", "campaign_name", f"customer_id = {FORMER_CLIENT}") == old
-    assert set(select(september, "Campaign", "customer_id _DATA_DATE", PRESENT)) == {
-        (FORMER_CLIENT, LATEST_DAY),
-        *((account.id, account.today()) for account in september.accounts),
-    }
+    latest = {(FORMER_CLIENT, LATEST_DAY), *((account.id, account.today()) for account in september.accounts)}
+    assert set(select(september, "Campaign", "customer_id _LATEST_DATE")) == latest
+    assert set(select(september, "Campaign", "customer_id _DATA_DATE", PRESENT)) == latest
 
 
 def test_a_column_that_the_old_view_lacks_is_worked_out_from_another(september):

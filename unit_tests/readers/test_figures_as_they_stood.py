@@ -273,7 +273,7 @@ def test_a_full_refresh_has_the_present_versions(google, account, streams):
     assert_current(connection, account)
 
 
-@pytest.mark.parametrize("refreshed", [{FIGURES}, {REPORT}, {REPORT, FIGURES}], ids=str)
+@pytest.mark.parametrize("refreshed", [{FIGURES}, {REPORT}, {REPORT, FIGURES}], ids=["history", "report", "both"])
 def test_a_refresh_of_either_leaves_the_history_whole(connection, account, refreshed):
     connection.refreshing = refreshed
     for name in refreshed:

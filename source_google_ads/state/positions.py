@@ -150,8 +150,8 @@ class DailyCursor(Cursor):
     days_to_resend: list[Span] = msgspec.field(default_factory=list, name="refills")
     # A checksum of each day's metrics, which shows a restatement even once a column is lost.
     figures: Checksums | None = None
-    # When a repair last changed the table, and the oldest day that any has. A history tells by it that it missed one.
-    last_repair: tuple[int, int] | None = None
+    # When a repair or a resend last read a day, and the oldest that any has. A history tells by it that it missed one.
+    last_resend: tuple[int, int] | None = None
 
     def reopen(self, span: Span, reason: Reason, *, repair_through: int | None = None) -> list[Span]:
         """Have a span's days read again, and give the parts of it that were not spared for a lost column.

@@ -28,6 +28,7 @@ def load_field_types(
     results: dict[str, FieldTypes | ApiError] = {}
     stale = []
     for resource in resources:
+        _copy_types_to_new_history(resource, connection)
         if saved_types := _saved_types(resource, connection):
             results[resource.name] = saved_types
         if not saved_types or _is_recheck_due(resource, connection):
@@ -68,6 +69,16 @@ def unreadable(resource: Resource, types: FieldTypes) -> ApiError | None:
         f"{resource.name} cannot be read: Google no longer offers {', '.join(needed)} there, which its id needs. "
         "Deselect the stream, and upgrade the connector."
     )
+
+
+def _copy_types_to_new_history(resource: Resource, connection: ConnectionState) -> None:
+    """Give a history that has no field types those of its stream, so that turning it on costs no operation."""
+    saved = connection.streams[resource.name].saved
+    stream = connection.streams.get(resource.history_of or "")
+    if stream and not saved.field_types:
+        saved.field_types = stream.saved.field_types
+        saved.query = stream.saved.query
+        saved.refetch_types_at = stream.saved.refetch_types_at
 
 
 def _saved_types(resource: Resource, connection: ConnectionState) -> FieldTypes | None:

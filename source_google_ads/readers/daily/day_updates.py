@@ -120,11 +120,12 @@ class DayUpdates:
         return snapshot.with_columns({"id", *selected})
 
     def _note_for_history(self, compared: Compared, day: int, snapshot: Snapshot) -> None:
-        """Note what the ledger has of a day that is about to be sent, and whether that is a repair."""
+        """Note what the ledger has of a day that is about to be sent, and whether it was to be sent again."""
         context = self._context
-        if self._is_repair(day) and history_of(context.resource):
-            _, oldest_day = self._cursor.last_repair or (0, day)
-            self._cursor.last_repair = (context.now, min(day, oldest_day))
+        cursor = self._cursor
+        if history_of(context.resource) and (self._is_repair(day) or days.holds(cursor.days_to_resend, day)):
+            _, oldest_day = cursor.last_resend or (0, day)
+            cursor.last_resend = (context.now, min(day, oldest_day))
         if self.compared is None or context.replaces_days:
             return
         ledger = context.state.ledgers.of(self._account.id)

@@ -53,8 +53,10 @@ class DayVersions:
         self._dating = dating_of(account)
         self._compared_by_report = compared_by_report
         self._cursor = context.state.cursor(account.id)
-        # Taken before the poll begins, which moves it.
+        # Taken before the read begins, which moves them.
         self._horizon = window.horizon(self._cursor)
+        self._oldest_served = self._cursor.oldest_served
+        self._is_first_poll = not self._cursor.polled_at
         # Of the item that is being compared.
         self._by_report = Compared(kept=(), skipped=set(), unchanged=set(), before={})
         self._unread_figures: frozenset[str] = frozenset()
@@ -155,7 +157,13 @@ class DayVersions:
             return last_versions.with_lost_versions(in_table, recorded)
         if sent or not self._is_room_limited:
             return recorded
-        return self._without_ledger(day, snapshot.keys)
+        if self._cursor.has_lost_ledger:
+            return self._without_ledger(day, snapshot.keys)
+        by_report = self._by_report.before.get(day)
+        if self._is_first_poll and by_report and not by_report.key_digest:  # with one, it lists other days' keys too
+            # Its state may have been cleared and its table kept, so the rows that the report drops need zeros.
+            return self._outdated(by_report, snapshot.keys)
+        return {}
 
     def _is_enough(self, sent: Contents) -> bool:
         """Tell whether the ledger knows the figures that the table has of each row."""
@@ -167,18 +175,23 @@ class DayVersions:
         cursor = self._cursor
         by_report = self._by_report
         is_versioned = days.holds(cursor.versioned, day)
-        is_final = day < self._horizon and not days.holds(cursor.repairs, day)
+        # A day before the oldest that had rows has no versions: it was read in an outage.
+        is_final = (self._oldest_served or self._horizon) <= day < self._horizon and not days.holds(cursor.repairs, day)
         if is_versioned and (is_final or day in by_report.unchanged or day in by_report.skipped):
             return last_versions.all_current(keys_read)
         report = self._context.base_state
-        if not (cursor.has_lost_ledger and report):
+        if not report:
             return {}
         sent = by_report.before.get(day)
         if not is_versioned and self._was_read_before(day):
             # The report may have dropped rows unseen, so any row that it knows on other days may need zeros.
             keys = report.ledgers.of(self._account.id).repeating_keys()
             sent = Contents(digest=None, keys=keys, gone=(sent and sent.keys) or ())
-        outdated = last_versions.all_outdated(sent, keys_read) if sent else {}
+        return self._outdated(sent, keys_read)
+
+    def _outdated(self, by_report: Contents | None, keys_read: Collection[str]) -> LastVersions:
+        """Count as outdated each row that the report's ledger had on a day."""
+        outdated = last_versions.all_outdated(by_report, keys_read) if by_report else {}
         outdated.pop(self._lines.identity.placeholder_key(self._account.id), None)
         return outdated
 

@@ -64,7 +64,7 @@ class ReportHistoryReader(DailyReader):
         else:
             report_cursor.is_stale = True
         cursor.weekly_read_at = report_cursor.weekly_read_at
-        cursor.last_repair = report_cursor.last_repair
+        cursor.last_resend = report_cursor.last_resend
 
         for unread in days.missing(cursor.settled, self._window(account).wanted):
             for span in days.within(report_cursor.settled, unread):
@@ -79,9 +79,9 @@ class ReportHistoryReader(DailyReader):
         cursor: VersionsCursor = self._context.state.cursor(account.id)
         position = report.state.position(account.id)
         report_cursor = position.cursor
-        if report_cursor.last_repair and report_cursor.last_repair != cursor.last_repair:
-            _, oldest_repaired = report_cursor.last_repair
-            first = min(oldest_repaired, self._window(account).horizon(cursor))
+        if report_cursor.last_resend and report_cursor.last_resend != cursor.last_resend:
+            _, oldest_resent = report_cursor.last_resend
+            first = min(oldest_resent, self._window(account).horizon(cursor))
         elif report_cursor.weekly_read_at != cursor.weekly_read_at:
             first = self._window(account).horizon(cursor)
         elif position.sent.in_flight or (report_cursor.polled_at != cursor.polled_at and not cursor.doubts):
@@ -93,7 +93,7 @@ class ReportHistoryReader(DailyReader):
 
     def note_followed(self, report: StreamContext[DailyCursor], account_id: str) -> None:
         """Note that the history has taken all that its report has read of an account so far."""
-        self._context.state.cursor(account_id).last_repair = report.state.cursor(account_id).last_repair
+        self._context.state.cursor(account_id).last_resend = report.state.cursor(account_id).last_resend
 
     def note_lost_columns(self, account_id: str, hashes: Collection[int]) -> None:
         """Do nothing, since a new version leaves the old ones as they are."""

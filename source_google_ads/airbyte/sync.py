@@ -1,4 +1,4 @@
-"""One `read`, which is one attempt of an Airbyte job. docs/airbyte.md lists the platform's rules that shape it."""
+"""One `read`, which is one attempt of an Airbyte job. docs/airbyte.md says how the platform treats it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial

@@ -42,7 +42,7 @@ STREAMS = {
     "label": lambda request: request.resource == "label",
     "call_view": lambda request: request.resource == "call_view",
 }
-# The contract has these two reach further: to the account's other streams, and to everything.
+# These two reach further: to the account's other streams, and to everything.
 ACCOUNT_QUOTA, PROJECT_QUOTA = faults.quota("ACCOUNT", 600), faults.quota("DEVELOPER", 600)
 numbers = st.integers(0, 999)
 # Hourly polls cover the window. Older days are owed only by the weekly read, so the test then lets a week pass.

@@ -37,7 +37,7 @@ def old_tables(schema, boots):
             (1, '2025-06-01 12:00:00', true, {FORMER_CLIENT}, 'Former, at last');
         create table {schema}.label (id bigint, name text);
         insert into {schema}.label values ({TAKEN_OFF_LABEL}, 'Old');
-        create table {schema}.campaign_label_history (campaign_id bigint, label_id bigint, updated_at timestamp);
+        create table {schema}.campaign_label_history (campaign_id bigint, label_id bigint, _fivetran_start timestamp);
         insert into {schema}.campaign_label_history values
             ({campaign}, {TAKEN_OFF_LABEL}, '2026-01-01 12:00:00'), (1, {TAKEN_OFF_LABEL}, '2026-01-01 12:00:00');
     """

@@ -130,6 +130,10 @@
     {% set relations = source_google_ads.old_relations(tool) %}
     {% for relation in relations if relation.identifier | lower == name | lower %}
         {% set columns = source_google_ads.quoted_columns(relation) %}
+        {% if '_fivetran_start' in columns %}
+            {# Some of Fivetran's histories, such as those of labels, date a version by this alone. #}
+            {% do columns.setdefault('updated_at', columns['_fivetran_start']) %}
+        {% endif %}
         {% set missing = required | reject('in', columns) | join(', ') %}
         {% if missing %}
             {{ exceptions.raise_compiler_error(relation ~ ' lacks ' ~ missing ~ '.') }}

@@ -106,6 +106,24 @@ def test_a_first_sync_that_began_before_midnight_leaves_no_partial_snapshot(sept
         assert select(september, "AdGroup", "min(_DATA_DATE)", f"customer_id = {boots.id}") == [(date(2026, 9, 10),)]
 
 
+@pytest.mark.parametrize("table", ["Campaign", "AdGroup", "Ad", "Keyword"])
+def test_an_entity_that_was_edited_before_we_first_saw_it_has_a_snapshot_for_each_day_with_figures(september, table):
+    """The feed dates it by that edit, on the 20th. One that it lists as added was not there before."""
+    kind, boots = ENTITIES[table][1], september.boots
+    entity, days = boots.first(kind), snapshot_days(boots)
+    ids = zip(ENTITIES[table][0].split(), entity.tail.split("~"), strict=True)
+    where = " and ".join(f"{column} = {id}" for column, id in ids) + f" and _DATA_DATE >= '{days[0]}'"
+    for status, expected in (("CHANGED", days), ("ADDED", days_of(boots, date(2026, 9, 20)))):
+        seen_late = f"""
+            delete from {kind}_history where id like '{entity.resource_name}|%' and synced_at > '{FIRST_SYNC}';
+            update {kind}_history
+            set id = '{entity.resource_name}|2026-09-20T12:00:00+00:00', change_status_resource_status = '{status}'
+            where id like '{entity.resource_name}|%'
+        """
+        with september.warehouse.changed(f"{kind}_history", seen_late):
+            assert sorted(by_day(september, table, "customer_id", where)) == expected
+
+
 def test_a_manager_is_no_customer(september):
     assert {id for (id,) in select(september, "Customer", "customer_id")} == {september.boots.id, september.bikes.id}
 

@@ -54,8 +54,9 @@ left join ({{ source_google_ads.account_zones() }}) as accounts on accounts.cust
     optional: Google's other columns, which are shown once the stream has them.
     parents: the streams whose columns are also those of the day. Any other stream's are today's.
     only: a column of the stream, its type, and the condition that a row must meet.
+    figures: the report that has the entity's figures, and the ids that it names the entity by.
 #}
-{% macro transfer_snapshots(table, stream, columns, optional={}, parents=[], only=none) %}
+{% macro transfer_snapshots(table, stream, columns, optional={}, parents=[], only=none, figures=none) %}
     {%- set name = source_google_ads.stand_in_for('transfer', table) -%}
     {%- if not name -%}
         {{ return('') }}
@@ -64,11 +65,13 @@ left join ({{ source_google_ads.account_zones() }}) as accounts on accounts.cust
         stream, [{'': {'integer': 'customer_id'}}, columns, source_google_ads.synced_among(stream, optional)]
     ) -%}
     {%- do view.stored[stream].update({only[0]: only[1]}) if only -%}
+    {%- do view.stored[stream].update({'change_status_resource_status': 'text'}) if figures -%}
     {%- do source_google_ads.synced_table('transfer', stream ~ '_history', ['id', 'customer_id']) -%}
     {%- set old = source_google_ads.old_table('transfer', name, ['customer_id', '_data_date']) -%}
-    {%- set old_rows = old and source_google_ads.transfers_rows(old, dict(view.types, _DATA_DATE='date', _LATEST_DATE='date')) %}
+    {%- set old_rows = old and source_google_ads.transfers_rows(old, dict(view.types, _DATA_DATE='date', _LATEST_DATE='date')) -%}
+    {%- set versions = source_google_ads.view_versions(stream, view.stored, parents, is_present_a_version=true) %}
 
-with versions as ({{ source_google_ads.view_versions(stream, view.stored, parents, is_present_a_version=true) }}),
+with versions as ({{ source_google_ads.with_first_figures(versions, *figures) if figures else versions }}),
 
 synced_accounts as (
     select
@@ -98,7 +101,8 @@ select
 from snapshot_days
 join versions as known
     on known.customer_id = snapshot_days.customer_id
-    and known.valid_from < snapshot_days.taken_at and known.valid_to >= snapshot_days.taken_at
+    and (known.valid_from < snapshot_days.taken_at{{ ' or known.first_figures <= snapshot_days.snapshot_day' if figures }})
+    and known.valid_to >= snapshot_days.taken_at
 {{ 'where known.' ~ only[0] ~ ' ' ~ only[2] if only }}
 {%- if old %}
 
@@ -112,6 +116,28 @@ from ({{ old_rows }}) as loaded
 left join synced_accounts on synced_accounts.customer_id = loaded.customer_id
 where synced_accounts.customer_id is null or loaded._DATA_DATE < synced_accounts.first_day
 {%- endif %}
+{% endmacro %}
+
+{#
+    An entity that is made and then edited between two syncs has no version from before the edit, so a join on _DATA_DATE
+    would lose what it spent until then. Its first version gets `first_figures`, the day from which it must be shown.
+#}
+{% macro with_first_figures(versions, report, ids) %}
+    {%- set key = ['customer_id'] + ids -%}
+    {%- set days = source_google_ads.select_typed(
+        source('source_google_ads', report), dict(dict.fromkeys(key, 'integer'), segments_date='date')
+    ) -%}
+    select
+        own.*,
+        case
+            when row_number() over (partition by own.customer_id, own.resource_name order by own.valid_from) = 1
+                and own.change_status_resource_status is distinct from 'ADDED'
+            then reported.first_day
+        end as first_figures
+    from ({{ versions }}) as own
+    left join (
+        select {{ key | join(', ') }}, min(segments_date) as first_day from ({{ days }}) as days group by {{ key | join(', ') }}
+    ) as reported on {% for id in key %}{{ ' and ' if not loop.first }}reported.{{ id }} = own.{{ id }}{% endfor %}
 {% endmacro %}
 
 {#
@@ -170,7 +196,7 @@ where synced_accounts.customer_id is null or loaded._DATA_DATE < synced_accounts
         customer_time_zone as time_zone,
         {{ source_google_ads.today_in("nullif(customer_time_zone, '')") }} as today
     from ({{ source_google_ads.entity_versions('customer', {'customer_time_zone': 'text'}, is_present_a_version=true) }}) as customers
-    where valid_to = {{ source_google_ads.end_of_time() }} and customer_time_zone <> ''
+    where valid_to >= {{ source_google_ads.end_of_time() }} and customer_time_zone <> ''
 {% endmacro %}
 
 {% macro today_in(zone) -%}

@@ -42,4 +42,4 @@
             ad_group_ad_ad_responsive_display_ad_youtube_videos
             ad_group_ad_ad_final_app_urls ad_group_ad_ad_system_managed_resource_source',
     },
-}) }}
+}, figures=('ad_stats', ['ad_group_id', 'ad_group_ad_ad_id'])) }}

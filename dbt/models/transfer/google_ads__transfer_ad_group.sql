@@ -13,4 +13,4 @@
     },
 }, optional={
     'campaign.': {'boolean': 'campaign_percent_cpc_enhanced_cpc_enabled'},
-}) }}
+}, figures=('ad_group_stats', ['ad_group_id'])) }}

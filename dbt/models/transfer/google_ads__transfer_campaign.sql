@@ -19,4 +19,4 @@
     'accessible_bidding_strategy.accessible_': {'text': 'bidding_strategy_name'},
 }, optional={
     '': {'boolean': 'campaign_percent_cpc_enhanced_cpc_enabled'},
-}) }}
+}, figures=('campaign_stats', ['campaign_id'])) }}

@@ -25,4 +25,4 @@
             ad_group_criterion_position_estimates_estimated_add_cost_at_first_position_cpc=ad_group_criterion_position_estimates_estimated_add_co_39980acc',
     },
     'campaign.': {'boolean': 'campaign_percent_cpc_enhanced_cpc_enabled'},
-}) }}
+}, figures=('keyword_stats', ['ad_group_id', 'ad_group_criterion_criterion_id'])) }}

@@ -80,5 +80,6 @@
     ) as versions
     {#- The empty setting stands for the entity as a whole. #}
     cross join {{ dialect['each_of'].format((["''"] + settings.values() | list) | join(', '), 'setting') }}
-    where event is not null and (event = 'CHANGED') = (setting <> '')
+    {#- Not `is not null`: PostgreSQL would expect nearly all rows, and spend seconds compiling the query for them. #}
+    where event in ('ADDED', 'CHANGED', 'REMOVED') and (event = 'CHANGED') = (setting <> '')
 {% endmacro %}

@@ -11,5 +11,9 @@
     ] -%}
     {%- if value | lower == 'true' and model.name not in reconciled -%}
         {{ config(materialized='table') }}
+        {%- if target.type == 'postgres' -%}
+            {#- Compiling the widest models takes PostgreSQL far longer than running them. -#}
+            {{ config(pre_hook='set local jit = off') }}
+        {%- endif -%}
     {%- endif -%}
 {% endmacro %}

@@ -58,6 +58,7 @@ def test_tables_keep_the_clients_apart_and_the_grants_and_freeze_no_alarm(septem
     for name in TABLES:
         sql = f"select * from {name}"
         assert nodes[name].config["materialized"] == "table"
+        assert [hook["sql"] for hook in nodes[name].config["pre-hook"]] == ["set local jit = off"]
         assert Counter(signed_in(tables, "dashboard").query(sql)) == Counter(views.query(sql)), name
         own = Counter(views.query(f"{sql} where client_key = 'boots'"))
         assert Counter(signed_in(tables, "harbour").query(sql)) == own != Counter(), name

@@ -40,7 +40,7 @@
     {{ source_google_ads.current_rows(rows, 'customer_id') }}
 {% endmacro %}
 
-{# `rows`, with today's values of some columns of other streams. No row is repeated or lost. #}
+{# `rows`, with today's values of some columns of other streams. No row is repeated or lost. For `<=`, see current_rows. #}
 {% macro with_present_values(rows, stored, streams) %}
     select
         own.*
@@ -58,7 +58,7 @@
         select present.*, row_number() over (partition by {{ link['keys'] | join(', ') }} order by id) as place
         from ({{ source_google_ads.present_rows(stream, types) }}) as present
         {{ 'where ' ~ link.where | join(' = ') if link.where }}
-    ) as {{ stream }}s on {{ stream }}s.place = 1
+    ) as {{ stream }}s on {{ stream }}s.place <= 1
         {%- for key, (_, pointer) in link['keys'].items() %} and {{ stream }}s.{{ key }} = {{ pointer }}{% endfor %}
     {%- endfor %}
 {% endmacro %}

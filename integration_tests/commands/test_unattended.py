@@ -113,7 +113,8 @@ def test_a_fault_is_said_once(agency, google, clients, trouble):
 
 def test_status_rings_when_the_schedule_dies_and_needs_no_config_or_right_to_write(user, google, manager, clients):
     user.configure(manager, "customer", REPORT)
-    assert "Nothing has been synced" in user.status(code=1).text
+    too_early = user.status(code=1).text
+    assert "Nothing has been synced" in too_early and "--to and --schema" in too_early
     user.sync()
     user.sync(hours=20)
     if user.target["type"] == "postgres":

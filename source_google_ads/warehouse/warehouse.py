@@ -223,7 +223,10 @@ class Warehouse:
 
 
 def nothing_synced(address: Address) -> WarehouseError:
-    return WarehouseError(f"Nothing has been synced into {address}, schema {address.schema}. Run sync first.")
+    return WarehouseError(
+        f"Nothing has been synced into {address}, schema {address.schema}. "
+        "Run sync first. If it loads another warehouse, give the same --to and --schema here."
+    )
 
 
 def connection_records(database: Database) -> list[ConnectionRecord]:

@@ -167,6 +167,17 @@ def test_the_sql_is_a_view_with_the_same_rows_even_in_a_copy(agency, tmp_path):
     assert "2999-12-31" in run_report(agency, "--from", "2026-09-23", "--sql"), "a view with no end grows"
 
 
+def test_a_note_names_the_accounts_whose_last_month_is_another(agency):
+    def notes_at(time):
+        with time_machine.travel(time, tick=False):
+            notes = source_google_ads.report(to=agency.to, period="last-month")["notes"]
+        return [note for note in notes if "has not yet turned" in note]
+
+    (note,) = notes_at("2026-09-01T00:30:00+00:00")
+    assert "Harbour" in note and "Rösterei" not in note and "are for 2026-07 and the rest for 2026-08" in note
+    assert notes_at("2026-09-01T15:00:00+00:00") == []
+
+
 def test_python_gets_what_json_prints(agency):
     with time_machine.travel(NOW, tick=False):
         result = source_google_ads.report(to=agency.to, by=["account", "day"], first_day=date(2026, 9, 23))

@@ -124,7 +124,7 @@ class _Display:
         if len(report.accounts) == 1:
             self._say(f"{report.accounts[0].name} ({report.accounts[0].id})".strip())
         if any(account.period != report.period for account in report.accounts):
-            self._say("Days are each account's own, so the period is a day later in some.")
+            self._say("Days are each account's own, so the period is later in some.")
         if report.is_partial:
             self._say("INCOMPLETE: these figures are only a part. See the warnings.", "bold red")
         if not excerpts:

@@ -31,6 +31,7 @@ def notes_on(plan: Plan) -> list[Note]:
         *_unread_figures(plan),
         *_former_clients(plan),
         *_old_syncs(plan),
+        *_different_months(plan),
         *_unfinished_days(plan),
         *_growing_conversions(plan),
         *_cut_periods(plan),
@@ -185,6 +186,21 @@ def _old_syncs(plan: Plan) -> Iterator[Note]:
             labels_by_day[plan.scope.calendar(account.id).day_of(account.synced_at.timestamp())].append(_label(account))
     for day, labels in sorted(labels_by_day.items()):
         yield Note(f"The figures of {_listed(labels)} were last synced on {day}.", "`status` says why.")
+
+
+def _different_months(plan: Plan) -> Iterator[Note]:
+    """Around the turn of a month, last-month and this-month are not the same month in every time zone."""
+    if not plan.question.period.is_month or not plan.accounts:
+        return
+    months = {account.id: plan.scope.calendar(account.id).asked.first for account in plan.accounts}
+    earlier, later = min(months.values()), max(months.values())
+    if earlier != later:
+        labels = [_label(account) for account in plan.accounts if months[account.id] == earlier]
+        yield Note(
+            f"The figures of {_listed(labels)} are for {earlier:%Y-%m} and the rest for {later:%Y-%m}, since the month "
+            "has not yet turned in every time zone.",
+            f"For the same month in all, use --period {later:%Y-%m}.",
+        )
 
 
 def _unfinished_days(plan: Plan) -> Iterator[Note]:

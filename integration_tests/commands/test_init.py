@@ -225,6 +225,7 @@ def test_airbytes_config_is_converted_whole(google, clients, on_duckdb, tmp_path
 
     assert outcome.code == 0, outcome.text
     assert all(text in outcome.text for text in ("cannot read 9998887777", "90, not 365", "customer_status_filter"))
+    assert "developer_token is left out" in outcome.text and "old-developer-token" not in outcome.text
     assert written(tmp_path) | {"custom_queries": 0} == same | {
         "credentials": google.credentials(),
         "customer_id": "1000000001, 1000000002",

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from source_google_ads.check.examination import CHECKS, Examination
 from source_google_ads.commands.doctor import DoctorResult
+from source_google_ads.common.problems import counted
 
 
 def print_diagnosis(result: DoctorResult) -> None:
@@ -37,7 +38,7 @@ def _has_findings(name: str, examinations: Sequence[Examination]) -> bool:
 def _table(names: Sequence[str], examinations: Sequence[Examination]) -> Table:
     """Make a row for each stream or check, and a column for each account."""
     columns = [Column(Text(examination.account.name or examination.account.id)) for examination in examinations]
-    table = Table("Stream", *columns, box=None)
+    table = Table(Column("Stream", no_wrap=True), *columns, box=None)
     for name in names:
         cell = _check_cell if name in CHECKS else _stream_cell
         table.add_row(name, *(cell(name, examination) for examination in examinations))
@@ -56,7 +57,7 @@ def _stream_cell(stream: str, examination: Examination) -> Text:
     if findings := examination.findings.get(stream):
         return Text(findings[0].what, "bold red")
     if rows := examination.rows[stream]:
-        return Text(f"ok, {rows:,} rows", "green")
+        return Text(f"ok, {counted(rows, 'row')}", "green")
     return Text("no rows", "dim")
 
 

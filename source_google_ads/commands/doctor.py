@@ -174,7 +174,9 @@ class _Doctor:
         """Get the week's spend of the active clients that have no error yet, the largest first."""
         to_ask = [client for client in clients if not client.is_inactive and client.id not in errors][:_MOST_RANKED]
         if len(to_ask) > 1:
-            self._say(f"Asking {len(to_ask)} of {len(clients)} accounts what they spent, for an operation each.")
+            self._say(
+                f"Asking {len(to_ask)} of {len(clients)} accounts what they spent in a week, for an operation each."
+            )
         return by_spend(self._api, to_ask, self._week)
 
     def _list_clients(self, clients: Sequence[Account], spends: Mapping[Account, float | ApiError]) -> None:

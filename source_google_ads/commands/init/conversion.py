@@ -65,6 +65,8 @@ def convert(typed_path: str) -> Conversion:
         conversion.sign_in = _convert_credentials(old_config.get("credentials"), path.parent)
     except ValueError as error:
         raise ConfigError(f"--from: {error}") from None
+    if isinstance(old_config.get("credentials"), dict) and "developer_token" in old_config["credentials"]:
+        conversion.notes.append("developer_token is left out, since Google no longer uses one.")
     return conversion
 
 

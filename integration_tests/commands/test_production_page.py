@@ -99,6 +99,8 @@ def test_the_heartbeat_is_called_while_all_is_well_and_the_webhook_when_it_is_no
 
     shell("sh", "-c", cron_command())
     assert calls() == [("/beat", None, b"")]
+    shell("sh", "-c", cron_command("alarm.sh"), GOOGLE_ADS_SCHEMA="none")
+    assert service.calls[-1][0] == "/hook"
     google.clock.advance(timedelta(hours=7))
     ((path, content_type, body),) = calls()
     assert (path, content_type) == ("/hook", "application/json")

@@ -7,13 +7,14 @@ from pathlib import Path
 import pytest
 
 from dev.harness import facts
-from integration_tests.commands.released.scenario import STREAMS, play
+from dev.harness.as_of import FIGURES
+from integration_tests.commands.released.scenario import play, streams_of
 from integration_tests.commands.test_config_changes import in_each_shard, left_in
 from integration_tests.commands.test_only_copy import contents
 
 RELEASED = Path(__file__).with_name("released")
 # What the old release's last sync said was left of the budget.
-LEFT = {"0.2.0": 14_781, "0.3.0": 14_768}
+LEFT = {"0.2.0": 14_781, "0.3.0": 14_768, "0.4.0": 14_765}
 
 
 def restore(user, release):
@@ -25,12 +26,13 @@ def restore(user, release):
 
 
 @pytest.mark.parametrize(
-    ("release", "first"), [("0.2.0", "sync"), ("0.2.0", "verify"), ("0.2.0", "shards"), ("0.3.0", "sync")]
+    ("release", "first"),
+    [("0.2.0", "sync"), ("0.2.0", "verify"), ("0.2.0", "shards"), ("0.3.0", "sync"), ("0.4.0", "sync")],
 )
 def test_it_goes_on_where_the_old_release_stopped(google, user, release, first):
-    clients = play(google, user, sync=lambda: None)
+    clients = play(google, user, sync=lambda: None, streams=streams_of(release))
     restore(user, release)
-    before = contents(user, *STREAMS, "custom_live", "custom_names")
+    before = contents(user, *streams_of(release), "custom_live", "custom_names")
     places = sorted(user.values("select id from geo_target_constant"))
     assert (len(before["campaign_history"]), len(before["customer_history"])) == (4, 5)
 
@@ -54,3 +56,14 @@ def test_it_goes_on_where_the_old_release_stopped(google, user, release, first):
     after = contents(user, "campaign_history", "customer_history")
     assert after["customer_history"] == before["customer_history"]
     assert len(after["campaign_history"]) == 5 and {*after["campaign_history"]} > {*before["campaign_history"]}
+    if FIGURES in before:
+        assert {*contents(user, FIGURES)[FIGURES]} > {*before[FIGURES]}
+        assert latest_figures(user) == facts(*clients)
+
+
+def latest_figures(user):
+    """Sum each row's last version by account and day."""
+    row = "customer_id, campaign_id, segments_date, segments_device"
+    last = f"select distinct on ({row}) * from {FIGURES} order by {row}, valid_from desc"
+    user.query(f"create view latest_figures as {last}")
+    return user.totals("latest_figures")

@@ -17,7 +17,7 @@ from dev.harness import FIELDS_FILE
 from dev.host.postgres import find_binaries, running_server
 from dev.host.values import duckdb_target
 from dev.sandbox import Sandbox
-from integration_tests.commands.released.scenario import play
+from integration_tests.commands.released.scenario import play, streams_of
 from integration_tests.commands.user import User
 
 HERE = Path(__file__).parent
@@ -29,10 +29,10 @@ def old_sync(checkout, user):
     subprocess.run(command, cwd=checkout, env=env | {"RUNTIME__DLTHUB_TELEMETRY": "false"}, check=True)
 
 
-def fill(checkout, target, folder):
+def fill(checkout, release, target, folder):
     with Sandbox(fields=FIELDS_FILE, now=NOW) as google:
         user = User(google, target, folder)
-        play(google, user, partial(old_sync, checkout, user))
+        play(google, user, partial(old_sync, checkout, user), streams_of(release))
         print(f"{google.operations} operations")
         return user.to
 
@@ -40,9 +40,9 @@ def fill(checkout, target, folder):
 def main(checkout, release):
     with tempfile.TemporaryDirectory() as name, running_server(binaries := find_binaries()) as server:
         folder = Path(name)
-        file = Path(fill(checkout, duckdb_target(folder / "ads.duckdb", "google_ads"), folder))
+        file = Path(fill(checkout, release, duckdb_target(folder / "ads.duckdb", "google_ads"), folder))
         (HERE / f"{release}.duckdb.xz").write_bytes(lzma.compress(file.read_bytes()))
-        url = fill(checkout, server | {"schema": "released"}, folder)
+        url = fill(checkout, release, server | {"schema": "released"}, folder)
         options = ["--schema=released", "--no-owner", "--inserts"]
         dump = subprocess.check_output([binaries / "pg_dump", *options, url], text=True)
         sql = re.sub(r"^(--|\\|SET |SELECT pg_catalog|$).*\n", "", dump, flags=re.MULTILINE)

@@ -11,7 +11,11 @@ QUERIES = [
 ]
 
 
-def play(google, user, sync):
+def streams_of(release):
+    return STREAMS if release in ("0.2.0", "0.3.0") else (*STREAMS, "campaign_performance_history")
+
+
+def play(google, user, sync, streams=STREAMS):
     """Call `sync` at each of the old release's syncs, and give the clients."""
     manager = google.add_manager(9000000000, name="Agency")
     clients = [google.add_account(1000000000 + number, manager=manager) for number in (0, 1, 2)]
@@ -19,7 +23,7 @@ def play(google, user, sync):
         seed_account(client, days=3, full=False)
         client.add_fact(client.today() - timedelta(200), client.first("campaign"), impressions=9, cost_micros=70_000)
         client.create("label", name="Old")
-    user.configure(manager, *STREAMS, "geo_target_constant", custom_queries=QUERIES, reread_interval="1h")
+    user.configure(manager, *streams, "geo_target_constant", custom_queries=QUERIES, reread_interval="1h")
     google.clock.advance(timedelta(minutes=10))
     sync()
     google.clock.advance(timedelta(hours=1))

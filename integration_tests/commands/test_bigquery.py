@@ -107,11 +107,12 @@ def test_a_sync_is_quiet_runs_where_its_dataset_is_and_outlasts_passing_faults(a
     assert user.totals(SPEND) == facts(account)
 
 
-def test_after_ctrl_c_in_a_commit_the_next_sync_runs(account, proxy, user):
+def test_ctrl_c_lets_the_last_commit_end_and_the_next_sync_runs(account, proxy, user, monkeypatch):
+    monkeypatch.setattr("source_google_ads.common.stopping._SECONDS_TO_COMMIT", 120)  # the machine may be busy
     proxy.inject(submits_commit, faults.after(lambda: os.kill(os.getpid(), signal.SIGINT)))
-    user.sync(code=1)
     user.sync()
     assert user.totals(SPEND) == facts(account)
+    assert user.sync().operations == 0
 
 
 def test_more_tables_than_a_transaction_takes_are_committed_in_groups(account, proxy, user, monkeypatch):

@@ -44,7 +44,7 @@ def test_the_demo_corrects_reconciles_and_reports(demo):
     budgets = re.findall(r"2026-09-(\d\d) +Search \| Boots +(\d+)\.00", said)
     assert budgets == [("21", "60"), ("22", "60"), ("23", "90"), ("24", "90")]
     assert len(said.splitlines()) < 70
-    assert "Kaffeerösterei Nordlicht" in said.partition("$ source-google-ads report")[2]
+    assert re.search(r"Harbour Outfitters +[\d,]+\.\d\d ", said.partition("$ source-google-ads report")[2])
     assert "Search | Boots" in (demo.folder / "report.html").read_text()
 
 

@@ -3,7 +3,7 @@
 Nothing stored is lost to an answer that Google does not keep giving.
 The figures as of each past sync stay as they were.
 
-HISTORIES=2000 runs it long.
+HISTORIES=2000 runs it long, and over HTTP.
 """
 
 import os
@@ -12,6 +12,7 @@ from contextlib import ExitStack
 from datetime import UTC, date, datetime, timedelta
 from unittest import mock
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
@@ -19,6 +20,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from dev.harness import Connection, Platform, entities, facts
 from dev.harness.as_of import FIGURES, REPORT, as_of, on_days
 from dev.harness.errors import EVERY_ERROR
+from dev.harness.shortcuts import without_sockets
 from dev.harness.wrong_clock import wrong_clock
 from dev.sandbox import Sandbox, faults, seed_account
 from source_google_ads.airbyte import pending_rows
@@ -50,11 +52,20 @@ days_ago = st.one_of(st.integers(0, 3), st.integers(0, 29), st.integers(31, 60))
 clock_errors = st.sampled_from([timedelta(days=365), timedelta(days=20), timedelta(days=-5), timedelta(days=-365)])
 
 
+@pytest.fixture(autouse=True)
+def same_histories_alone_as_in_the_suite(monkeypatch):
+    """Hypothesis also draws the literals of all imported modules, so other tests would change what is run."""
+    provider = "hypothesis.internal.conjecture.providers.HypothesisProvider"
+    monkeypatch.setattr(f"{provider}._maybe_draw_constant", lambda *arguments, **options: None)
+
+
 class History(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.stack = ExitStack()
         self.google = self.stack.enter_context(Sandbox(now=datetime(2026, 10, 24, 15, tzinfo=UTC)))
+        if "HISTORIES" not in os.environ:
+            self.stack.enter_context(without_sockets(self.google))
         self.manager = self.google.add_manager(9000000000)
         self.accounts, self.dropped, self.refused = [], [], set()
         self.owes_weekly_read = False

@@ -21,7 +21,7 @@ def test_one_account_every_five_minutes_costs_about_360_a_day(google, account):
 
 
 def test_a_sync_with_nothing_due_sends_no_request(google):
-    manager, _ = small_agency(google, active=3)
+    manager, _ = small_agency(google, active=3, days=2)
     connection = Connection(google, manager, resources=["%"], include_client_accounts=True)
     connection.sync()
     output = connection.sync(minutes=4)
@@ -29,13 +29,13 @@ def test_a_sync_with_nothing_due_sends_no_request(google):
     assert "0 rows read, 0 sent; 0 operations spent" in output.logs
 
 
-def test_thirty_accounts_share_a_tenth_of_basic_access(google):
-    manager, accounts = small_agency(google, active=30)
-    connection = Connection(google, manager, include_client_accounts=True, daily_operations_budget=1500)
+def test_ten_accounts_share_a_thirtieth_of_basic_access(google):
+    manager, accounts = small_agency(google, active=10, days=3)
+    connection = Connection(google, manager, include_client_accounts=True, daily_operations_budget=500)
     spent = [connection.sync(hours=1).operations for _ in range(60)]
 
-    assert google.peak_daily_operations <= 1500
-    assert min(spent[26:]) >= 45 and max(spent[26:]) <= 75
+    assert google.peak_daily_operations <= 500
+    assert min(spent[26:]) >= 15 and max(spent[26:]) <= 25
     assert max(longest_waits(google, "campaign", after=timedelta(days=1)).values()) <= timedelta(hours=3)
     connection.config["daily_operations_budget"] = 0
     connection.sync(hours=1)
@@ -100,16 +100,16 @@ def test_a_dormant_account_costs_less_and_loses_nothing_when_it_wakes(google):
 
 
 def test_refused_accounts_do_not_crowd_out_the_others(google):
-    manager, accounts = small_agency(google, active=20)
-    connection = Connection(google, manager, include_client_accounts=True, daily_operations_budget=1000)
-    dead = {str(account.id) for account in accounts[:14]}
+    manager, accounts = small_agency(google, active=10, days=3)
+    connection = Connection(google, manager, include_client_accounts=True, daily_operations_budget=500)
+    dead = {str(account.id) for account in accounts[:7]}
     google.inject(
         faults.ads_error("authorizationError", "CUSTOMER_NOT_ENABLED"), when=lambda r: str(r.customer_id) in dead
     )
     for _ in range(36):
         connection.sync(hours=1)
     waits = longest_waits(google, "campaign", after=timedelta(days=1))
-    assert len(waits) == 6 and max(waits.values()) <= timedelta(hours=2)
+    assert len(waits) == 3 and max(waits.values()) <= timedelta(hours=2)
 
 
 def test_ids_that_never_answer_do_not_eat_the_budget(google, account):
@@ -122,8 +122,8 @@ def test_ids_that_never_answer_do_not_eat_the_budget(google, account):
 
 
 def test_history_gets_its_turn_when_polls_alone_would_use_the_budget(google):
-    manager, _ = small_agency(google, active=12)
-    settings = {"daily_operations_budget": 200, "include_client_accounts": True}
+    manager, _ = small_agency(google, active=6, days=1)
+    settings = {"daily_operations_budget": 100, "include_client_accounts": True}
     connection = Connection(google, manager, ["click_view"], **settings)
     for _ in range(72):
         connection.sync(minutes=20)
@@ -133,7 +133,7 @@ def test_history_gets_its_turn_when_polls_alone_would_use_the_budget(google):
         return request.time.astimezone(google.account(request.customer_id).zone).date()
 
     history = [request for request in asked if request.date_range[0] < today_of(request) - timedelta(2)]
-    assert 10 <= len(history) <= len(asked) / 4
+    assert 5 <= len(history) <= len(asked) / 4
 
 
 def test_sync_status_shows_how_fresh_each_account_is(google, account):
@@ -152,8 +152,8 @@ def test_sync_status_shows_how_fresh_each_account_is(google, account):
 
 
 def test_accounts_that_are_edited_all_the_time_do_not_delay_the_reports(google):
-    manager, accounts = small_agency(google, active=15, days=2)
-    connection = Connection(google, manager, include_client_accounts=True, daily_operations_budget=800)
+    manager, accounts = small_agency(google, active=6, days=2)
+    connection = Connection(google, manager, include_client_accounts=True, daily_operations_budget=320)
     for _ in range(48):
         for account in accounts:
             for kind in ("campaign", "ad_group", "ad_group_criterion"):

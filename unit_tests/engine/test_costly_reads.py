@@ -162,6 +162,8 @@ def test_a_read_that_just_fits_the_share_is_saved_up_for(google):
     connection.discover()
     for _ in range(110):
         connection.sync(hours=1)
+        if all(row.get("ad_group_name") for row in connection.warehouse.rows("ad_group_criterion")):
+            break
     assert all(row.get("ad_group_name") for row in connection.warehouse.rows("ad_group_criterion"))
 
 

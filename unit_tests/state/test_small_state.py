@@ -1,4 +1,7 @@
-"""State stays within its limit. Keys come first; past the limit a stream stops, or by choice goes on by revision."""
+"""State stays within its limit. Keys come first; past the limit a stream stops, or by choice goes on by revision.
+
+The full-size runs are in dev/benchmarks/state_size.py.
+"""
 
 from datetime import timedelta
 
@@ -36,11 +39,11 @@ def with_rare_terms(google, a_day=60, days=31, account_id=1112223333):
     return account
 
 
-def test_4000_keywords_over_31_days_are_tracked_row_by_row_in_under_1_mb(google):
-    account = seed_bulk(google.add_account(1112223333), keywords=4000, days=31)
-    connection = Connection(google, account, [REPORT])
-    assert len(connection.sync().records()) == 124_000
-    assert connection.state_bytes < 1_000_000
+def test_500_keywords_over_31_days_are_tracked_row_by_row_in_an_eighth_of_1_mb(google):
+    account = seed_bulk(google.add_account(1112223333), keywords=500, days=31)
+    connection = limited(google, [account], [REPORT], 5 / 8)
+    assert len(connection.sync().records()) == 15_500
+    assert connection.state_bytes < 125_000
 
     restated, dropped, *_ = ago(account, 20)
     account.restate(restated, conversions=50)
@@ -48,20 +51,22 @@ def test_4000_keywords_over_31_days_are_tracked_row_by_row_in_under_1_mb(google)
     assert [bool(row[DELETED_AT]) for row in connection.sync(hours=1).records()] == [False, True]
 
 
-def test_four_accounts_of_120_ad_groups_take_under_300_kb(google):
-    accounts = [
-        seed_irregular(google.add_account(1000000000 + n), campaigns=10, ad_groups=120, ads=240, days=145)
-        for n in range(4)
-    ]
-    connection = limited(google, accounts, None, 5)
+def test_an_account_of_120_ad_groups_takes_under_75_kb(google):
+    account = seed_irregular(google.add_account(1000000000), campaigns=10, ad_groups=120, ads=240, days=145)
+    connection = limited(google, [account], None, 5 / 4)
     connection.sync()
-    assert connection.state_bytes < 300_000
+    assert connection.state_bytes < 75_000
 
 
 def test_keys_that_repeat_stay_exact_in_a_300th_of_the_default_limit(google):
     account = seed_irregular(google.add_account(1112223333), campaigns=20, ad_groups=150, ads=300, days=145)
     reports = ["campaign_performance", "ad_group_performance", "ad_spend_daily"]
     connection = limited(google, [account], reports, 5 / 300)
+    # Fewer columns spare time; the state is the same.
+    kept = {"id", "customer_id", "segments_date", "stat_date", "metrics_clicks", "clicks", "synced_at", DELETED_AT}
+    for report in reports:
+        schema = (connection.streams or connection.discover())[report]["json_schema"]
+        schema["properties"] = {name: column for name, column in schema["properties"].items() if name in kept}
     outputs = [connection.sync(), connection.sync(hours=1)]
     assert not outputs[1].records()
 

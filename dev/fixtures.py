@@ -33,10 +33,15 @@ shortcuts.take_all()
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 NOW = datetime(2026, 9, 24, 15, tzinfo=UTC)
-# These test what is read and when, in thousands of syncs. All other tests send their requests over HTTP.
+# These test what is read and when, in thousands of requests. All other tests send their requests over HTTP.
 _WITHOUT_SOCKETS = (
+    "unit_tests/airbyte/test_interrupted_sync.py",
+    "unit_tests/airbyte/test_platform_jobs.py",
+    "unit_tests/airbyte/test_right_raw_table.py",
     "unit_tests/catalog/",
     "unit_tests/check/first_day/test_the_forecast_comes_true.py",
+    "unit_tests/check/test_connection_test.py",
+    "unit_tests/check/test_doctor.py",
     "unit_tests/engine/test_budget.py",
     "unit_tests/engine/test_costly_reads.py",
     "unit_tests/engine/test_faults.py::test_a_range_that_is_too_slow_is_narrowed",

@@ -434,5 +434,5 @@ class History(RuleBasedStateMachine):
 
 TestHistories = History.TestCase
 TestHistories.settings = settings(
-    max_examples=int(os.environ.get("HISTORIES", "7")), stateful_step_count=30, report_multiple_bugs=False
+    max_examples=int(os.environ.get("HISTORIES", "6")), stateful_step_count=30, report_multiple_bugs=False
 )

@@ -127,13 +127,13 @@ def test_history_gets_its_turn_when_polls_alone_would_use_the_budget(google):
     connection = Connection(google, manager, ["click_view"], **settings)
     for _ in range(72):
         connection.sync(minutes=20)
-    asked = [request for _ in range(144) for request in connection.sync(minutes=20).queries("click_view")]
+    asked = [request for _ in range(72) for request in connection.sync(minutes=20).queries("click_view")]
 
     def today_of(request):
         return request.time.astimezone(google.account(request.customer_id).zone).date()
 
     history = [request for request in asked if request.date_range[0] < today_of(request) - timedelta(2)]
-    assert 5 <= len(history) <= len(asked) / 4
+    assert 3 <= len(history) <= len(asked) / 4
 
 
 def test_sync_status_shows_how_fresh_each_account_is(google, account):

@@ -1,11 +1,13 @@
 """BigQuery's emulator and Google's SQL analyser, which `make stand-ins` installs in .venv-bigquery."""
 
+import atexit
 import json
 import socket
 import subprocess
 import tempfile
 import time
 from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
 
 from google.auth.credentials import AnonymousCredentials
@@ -94,13 +96,24 @@ def rejected(jobs):
     A job has `sql`, a statement or a script, and `tables`: the fields of each `project.dataset.table`, as in the API.
     """
     queries = [{"sql": job.sql, "tables": job.tables} for job in jobs if job.sql]
-    analyser = subprocess.run(
+    analyser = _analyser()
+    print(json.dumps(queries), file=analyser.stdin, flush=True)
+    errors = json.loads(analyser.stdout.readline())
+    return [(query["sql"], error) for query, error in zip(queries, errors, strict=True) if error]
+
+
+@cache
+def _analyser():
+    """One process serves every test, since it is slow to start and remembers what it has accepted."""
+    analyser = subprocess.Popen(
         [_HOME / "bin/python", "-m", "dev.stand_ins.bigquery_analyser"],
         cwd=_ROOT,
         env=_ENVIRONMENT,
-        input=json.dumps(queries),
+        stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
-        check=True,
+        start_new_session=True,
     )
-    return [(query["sql"], error) for query, error in zip(queries, json.loads(analyser.stdout), strict=True) if error]
+    atexit.register(analyser.wait)
+    atexit.register(analyser.kill)
+    return analyser

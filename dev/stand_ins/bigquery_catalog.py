@@ -4,9 +4,12 @@ Left alone, it lists every table and column several times for each request, from
 """
 
 import sys
+import threading
 
 import duckdb
+from local_bigquery.catalog import metadata
 from local_bigquery.engine import database
+from local_bigquery.jobs import store
 
 _fetch, _objects = database.fetch, database.objects
 _SCAN = "duckdb_columns() WHERE database_name = ? AND schema_name = ? AND table_name = ?"
@@ -21,6 +24,49 @@ def speed_up():
     database.execute("set global threads = 1")
     # Its records of jobs and tables would wait for the disk at each change.
     database.execute(f"detach emulator; attach ':memory:' as emulator; {database.EMULATOR_SCHEMA}")
+    _remember_descriptions()
+    _keep_jobs_in_a_dict()
+
+
+def _remember_descriptions():
+    """It reads its record of a table or dataset many times for each that it writes."""
+    known, lock = {}, threading.Lock()
+
+    def fetch(sql, keys):
+        with lock:
+            if (sql, *keys) not in known:
+                known[sql, *keys] = _fetch(sql, keys)
+            return known[sql, *keys]
+
+    def execute(sql, values):
+        with lock:
+            known.clear()
+            database.execute(sql, values)
+
+    metadata.fetch, metadata.execute = fetch, execute
+
+
+def _keep_jobs_in_a_dict():
+    """It would write each job to a table three times. INFORMATION_SCHEMA.JOBS stays empty."""
+    jobs = {}
+
+    def save(job):
+        jobs[job.jobReference.projectId, job.jobReference.jobId] = job
+        return job
+
+    def list_jobs(project, states=None, parent=None, earliest=None, latest=None):
+        found = [
+            job
+            for job in list(jobs.values())
+            if (job.jobReference.projectId, job.statistics.parentJobId) == (project, parent)
+            and (states is None or job.status.state in states)
+            and int(earliest or 0) <= int(job.statistics.creationTime) <= float(latest or "inf")
+        ]
+        return sorted(found, key=lambda job: -int(job.statistics.creationTime))
+
+    store.save, store.list_ = save, list_jobs
+    store.load = lambda project, name: jobs.get((project, name))
+    store.delete = lambda project, name: jobs.pop((project, name), None)
 
 
 def _attach_in_memory(connection, project):

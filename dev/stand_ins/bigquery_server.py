@@ -1,5 +1,6 @@
 """Serve local-bigquery's REST API on an inherited socket, until standard input closes. Runs in .venv-bigquery."""
 
+import gc
 import os
 import re
 import socket
@@ -42,5 +43,7 @@ if __name__ == "__main__":
     threading.Thread(target=_end_with_parent, daemon=True).start()
     database.execute("set global autoinstall_known_extensions = false; set global threads = 1")
     query.execute = _execute_in_turn
+    gc.freeze()
+    gc.set_threshold(100_000)
     settings = uvicorn.Config(app, log_level="warning", timeout_keep_alive=3600)
     uvicorn.Server(settings).run([socket.socket(fileno=int(sys.argv[1]))])

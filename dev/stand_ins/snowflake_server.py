@@ -4,6 +4,7 @@ Its replies gain the fields that Snowflake sends and version 5 of the connector 
 A few of its wrong answers are mended too.
 """
 
+import gc
 import os
 import socket
 import sys
@@ -15,6 +16,7 @@ import uvicorn
 from starlette.responses import JSONResponse
 
 from dev.host.guard import stay_on_loopback
+from dev.stand_ins.snowflake_rewrites import speed_up
 
 
 def _completed_reply(content, **options):
@@ -56,5 +58,10 @@ if __name__ == "__main__":
     server = import_module("fakesnow.server")  # a function of that name hides the module
     server.JSONResponse = _completed_reply
     _mend_answers()
+    speed_up()
+    server.shared_fs.duck_conn.execute("set global threads = 1")
+    sys.modules["pandas"] = None  # DuckDB would search the disk for it at each parameter
+    gc.freeze()
+    gc.set_threshold(100_000)  # it keeps every statement's tree, which the collector would rescan
     settings = uvicorn.Config(server.app, log_level="warning", timeout_keep_alive=3600)
     uvicorn.Server(settings).run([socket.socket(fileno=int(sys.argv[1]))])

@@ -137,7 +137,7 @@ def test_status_reads_back_what_the_runs_wrote(google, manager, clients, user):
 
 
 def sync_until_killed(user, step):
-    """Sync, and die before that statement of the commit, or else just after the commit."""
+    """Sync, and die before that statement of the commit (-1 for its end), or else just after the commit."""
     connect = warehouse.connect
 
     def dying_connect(*arguments):
@@ -151,7 +151,9 @@ def sync_until_killed(user, step):
             os.kill(os.getpid(), signal.SIGKILL)
 
         def dying_commit(statements):
-            commit(die() if number == step else each for number, each in enumerate([*statements, "select 1"]))
+            statements = [*statements, "select 1"]
+            fatal = len(statements) - 1 if step == -1 else step
+            commit(die() if number == fatal else each for number, each in enumerate(statements))
             die()
 
         database.commit = dying_commit
@@ -167,8 +169,10 @@ def test_a_kill_at_any_step_of_a_commit_leaves_all_of_it_or_none(google, account
     old = facts(account)
     restate(account, 2)
 
-    # These two are sent all the statements at once.
-    for step in count(step=100 if user.target["type"] in ("bigquery", "postgres") else 1):
+    # The first two are sent all the statements at once.
+    # Snowflake's emulator is slow, and a kill at the end shows any statement that has committed by itself.
+    steps = {"bigquery": (0, 100), "postgres": (0, 100), "snowflake": (0, -1, 100)}
+    for step in steps.get(user.target["type"], count()):
         google.clock.advance(timedelta(hours=1))
         if user.target["type"] == "snowflake":  # its connector does not work in a fork
             sync_until_killed(user, step)

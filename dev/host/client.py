@@ -16,7 +16,7 @@ from typing import Any, Self
 
 from dev.host.forks import ADDRESS
 from dev.host.guard import STRAYS_FILE
-from dev.host.values import DbtRun, Sync, Target, address_of
+from dev.host.values import DbtRun, Sync, Target
 from dev.sandbox import Sandbox
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -94,38 +94,6 @@ class Host:
         messages = map(json.loads, self._output.read_bytes().splitlines())
         sent = Counter(message["record"]["stream"] for message in messages if message["type"] == "RECORD")
         return Sync(sent, google.operations - spent, error)
-
-    def command(
-        self, google: Sandbox, name: str, config: dict[str, Any], target: Target, *arguments: str
-    ) -> subprocess.CompletedProcess[str]:
-        """Run `sync` or `verify` at the sandbox's time. They need no worker."""
-        self.release()
-        (path := self._folder / "config.json").write_text(json.dumps(config))
-        environment = {
-            **google.env,
-            "CONNECTOR_NOW": google.clock.now().isoformat(),
-            "GOOGLE_ADS_WAREHOUSE": address_of(target),
-        }
-        if target["type"] == "bigquery":
-            environment["BIGQUERY_EMULATOR_HOST"] = target["api_endpoint"]
-        return subprocess.run(
-            [
-                sys.executable,
-                "-m",
-                "dev.host.connector",
-                name,
-                "--config",
-                path,
-                "--schema",
-                target["schema"],
-                *arguments,
-            ],
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            cwd=ROOT,
-            env=os.environ | environment,
-        )
 
     def query(self, target: Target, sql: str, keep_open: bool = False) -> list[tuple[Any, ...]]:
         self._has_open_files |= keep_open

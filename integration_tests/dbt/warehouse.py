@@ -1,9 +1,14 @@
 """A warehouse under test, and the figures that it should hold."""
 
+import json
 from contextlib import contextmanager
 from decimal import Decimal
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from dev.host.client import PACKAGE
+from dev.host.values import address_of
+from integration_tests.commands import user
 
 SPEND_FIGURES = "sum(spend), sum(impressions), sum(clicks), sum(conversions), sum(conversion_value)"
 REPORT_FIGURES = (
@@ -23,12 +28,22 @@ class Warehouse:
 
     def sync(self, google, config, code=0):
         if self.loader == "sync":
-            done = self.host.command(google, "sync", config, self.target)
-            assert done.returncode == code, done.stdout
+            done = self._run_sync(google, config)
+            assert done.code == code, done.text
             return done
         sync = self.host.sync(google, config, self.target)
         assert not sync.error, sync.error
         return sync
+
+    def _run_sync(self, google, config):
+        """In this process, since a new one spends longer on its imports than on a small sync."""
+        self.host.release()
+        environment = {"GOOGLE_ADS_WAREHOUSE": address_of(self.target)}
+        if self.target["type"] == "bigquery":
+            environment["BIGQUERY_EMULATOR_HOST"] = self.target["api_endpoint"]
+        with TemporaryDirectory() as folder:
+            (path := Path(folder, "config.json")).write_text(json.dumps(config))
+            return user.run(google, "sync", "--config", path, "--schema", self.target["schema"], env=environment)
 
     def query(self, sql):
         return self.host.query(self.target, sql, keep_open=True)

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from types import FrameType
 
 _SECONDS_TO_COMMIT = 5.0
-_SECONDS_TO_RECORD = 3.8
+_SECONDS_TO_RECORD = 3.5
 _SECONDS_BETWEEN_INTERRUPTS = 0.1
 _SIGNALS = (signal.SIGTERM, signal.SIGINT)
 _PYTHONS_OWN_HANDLERS = (signal.SIG_DFL, signal.default_int_handler)

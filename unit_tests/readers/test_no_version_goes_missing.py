@@ -6,6 +6,7 @@ import pytest
 
 from dev.harness import Connection, facts
 from dev.harness.as_of import FIGURES, REPORT, as_of
+from dev.harness.wrong_clock import wrong_clock
 from dev.sandbox import faults
 from dev.sandbox.seed import seed_irregular
 from unit_tests.readers.test_figures_as_they_stood import assert_current, fact, synced
@@ -72,3 +73,26 @@ def test_turning_it_on_costs_only_the_reports_poll(google, account):
     later.state = synced(google, account, [REPORT]).state
     assert later.sync(hours=1).operations == 1
     assert_current(later, account)
+
+
+def test_it_is_behind_while_its_report_doubts_an_answer(google):
+    """The history has versions of only two days, which are too few to doubt by themselves."""
+    account = google.add_account(1112223333)
+    for age in (0, 3, 20):
+        account.add_fact(account.today() - timedelta(age), clicks=1)
+    connection = synced(google, account)
+    google.inject(faults.no_rows(), lambda request: request.resource == "campaign")
+    assert connection.sync(days=1).statuses(FIGURES)[account.id]["status"] == "refused"
+    google.clear_faults()
+    assert connection.sync(hours=1).statuses(FIGURES)[account.id]["status"] == "ok"
+    assert_current(connection, account)
+
+
+def test_zeros_that_a_clock_dated_weeks_ahead_are_dated_again(google, account):
+    connection = synced(google, account)
+    account.drop(fact(account, 3))
+    with wrong_clock(timedelta(days=20)):
+        connection.sync(hours=1)
+    connection.sync(hours=1)
+    connection.sync(hours=1)
+    assert_current(connection, account)

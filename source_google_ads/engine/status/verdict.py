@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from source_google_ads.catalog.resources.resource import Resource
+from source_google_ads.catalog.resources.resource import Kind, Resource
 from source_google_ads.common.problems import some_of
 from source_google_ads.config.values import ALL_ACCOUNTS
 from source_google_ads.engine.connection_state import ConnectionState
@@ -11,7 +11,7 @@ from source_google_ads.engine.running.stream_run import lacking_account
 from source_google_ads.engine.status.statuses import AccountStatus, statuses_of
 from source_google_ads.google.api.errors import ApiError, stream_error
 from source_google_ads.readers.empty_answers import with_doubts
-from source_google_ads.state.positions import Cause
+from source_google_ads.state.positions import Cause, Cursor
 
 # The causes that a retry may cure.
 _TRANSIENT_CAUSES = (Cause.QUOTA, Cause.NOT_ASKED, Cause.FAULT, Cause.EMPTY_ANSWER)
@@ -56,11 +56,20 @@ def _save_health(resource: Resource, connection: ConnectionState, deferred: Mapp
     for account in connection.accounts_of(resource):
         position = state.position(account.id)
         problem = connection.policy.problem(resource.name, account.id, deferred.get(account.id), now)
-        position.health.problem = with_doubts(problem, position.cursor)
+        position.health.problem = with_doubts(problem, _cursor_with_doubts(resource, connection, account.id))
         position.health.found_under = account.listed_by or account.id
     for account_id in state.positions.keys() - connection.directory.of_other_configs:
         if connection.directory.lacks_label(account_id):
             state.positions[account_id].health.found_under = ""
+
+
+def _cursor_with_doubts(resource: Resource, connection: ConnectionState, account_id: str) -> Cursor:
+    """A report's history takes no day that the report doubts, so it is behind for the report's doubts too."""
+    cursor: Cursor = connection.streams[resource.name].position(account_id).cursor
+    report = connection.streams.get(resource.history_of or "")
+    if resource.kind is Kind.REPORT and report and account_id in report.positions and not cursor.doubts:
+        cursor = report.positions[account_id].cursor
+    return cursor
 
 
 def _incomplete_full_refresh(

@@ -69,6 +69,11 @@ class Dating:
             cursor.leaps.append((before, read_at))
         cursor.dated_at = read_at
 
+    @property
+    def may_be_ahead(self) -> bool:
+        """Tell whether the clock has leapt since an earlier read, and that leap is not believed yet."""
+        return any(end - start < _FIRST_LEAP for start, end in self._cursor.leaps)
+
     def is_misdated(self, valid_from: int) -> bool:
         return self._read_at < valid_from <= self._cursor.misdated_at
 

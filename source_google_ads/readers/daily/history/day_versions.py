@@ -134,8 +134,8 @@ class DayVersions:
 
         of_rows_read = {key: to_send.get(key) or last[key].valid_from for key in hashes.fingerprints}
         self._record(day, hashes, of_rows_read | to_send)
-        if self._is_room_limited and not to_send.keys() <= of_rows_read.keys():
-            # Without fingerprints, the keys of zeros would pass for rows that need zeros.
+        if self._is_room_limited and not to_send.keys() <= of_rows_read.keys() and not self._dating.may_be_ahead:
+            # Without fingerprints, the keys of zeros would pass for rows that need zeros, as misdated ones do.
             changes.once_sent.append(partial(self._record, day, hashes, of_rows_read))
 
     def _time_to_send(self, last: LastVersion) -> int | None:

@@ -38,7 +38,8 @@ def test_they_do_so_too_where_its_ledger_has_no_room(google):
         seed_irregular(account, campaigns=15, ad_groups=15, ads=15, days=12)
         account.add_fact(account.today() - timedelta(200), clicks=5)
     google.inject(faults.no_rows(), lambda request: request.resource == "campaign")
-    connection = synced(google, manager, include_client_accounts=True, state_limit_mb=0.01)
+    # With several workers, the order of the replies would decide whose ledger still fits.
+    connection = synced(google, manager, include_client_accounts=True, state_limit_mb=0.01, num_workers=1)
     connection.sync(hours=1)
     google.clear_faults()
     assert "a version may repeat" in connection.sync(hours=1).warnings
